@@ -1,0 +1,1 @@
+"""Turn language-model predictions into a curated knowledge graph."""

@@ -1,0 +1,26 @@
+"""Failures that the user can mend. Their text is the whole message: no traceback is shown."""
+
+from os import PathLike
+
+
+class KgtoolError(Exception):
+    """The job could not run."""
+
+
+class InputError(KgtoolError):
+    """A file cannot be read as what it should be."""
+
+    def __init__(
+        self, path: str | PathLike[str], cause: str, *, line: int | None = None, remedy: str = ""
+    ) -> None:
+        self.path, self.cause, self.line, self.remedy = path, cause, line, remedy
+        place = f"{path}, line {line}" if line else str(path)
+        super().__init__(f"{place}: {cause.rstrip('.')}. {remedy}".rstrip())
+
+
+class StoreError(KgtoolError):
+    """The store cannot be opened, or cannot do what was asked."""
+
+
+class ModelError(KgtoolError):
+    """A model cannot be loaded, or did not answer."""

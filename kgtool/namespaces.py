@@ -1,0 +1,45 @@
+"""The RDF vocabularies that kgtool reads and writes."""
+
+from pyoxigraph import NamedNode
+
+
+class Namespace:
+    """Names under one IRI: `SKOS.broader`, or `SKOS["broader"]`."""
+
+    def __init__(self, iri: str) -> None:
+        self.iri = iri
+
+    def __getitem__(self, name: str) -> NamedNode:
+        return NamedNode(self.iri + name)
+
+    def __getattr__(self, name: str) -> NamedNode:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        # Kept as an attribute, since these are looked up once per triple.
+        node = self.__dict__[name] = self[name]
+        return node
+
+
+DCTERMS = Namespace("http://purl.org/dc/terms/")
+KG = Namespace("urn:kgtool:vocab:")
+OWL = Namespace("http://www.w3.org/2002/07/owl#")
+PROV = Namespace("http://www.w3.org/ns/prov#")
+RDF = Namespace("http://www.w3.org/1999/02/22-rdf-syntax-ns#")
+RDFS = Namespace("http://www.w3.org/2000/01/rdf-schema#")
+SH = Namespace("http://www.w3.org/ns/shacl#")
+SKOS = Namespace("http://www.w3.org/2004/02/skos/core#")
+SKOSXL = Namespace("http://www.w3.org/2008/05/skos-xl#")
+XSD = Namespace("http://www.w3.org/2001/XMLSchema#")
+
+PREFIXES = {
+    "dcterms": DCTERMS.iri,
+    "kg": KG.iri,
+    "owl": OWL.iri,
+    "prov": PROV.iri,
+    "rdf": RDF.iri,
+    "rdfs": RDFS.iri,
+    "sh": SH.iri,
+    "skos": SKOS.iri,
+    "skosxl": SKOSXL.iri,
+    "xsd": XSD.iri,
+}

@@ -1,0 +1,64 @@
+"""Terms as people type them, and the relations that can hold between two of them."""
+
+import hashlib
+import unicodedata
+from dataclasses import dataclass
+from enum import StrEnum
+from urllib.parse import quote
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.namespaces import KG, RDF, SKOS
+
+
+class Relation(StrEnum):
+    """How the first term of a pair stands to the second, in the words of pair lists."""
+
+    BROADER = "broader"  # the first term is the parent
+    NARROWER = "narrower"
+    SAME_AS = "same-as"
+    OTHER = "other"
+
+    @property
+    def inverse(self) -> "Relation":
+        return {Relation.BROADER: Relation.NARROWER, Relation.NARROWER: Relation.BROADER}.get(self, self)
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    subject: str
+    object: str
+    relation: Relation | None = None
+
+
+def clean_term(text: str) -> str:
+    """One spelling for text that looks the same: composed Unicode, single spaces, no padding."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def term_node(text: str) -> NamedNode:
+    """The node for a term's exact text. Equal strings meet in one node, whichever file they came from."""
+    return NamedNode("urn:kgtool:term:" + hashlib.sha256(text.encode()).hexdigest()[:24])
+
+
+def describe_term(text: str) -> tuple[Triple, Triple]:
+    node = term_node(text)
+    return Triple(node, RDF.type, KG.Term), Triple(node, KG.text, Literal(text))
+
+
+def concept_node(base: str, label: str) -> NamedNode:
+    """The IRI of a concept known only by its label. Different labels never share one."""
+    return NamedNode(base + quote(label, safe=" ").replace("_", "%5F").replace(".", "%2E").replace(" ", "_"))
+
+
+def relation_triple(first: NamedNode, second: NamedNode, relation: Relation) -> Triple:
+    """The one place where a pair list's direction becomes SKOS's, in which the object is the parent."""
+    match relation:
+        case Relation.BROADER:
+            return Triple(second, SKOS.broader, first)
+        case Relation.NARROWER:
+            return Triple(first, SKOS.broader, second)
+        case Relation.SAME_AS:
+            return Triple(first, KG.synonym, second)
+        case Relation.OTHER:
+            return Triple(first, KG.noRelation, second)
