@@ -6,14 +6,16 @@ from typing import Literal
 
 from pyoxigraph import Triple
 
+_EXAMPLES_SHOWN = 3
+
 
 @dataclass
 class Reading:
     """An input as RDF.
 
     `triples` is streamed, can be read once, and raises `InputError` where the input is bad. Literals keep
-    their written form, and blank nodes get the same ids on every reading. `repairs` and `prefixes` are
-    complete once `triples` is exhausted.
+    their written form, and blank nodes get the same ids on every reading. `repairs`, `prefixes` and
+    `language_tags` are complete once `triples` is exhausted.
     """
 
     content: Literal["graph", "pairs"]
@@ -21,3 +23,24 @@ class Reading:
     triples: Iterable[Triple]
     repairs: list[str] = field(default_factory=list)
     prefixes: dict[str, str] = field(default_factory=dict)
+    #: The input's spelling of each tag that it does not write in the customary case, for `write_rdf`.
+    language_tags: dict[str, str] = field(default_factory=dict)
+
+
+class Repairs:
+    """What was changed or left out on the way in, counted by kind."""
+
+    def __init__(self) -> None:
+        self._cases: dict[str, dict[str, None]] = {}
+
+    def note(self, kind: str, case: str) -> None:
+        """Count one case, however often it is met."""
+        self._cases.setdefault(kind, {})[case] = None
+
+    def sentences(self) -> list[str]:
+        sentences = []
+        for kind, cases in self._cases.items():
+            shown = ", ".join(repr(case[:100]) for case in list(cases)[:_EXAMPLES_SHOWN])
+            more = ", ..." if len(cases) > _EXAMPLES_SHOWN else ""
+            sentences.append(f"{kind}: {len(cases):,} ({shown}{more})")
+        return sentences

@@ -1,0 +1,36 @@
+"""The text of a cell, and what spreadsheets do to it."""
+
+import re
+import unicodedata
+
+_ERROR_CODES = r"#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|NV|WERT!|BEZUG!)"
+_ERROR_CODE = re.compile(_ERROR_CODES)
+# Text that a spreadsheet would take for a formula or an error, behind any number of guarding apostrophes.
+_NEEDS_GUARD = re.compile(rf"'*(?:\s*[=+\-@]|[\t\r]|{_ERROR_CODES}$)")
+_SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?([eE][+-]?\d+)?")
+# Terminal colours, control characters, and the invisible marks that come along with pasted text.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\ufeff]")
+
+
+class LostCell(str):
+    """A cell whose text the spreadsheet did not keep. The string says what is there in its place."""
+
+
+def guarded(text: str) -> str:
+    """Text for a CSV or TSV cell, behind an apostrophe where a spreadsheet would compute it."""
+    return "'" + text if _NEEDS_GUARD.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def unguarded(text: str) -> str:
+    """The inverse of `guarded`."""
+    text = visible(text)
+    if text.startswith("'") and _NEEDS_GUARD.match(text):
+        return text[1:].strip()
+    return LostCell(f"the spreadsheet error {text}") if _ERROR_CODE.fullmatch(text) else text
+
+
+def visible(text: str) -> str:
+    """Composed Unicode, without padding or invisible characters."""
+    if not text.isprintable():
+        text = _INVISIBLE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    return unicodedata.normalize("NFC", text).strip()

@@ -1,0 +1,120 @@
+"""Opening users' files, gzipped or not, and replacing them safely."""
+
+import codecs
+import gzip
+import io
+import os
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from kgtool.errors import InputError, KgtoolError
+
+#: Tables and lists are read whole. Two million rows of a vocabulary take about a quarter of this.
+MAX_TABLE_BYTES = 2**30
+_GZIP_MAGIC = b"\x1f\x8b"
+_HEAD_BYTES = 2**16
+
+
+def extension(path: Path) -> str:
+    """The extension that names the format: `.ttl` for `STW.TTL.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The file's bytes, unpacked if they are gzipped. A failure to read them is an `InputError`."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(path, "this is not a regular file", remedy="Save the input as a file first.")
+        with path.open("rb") as file:
+            packed = file.peek(2).startswith(_GZIP_MAGIC)
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if packed else file
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        cause = f"the gzip data is damaged or cut short ({error})"
+        raise InputError(path, cause, remedy="Copy or download the file again.") from error
+    except OSError as error:
+        raise InputError(path, f"cannot be read: {error.strerror or error}") from error
+
+
+@contextmanager
+def opened_as_utf8(path: Path) -> Iterator[BinaryIO]:
+    """For syntaxes that prescribe UTF-8, whose parsers refuse the byte-order marks that Windows writes."""
+    with opened(path) as file:
+        mark = file.read(3)
+        if mark.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            yield io.BytesIO(read_text(path).encode())
+        else:
+            file.seek(3 if mark == codecs.BOM_UTF8 else 0)
+            yield file
+
+
+def head(path: Path) -> bytes:
+    """The start of the file, from which its format is told."""
+    with opened_as_utf8(path) as file:
+        return file.read(_HEAD_BYTES)
+
+
+def read_bytes(path: Path) -> bytes:
+    with opened(path) as file:
+        # Measured before it is held, so that a small gzip file cannot fill the memory.
+        size = 0
+        while chunk := file.read(2**20):
+            size += len(chunk)
+            if size > MAX_TABLE_BYTES:
+                raise InputError(path, "it is over the limit of 1 GiB", remedy="Split it into several files.")
+        file.seek(0)
+        return file.read()
+
+
+def read_text(path: Path) -> str:
+    """The file's text, whatever its encoding, with `\\n` for every kind of line end."""
+    import chardet
+
+    data = read_bytes(path)
+    encoding = chardet.detect(data, max_bytes=len(data) or 1)["encoding"]
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding=encoding or "utf-8").read()
+    except UnicodeError as error:
+        raise InputError(
+            path, "this is not text in any known encoding", remedy="Save it as UTF-8."
+        ) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` when the block succeeds, and vanishes when it fails."""
+    try:
+        if path.exists() and not path.is_file():
+            # A device or a pipe, such as /dev/stdout, is written to and must not be replaced.
+            with path.open("wb") as stream:
+                yield stream
+            return
+        target = path.resolve()
+        draft = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise KgtoolError(f"{path}: cannot be written: {error.strerror or error}.") from error
+
+
+@contextmanager
+def replacing_packed(path: Path) -> Iterator[BinaryIO]:
+    """As `replacing`, but a name that ends in `.gz` is gzipped, to the same bytes each time."""
+    with replacing(path) as file:
+        if path.suffix.lower() != ".gz":
+            yield file
+            return
+        with gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0, compresslevel=6) as packed:
+            yield cast(BinaryIO, packed)

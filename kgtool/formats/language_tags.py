@@ -1,0 +1,54 @@
+"""The case of language tags, which Oxigraph lowers and export puts back."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from pyoxigraph import Literal, RdfFormat
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.files import opened_as_utf8
+
+_SUBTAGS = rb"(?:-[A-Za-z0-9]{1,8})"
+_TAG = rb"([A-Za-z]{2,8}" + _SUBTAGS + rb"*)"
+_IN_TURTLE = re.compile(rb"@(?<=[\"']@)" + _TAG)
+_PATTERNS = {
+    RdfFormat.RDF_XML.name: re.compile(rb"xml:lang\s*=\s*[\"']" + _TAG),
+    # The value of "@language", or a key of a language map.
+    RdfFormat.JSON_LD.name: re.compile(
+        rb'"(?:@language"\s*:\s*"|(?=[a-z]{2,3}' + _SUBTAGS + rb'+"\s*:))' + _TAG
+    ),
+}
+
+
+def checked_tag(tag: str) -> str:
+    try:
+        return str(Literal("", language=tag).language)
+    except ValueError as error:
+        raise KgtoolError(f"{tag!r} is not a language tag. Use one such as en, de or pt-BR.") from error
+
+
+def customary_case(tag: str) -> str:
+    """The spelling that RFC 5646 (2.1.1) recommends.
+
+    >>> customary_case("zh-hans-cn")
+    'zh-Hans-CN'
+    """
+    subtags = tag.lower().split("-")
+    for position in range(1, len(subtags)):
+        if len(subtags[position - 1]) == 1:
+            break
+        recase = {2: str.upper, 4: str.capitalize}.get(len(subtags[position]), str.lower)
+        subtags[position] = recase(subtags[position])
+    return "-".join(subtags)
+
+
+def unusual_spellings(path: Path, syntax: RdfFormat) -> dict[str, str]:
+    """The tags that a file mostly writes in another case than the customary one, keyed in lower case."""
+    pattern = _PATTERNS.get(syntax.name, _IN_TURTLE)
+    counts: Counter[bytes] = Counter()
+    with opened_as_utf8(path) as file:
+        while chunk := file.read(2**20):
+            counts.update(pattern.findall(chunk + file.readline(2**20)))
+    usual = {tag.decode().lower(): tag.decode() for tag, _ in reversed(counts.most_common())}
+    return {tag: written for tag, written in usual.items() if written != customary_case(tag)}

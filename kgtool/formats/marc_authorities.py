@@ -1,0 +1,118 @@
+"""GND authority records in MARCXML, streamed, with or without the MARC namespace."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.errors import InputError
+from kgtool.formats import gnd
+from kgtool.formats.cells import visible
+from kgtool.formats.schemes import Conversion
+from kgtool.formats.xml_stream import discard, xml_events
+from kgtool.namespaces import DCTERMS, SKOS
+
+# The last two digits of a heading's tag: person, body, event, work, subject, place.
+_HEADINGS = ("00", "10", "11", "30", "50", "51")
+_NOTES = {"677": SKOS.definition, "679": SKOS.definition, "680": SKOS.scopeNote}
+_RELATION_CODES = dict.fromkeys(("obal", "obge", "obin", "obpa"), SKOS.broader) | {"vbal": SKOS.related}
+_CONTROL_CODES = {"g": SKOS.broader, "h": SKOS.narrower}
+_DELETED = ("d", "s", "x")
+
+
+class _Field(NamedTuple):
+    tag: str
+    subfields: list[tuple[str, str]]
+
+    def all(self, codes: str) -> list[str]:
+        return [text for code, text in self.subfields if code in codes]
+
+
+def marc_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
+    found = False
+    for _, record in xml_events(path, "end", tag="{*}record"):
+        # OAI-PMH and SRU wrap each MARC record in a `record` of their own, which has no fields.
+        if fields := [_field(element) for element in record.iterchildren("{*}datafield")]:
+            found = True
+            yield from _record_triples(path, record, fields, conversion)
+        discard(record)
+    if not found:
+        raise InputError(path, "this XML is neither RDF/XML nor MARCXML authority records")
+
+
+def _field(element: Any) -> _Field:
+    subfields = ((child.get("code") or "?", visible(child.text or "")) for child in element)
+    return _Field(element.get("tag", ""), [(code, text) for code, text in subfields if text])
+
+
+def _record_triples(
+    path: Path, record: Any, fields: list[_Field], conversion: Conversion
+) -> Iterator[Triple]:
+    leader = record.findtext("{*}leader") or ""
+    if leader[6:7] not in ("z", "") and record.get("type") != "Authority":
+        cause = "this is a catalogue record, not an authority record"
+        raise InputError(path, cause, line=record.sourceline, remedy="Load the GND's own records.")
+    identifying = [field for field in fields if field.tag in ("024", "035")]
+    identifiers = _nodes(identifying, "a0")
+    names = {block: [] for block in "14"}  # type: dict[str, list[Literal]]
+    for field in fields:
+        if field.tag[:1] in names and field.tag[1:] in _HEADINGS and field.all("at"):
+            names[field.tag[0]].append(gnd.german(_heading(field), conversion))
+    deleted = leader[5:6] in _DELETED
+    if not identifiers or not (names["1"] or deleted):
+        cause = "the record has no heading (1XX)" if identifiers else "the record has no GND id (024 or 035)"
+        raise InputError(path, cause, line=record.sourceline, remedy="Only GND authority records are read.")
+    node, scheme = identifiers[0], gnd.gnd_scheme(conversion)
+    yield from scheme.concept(node, names["1"], names["4"])
+    if deleted:
+        yield scheme.deprecate(node)
+    for old in _nodes(identifying, "z"):
+        yield from gnd.former_identifier(old, node, scheme)
+    for field in fields:
+        if field.tag in _NOTES:
+            yield from (
+                Triple(node, _NOTES[field.tag], gnd.german(text, conversion)) for text in field.all("a")
+            )
+        elif field.tag == "670":
+            yield from (Triple(node, DCTERMS.source, Literal(text)) for text in field.all("au"))
+        elif field.tag == "065":
+            yield from (
+                Triple(node, gnd.GNDO.gndSubjectCategory, gnd.category_node(c)) for c in field.all("a")
+            )
+        elif field.tag == "682":
+            yield from (Triple(node, DCTERMS.isReplacedBy, new) for new in _nodes([field], "0"))
+        elif field.tag[:1] == "5" and field.tag[1:] in _HEADINGS:
+            yield from _link(node, field, conversion)
+
+
+def _link(node: NamedNode, field: _Field, conversion: Conversion) -> Iterator[Triple]:
+    codes = field.all("4") + [text[2:] for text in field.all("9") if text.startswith("4:")]
+    meanings = [_RELATION_CODES.get(code) or gnd.skos_meaning(code) for code in codes]
+    meanings = meanings or [_CONTROL_CODES.get("".join(field.all("w"))[:1], SKOS.related)]
+    meaning = next((meaning for meaning in meanings if meaning in gnd.LINKS), None)
+    own_property = next((code.rpartition("#")[2] for code in codes if code.startswith(gnd.GNDO.iri)), "")
+    targets = _nodes([field], "0")
+    if targets and meaning:
+        gnd.gnd_scheme(conversion).link(node, meaning, targets[0])
+    elif targets and own_property.isascii() and own_property.isalnum():
+        yield Triple(node, gnd.GNDO[own_property], targets[0])
+    else:
+        conversion.repairs.note("Links left out, as they lack a GND id or a known relation", _heading(field))
+
+
+def _nodes(fields: list[_Field], codes: str) -> list[NamedNode]:
+    nodes = (gnd.gnd_node(text) for field in fields for text in field.all(codes))
+    return list(dict.fromkeys(filter(None, nodes)))
+
+
+def _heading(field: _Field) -> str:
+    """The heading as GND's RDF spells it, such as `Bank (Möbel)` or `Schule / Geschichte`."""
+    heading = ""
+    for code, text in field.subfields:
+        if code == "g" or (code == "9" and text.startswith("g:")):
+            heading += f" ({text.removeprefix('g:')})"
+        elif code in "abcnptxz":
+            joint = {"x": " / ", "b": ". ", "t": ": "}.get(code, ", ")
+            heading += joint + text if heading else text
+    return heading

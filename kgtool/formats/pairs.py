@@ -1,0 +1,78 @@
+"""Lists of term pairs, with or without gold labels."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.errors import InputError
+from kgtool.formats.tables import Table, TableFile, header_key
+from kgtool.namespaces import KG, RDF
+from kgtool.terms import Pair, Relation, clean_term, describe_term, term_node
+
+_SIDES = ("term", "topic", "concept")
+_COLUMNS = {
+    "subject": ("subject", "first", *(side + mark for side in _SIDES for mark in "a1")),
+    "object": ("object", "second", *(side + mark for side in _SIDES for mark in "b2")),
+    # A file with gold labels beside predictions is read as gold.
+    "relation": (
+        *("original label", "gold label", "gold", "true label"),
+        *("relation", "relationship", "relation type", "predicate", "label", "class"),
+    ),
+}
+_LABELS: dict[str, Relation | None] = {
+    **{header_key(relation): relation for relation in Relation},
+    "synonym": Relation.SAME_AS,
+    "unparsed": None,
+    "": None,
+}
+
+
+def read_pairs(path: Path) -> list[Pair]:
+    """The pairs in a CSV, TSV or xlsx file, in its order, duplicates included."""
+    file = TableFile(path)
+    table = find_pairs(file)
+    if table is None:
+        raise file.missing_header("subject, object")
+    return pairs_in(table)
+
+
+def find_pairs(file: TableFile) -> Table | None:
+    return file.find_named(_COLUMNS, ("subject", "object")) or file.find_headless(
+        list(_COLUMNS), lambda cells: len(cells) > 2 and _LABELS.get(header_key(cells[2])) is not None
+    )
+
+
+def pairs_in(table: Table) -> list[Pair]:
+    pairs = []
+    for line, cells in table.rows():
+        for side in ("subject", "object"):
+            if not cells[side]:
+                remedy = "Fill it in or delete the row."
+                raise InputError(table.path, f"the {side} is empty", line=line, remedy=remedy)
+        label = cells.get("relation", "")
+        if header_key(label) not in _LABELS:
+            remedy = f"Use one of {', '.join(Relation)}, or leave it empty. Quote terms that contain commas."
+            raise InputError(table.path, f"{label!r} is not a relation", line=line, remedy=remedy)
+        pairs.append(
+            Pair(clean_term(cells["subject"]), clean_term(cells["object"]), _LABELS[header_key(label)])
+        )
+    if not pairs:
+        raise InputError(table.path, "there are no pairs below the header", line=table.header_line)
+    return pairs
+
+
+def pair_triples(pairs: Iterable[Pair]) -> Iterator[Triple]:
+    """One `kg:Pair` a row, and each term described once."""
+    described = set()
+    for position, pair in enumerate(pairs):
+        row = NamedNode(f"urn:kgtool:pair:{position}")
+        yield Triple(row, RDF.type, KG.Pair)
+        yield Triple(row, KG.position, Literal(position))
+        for side, text in ((KG.first, pair.subject), (KG.second, pair.object)):
+            yield Triple(row, side, term_node(text))
+            if text not in described:
+                described.add(text)
+                yield from describe_term(text)
+        if pair.relation:
+            yield Triple(row, KG.relation, Literal(pair.relation.value))

@@ -1,0 +1,200 @@
+"""RDF in every syntax that Oxigraph reads, as it was written."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
+
+from kgtool.errors import InputError
+from kgtool.formats.files import head, opened_as_utf8
+from kgtool.formats.iris import RELATIVE_BASE, mended_iri
+from kgtool.formats.reading import Repairs
+from kgtool.namespaces import RDF
+
+_WITH_GRAPHS = (RdfFormat.TRIG, RdfFormat.N_QUADS, RdfFormat.JSON_LD)
+
+
+@dataclass
+class RdfFile:
+    path: Path
+    syntax: RdfFormat
+    repairs: Repairs
+    #: Starts the ids of this file's blank nodes, which keeps them apart from other files'.
+    blank_prefix: str = "b"
+    base: str | None = None
+    context: Path | None = None
+    prefixes: dict[str, str] = field(default_factory=dict)
+
+    def triples(self) -> Iterator[Triple]:
+        """The file's triples. Only a file that the strict parser refuses pays for checking each term here."""
+        done, refusal = 0, None
+        # Strict JSON-LD drops a node with an invalid IRI and says nothing.
+        if self.syntax != RdfFormat.JSON_LD:
+            try:
+                for triple in self._flattened(self._quads(lenient=False)):
+                    yield triple
+                    done += 1
+                return
+            except SyntaxError as error:
+                refusal = error
+        try:
+            yield from islice(self._flattened(self._mended(self._quads(lenient=True))), done, None)
+        except SyntaxError as error:
+            raise self._explained(error) from error
+        except ValueError as error:
+            raise self._explained(self._located(error) if refusal else SyntaxError(str(error))) from error
+
+    def _flattened(self, quads: Iterable[Quad]) -> Iterator[Triple]:
+        blanks: dict[BlankNode, BlankNode] = {}
+
+        def numbered(term: Any) -> Any:
+            if type(term) is Triple:
+                cause = "it uses RDF 1.2 triple terms, which SHACL and other SKOS tools cannot read"
+                raise InputError(self.path, cause, remedy="Describe such statements with rdf:Statement.")
+            if type(term) is not BlankNode:
+                return term
+            return blanks.get(term) or blanks.setdefault(term, BlankNode(f"{self.blank_prefix}{len(blanks)}"))
+
+        has_graphs = self.syntax in _WITH_GRAPHS
+        for quad in quads:
+            if has_graphs and type(graph := quad.graph_name) is not DefaultGraph:
+                name = graph.value if isinstance(graph, NamedNode) else "(unnamed)"
+                self.repairs.note("Named graphs merged into the one source", name)
+            if type(quad.subject) is NamedNode and type(quad.object) in (Literal, NamedNode):
+                yield quad.triple
+            else:
+                yield Triple(numbered(quad.subject), quad.predicate, numbered(quad.object))
+
+    def _mended(self, quads: Iterable[Quad]) -> Iterator[Quad]:
+        for quad in quads:
+            if self.syntax == RdfFormat.JSON_LD and ":" not in quad.predicate.value:
+                self.repairs.note(
+                    "JSON keys left out, as the context does not define them", quad.predicate.value
+                )
+                continue
+            subject, predicate, value = map(self._mended_term, quad.triple)
+            yield Quad(subject, predicate, value, quad.graph_name)
+
+    def _mended_term(self, term: Any) -> Any:
+        if isinstance(term, Literal):
+            if term.direction:
+                return term
+            if not term.language:
+                return Literal(term.value, datatype=self._mended_term(term.datatype))
+            if "_" in term.language:
+                self.repairs.note("Language tags given a hyphen for their underscore", term.language)
+            try:
+                return Literal(term.value, language=term.language.replace("_", "-"))
+            except ValueError as error:
+                raise ValueError(f"{term.language!r} is not a language tag") from error
+        if not isinstance(term, NamedNode):
+            return term
+        try:
+            node = mended_iri(term.value)
+        except ValueError as error:
+            raise ValueError(f"{term.value[:200]!r} is not an IRI ({error})") from error
+        if node != term:
+            self.repairs.note("Invalid IRIs trimmed or percent-encoded", term.value)
+        if not self.base and node.value.startswith(RELATIVE_BASE):
+            kind = f"Relative IRIs resolved against {RELATIVE_BASE}, as no --base was given"
+            self.repairs.note(kind, node.value.removeprefix(RELATIVE_BASE))
+        return node
+
+    def _quads(self, *, lenient: bool) -> Iterator[Quad]:
+        base = self.base or (RELATIVE_BASE if lenient else None)
+        if self.syntax == RdfFormat.RDF_XML:
+            yield from self._xml_quads(base, lenient)
+            return
+        with opened_as_utf8(self.path) as file:
+            document = self._with_context(file) if self.context and self.syntax == RdfFormat.JSON_LD else file
+            parser = parse(document, self.syntax, base_iri=base, lenient=lenient)
+            yield from parser
+            self.prefixes.update(parser.prefixes)
+
+    def _xml_quads(self, base: str | None, lenient: bool) -> Iterator[Quad]:
+        """Each description goes to Oxigraph as lxml read it: UTF-8, entities and line ends resolved."""
+        from lxml import etree
+
+        from kgtool.formats.xml_stream import discard, xml_events
+
+        events = xml_events(self.path, "start", "end")
+        root = next(events)[1]
+        self.prefixes.update({name or "": iri for name, iri in root.nsmap.items()})
+        wrapped = root.tag == f"{{{RDF.iri}}}RDF"
+        opening = closing = b""
+        if wrapped:
+            opening = etree.tostring(etree.Element(root.tag, root.attrib, {"rdf": RDF.iri}))[:-2] + b">"
+            closing = b"</rdf:RDF>"
+        for event, element in events:
+            if event == "end" and element.getparent() is (root if wrapped else None):
+                piece = opening + etree.tostring(element, encoding="utf-8", with_tail=False) + closing
+                try:
+                    yield from parse(piece, RdfFormat.RDF_XML, base_iri=base, lenient=lenient)
+                except SyntaxError as error:
+                    error.lineno = element.sourceline
+                    raise
+                discard(element)
+
+    def _with_context(self, file: BinaryIO) -> bytes:
+        assert self.context
+        with opened_as_utf8(self.context) as context_file:
+            local = _json(self.context, context_file)
+        if isinstance(local, dict):
+            local = local.get("@context", local)
+
+        def localised(node: dict[str, Any]) -> dict[str, Any]:
+            if "@context" in node:
+                parts = [local if isinstance(part, str) else part for part in _listed(node["@context"])]
+                node["@context"] = [entry for part in parts for entry in _listed(part)]
+            return node
+
+        document = _json(self.path, file, object_hook=localised)
+        nodes = [
+            {"@context": local, **node} if isinstance(node, dict) else node for node in _listed(document)
+        ]
+        return json.dumps(nodes if isinstance(document, list) else nodes[0]).encode()
+
+    def _located(self, fault: ValueError) -> SyntaxError:
+        """The strict parser's first error that is no mere matter of escaping, for its line number."""
+        if self.syntax != RdfFormat.RDF_XML:
+            with opened_as_utf8(self.path) as file:
+                parser = parse(file, self.syntax, base_iri=self.base or RELATIVE_BASE)
+                for _ in range(1000):
+                    try:
+                        for _ in parser:
+                            pass
+                        break
+                    except SyntaxError as error:
+                        if str(fault).endswith(f"({error.msg.partition(': ')[2]})") or "tag" in error.msg:
+                            return SyntaxError(str(fault), (None, error.lineno, None, None))
+        return SyntaxError(str(fault))
+
+    def _explained(self, error: SyntaxError) -> InputError:
+        if "remote contexts" in error.msg:
+            cause = "its JSON-LD context is on the web, and kgtool fetches nothing on a file's say-so"
+            remedy = "Download the address under @context, and name the copy with --context FILE."
+            return InputError(self.path, cause, remedy=remedy)
+        detail = error.msg.partition(": ")[2] if error.msg.startswith("Parser error") else error.msg
+        if "UTF-8" in detail:
+            remedy = "Save the file as UTF-8."
+        elif head(self.path).lstrip().startswith(b"```"):
+            remedy = "Remove the Markdown fence around it."
+        else:
+            remedy = "Correct it there; if the file was cut short, copy or download it again."
+        cause = f"this is not valid {self.syntax.name}: {detail[:300]}"
+        return InputError(self.path, cause, line=error.lineno, remedy=remedy)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _json(path: Path, file: BinaryIO, **options: Any) -> Any:
+    try:
+        return json.load(file, **options)
+    except (ValueError, RecursionError) as error:
+        raise InputError(path, f"this is not valid JSON: {error}") from error

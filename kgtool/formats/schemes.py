@@ -1,0 +1,94 @@
+"""The SKOS that every converted input becomes."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.formats.iris import CONCEPT_BASE
+from kgtool.formats.reading import Repairs
+from kgtool.namespaces import OWL, RDF, SKOS
+
+Link = tuple[NamedNode, NamedNode]
+
+
+class Scheme:
+    """A concept scheme in the making. Descriptions stream through; links wait for `finish`."""
+
+    def __init__(self, node: NamedNode, title: Literal | None, repairs: Repairs) -> None:
+        self.node, self._title, self._repairs = node, title, repairs
+        self._concepts: dict[NamedNode, None] = {}
+        self._deprecated: set[NamedNode] = set()
+        self._parents: dict[Link, None] = {}
+        self._related: dict[Link, None] = {}
+
+    def concept(
+        self, node: NamedNode, preferred: Iterable[Literal] = (), synonyms: Iterable[Literal] = ()
+    ) -> Iterator[Triple]:
+        if node not in self._concepts:
+            self._concepts[node] = None
+            yield Triple(node, RDF.type, SKOS.Concept)
+            yield Triple(node, SKOS.inScheme, self.node)
+        names = dict.fromkeys(preferred)
+        for name in names:
+            yield Triple(node, SKOS.prefLabel, name)
+        for synonym in dict.fromkeys(synonyms):
+            if synonym in names:
+                self._repairs.note("Synonyms dropped, as they repeat the preferred label", synonym.value)
+            else:
+                yield Triple(node, SKOS.altLabel, synonym)
+
+    def deprecate(self, node: NamedNode) -> Triple:
+        self._deprecated.add(node)
+        return Triple(node, OWL.deprecated, Literal(True))
+
+    def link(self, first: NamedNode, predicate: NamedNode, second: NamedNode) -> None:
+        """State `skos:broader`, `skos:narrower` or `skos:related`, and with it the inverse."""
+        if predicate == SKOS.related:
+            self._related[first, second] = self._related[second, first] = None
+        else:
+            self._parents[(first, second) if predicate == SKOS.broader else (second, first)] = None
+
+    def finish(self) -> Iterator[Triple]:
+        yield Triple(self.node, RDF.type, SKOS.ConceptScheme)
+        if self._title:
+            yield Triple(self.node, SKOS.prefLabel, self._title)
+        for child, parent in self._parents:
+            yield Triple(child, SKOS.broader, parent)
+            yield Triple(parent, SKOS.narrower, child)
+        for first, second in self._related:
+            yield Triple(first, SKOS.related, second)
+        below_top = {child for child, _ in self._parents} | self._deprecated
+        for node in self._concepts:
+            if node not in below_top:
+                yield Triple(node, SKOS.topConceptOf, self.node)
+                yield Triple(self.node, SKOS.hasTopConcept, node)
+        for node in (node for links in (self._parents, self._related) for link in links for node in link):
+            if node not in self._concepts:
+                self._repairs.note(
+                    "Linked concepts that the input does not describe (links kept)", node.value
+                )
+
+
+@dataclass
+class Conversion:
+    """What the files of one source share, so that a concept's parent may stand in another file."""
+
+    language: str | None = None
+    base: str | None = None
+    repairs: Repairs = field(default_factory=Repairs)
+    schemes: dict[str, Scheme] = field(default_factory=dict)
+
+    @property
+    def concept_base(self) -> str:
+        base = self.base or CONCEPT_BASE
+        return base if base.endswith(tuple("/#:_-=")) else base + "/"
+
+    def scheme(self, iri: str | None = None, title: Literal | None = None) -> Scheme:
+        iri = iri or self.base or "urn:kgtool:scheme"
+        if iri not in self.schemes:
+            self.schemes[iri] = Scheme(NamedNode(iri), title, self.repairs)
+        return self.schemes[iri]
+
+    def text(self, text: str, default_language: str = "en") -> Literal:
+        return Literal(text, language=self.language or default_language)

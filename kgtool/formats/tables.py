@@ -1,0 +1,192 @@
+"""The one reader of tables: CSV, TSV and xlsx, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from kgtool.errors import InputError
+from kgtool.formats.cells import LostCell, unguarded
+from kgtool.formats.files import extension, head, read_text
+
+#: How far down the header may stand, below titles and export details.
+HEADER_ROWS = 30
+_ZIP_MAGIC, _OLD_EXCEL_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# Excel's hint at the separator, and the fences around a table copied from Markdown.
+_NOT_A_ROW = re.compile(r'^(?:"?sep=."?|```\w*) *$', re.MULTILINE)
+
+NumberedCells = tuple[int, list[str]]
+#: Gives our name for a header, or None for a column that is not ours.
+ColumnNamer = Callable[[str], str | None]
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One way to see a file as rows: a sheet of a workbook, or text cut at one separator."""
+
+    rows: Callable[[], Iterator[NumberedCells]]
+    sheet: str | None = None
+
+    def top(self) -> list[NumberedCells]:
+        """The first rows, as far as they can be read: with the wrong separator, quotes make no sense."""
+        rows: list[NumberedCells] = []
+        try:
+            for row in islice(self.rows(), HEADER_ROWS):
+                rows.append(row)
+        except InputError:
+            pass
+        return rows
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows below a header."""
+
+    path: Path
+    grid: Grid
+    header_line: int
+    header: list[str]
+    #: Our name for each column that we read, and its position.
+    columns: dict[str, int]
+
+    def rows(self) -> Iterator[Row]:
+        for line, cells in self.grid.rows():
+            if line <= self.header_line or cells == self.header:
+                continue
+            if self.grid.sheet is None and self.header and any(cells[len(self.header) :]):
+                cause = f"the row has {len(cells)} cells, but the header has {len(self.header)}"
+                remedy = "Put quotes around text that contains the separator."
+                raise InputError(self.path, cause, line=line, remedy=remedy)
+            named = {name: cells[at] if at < len(cells) else "" for name, at in self.columns.items()}
+            for name, text in named.items():
+                if isinstance(text, LostCell):
+                    remedy = "Format the cell as text and type its value again."
+                    raise InputError(self.path, f"the {name} cell holds {text}", line=line, remedy=remedy)
+            if any(named.values()):
+                yield Row(line, named)
+
+
+class TableFile:
+    """A file that is read once, and then asked which table it holds."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        #: The whole text, unless the file is a workbook.
+        self.text: str | None = None
+        start = head(path)
+        if start.startswith(_OLD_EXCEL_MAGIC):
+            cause = "this is an old .xls workbook, or one with a password"
+            raise InputError(path, cause, remedy="Save it as plain .xlsx or CSV.")
+        if start.startswith(_ZIP_MAGIC):
+            from kgtool.formats.workbooks import read_workbook
+
+            self.grids = [Grid(rows.__iter__, sheet) for sheet, rows in read_workbook(path).items() if rows]
+        else:
+            self.text = _NOT_A_ROW.sub("", read_text(path))
+            separators = "\t,;|" if extension(path) in (".tsv", ".txt") else ",;\t|"
+            self.grids = [Grid(partial(_split, path, self.text, separator)) for separator in separators]
+        if not self.grids or (self.text is not None and not self.text.strip()):
+            raise InputError(path, "the file is empty")
+
+    def find(self, namer: ColumnNamer, suffices: Callable[[set[str]], bool]) -> Table | None:
+        """The table under the row that names most of our columns, if those suffice."""
+        found = []
+        for grid in self.grids:
+            headers = [(line, cells, set(filter(None, map(namer, cells)))) for line, cells in grid.top()]
+            if usable := [header for header in headers if suffices(header[2])]:
+                found.append((grid, *max(usable, key=lambda header: len(header[2]))))
+        if not found:
+            return None
+        grid, line, cells, names = max(found, key=lambda match: (len(match[3]), len(match[2])))
+        if grid.sheet and len(rivals := [match[0].sheet for match in found if match[3] == names]) > 1:
+            cause = f"several sheets hold such a table: {', '.join(map(repr, rivals))}"
+            raise InputError(self.path, cause, remedy="Hide the others, or save each as a file of its own.")
+        columns: dict[str, int] = {}
+        for position, name in enumerate(map(namer, cells)):
+            if name and columns.setdefault(name, position) != position:
+                cause = f"both {cells[columns[name]]!r} and {cells[position]!r} could be the {name} column"
+                raise InputError(self.path, cause, line=line, remedy="Rename or remove one of them.")
+        return Table(self.path, grid, line, cells, columns)
+
+    def find_named(self, columns: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table | None:
+        """As `find`, by lists of accepted headers. Of two headers for a column, the first listed wins."""
+        accepted = {name: [header_key(header) for header in headers] for name, headers in columns.items()}
+        known = {key for keys in accepted.values() for key in keys}
+        table = self.find(
+            lambda header: key if (key := header_key(header)) in known else None,
+            lambda present: bool(present) and all(present.intersection(accepted[name]) for name in required),
+        )
+        if table is None:
+            return None
+        positions = {
+            name: next(table.columns[key] for key in keys if key in table.columns)
+            for name, keys in accepted.items()
+            if table.columns.keys() & keys
+        }
+        return Table(self.path, table.grid, table.header_line, table.header, positions)
+
+    def find_headless(self, names: Sequence[str], fits: Callable[[list[str]], bool]) -> Table | None:
+        """A table without a header, known by the content of its first row."""
+        for grid in self.grids:
+            if (top := grid.top()) and fits(top[0][1]):
+                return Table(self.path, grid, 0, [], {name: at for at, name in enumerate(names)})
+        return None
+
+    def missing_header(self, wanted: str) -> InputError:
+        line, cells = next(iter(self.grids[0].rows()), (None, []))
+        cause = f"no header names the columns {wanted}; the first row has {', '.join(cells)[:200]!r}"
+        return InputError(self.path, cause, line=line, remedy="Put such a header above the rows.")
+
+
+def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str]) -> list[Row]:
+    """The non-empty rows below the header, with a cell for each of `columns` (our name -> accepted headers).
+
+    Headers match whatever their case, spacing and order. Cells are composed Unicode without padding; those
+    of an absent column are empty.
+    """
+    file = TableFile(path)
+    table = file.find_named(columns, required)
+    if table is None:
+        raise file.missing_header(", ".join(columns[name][0] for name in required))
+    absent = dict.fromkeys(columns, "")
+    return [Row(line, absent | cells) for line, cells in table.rows()]
+
+
+def header_key(header: str) -> str:
+    """One spelling for `Broader term`, `broader_term` and `BROADERTERM `."""
+    return re.sub(r"[\W_]", "", header.casefold())
+
+
+def _split(path: Path, text: str, separator: str) -> Iterator[NumberedCells]:
+    # The limit is global and only ever raised here; by default a cell of 128 KiB is an error.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    lines = io.StringIO(text)
+    line, start = 1, 0
+    while True:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        first = line
+        try:
+            for cells in reader:
+                if any(cells := [unguarded(cell) for cell in cells]):
+                    yield line, cells
+                line, start = first + reader.line_num, lines.tell()
+            return
+        except csv.Error as error:
+            if separator != "\t":
+                cause = f"a quoted cell is not closed properly ({error})"
+                remedy = "Close the quote, and double any quote within the text."
+                raise InputError(path, cause, line=line, remedy=remedy) from error
+            # Most programs that write TSV know no quoting, so there a stray quote is text.
+            lines.seek(start)
+            yield line, [unguarded(cell) for cell in lines.readline().split("\t")]
+            line, start = line + 1, lines.tell()
