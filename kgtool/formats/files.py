@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Iterator
@@ -17,6 +18,11 @@ from kgtool.errors import InputError, KgtoolError
 MAX_TABLE_BYTES = 2**30
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES = 2**16
+# Given every code page to choose from, chardet takes a list with a few Spanish terms for Central European.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_UNDECODED = re.compile("\ufffd")
+# What Cyrillic, Greek, East Asian or partly UTF-8 text looks like when it is read as Windows-1252.
+_NOT_WESTERN = re.compile("\ufffd|[^\x00-\x7f\xa0]{5}|Ã[¡-¿]|â€")
 
 
 def extension(path: Path) -> str:
@@ -71,17 +77,19 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The file's text, whatever its encoding, with `\\n` for every kind of line end."""
+    """The text of a file in Unicode or Windows-1252, with `\\n` for every kind of line end."""
     import chardet
 
     data = read_bytes(path)
-    encoding = chardet.detect(data, max_bytes=len(data) or 1)["encoding"]
-    try:
-        return io.TextIOWrapper(io.BytesIO(data), encoding=encoding or "utf-8").read()
-    except UnicodeError as error:
-        raise InputError(
-            path, "this is not text in any known encoding", remedy="Save it as UTF-8."
-        ) from error
+    encoding = (
+        chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    )
+    text = io.TextIOWrapper(io.BytesIO(data), encoding=encoding, errors="replace").read()
+    if garbled := (_UNDECODED if encoding.lower().startswith("utf") else _NOT_WESTERN).search(text):
+        line = text.count("\n", 0, garbled.start()) + 1
+        cause = "characters are garbled, or in another encoding than Unicode or Windows-1252"
+        raise InputError(path, cause, line=line, remedy="Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx).")
+    return text
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from kgtool.namespaces import DCTERMS, RDFS, SKOS, Namespace
 from kgtool.terms import clean_term
 
 GND = "https://d-nb.info/gnd/"
+OLD_GND = "http://d-nb.info/gnd/"
 GNDO = Namespace("https://d-nb.info/standards/elementset/gnd#")
 _CATEGORIES = "https://d-nb.info/standards/vocab/gnd/gnd-sc#"
 _IDENTIFIER = re.compile(r"(?:gnd:|https?://d-nb\.info/gnd/|\(DE-588\))\s*(\d[\d-]*X?)/?", re.IGNORECASE)
@@ -105,7 +106,7 @@ def gnd_rdf_triples(triples: Iterable[Triple], conversion: Conversion) -> Iterat
 
 
 def _canonical(term: Any) -> Any:
-    old_style = isinstance(term, NamedNode) and term.value.startswith(("http://d-nb.info/gnd/", "gnd:"))
+    old_style = isinstance(term, NamedNode) and term.value.startswith((OLD_GND, "gnd:"))
     return (old_style and gnd_node(term.value)) or term
 
 

@@ -55,7 +55,7 @@ def _record_triples(
         raise InputError(path, cause, line=record.sourceline, remedy="Load the GND's own records.")
     identifying = [field for field in fields if field.tag in ("024", "035")]
     identifiers = _nodes(identifying, "a0")
-    names = {block: [] for block in "14"}  # type: dict[str, list[Literal]]
+    names: dict[str, list[Literal]] = {"1": [], "4": []}
     for field in fields:
         if field.tag[:1] in names and field.tag[1:] in _HEADINGS and field.all("at"):
             names[field.tag[0]].append(gnd.german(_heading(field), conversion))

@@ -7,13 +7,14 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
 from kgtool.formats.tables import Table, TableFile, header_key
+from kgtool.formats.term_columns import column_name
 from kgtool.namespaces import KG, RDF
 from kgtool.terms import Pair, Relation, clean_term, describe_term, term_node
 
 _SIDES = ("term", "topic", "concept")
 _COLUMNS = {
-    "subject": ("subject", "first", *(side + mark for side in _SIDES for mark in "a1")),
-    "object": ("object", "second", *(side + mark for side in _SIDES for mark in "b2")),
+    "subject": ("subject", "first", "source", *(side + mark for side in _SIDES for mark in "a1")),
+    "object": ("object", "second", "target", *(side + mark for side in _SIDES for mark in "b2")),
     # A file with gold labels beside predictions is read as gold.
     "relation": (
         *("original label", "gold label", "gold", "true label"),
@@ -38,9 +39,16 @@ def read_pairs(path: Path) -> list[Pair]:
 
 
 def find_pairs(file: TableFile) -> Table | None:
-    return file.find_named(_COLUMNS, ("subject", "object")) or file.find_headless(
-        list(_COLUMNS), lambda cells: len(cells) > 2 and _LABELS.get(header_key(cells[2])) is not None
-    )
+    return file.find_named(_COLUMNS, ("subject", "object")) or file.find_headless(list(_COLUMNS), _is_pair)
+
+
+def is_relation(text: str) -> bool:
+    return _LABELS.get(header_key(text)) is not None
+
+
+def _is_pair(cells: list[str]) -> bool:
+    # `term, parent, synonym` is the header of a vocabulary.
+    return len(cells) > 2 and is_relation(cells[2]) and not any(map(column_name, cells[:2]))
 
 
 def pairs_in(table: Table) -> list[Pair]:

@@ -76,6 +76,7 @@ class Conversion:
 
     language: str | None = None
     base: str | None = None
+    several_files: bool = False
     repairs: Repairs = field(default_factory=Repairs)
     schemes: dict[str, Scheme] = field(default_factory=dict)
 

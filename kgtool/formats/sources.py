@@ -57,6 +57,7 @@ def read_source(
     """
     conversion = Conversion(language and checked_tag(language), base and checked_base(base))
     files = _files(paths, context, conversion)
+    conversion.several_files = len(files) > 1
     reading = Reading("graph", "", ())
     parts = (_read_file(path, number, context, conversion, reading) for number, path in enumerate(files))
     first = next(parts)

@@ -11,14 +11,15 @@ from kgtool.errors import InputError
 from kgtool.formats import ieee
 from kgtool.formats.files import extension
 from kgtool.formats.outlines import Item, outline_triples, read_outline
-from kgtool.formats.pairs import find_pairs, pairs_in
+from kgtool.formats.pairs import find_pairs, is_relation, pairs_in
 from kgtool.formats.schemes import Conversion
-from kgtool.formats.tables import Table, TableFile, header_key
+from kgtool.formats.tables import NumberedCells, Table, TableFile, header_key
 from kgtool.formats.term_columns import column_name, is_iri
 from kgtool.formats.term_tables import TermTable
 from kgtool.formats.thesauri import is_code, read_entries, thesaurus_triples
 from kgtool.terms import Pair, clean_term, concept_node
 
+_EXPECTED = "subject, object (for pairs) or term, parent, synonyms (for a vocabulary)"
 _THESAURUS_COLUMNS = {
     "subject": ("subject", "term", "descriptor", "source"),
     "relation": ("predicate", "relation", "relationship", "type"),
@@ -65,9 +66,13 @@ def _find_terms(file: TableFile) -> Table | None:
     if table is None or len(table.columns) > 1:
         return table
     # One word such as `Concept` may as well be a term in a list, and what stands above it no title.
-    above = [line for line, _ in table.grid.top() if line < table.header_line]
-    set_off = not above or above[-1] < table.header_line - 1
-    return table if (len(table.header) > 1 and set_off) or (_is_table(file) and set_off) else None
+    follows_a_row = any(line == table.header_line - 1 for line, _ in table.grid.top())
+    if len(table.header) == 1:
+        return table if _is_table(file) and not follows_a_row else None
+    if all(is_relation(row.cells.get("term", "")) for row in table.rows()):
+        # These are pairs, under headers that we don't know and one `label`.
+        raise file.missing_header(_EXPECTED)
+    return table
 
 
 def _is_table(file: TableFile) -> bool:
@@ -94,11 +99,10 @@ def _list_items(file: TableFile, conversion: Conversion) -> list[Item]:
     if file.text is not None and not _is_table(file):
         return read_outline(file.path, file.text)
     # Without a header, a table is a list only if no row has two cells; the column then gives the depth.
-    for grid in file.grids:
-        if any(sum(map(bool, cells)) > 1 for _, cells in (grid.rows() if grid is file.grids[0] else [])) or (
-            (top := grid.top()) and all(sum(map(bool, cells)) > 1 for _, cells in top[len(top) // 2 :])
-        ):
-            raise file.missing_header("subject, object (pairs) or term, parent, synonyms (a vocabulary)")
+    if any(map(_has_two_cells, file.grids[0].rows())) or any(
+        sum(map(_has_two_cells, grid.top())) > len(grid.top()) / 2 for grid in file.grids[1:]
+    ):
+        raise file.missing_header(_EXPECTED)
     if file.text is None and len(file.grids) > 1:
         raise InputError(file.path, "it has several sheets, and none has a header with a term column")
     width = max((len(cells) for _, cells in file.grids[0].rows()), default=0)
@@ -113,6 +117,10 @@ def _list_items(file: TableFile, conversion: Conversion) -> list[Item]:
         raise InputError(file.path, "the file is empty")
     conversion.repairs.note("First rows read as a term, as they are no known header", items[0].term)
     return items
+
+
+def _has_two_cells(row: NumberedCells) -> bool:
+    return sum(map(bool, row[1])) > 1
 
 
 def _note_unread(table: Table, conversion: Conversion) -> None:

@@ -36,6 +36,9 @@ _KINDS = {
     for prefix in ("", "skos")
     for plural in ("", "s")
 }
+_REPEATABLE = ("synonyms", *LINK_COLUMNS)
+_NUMBERED = re.compile(r"(\D+)(\d+)")
+_LONGEST_HEADER = 80
 _HAS_LANGUAGE = ("term", "synonyms", "hidden", *NOTE_COLUMNS)
 # After a mere space or underscore, three letters are more often a word (`term_old`) than a language.
 _WITH_LANGUAGE = re.compile(
@@ -46,9 +49,13 @@ _VALUE = re.compile(r"(?:\\[;|\\]|[^;|\n])+")
 
 
 def column_name(header: str) -> str | None:
-    """Our name for a header: `parents` for `Broader term`, `term@fi` for `label_fi`."""
+    """Our name for a header: `term@fi` for `label_fi`, `parents#2` for `BT 2`."""
+    if len(header) > _LONGEST_HEADER:
+        return None
     if "@" not in header and (kind := _KINDS.get(header_key(header))):
         return kind
+    if (numbered := _NUMBERED.fullmatch(header_key(header))) and _KINDS.get(numbered[1]) in _REPEATABLE:
+        return f"{_KINDS[numbered[1]]}#{numbered[2]}"
     match = _WITH_LANGUAGE.fullmatch(header)
     if not match or (kind := _KINDS.get(header_key(match[1]))) not in _HAS_LANGUAGE:
         return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
-from kgtool.formats.gnd import gnd_node
+from kgtool.formats.gnd import GND, OLD_GND, gnd_node
 from kgtool.formats.iris import mended_iri
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tables import Row, Table, header_key
@@ -35,6 +35,12 @@ class TermTable:
         self._note = conversion.repairs.note
         self._scheme = conversion.scheme()
         self._labels: defaultdict[NamedNode, _Labels] = defaultdict(_Labels)
+        # The first of these with a value gives the IRI, so their order must not be that of the columns.
+        self._term_columns = sorted(
+            (column for column in table.columns if column.startswith("term")),
+            key=lambda column: (column not in ("term", f"term@{conversion.language or 'en'}"), column),
+        )
+        self._gnd_namespace = GND if conversion.several_files else None
         self._ids: dict[str, NamedNode] = {}
         # A link names its target by id, by label, by notation or, failing those, by label in another case.
         self._by_label: defaultdict[str, list[NamedNode]] = defaultdict(list)
@@ -45,7 +51,8 @@ class TermTable:
         links = []
         for row in self._table.rows():
             node = self._node(row)
-            for column, cell in row.cells.items():
+            for numbered_column, cell in row.cells.items():
+                column = numbered_column.partition("#")[0]
                 if cell and column in LINK_COLUMNS:
                     links.append((row.line, node, column, cell))
                 elif cell:
@@ -64,10 +71,7 @@ class TermTable:
 
     def _node(self, row: Row) -> NamedNode:
         identifier = row.cells.get("iri") or row.cells.get("id", "")
-        # Sorted, so that moving a column does not change which language gives the IRI.
-        terms = sorted(
-            (column, cell) for column, cell in row.cells.items() if cell and column.startswith("term")
-        )
+        terms = [row.cells[column] for column in self._term_columns if row.cells[column]]
         if not (identifier or terms):
             remedy = "Fill it in or delete the row."
             raise InputError(self._table.path, "the term is empty", line=row.line, remedy=remedy)
@@ -77,7 +81,7 @@ class TermTable:
             cause = f"{identifier!r} is not an IRI, as the first column's other cells are"
             raise InputError(self._table.path, cause, line=row.line)
         else:
-            node = concept_node(self._conversion.concept_base, clean_term(identifier or terms[0][1]))
+            node = concept_node(self._conversion.concept_base, clean_term(identifier or terms[0]))
         if identifier and not terms:
             self._note("Concepts without a label", identifier)
         for name in filter(None, (identifier, row.cells.get("id"))):
@@ -87,13 +91,17 @@ class TermTable:
 
     def _iri(self, line: int, text: str) -> NamedNode:
         text = text.removeprefix("<").removesuffix(">")
-        try:
-            node = gnd_node(text) or mended_iri(text)
-        except ValueError as error:
-            raise InputError(self._table.path, f"{text!r} is not an IRI ({error})", line=line) from error
+        if node := gnd_node(text):
+            # A corpus cites subjects as their list spells them, so a list on its own keeps its http.
+            self._gnd_namespace = self._gnd_namespace or (OLD_GND if text.startswith(OLD_GND) else GND)
+            node, repair = NamedNode(node.value.replace(GND, self._gnd_namespace)), "GND ids given one form"
+        else:
+            try:
+                node, repair = mended_iri(text), "Invalid IRIs trimmed or percent-encoded"
+            except ValueError as error:
+                raise InputError(self._table.path, f"{text!r} is not an IRI ({error})", line=line) from error
         if node.value != text:
-            kind = "GND ids written as https IRIs" if gnd_node(text) else "Invalid IRIs percent-encoded"
-            self._note(kind, text)
+            self._note(repair, text)
         return node
 
     def _describe(self, line: int, node: NamedNode, column: str, cell: str) -> Iterator[Triple]:
@@ -131,7 +139,7 @@ class TermTable:
         """A cell's link targets. A separator within a known term's name separates nothing."""
         if self._matches(clean_term(cell)):
             return [clean_term(cell)]
-        names = []
+        names: list[str] = []
         for name in split_values(cell):
             parts = re.split(r" ?, ?", name)
             names += parts if not self._matches(name) and all(map(self._matches, parts)) else [name]

@@ -1,0 +1,152 @@
+"""RDF out: lossless, sorted, one statement a line, and the same bytes for the same graph.
+
+Oxigraph's own writers keep the order and the blank-node ids that they are given, write JSON-LD on one line,
+and lose carriage returns in RDF/XML.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.files import extension, replacing_packed
+from kgtool.formats.rdf_layout import Layout, Value, written_datatype
+from kgtool.namespaces import RDF
+
+#: The name of the syntax for each extension.
+RDF_EXTENSIONS = {
+    ".ttl": "turtle",
+    ".rdf": "rdfxml",
+    ".xml": "rdfxml",
+    ".owl": "rdfxml",
+    ".jsonld": "jsonld",
+    ".json": "jsonld",
+    ".nt": "ntriples",
+}
+_json = partial(json.dumps, ensure_ascii=False)
+
+
+def write_rdf(
+    triples: Iterable[Triple],
+    path: Path,
+    *,
+    prefixes: Mapping[str, str] | None = None,
+    language_tags: Mapping[str, str] | None = None,
+) -> None:
+    """Write the syntax that the extension names, gzipped after `.gz`. `path` is replaced only on success."""
+    syntax = RDF_EXTENSIONS.get(extension(path))
+    if syntax is None:
+        raise KgtoolError(f"{path}: an RDF file's name must end in {', '.join(RDF_EXTENSIONS)}.")
+    with replacing_packed(path) as file:
+        dump_rdf(triples, file, syntax, prefixes=prefixes, language_tags=language_tags)
+
+
+def dump_rdf(
+    triples: Iterable[Triple],
+    stream: BinaryIO,
+    syntax: str,
+    *,
+    prefixes: Mapping[str, str] | None = None,
+    language_tags: Mapping[str, str] | None = None,
+) -> None:
+    """Write `turtle`, `rdfxml`, `jsonld` or `ntriples` to a binary stream. The graph is held in memory.
+
+    `prefixes` and `language_tags` are those of the source's `Reading`. Other language tags get their
+    customary case, such as `en-GB`.
+    """
+    if syntax not in _WRITERS:
+        raise KgtoolError(f"{syntax!r} is not one of the RDF syntaxes {', '.join(_WRITERS)}.")
+    lines = _WRITERS[syntax](Layout(triples, prefixes or {}, language_tags or {}))
+    while batch := list(islice(lines, 10_000)):
+        stream.write(("\n".join(batch) + "\n").encode())
+
+
+def _term(term: Value, layout: Layout, *, prefixed: bool) -> str:
+    if isinstance(term, Literal):
+        if term.language:
+            text, _, suffix = str(term).rpartition("@")
+            return f"{text}@{layout.tag(term.language)}{suffix.removeprefix(term.language)}"
+        datatype = written_datatype(term)
+        return str(Literal(term.value)) + (
+            f"^^{_term(datatype, layout, prefixed=prefixed)}" if datatype else ""
+        )
+    short = layout.short(term) if prefixed and isinstance(term, NamedNode) else None
+    return ":".join(short) if short else str(term)
+
+
+def _ntriples_lines(layout: Layout) -> Iterator[str]:
+    for subject, properties in layout.descriptions():
+        for predicate, values in properties:
+            yield from (f"{subject} {predicate} {_term(value, layout, prefixed=False)} ." for value in values)
+
+
+def _turtle_lines(layout: Layout) -> Iterator[str]:
+    term = partial(_term, layout=layout, prefixed=True)
+    yield from (f"@prefix {prefix}: <{iri}> ." for prefix, iri in layout.prefixes.items())
+    for subject, properties in layout.descriptions():
+        yield "\n" + term(subject)
+        for predicate, values in properties:
+            verb = "a" if predicate == RDF.type else term(predicate)
+            yield from (f"    {verb} {term(value)} ;" for value in values)
+        # On a line of its own, so that a new last statement leaves the line above it alone.
+        yield "    ."
+
+
+def _jsonld_lines(layout: Layout) -> Iterator[str]:
+    def name(node: Value) -> str:
+        if not isinstance(node, NamedNode):
+            return str(node)
+        short = layout.short(node)
+        return ":".join(short) if short and short[0] else node.value
+
+    def written(value: Value) -> str:
+        if not isinstance(value, Literal):
+            return _json({"@id": name(value)})
+        datatype = written_datatype(value)
+        parts = {
+            "@language": value.language and layout.tag(value.language),
+            "@direction": value.direction and value.direction.value,
+            "@type": datatype and name(datatype),
+        }
+        details = {key: part for key, part in parts.items() if part}
+        return _json({"@value": value.value, **details} if details else value.value)
+
+    context = ",\n".join(
+        f"    {_json(prefix)}: {_json(iri)}" for prefix, iri in layout.prefixes.items() if prefix
+    )
+    yield f'{{\n  "@context": {{\n{context}\n  }},\n  "@graph": ['
+    opening = "    {"
+    for subject, properties in layout.descriptions():
+        yield opening
+        opening = "    }, {"
+        types: list[Value] = []
+        for predicate, values in properties:
+            if predicate == RDF.type and not any(isinstance(value, Literal) for value in values):
+                types = values
+            else:
+                lines = ",\n".join(f"        {written(value)}" for value in values)
+                yield f"      {_json(name(predicate))}: [\n{lines}\n      ],"
+        if types:
+            yield f'      "@type": {_json(list(map(name, types)))},'
+        # Every node has an id, so with the id last a new property changes no other line's comma.
+        yield f'      "@id": {_json(name(subject))}'
+    yield "  ]\n}" if opening == "    {" else "    }\n  ]\n}"
+
+
+def _rdf_xml_lines(layout: Layout) -> Iterator[str]:
+    from kgtool.formats.rdf_xml_writer import rdf_xml_lines
+
+    return rdf_xml_lines(layout)
+
+
+_WRITERS: dict[str, Callable[[Layout], Iterator[str]]] = {
+    "turtle": _turtle_lines,
+    "rdfxml": _rdf_xml_lines,
+    "jsonld": _jsonld_lines,
+    "ntriples": _ntriples_lines,
+}
