@@ -1,1 +1,72 @@
-"""Turn language-model predictions into a curated knowledge graph."""
+"""Turn language-model predictions into a curated knowledge graph.
+
+The verbs of the command line are the functions of this package. Each takes `store=`, raises `KgtoolError`
+where the command would exit with status 2, and logs its progress to the `kgtool` logger.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from kgtool.errors import InputError, KgtoolError, ModelError, StoreError
+from kgtool.version import __version__
+
+if TYPE_CHECKING:
+    from kgtool import datasets, relations
+    from kgtool.checks.checking import check
+    from kgtool.curation import review
+    from kgtool.curation.differences import diff
+    from kgtool.curation.exporting import export, export_graph
+    from kgtool.demonstration import demo
+    from kgtool.evaluation import evaluate
+    from kgtool.graphs.housekeeping import backup, drop, list_graphs, restore, show
+    from kgtool.graphs.loading import load
+    from kgtool.graphs.querying import query
+
+__all__ = [
+    "InputError",
+    "KgtoolError",
+    "ModelError",
+    "StoreError",
+    "__version__",
+    "backup",
+    "check",
+    "datasets",
+    "demo",
+    "diff",
+    "drop",
+    "evaluate",
+    "export",
+    "export_graph",
+    "list_graphs",
+    "load",
+    "query",
+    "relations",
+    "restore",
+    "review",
+    "show",
+]
+
+# Imported on first use, so that no command waits for another's libraries.
+_PACKAGES = {"datasets": "datasets", "relations": "relations", "review": "curation.review"}
+_VERBS = {
+    "check": "checks.checking",
+    "demo": "demonstration",
+    "diff": "curation.differences",
+    "evaluate": "evaluation",
+    "load": "graphs.loading",
+    "query": "graphs.querying",
+    **dict.fromkeys(["export", "export_graph"], "curation.exporting"),
+    **dict.fromkeys(["backup", "drop", "list_graphs", "restore", "show"], "graphs.housekeeping"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _PACKAGES:
+            return import_module(f"kgtool.{_PACKAGES[name]}")
+        if name in _VERBS:
+            return getattr(import_module(f"kgtool.{_VERBS[name]}"), name)
+        raise AttributeError(f"module 'kgtool' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,67 @@
+"""The command line. A command parses, calls one library function and renders."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from kgtool.errors import KgtoolError
+from kgtool.version import __version__
+
+_MODULES = {
+    **dict.fromkeys(["load", "list", "show", "drop", "backup", "restore"], "store"),
+    **dict.fromkeys(["export", "diff"], "curation"),
+    **{name: name for name in ["check", "datasets", "demo", "evaluate", "query", "relations", "review"]},
+}
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is asked for, and turns failures into a message and status 2."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _MODULES:
+            return None
+        members = vars(import_module(f"kgtool.cli.{_MODULES[name]}")).values()
+        return next(each for each in members if isinstance(each, click.Command) and each.name == name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # The reader, such as `head`, has what it wanted.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except (KgtoolError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            click.echo("Stopped.", err=True)
+            ctx.exit(130)
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.option(
+    "--store", metavar="DIR", help="The store's folder.  [default: $KGTOOL_STORE, else ./kgtool-store]"
+)
+@click.version_option(__version__, prog_name="kgtool")
+def main(store: str | None) -> None:
+    """Turn language-model predictions into a curated knowledge graph.
+
+    Load a vocabulary, predict, check, review and export. `kgtool demo` shows the whole loop.
+    """
+    logger = logging.getLogger("kgtool")
+    logger.handlers, logger.propagate = [_ToStderr()], False
+    logger.setLevel(logging.INFO)

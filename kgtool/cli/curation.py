@@ -1,0 +1,49 @@
+"""The `export` and `diff` commands."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+import kgtool
+from kgtool.cli.options import format_option, store_option
+from kgtool.cli.rendering import print_records
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help=".ttl, .rdf, .jsonld, .nt, .xlsx, .csv or .tsv."
+)
+@click.option(
+    "--provenance", is_flag=True, help="Add the decisions, predictions and runs behind each change."
+)
+@click.option(
+    "--complete", is_flag=True, help="Add missing inverses and top concepts, for Skosmos and SkoHub."
+)
+@store_option
+def export(name: str, output: str, **options: Any) -> None:
+    """Write a vocabulary with its review decisions applied.
+
+    Example: kgtool export topics -o topics.ttl
+    """
+    kgtool.export(name, output, **options)
+    click.echo(f"Wrote {output}.", err=True)
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@format_option()
+@store_option
+def diff(old: str, new: str, form: str, store: str | None) -> None:
+    """Compare two versions of a vocabulary, and name the decisions affected.
+
+    Example: kgtool diff topics topics-2024.ttl
+    """
+    differences = kgtool.diff(old, new, store=store)
+    columns = ["change", "label", "decisions", "old", "new"]
+    print_records(differences, columns if form == "table" else [*columns, "concept"], form)
+    counts = [f"{count:,} {change}" for change, count in Counter(each.change for each in differences).items()]
+    affected = {number for each in differences for number in each.decisions}
+    click.echo(f"{', '.join(counts) or 'No differences'}; {len(affected):,} decisions affected.", err=True)

@@ -1,0 +1,50 @@
+"""The `demo` command."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import kgtool
+
+
+@click.command()
+@click.argument("folder", required=False)
+@click.option("--llm", metavar="SPEC", help="Another model than the default.")
+def demo(folder: str | None, llm: str | None) -> None:
+    """Run the whole loop on a small example, in a new folder.
+
+    Example: kgtool demo
+    """
+    for step in kgtool.demo(folder, llm=llm):
+        click.secho(f"\n$ {step.command}", bold=True)
+        _print(step.result)
+
+
+def _print(result: Any) -> None:
+    from kgtool.cli.check import print_report
+    from kgtool.cli.evaluate import print_evaluations
+    from kgtool.cli.query import print_result
+    from kgtool.cli.review import print_outcome
+    from kgtool.curation.deciding import Outcome
+    from kgtool.graphs.querying import QueryResult
+    from kgtool.relations import Classification
+    from kgtool.store.catalogue import Entry
+
+    match result:
+        case None:
+            pass
+        case Entry():
+            click.echo(f"Loaded {result.name}: {result.triples} triples.")
+        case Classification():
+            click.echo(f"Stored {result.run.predictions} predictions as the run {result.run.name}.")
+        case list():
+            print_evaluations(result)
+        case QueryResult():
+            print_result(result)
+        case Outcome():
+            print_outcome(result)
+        case Path():
+            click.echo(f"The curated vocabulary is in {result}.")
+        case _:
+            print_report(result)

@@ -1,0 +1,66 @@
+"""Printing results as an aligned table, CSV, TSV or JSON."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+# Line breaks would break a table, and escape sequences in a label could drive the terminal.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False, default=asdict).encode())
+
+
+def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], form: str = "table") -> None:
+    if form == "json":
+        print_json([dict(zip(header, row, strict=True)) for row in rows])
+    elif form == "table":
+        _print_aligned(header, list(rows))
+    else:
+        from kgtool.formats.table_writer import write_delimited
+
+        flat = ([_text(cell) if isinstance(cell, list | tuple) else cell for cell in row] for row in rows)
+        write_delimited(sys.stdout, header, flat, separator="," if form == "csv" else "\t")
+
+
+def print_records(records: Iterable[object], columns: Sequence[str], form: str = "table") -> None:
+    """Some fields of dataclass values; as JSON, all of them."""
+    if form == "json":
+        print_json(list(records))
+    else:
+        print_rows(columns, ([getattr(record, column) for column in columns] for record in records), form)
+
+
+def plain(text: str) -> str:
+    return _CONTROLS.sub(" ", text)
+
+
+def _print_aligned(header: Sequence[str], rows: list[Sequence[Any]]) -> None:
+    lines = [list(header), *([plain(_text(cell)) for cell in row] for row in rows)]
+    # One long cell must not pad every other row.
+    widths = [min(60, max(len(line[column]) for line in lines)) for column in range(len(header))]
+    numeric = [any(isinstance(row[column], int | float) for row in rows) for column in range(len(header))]
+    lines.insert(1, ["-" * width for width in widths])
+    click.echo(
+        "\n".join(
+            "  ".join(
+                cell.rjust(width) if right else cell.ljust(width)
+                for cell, width, right in zip(line, widths, numeric, strict=True)
+            ).rstrip()
+            for line in lines
+        )
+    )
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.3f}"
+    if isinstance(cell, list | tuple):
+        return "; ".join(map(str, cell))
+    return "" if cell is None else str(cell)

@@ -1,0 +1,173 @@
+"""The `review` commands."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import kgtool
+from kgtool.cli.options import Command, format_option, store_option
+from kgtool.cli.rendering import plain, print_records
+
+if TYPE_CHECKING:
+    from kgtool.curation.deciding import Outcome
+
+_PAST = {"accept": "accepted", "reject": "rejected", "retract": "retracted", "undo": "undone"}
+
+_numbers = click.argument("numbers", nargs=-1, type=int)
+_why = click.option("--why", default="", metavar="TEXT", help="The reason, for the log.")
+_who = click.option("--who", metavar="NAME", help="[default: $KGTOOL_REVIEWER, else your login]")
+_skip_conflicts = click.option(
+    "--skip-conflicts",
+    is_flag=True,
+    help="Leave the weakest proposal of each conflict pending; accept the rest.",
+)
+
+
+def _filters(command: Command) -> Command:
+    statuses = click.Choice(["pending", "accepted", "rejected", "all"])
+    for option in (
+        click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the first N."),
+        click.option(
+            "--finding", metavar="CHECK", help="Only those that would cause this finding, or 'any'."
+        ),
+        click.option("--below", type=float, metavar="SCORE", help="Only those that score less."),
+        click.option("--above", type=float, metavar="SCORE", help="Only those that score at least this."),
+        click.option("--status", type=statuses, default="pending", show_default=True),
+    ):
+        command = option(command)
+    return command
+
+
+@click.group()
+def review() -> None:
+    """Decide on a run's proposals."""
+
+
+@review.command("list")
+@click.argument("run")
+@_filters
+@format_option()
+@store_option
+def list_proposals(run: str, form: str, **options: Any) -> None:
+    """List a run's proposals, highest score first.
+
+    Example: kgtool review list first-try --finding hierarchy-cycle
+    """
+    columns = ["number", "score", "subject", "relation", "object", "status", "notes"]
+    print_records(kgtool.review.list_proposals(run, **options), columns, form)
+
+
+@review.command()
+@click.argument("run")
+@_numbers
+@click.option(
+    "--above", type=float, metavar="SCORE", help="Every pending proposal that scores at least this."
+)
+@_skip_conflicts
+@_why
+@_who
+@store_option
+def accept(run: str, numbers: tuple[int, ...], **options: Any) -> None:
+    """Accept proposals, unless they would add an error to the vocabulary.
+
+    Example: kgtool review accept first-try --above 0.9
+    """
+    print_outcome(kgtool.review.accept(run, numbers, **options))
+
+
+@review.command()
+@click.argument("run")
+@_numbers
+@click.option("--below", type=float, metavar="SCORE", help="Every pending proposal that scores less.")
+@_why
+@_who
+@store_option
+def reject(run: str, numbers: tuple[int, ...], **options: Any) -> None:
+    """Reject proposals, for this run and every later one.
+
+    Example: kgtool review reject first-try 4 17 --why "siblings"
+    """
+    print_outcome(kgtool.review.reject(run, numbers, **options))
+
+
+@review.command()
+@click.argument("vocabulary", metavar="VOCAB")
+@click.argument("subject")
+@click.argument("predicate", metavar="PROPERTY")
+@click.argument("value", metavar="OBJECT")
+@_why
+@_who
+@store_option
+def retract(**options: Any) -> None:
+    """Take a statement out of a vocabulary, naming its parts by label or IRI.
+
+    Example: kgtool review retract topics "Comets" skos:broader "Planets"
+    """
+    print_outcome(kgtool.review.retract(**options))
+
+
+@review.command()
+@_numbers
+@_why
+@_who
+@store_option
+def undo(numbers: tuple[int, ...], **options: Any) -> None:
+    """Cancel your last command's decisions, or those with these numbers in the log.
+
+    Example: kgtool review undo
+    """
+    print_outcome(kgtool.review.undo(numbers, **options))
+
+
+@review.command()
+@click.argument("run")
+@click.option("-o", "--output", required=True, metavar="FILE", help="An .xlsx, .csv or .tsv file.")
+@_filters
+@store_option
+def sheet(run: str, output: str, **options: Any) -> None:
+    """Write proposals to a spreadsheet with an empty decision column.
+
+    Example: kgtool review sheet first-try -o review.xlsx
+    """
+    count = kgtool.review.sheet(run, output, **options)
+    click.echo(
+        f"Wrote {count:,} proposals to {output}. Fill in accept or reject, then `kgtool review apply` it."
+    )
+
+
+@review.command()
+@click.argument("file")
+@_skip_conflicts
+@_who
+@store_option
+def apply(file: str, **options: Any) -> None:
+    """Log the decisions of a filled-in sheet, all or none.
+
+    Example: kgtool review apply review.xlsx
+    """
+    print_outcome(kgtool.review.apply(file, **options))
+
+
+@review.command()
+@click.argument("vocabulary", metavar="[VOCAB]", required=False)
+@format_option()
+@store_option
+def log(vocabulary: str | None, form: str, store: str | None) -> None:
+    """List who decided what, when and why.
+
+    Example: kgtool review log topics
+    """
+    columns = ["number", "action", "statement", "state", "vocabulary", "who", "when", "why"]
+    print_records(kgtool.review.log(vocabulary, store=store), columns, form)
+
+
+def print_outcome(outcome: "Outcome") -> None:
+    counts = Counter(_PAST[decision.action] for decision in outcome.decisions)
+    click.echo(
+        ", ".join(f"{count:,} {action}" for action, count in counts.items()) + "."
+        if counts
+        else "Nothing new."
+    )
+    for number, reason in sorted(outcome.skipped.items()):
+        click.echo(f"Left {number} pending: {plain(reason)}")

@@ -1,0 +1,109 @@
+"""Commands that fill, list and empty the store."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import kgtool
+from kgtool.cli.options import base_option, context_option, format_option, language_option, store_option
+from kgtool.cli.rendering import plain, print_json, print_records
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True)
+@click.option("--as", "name", required=True, metavar="NAME", help="The source's name in the store.")
+@click.option(
+    "--replace", is_flag=True, help="Replace the source of that name. Decisions about it carry over."
+)
+@language_option
+@base_option
+@context_option
+@format_option("text", "json")
+@store_option
+def load(paths: tuple[str, ...], form: str, **options: Any) -> None:
+    """Store a vocabulary, a pair list or any RDF as one source.
+
+    Example: kgtool load thesaurus.ttl --as topics
+    """
+    entry = kgtool.load(paths, **options)
+    if form == "json":
+        print_json(entry)
+        return
+    click.echo(f"Loaded {entry.name}: {entry.triples:,} triples from {entry.format}.")
+    for repair in entry.repairs:
+        click.echo(f"  {plain(repair)}")
+
+
+@click.command("list")
+@format_option()
+@store_option
+def list_graphs(form: str, store: str | None) -> None:
+    """List the store's sources and runs.
+
+    Example: kgtool list --format json
+    """
+    columns = ["name", "kind", "content", "state", "triples", "target", "created"]
+    print_records(kgtool.list_graphs(store=store), columns, form)
+
+
+@click.command()
+@click.argument("name")
+@format_option("text", "json")
+@store_option
+def show(name: str, form: str, store: str | None) -> None:
+    """Describe a source with its repairs, or a run with its provenance.
+
+    Example: kgtool show topics
+    """
+    description = kgtool.show(name, store=store)
+    facts = asdict(description.entry) | {
+        "graph": description.entry.graph.value,
+        "classes": description.classes,
+        "decisions": description.decisions,
+    }
+    if form == "json":
+        print_json(facts)
+        return
+    del facts["prefixes"], facts["language_tags"]
+    for key, value in facts.items():
+        parts = [f"{part}: {each}" for part, each in value.items()] if isinstance(value, dict) else value
+        if parts:
+            lines = parts if isinstance(parts, list) else [str(parts)]
+            click.echo(f"{key:<12} " + f"\n{'':<13}".join(map(plain, lines)))
+
+
+@click.command()
+@click.argument("name")
+@click.option("--force", is_flag=True, help="Drop it even if review decisions cite it.")
+@store_option
+def drop(name: str, **options: Any) -> None:
+    """Delete a source or a run.
+
+    Example: kgtool drop first-try
+    """
+    kgtool.drop(name, **options)
+    click.echo(f"Dropped {name}.")
+
+
+@click.command()
+@click.argument("file")
+@store_option
+def backup(file: str, store: str | None) -> None:
+    """Save the whole store to one file.
+
+    Example: kgtool backup topics.zip
+    """
+    click.echo(f"Saved {len(kgtool.backup(file, store=store))} graphs and all decisions to {file}.")
+
+
+@click.command()
+@click.argument("file")
+@click.option("--replace", is_flag=True, help="Discard what the store holds now.")
+@store_option
+def restore(file: str, **options: Any) -> None:
+    """Fill a new store from a backup.
+
+    Example: kgtool restore topics.zip --store restored
+    """
+    click.echo(f"Restored {len(kgtool.restore(file, **options))} graphs and all decisions.")

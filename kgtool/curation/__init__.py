@@ -1,0 +1,1 @@
+"""Reviewing proposals, and exporting and comparing vocabularies."""

@@ -1,0 +1,119 @@
+"""Writing a vocabulary's curated view."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pyoxigraph import NamedNode, QueryTriples, Triple
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.files import extension
+from kgtool.formats.table_writer import TABLE_EXTENSIONS
+from kgtool.graphs.concepts import Concepts
+from kgtool.graphs.inputs import GraphInput, PathLike, to_rdflib
+from kgtool.graphs.opening import OpenGraph, open_graph
+from kgtool.graphs.outputs import check_output
+from kgtool.namespaces import KG, PREFIXES, PROV
+from kgtool.packaged import packaged_query
+from kgtool.store.decisions import describe_decision
+from kgtool.store.folder import StorePath
+from kgtool.store.graph import Graph, Term, quads
+
+if TYPE_CHECKING:
+    import rdflib
+
+
+def export(
+    graph: GraphInput,
+    output: PathLike,
+    *,
+    provenance: bool = False,
+    complete: bool = False,
+    store: StorePath = None,
+) -> None:
+    """Write the source, plus accepted proposals, minus retracted statements, as the extension says.
+
+    The source's triples come back as written, and the same view always gives the same bytes. `provenance`
+    adds the decisions behind the changes, with their predictions and runs. `complete` adds missing inverse
+    links and top concepts. Findings never block an export.
+    """
+    path = Path(output)
+    check_output(path, inputs=[graph])
+    as_table = extension(path) in TABLE_EXTENSIONS
+    if as_table and provenance:
+        raise KgtoolError("A spreadsheet cannot hold provenance. Export RDF, such as a .ttl file.")
+    with open_graph(graph, store=store) as opened:
+        triples = _curated(opened, provenance, complete)
+    if as_table:
+        from kgtool.formats.vocabulary_sheet import write_vocabulary_table
+
+        write_vocabulary_table(triples, path)
+    else:
+        from kgtool.formats.rdf_writer import write_rdf
+
+        write_rdf(triples, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
+
+
+def export_graph(
+    graph: GraphInput, *, provenance: bool = False, complete: bool = False, store: StorePath = None
+) -> "rdflib.Graph":
+    """What `export` writes, as a graph in memory."""
+    with open_graph(graph, store=store) as opened:
+        return to_rdflib(_curated(opened, provenance, complete), _prefixes(opened))
+
+
+def _curated(opened: OpenGraph, provenance: bool, complete: bool) -> list[Triple]:
+    triples = list(opened.curated_as_written())
+    if complete:
+        triples += _completions(opened)
+    if provenance:
+        triples += _provenance(opened)
+    return triples
+
+
+def _prefixes(opened: OpenGraph) -> dict[str, str]:
+    own = {prefix: iri for prefix, iri in PREFIXES.items() if iri not in opened.prefixes.values()}
+    return own | opened.prefixes
+
+
+def _completions(opened: OpenGraph) -> Iterator[Triple]:
+    database = opened.in_memory()
+    concepts = Concepts(Graph(database))
+    scheme = concepts.main_scheme
+    main = scheme.value if isinstance(scheme, NamedNode) else concepts.namespace or "urn:kgtool:scheme"
+    for name in ("export/top-concepts", "export/inverses"):
+        constructed = database.query(packaged_query(name), prefixes={"main": main})
+        assert isinstance(constructed, QueryTriples)
+        missing = [triple for triple in constructed if triple not in concepts.graph]
+        database.extend(quads(missing))
+        yield from missing
+
+
+def _provenance(opened: OpenGraph) -> Iterator[Triple]:
+    """The decisions that shaped the view, and all that their runs say of their predictions."""
+    shaping = {
+        proposal.decision for proposal in opened.accepted if proposal.key.triple.predicate != KG.noRelation
+    }
+    seen: set[Term] = set()
+    for decision in opened.decisions:
+        if decision.number not in shaping:
+            continue
+        yield from describe_decision(decision)
+        run = opened.run_graph(decision.run)
+        if run is None:
+            continue
+        prediction = NamedNode(decision.prediction)
+        # A dropped run's name may have passed to a later one.
+        times = [
+            time.value
+            for activity in run.objects(prediction, PROV.wasGeneratedBy)
+            for time in run.objects(activity, PROV.endedAtTime)
+        ]
+        pending: list[Term] = [prediction] if times and times[0] <= decision.when else []
+        pending += [part.subject for node in pending for part in run.match(None, KG.partOf, node)]
+        while pending:
+            if (node := pending.pop()) not in seen:
+                seen.add(node)
+                described = list(run.match(node))
+                yield from described
+                pending += [triple.object for triple in described if isinstance(triple.object, NamedNode)]

@@ -1,0 +1,148 @@
+"""Proposals and past decisions, in words."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal as OneOf
+
+from kgtool.checks.rules import find_faults, new_findings
+from kgtool.curation.statements import in_words
+from kgtool.graphs.concepts import Concepts
+from kgtool.graphs.opening import OpenGraph, open_target
+from kgtool.graphs.proposals import Proposal, Status, both_directions
+from kgtool.namespaces import KG
+from kgtool.store.catalogue import Entry, graph_node
+from kgtool.store.decisions import in_force, read_decisions
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.graph import Graph
+
+
+@dataclass(frozen=True)
+class ProposalRow:
+    number: int
+    score: float | None
+    subject: str
+    relation: str
+    object: str
+    status: Status
+    evidence: str
+    #: What else a reviewer should know: new concepts, ambiguity and, if asked for, findings.
+    notes: list[str]
+    #: The statement in N-Triples.
+    triple: str
+
+
+@dataclass(frozen=True)
+class LogRow:
+    number: int
+    action: str
+    statement: str
+    state: OneOf["in force", "undone", ""]
+    vocabulary: str
+    run: str
+    who: str
+    when: str
+    why: str
+
+
+def list_proposals(
+    run: str,
+    *,
+    status: Status | OneOf["all"] = "pending",
+    above: float | None = None,
+    below: float | None = None,
+    finding: str | None = None,
+    limit: int | None = None,
+    store: StorePath = None,
+) -> list[ProposalRow]:
+    """A run's proposals, highest score first. What was decided in any earlier run is no longer pending.
+
+    `finding` keeps those that take part in a new finding of that check, or of `any`, when all pending
+    proposals are accepted.
+    """
+    with StoreFolder(store).read() as snapshot:
+        vocabulary = open_target(snapshot, run)
+        proposals = vocabulary.proposals(run)
+        findings = _findings(vocabulary, proposals, finding) if finding else {}
+        chosen = [
+            each
+            for each in proposals
+            if status in ("all", each.status)
+            and (above is None or (each.score is not None and each.score >= above))
+            and (below is None or (each.score is not None and each.score < below))
+            and (not finding or each.number in findings)
+        ]
+        chosen.sort(key=lambda each: (-(each.score or 0), each.number))
+        entry = snapshot.catalogue.entry(run)
+        return [
+            proposal_row(each, entry, vocabulary, findings.get(each.number, [])) for each in chosen[:limit]
+        ]
+
+
+def proposal_row(proposal: Proposal, run: Entry, vocabulary: OpenGraph, findings: list[str]) -> ProposalRow:
+    triple, removes = proposal.changes[0]
+    notes = [f"{text!r} names several concepts" for text in proposal.ambiguous.values()]
+    if triple.predicate != KG.noRelation:
+        notes += [f"new: {label.value}" for label in proposal.new_concepts.values()]
+    if triple.predicate == KG.synonym:
+        if triple.subject == triple.object:
+            notes.append("already one concept")
+        elif not (proposal.new_concepts or proposal.ambiguous):
+            notes.append("merges two concepts, deprecating the second")
+    elif not removes and any(form in vocabulary.source for form in both_directions(triple)):
+        notes.append("already stated")
+    subject, relation, value = in_words(proposal, vocabulary.concepts, run.provenance.get("language"))
+    return ProposalRow(
+        proposal.number,
+        proposal.score,
+        subject,
+        relation,
+        value,
+        proposal.status,
+        proposal.evidence,
+        notes + findings,
+        str(triple),
+    )
+
+
+def log(vocabulary: str | None = None, *, store: StorePath = None) -> list[LogRow]:
+    """Every decision about one vocabulary, or about all, oldest first."""
+    with StoreFolder(store).read() as snapshot:
+        decisions = [each for each in read_decisions(snapshot) if vocabulary in (None, each.target)]
+        if vocabulary and not decisions:
+            snapshot.catalogue.entry(vocabulary)
+        standing = {decision.number for decision in in_force(decisions)}
+        rows = []
+        for each in decisions:
+            state: OneOf["in force", "undone", ""] = ""
+            statement = f"decision {each.undoes}"
+            if each.changes:
+                concepts = Concepts(Graph(snapshot.database, graph_node(each.target)))
+                proposal = Proposal(changes=each.changes, new_concepts=each.new_concepts)
+                statement = " ".join(in_words(proposal, concepts))
+                state = "in force" if each.number in standing else "undone"
+            rows.append(
+                LogRow(
+                    each.number,
+                    each.action,
+                    statement,
+                    state,
+                    each.target,
+                    each.run,
+                    each.who,
+                    each.when,
+                    each.why,
+                )
+            )
+        return rows
+
+
+def _findings(vocabulary: OpenGraph, proposals: list[Proposal], check: str) -> dict[int, list[str]]:
+    graph = vocabulary.in_memory()
+    before = find_faults(graph)
+    edits = vocabulary.preview(graph, [each for each in proposals if each.status == "pending"])
+    findings = defaultdict(list)
+    for finding in new_findings(before, find_faults(graph)):
+        if check in ("any", finding.check):
+            for cause in edits.causes(finding.triples):
+                findings[cause.number].append(f"{finding.check}: {finding.message}")
+    return findings

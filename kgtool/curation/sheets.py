@@ -1,0 +1,133 @@
+"""Reviewing in a spreadsheet that goes out and comes back."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Literal as OneOf
+
+from kgtool.curation.deciding import Choice, Outcome, decide, writing
+from kgtool.curation.listing import list_proposals
+from kgtool.curation.statements import in_words
+from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
+from kgtool.formats.tables import Row, read_table
+from kgtool.graphs.concepts import folded
+from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.opening import open_target
+from kgtool.graphs.outputs import check_output
+from kgtool.graphs.proposals import Status
+from kgtool.store.catalogue import Entry
+from kgtool.store.decisions import Action
+from kgtool.store.folder import StoreFolder, StorePath
+
+_HEADER = ["decision", "subject", "relation", "object", "score", "notes", "evidence", "reason", "id"]
+_STATEMENT = ["subject", "relation", "object"]
+_ACTIONS: dict[str, Action] = {
+    **dict.fromkeys(["accept", "accepted", "a", "yes", "y"], "accept"),
+    **dict.fromkeys(["reject", "rejected", "r", "no", "n"], "reject"),
+}
+_ID = re.compile(r"(?P<run>[^/]+)/(?P<number>\d+)/(?P<stamp>\w+)")
+
+
+def sheet(
+    run: str,
+    output: PathLike,
+    *,
+    status: Status | OneOf["all"] = "pending",
+    above: float | None = None,
+    below: float | None = None,
+    finding: str | None = None,
+    limit: int | None = None,
+    store: StorePath = None,
+) -> int:
+    """Write the proposals that `list_proposals` gives, with an empty decision column. Returns their count."""
+    check_output(output, TABLE_EXTENSIONS)
+    if Path(output).exists() and _holds_decisions(Path(output)):
+        raise KgtoolError(f"{output} holds somebody's decisions. Choose another name, or delete it first.")
+    rows = list_proposals(
+        run, status=status, above=above, below=below, finding=finding, limit=limit, store=store
+    )
+    stamp = _stamp(StoreFolder(store).catalogue().entry(run))
+    write_table(
+        Path(output),
+        _HEADER,
+        (
+            [
+                "",
+                row.subject,
+                row.relation,
+                row.object,
+                row.score,
+                "; ".join(row.notes),
+                row.evidence,
+                "",
+                row_id,
+            ]
+            for row in rows
+            for row_id in [f"{run}/{row.number}/{stamp}"]
+        ),
+    )
+    return len(rows)
+
+
+def apply(
+    file: PathLike, *, skip_conflicts: bool = False, who: str | None = None, store: StorePath = None
+) -> Outcome:
+    """Log a sheet's decisions, all or none. Rows may be sorted, deleted or left undecided."""
+    path = Path(file)
+    rows = [(row, *_identify(path, row)) for row in _decided_rows(path)]
+    if not rows:
+        raise InputError(
+            path, "no row has a decision", remedy="Write accept or reject in the decision column."
+        )
+    run = rows[0][1]
+    with writing(store) as draft:
+        vocabulary = open_target(draft, run)
+        entry = draft.catalogue.entry(run)
+        proposals = {proposal.number: proposal for proposal in vocabulary.proposals(run)}
+        choices = []
+        for row, row_run, number, stamp in rows:
+            if (row_run, stamp) != (run, _stamp(entry)) or number not in proposals:
+                cause = f"this row is not from the run that the store holds as {run!r}"
+                raise InputError(
+                    path, cause, line=row.line, remedy="Keep one run to a sheet, or write a new one."
+                )
+            words = in_words(proposals[number], vocabulary.concepts, entry.provenance.get("language"))
+            for column, word in zip(_STATEMENT, words, strict=True):
+                if row.cells[column] and folded(row.cells[column]) != folded(word):
+                    cause = f"the {column} is {row.cells[column]!r}, but proposal {number} has {word!r}"
+                    remedy = "A sheet only accepts or rejects: restore or empty that cell."
+                    raise InputError(path, cause, line=row.line, remedy=remedy)
+            action = _ACTIONS.get(folded(row.cells["decision"]))
+            if action is None:
+                cause = f"{row.cells['decision']!r} is not a decision"
+                raise InputError(
+                    path, cause, line=row.line, remedy="Write accept or reject, or leave it empty."
+                )
+            choices.append(Choice(proposals[number], action, row.cells["reason"]))
+        return decide(draft, vocabulary, choices, who, skip_conflicts=skip_conflicts)
+
+
+def _decided_rows(path: Path) -> list[Row]:
+    columns = {column: [column] for column in ("decision", "reason", "id", *_STATEMENT)}
+    return [row for row in read_table(path, columns, ["decision", "id"]) if row.cells["decision"]]
+
+
+def _holds_decisions(path: Path) -> bool:
+    try:
+        return bool(_decided_rows(path))
+    except InputError:
+        return False
+
+
+def _identify(path: Path, row: Row) -> tuple[str, int, str]:
+    if not (match := _ID.fullmatch(row.cells["id"])):
+        raise InputError(
+            path, "this row has no valid id", line=row.line, remedy="Leave the id column as it was."
+        )
+    return match["run"], int(match["number"]), match["stamp"]
+
+
+def _stamp(run: Entry) -> str:
+    """Tells a run from a later one of the same name, whose numbers mean other proposals."""
+    return hashlib.sha256(f"{run.digest}{run.created}".encode()).hexdigest()[:6]

@@ -1,0 +1,79 @@
+"""Statements in an editor's words, and from them."""
+
+import re
+from collections.abc import Mapping
+
+from pyoxigraph import Literal, NamedNode, Store, Triple
+
+from kgtool.errors import KgtoolError
+from kgtool.graphs.concepts import Concepts, folded
+from kgtool.graphs.proposals import INVERSES, Proposal, both_directions
+from kgtool.namespaces import KG, PREFIXES, SKOS
+from kgtool.store.graph import Graph, Term
+
+# In words, since "broader" means opposite things in SKOS and in pair lists.
+_RELATIONS = {
+    SKOS.broader: "has parent",
+    SKOS.narrower: "has child",
+    SKOS.related: "is related to",
+    KG.synonym: "is a synonym of",
+    KG.noRelation: "is not linked to",
+}
+
+
+def in_words(proposal: Proposal, concepts: Concepts, language: str | None = None) -> tuple[str, str, str]:
+    """A proposal's subject, relation and object."""
+    triple, removes = proposal.changes[0]
+
+    def label(node: Term) -> str:
+        if isinstance(node, Literal):
+            return f"{node.value}@{node.language}" if node.language else node.value
+        if node in proposal.new_concepts:
+            return proposal.new_concepts[node].value
+        return proposal.ambiguous.get(node) or concepts.label(node, language)
+
+    relation = _RELATIONS.get(triple.predicate) or "has " + re.split("[/#:]", triple.predicate.value)[-1]
+    return label(triple.subject), f"no longer {relation}" if removes else relation, label(triple.object)
+
+
+def find_statement(
+    curated: Store, subject: str, predicate: str, value: str, prefixes: Mapping[str, str]
+) -> Triple:
+    """The one statement that is meant. Nodes are given as IRIs, prefixed names or labels."""
+    graph = Graph(curated)
+    concepts = Concepts(graph)
+    prefixes = {**prefixes, **PREFIXES}
+
+    def nodes(text: str) -> list[Term]:
+        node = _iri(text, prefixes)
+        known = node and (graph.has(node) or graph.has(None, None, node))
+        return [node] if known else list(concepts.named(text))
+
+    relation = _iri(predicate, prefixes) or _iri(f"skos:{predicate}", prefixes)
+    if relation is None:
+        raise KgtoolError(f"{predicate!r} is not a property. Give one such as 'broader' or 'dcterms:source'.")
+    stated = [triple for node in nodes(subject) for triple in graph.match(node, relation)]
+    if relation in INVERSES:
+        turned = [triple for node in nodes(subject) for triple in graph.match(None, INVERSES[relation], node)]
+        stated += [both_directions(triple)[1] for triple in turned]
+    objects = nodes(value)
+    exact = {triple for triple in stated if triple.object in objects or value in _spellings(triple.object)}
+    found = exact or {triple for triple in stated if folded(value) in map(folded, _spellings(triple.object))}
+    if not found:
+        raise KgtoolError(f"The vocabulary has no statement {subject!r} {predicate} {value!r}.")
+    if len(found) > 1:
+        options = "\n  ".join(sorted(map(str, found)))
+        raise KgtoolError(f"Several statements fit. Give IRIs, or a label as text@language:\n  {options}")
+    return found.pop()
+
+
+def _spellings(term: Term) -> list[str]:
+    return [term.value, f"{term.value}@{term.language}"] if isinstance(term, Literal) else []
+
+
+def _iri(text: str, prefixes: Mapping[str, str]) -> NamedNode | None:
+    prefix, colon, local = text.strip("<>").partition(":")
+    try:
+        return NamedNode(prefixes.get(prefix, prefix + colon) + local) if colon else None
+    except ValueError:
+        return None

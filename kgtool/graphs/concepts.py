@@ -1,0 +1,103 @@
+"""Finding a vocabulary's concepts by their labels, and naming new ones."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+from itertools import count
+
+from pyoxigraph import Literal, NamedNode
+
+from kgtool.namespaces import DCTERMS, OWL, RDF, RDFS, SKOS, SKOSXL
+from kgtool.store.graph import Graph, Term
+from kgtool.terms import clean_term, concept_node
+
+
+def folded(text: str) -> str:
+    return clean_term(text).casefold()
+
+
+class Concepts:
+    """Reads each part of the vocabulary once, and only when it is asked for."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def named(self, text: str, language: str | None = None) -> list[NamedNode]:
+        """The concepts that this label fits best; more than one means that it is ambiguous.
+
+        A live concept beats a deprecated one; then the language, a preferred label and the exact case count.
+        """
+        fits: dict[tuple[bool, ...], dict[NamedNode, None]] = defaultdict(dict)
+        for concept, label, preferred in self._labels.get(folded(text), ()):
+            live = not self._is_deprecated(concept)
+            successors = [] if live else self.graph.objects(concept, DCTERMS.isReplacedBy)
+            if len(successors) == 1 and isinstance(successors[0], NamedNode):
+                concept = successors[0]
+            in_language = not language or _primary(label.language or language) == _primary(language)
+            fits[live, in_language, preferred, clean_term(label.value) == text][concept] = None
+        return sorted(fits[max(fits)], key=str) if fits else []
+
+    def unused_node(self, base: str, label: str) -> NamedNode:
+        candidates = (concept_node(base, label if n == 1 else f"{label} ({n})") for n in count(1))
+        return next(node for node in candidates if not self.graph.has(node))
+
+    def language_of(self, texts: list[str]) -> str | None:
+        """The language that most of these terms have as labels, or else most of the vocabulary."""
+        labels = [label for text in texts for _, label, _ in self._labels.get(folded(text), ())]
+        labels = labels or [label for fits in self._labels.values() for _, label, _ in fits]
+        languages = Counter(label.language for label in labels if label.language)
+        return max(sorted(languages), key=lambda tag: (languages[tag], tag == "en"), default=None)
+
+    @cached_property
+    def namespace(self) -> str | None:
+        """The start that most concepts' IRIs share."""
+        row = next(self.graph.select("vocabulary/namespace"), None)
+        return row["namespace"].value if row else None
+
+    @cached_property
+    def main_scheme(self) -> Term:
+        row = next(self.graph.select("vocabulary/schemes"), None)
+        return row["scheme"] if row else None
+
+    def schemes_of(self, concept: Term) -> list[Term]:
+        tops = [triple.subject for triple in self.graph.match(None, SKOS.hasTopConcept, concept)]
+        return (
+            self.graph.objects(concept, SKOS.inScheme)
+            or self.graph.objects(concept, SKOS.topConceptOf)
+            or tops
+        )
+
+    def label(self, node: Term, language: str | None = None) -> str:
+        """What to call a node when talking to people."""
+        if isinstance(node, Literal):
+            return node.value
+        labels = self.labels_of(node, "prefLabel") or self.graph.objects(node, RDFS.label)
+        order = [language, "en", None]
+        best = min(
+            (label for label in labels if isinstance(label, Literal)),
+            key=lambda label: (order.index(label.language) if label.language in order else 3, str(label)),
+            default=node,
+        )
+        return str(best.value)
+
+    def labels_of(self, concept: Term, role: str) -> list[Term]:
+        """A concept's `prefLabel`, `altLabel` or `hiddenLabel` texts, whether SKOS or SKOS-XL states them."""
+        nodes = [node for node in self.graph.objects(concept, SKOSXL[role]) if not isinstance(node, Literal)]
+        texts = [text for node in nodes for text in self.graph.objects(node, SKOSXL.literalForm)]
+        return [*self.graph.objects(concept, SKOS[role]), *texts]
+
+    def _is_deprecated(self, concept: Term) -> bool:
+        flags = self.graph.objects(concept, OWL.deprecated)
+        return any(flag.value in ("true", "1") for flag in flags) or any(
+            kind.value.endswith("DeprecatedConcept") for kind in self.graph.objects(concept, RDF.type)
+        )
+
+    @cached_property
+    def _labels(self) -> dict[str, list[tuple[NamedNode, Literal, bool]]]:
+        labels = defaultdict(list)
+        for concept, label, preferred in self.graph.select("vocabulary/labels"):
+            labels[folded(label.value)].append((concept, label, preferred is not None))
+        return labels
+
+
+def _primary(language: str) -> str:
+    return language.partition("-")[0].lower()

@@ -1,0 +1,147 @@
+"""What accepted proposals do to a vocabulary. Checking, reviewing and exporting all see it through here."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from pyoxigraph import Literal, NamedNode, Store, Triple
+
+from kgtool.graphs.concepts import Concepts
+from kgtool.graphs.proposals import INVERSES, Proposal, both_directions
+from kgtool.namespaces import DCTERMS, KG, OWL, RDF, SKOS
+from kgtool.store.graph import Term, quads
+
+_LABEL_ROLES = ("prefLabel", "altLabel", "hiddenLabel")
+_SCHEME_TOPS = (SKOS.topConceptOf, SKOS.hasTopConcept)
+
+
+class Edits:
+    """The triples that proposals add to a source and remove from it, each with the proposals behind it.
+
+    They are worked out afresh from the source every time, so any decision can be undone by itself, and
+    decisions carry over to the source's next version.
+    """
+
+    def __init__(self, concepts: Concepts, proposals: Sequence[Proposal]) -> None:
+        self._concepts, self._source = concepts, concepts.graph
+        self.added: dict[Triple, list[Proposal]] = {}
+        self.removed: dict[Triple, list[Proposal]] = {}
+        self._added_about: dict[Term, dict[Triple, None]] = defaultdict(dict)
+        self._new: dict[Term, tuple[Literal, Proposal]] = {}
+        self._merged_into: dict[Term, Term] = {}
+
+        synonyms = []
+        for proposal in proposals:
+            for triple, removes in proposal.changes:
+                if removes:
+                    self._remove(triple, [proposal])
+                elif triple.predicate != KG.noRelation:
+                    for node, label in proposal.new_concepts.items():
+                        self._new.setdefault(node, (label, proposal))
+                    if triple.predicate == KG.synonym:
+                        synonyms.append((triple, proposal))
+                    else:
+                        self._add(triple, [proposal])
+        # Last, so that a link follows its concept whichever was accepted first.
+        for triple, proposal in synonyms:
+            self._merge(self._survivor(triple.subject), self._survivor(triple.object), proposal)
+        for node, (label, proposal) in self._new.items():
+            if node not in self._merged_into:
+                self._create(node, label, proposal)
+        # A retraction may name a triple that only a merge or a new concept brought in.
+        for proposal in proposals:
+            if proposal.changes[0].removes:
+                self._remove(proposal.changes[0].triple, [])
+
+    def causes(self, triples: Iterable[Triple]) -> list[Proposal]:
+        """The proposals that added any of these triples, in either direction."""
+        forms = (form for triple in triples for form in both_directions(triple))
+        return list({cause.key: cause for form in forms for cause in self.added.get(form, ())}.values())
+
+    def apply_to(self, source: Store) -> None:
+        """Turn a copy of the source into the edited vocabulary."""
+        _exchange(source, self.removed, self.added)
+
+    def revert(self, edited: Store) -> None:
+        _exchange(edited, self.added, self.removed)
+
+    def _add(self, triple: Triple, causes: list[Proposal]) -> None:
+        for form in both_directions(triple):
+            self.removed.pop(form, None)
+            if form not in self._source:
+                self.added.setdefault(form, []).extend(causes)
+                self._added_about[form.subject][form] = None
+
+    def _remove(self, triple: Triple, causes: list[Proposal]) -> None:
+        for form in both_directions(triple):
+            self.added.pop(form, None)
+            self._added_about[form.subject].pop(form, None)
+            if form in self._source:
+                self.removed.setdefault(form, []).extend(causes)
+
+    def _about(self, concept: Term) -> Iterator[Triple]:
+        """What is now said of a concept, with the links that only their other end states turned round."""
+        stated = [*self._source.match(concept)]
+        links = [each for each in self._source.match(None, None, concept) if each.predicate in INVERSES]
+        kept = [triple for triple in stated if triple not in self.removed]
+        kept += [both_directions(link)[1] for link in links if link not in self.removed]
+        return iter(dict.fromkeys([*kept, *self._added_about[concept]]))
+
+    def _labels(self, concept: Term, role: str) -> list[Term]:
+        stated = self._concepts.labels_of(concept, role)
+        labels = [label for label in stated if Triple(concept, SKOS[role], label) not in self.removed]
+        labels += [triple.object for triple in self._added_about[concept] if triple.predicate == SKOS[role]]
+        if role == "prefLabel" and concept in self._new and not labels:
+            return [self._new[concept][0]]
+        return labels
+
+    def _survivor(self, concept: Term) -> Term:
+        while concept in self._merged_into:
+            concept = self._merged_into[concept]
+        return concept
+
+    def _merge(self, kept: Term, merged: Term, proposal: Proposal) -> None:
+        """A new term becomes an alternative label. Of two concepts that exist, the second is deprecated."""
+        if kept == merged:
+            return
+        if kept in self._new and merged not in self._new:
+            kept, merged = merged, kept
+        self._merged_into[merged] = kept
+        taken = {label for role in _LABEL_ROLES for label in self._labels(kept, role)}
+        for role in _LABEL_ROLES:
+            for label in self._labels(merged, role):
+                if label not in taken:
+                    taken.add(label)
+                    self._add(Triple(kept, SKOS[role.replace("pref", "alt")], label), [proposal])
+        for triple in self._about(merged):
+            predicate, value = triple.predicate, triple.object
+            is_link = predicate in INVERSES
+            if not (is_link or merged in self._new or predicate in (SKOS.altLabel, SKOS.hiddenLabel)):
+                continue
+            causes = [proposal, *self.added.get(triple, ())]
+            # A stated link between the two goes with the merge. A proposed one contradicts it, and is
+            # left as a loop for the checks to find.
+            dissolves = value == kept and not all(form in self.added for form in both_directions(triple))
+            self._remove(triple, [proposal])
+            if is_link and predicate not in _SCHEME_TOPS and not dissolves:
+                self._add(Triple(kept, predicate, kept if value == merged else value), causes)
+        if merged not in self._new:
+            self._add(Triple(merged, OWL.deprecated, Literal(True)), [proposal])
+            self._add(Triple(merged, DCTERMS.isReplacedBy, kept), [proposal])
+
+    def _create(self, concept: NamedNode, label: Literal, proposal: Proposal) -> None:
+        links = [triple for triple in self._added_about[concept] if triple.predicate in INVERSES]
+        self._add(Triple(concept, RDF.type, SKOS.Concept), [proposal])
+        for preferred in self._labels(concept, "prefLabel") or [label]:
+            self._add(Triple(concept, SKOS.prefLabel, preferred), [proposal])
+        neighbours: list[Term] = [link.object for link in links if not isinstance(link.object, Literal)]
+        schemes = {scheme for neighbour in neighbours for scheme in self._concepts.schemes_of(neighbour)}
+        for scheme in schemes or {self._concepts.main_scheme} - {None}:
+            self._add(Triple(concept, SKOS.inScheme, scheme), [proposal])
+            if not any(link.predicate == SKOS.broader for link in links):
+                self._add(Triple(concept, SKOS.topConceptOf, scheme), [proposal])
+
+
+def _exchange(graph: Store, out: Iterable[Triple], into: Iterable[Triple]) -> None:
+    for quad in quads(out):
+        graph.remove(quad)
+    graph.extend(quads(into))

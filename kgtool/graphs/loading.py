@@ -1,0 +1,121 @@
+"""Loading inputs into the store."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.errors import KgtoolError, StoreError
+from kgtool.formats.reading import Reading
+from kgtool.graphs.inputs import GraphInput, PathLike, paths_of, read_input
+from kgtool.namespaces import RDF, SKOS
+from kgtool.store.catalogue import Catalogue, Entry, check_name, name_from
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.sources import Staged, put_source, stage
+
+log = logging.getLogger(__name__)
+
+
+def load(
+    source: "GraphInput | Sequence[PathLike]",
+    *,
+    name: str,
+    replace: bool = False,
+    language: str | None = None,
+    base: str | None = None,
+    context: PathLike | None = None,
+    store: StorePath = None,
+) -> Entry:
+    """Store files, folders or an `rdflib.Graph` as one source, whole or not at all.
+
+    `language` and `base` give labels a language and concepts IRIs where the input has none of its own.
+    `context` is a local copy of the JSON-LD context that the input names. Decisions about a replaced
+    source apply to its new version.
+    """
+    folder = StoreFolder(store)
+    folder.check_writable()
+    _check_free(folder.catalogue(), name, replace)
+    reading = read_input(source, language=language, base=base, context=context)
+    with _staged(reading, name, paths_of(source)) as (entry, staged), folder.write() as draft:
+        _check_free(draft.catalogue, name, replace)
+        put_source(draft, entry, staged)
+    return entry
+
+
+def stored_vocabulary(vocabulary: GraphInput, folder: StoreFolder) -> Entry:
+    """The source that a run will target. A file is loaded under its own name, unless it is stored already."""
+    catalogue = folder.catalogue()
+    if isinstance(vocabulary, str) and (vocabulary in catalogue.entries or not Path(vocabulary).exists()):
+        entry = find_entry(catalogue, vocabulary)
+    else:
+        paths = paths_of(vocabulary)
+        name = name_from(Path(paths[0].name.removesuffix(".gz")).stem) if paths else "vocabulary"
+        with _staged(read_input(vocabulary), name, paths) as (entry, staged):
+            same = [each for each in catalogue.entries.values() if each.digest == entry.digest]
+            if same:
+                entry = next((each for each in same if each.name == name), same[0])
+            elif entry.content == "graph":
+                with folder.write() as draft:
+                    if name in draft.catalogue.entries:
+                        raise StoreError(
+                            f"The store holds something else as {name!r}. Load the vocabulary first, with "
+                            f"`--as {name} --replace` if it is a new version, and give its name here."
+                        )
+                    put_source(draft, entry, staged)
+                log.info("Loaded the vocabulary as %s.", name)
+    if (entry.kind, entry.content) != ("source", "graph"):
+        raise KgtoolError(f"{entry.name!r} is not a vocabulary.")
+    return entry
+
+
+def empty_vocabulary(name: str, base: str, language: str, folder: StoreFolder) -> None:
+    """Make a target for a run that has none, unless an earlier run did."""
+    scheme = NamedNode(base.rstrip("/#:") if base.startswith("urn:") else base)
+    triples = [
+        Triple(scheme, RDF.type, SKOS.ConceptScheme),
+        Triple(scheme, SKOS.prefLabel, Literal(name, language=language)),
+    ]
+    with (
+        _staged(Reading("graph", "empty scheme", triples), name, []) as (entry, staged),
+        folder.write() as draft,
+    ):
+        if name not in draft.catalogue.entries:
+            put_source(draft, entry, staged)
+
+
+def find_entry(catalogue: Catalogue, name: str) -> Entry:
+    """The entry for something that is not a file, with a message that allows for a mistyped path."""
+    if name not in catalogue.entries and (Path(name).suffix or Path(name).name != name):
+        raise KgtoolError(f"{name}: there is no such file.")
+    return catalogue.entry(name)
+
+
+def _check_free(catalogue: Catalogue, name: str, replace: bool) -> None:
+    check_name(name)
+    if entry := catalogue.entries.get(name):
+        if entry.kind == "run":
+            raise StoreError(f"{name!r} is the name of a run. Choose another, or drop the run.")
+        if not replace:
+            raise StoreError(f"The store already holds {name!r}. Choose another name, or use --replace.")
+
+
+@contextmanager
+def _staged(reading: Reading, name: str, paths: list[Path]) -> Iterator[tuple[Entry, Staged]]:
+    with TemporaryDirectory(prefix="kgtool-") as scratch:
+        staged = stage(reading.triples, Path(scratch, "source.nt.gz"), name)
+        entry = Entry(
+            name=name,
+            kind="source",
+            content=reading.content,
+            digest=staged.digest,
+            triples=staged.triples,
+            format=reading.format,
+            files=[path.name for path in paths],
+            repairs=reading.repairs,
+            prefixes=reading.prefixes,
+            language_tags=reading.language_tags,
+        )
+        yield entry, staged

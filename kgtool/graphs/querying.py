@@ -1,0 +1,163 @@
+"""Users' SPARQL queries. Oxigraph cannot cancel one, so each runs in a process that can be killed."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from pyoxigraph import (
+    Literal,
+    NamedNode,
+    QueryBoolean,
+    QueryResultsFormat,
+    RdfFormat,
+    Triple,
+    parse,
+    parse_query_results,
+)
+
+from kgtool.errors import InputError, KgtoolError
+from kgtool.graphs.inputs import PathLike, to_rdflib
+from kgtool.namespaces import PREFIXES, XSD
+from kgtool.packaged import packaged_path
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.graph import Term, plain_value
+
+if TYPE_CHECKING:
+    import rdflib
+
+
+@dataclass(frozen=True)
+class QueryResult:
+    """The answer to a SELECT (`columns` and `rows`), an ASK (`boolean`), or a CONSTRUCT or DESCRIBE (`triples`).
+
+    A row holds pyoxigraph terms, and None where a variable is unbound. Triples are also given as rows.
+    """
+
+    columns: tuple[str, ...] = ()
+    rows: Sequence[tuple[Term, ...]] = ()
+    boolean: bool | None = None
+    triples: Sequence[Triple] | None = None
+
+    def values(self) -> list[list[str | int | float | None]]:
+        """The rows as plain Python values."""
+        return [[plain_value(term) for term in row] for row in self.rows]
+
+    def to_json(self) -> dict[str, object]:
+        """The answer in the SPARQL 1.1 Query Results JSON Format."""
+        if self.boolean is not None:
+            return {"head": {}, "boolean": self.boolean}
+        bindings = [
+            {column: _binding(term) for column, term in zip(self.columns, row, strict=True) if term}
+            for row in self.rows
+        ]
+        return {"head": {"vars": self.columns}, "results": {"bindings": bindings}}
+
+    def to_rdflib(self) -> "rdflib.Graph":
+        if self.triples is None:
+            raise KgtoolError("Only a CONSTRUCT or DESCRIBE query gives a graph.")
+        return to_rdflib(self.triples, PREFIXES)
+
+
+def packaged_queries() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(packaged_path("sparql/examples").glob("*.rq"))}
+
+
+def query(
+    query: PathLike,
+    *,
+    graphs: Sequence[PathLike] = (),
+    curated: bool = False,
+    infer: bool = False,
+    timeout: float | None = None,
+    store: StorePath = None,
+) -> QueryResult:
+    """Answer a query given as text, a file, or the name of a packaged one. It cannot change the store.
+
+    `graphs` are the stored names or files to query, by default everything in the store. `curated` applies
+    review decisions to them first, and `infer` adds what SKOS entails. `timeout` is in seconds.
+    """
+    if isinstance(graphs, str):
+        graphs = [graphs]
+    if (curated or infer) and not graphs:
+        raise KgtoolError("Name the vocabulary to curate or reason over, with --graph.")
+    with TemporaryDirectory(prefix="kgtool-") as scratch:
+        answer = Path(scratch, "answer")
+        request = {
+            "text": _query_text(query),
+            "graphs": [os.fspath(graph) for graph in graphs],
+            "curated": curated,
+            "infer": infer,
+            "store": str(StoreFolder(store).path),
+            "answer": str(answer),
+        }
+        outcome = _run_worker(request, timeout)
+        with answer.open("rb") as file:
+            if outcome == "triples":
+                triples = [quad.triple for quad in parse(file, RdfFormat.N_TRIPLES)]
+                return QueryResult(
+                    ("subject", "predicate", "object"), list(map(tuple, triples)), None, triples
+                )
+            results = parse_query_results(file, QueryResultsFormat.JSON)
+            if isinstance(results, QueryBoolean):
+                return QueryResult(boolean=bool(results))
+            return QueryResult(
+                tuple(each.value for each in results.variables), [tuple(row) for row in results]
+            )
+
+
+def _binding(term: Term) -> dict[str, str]:
+    if not isinstance(term, Literal):
+        return {
+            "type": "uri" if isinstance(term, NamedNode) else "bnode",
+            "value": getattr(term, "value", str(term)),
+        }
+    if term.language:
+        return {"type": "literal", "value": term.value, "xml:lang": term.language}
+    typed = {} if term.datatype == XSD.string else {"datatype": term.datatype.value}
+    return {"type": "literal", "value": term.value, **typed}
+
+
+def _query_text(query: PathLike) -> str:
+    text = os.fspath(query)
+    # os.path, because Path.is_file raises on text that is too long to be a path.
+    path = Path(text) if os.path.isfile(text) else packaged_queries().get(text)  # noqa: PTH113
+    if path:
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(path, "not UTF-8 text", remedy="Save the query as UTF-8.") from error
+    if "{" not in text and "describe" not in text.lower():
+        raise KgtoolError(
+            f"{text!r} is not a query, a file or a packaged query. Those are: {', '.join(packaged_queries())}."
+        )
+    return text
+
+
+def _run_worker(request: dict[str, object], timeout: float | None) -> str:
+    command = [sys.executable, "-P", "-m", "kgtool.graphs.query_worker"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as worker:
+        assert worker.stdin and worker.stdout
+        try:
+            # The pipe stays open: the worker ends when it closes, even if this process is killed.
+            worker.stdin.write(json.dumps(request).encode() + b"\n")
+            worker.stdin.flush()
+            if timeout is not None:
+                worker.wait(timeout)
+            reply = worker.stdout.read()
+        except subprocess.TimeoutExpired:
+            raise KgtoolError(f"The query was stopped after {timeout:g} seconds.") from None
+        finally:
+            worker.kill()
+    if not reply:
+        raise KgtoolError("The query's process ended without an answer. It may have run out of memory.")
+    outcome = json.loads(reply)
+    if "error" in outcome:
+        raise KgtoolError(outcome["error"])
+    return str(outcome["kind"])

@@ -1,0 +1,75 @@
+"""The vocabulary that a run's proposals would change, and the concepts that its terms stand for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.errors import KgtoolError
+from kgtool.graphs.inputs import GraphInput
+from kgtool.graphs.loading import empty_vocabulary, stored_vocabulary
+from kgtool.graphs.opening import open_graph
+from kgtool.namespaces import KG
+from kgtool.store.folder import StoreFolder
+from kgtool.terms import describe_term, term_node
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    digest: str
+    language: str
+    #: The start of new concepts' IRIs.
+    base: str
+    #: For each term: its text, the concept that it denotes, and that concept's label if it is new.
+    terms: dict[str, tuple[Triple, ...]]
+
+
+def link_terms(
+    terms: Iterable[str],
+    vocabulary: "GraphInput | None",
+    *,
+    default_name: str,
+    language: str | None,
+    base: str | None,
+    folder: StoreFolder,
+) -> Target:
+    """Find each term in a vocabulary. Without one, the target is an empty scheme named `default_name`."""
+    _check_options(language, base)
+    texts = list(dict.fromkeys(terms))
+    if vocabulary is None:
+        if default_name not in folder.catalogue().entries:
+            empty_vocabulary(default_name, base or _own_base(default_name), language or "en", folder)
+        vocabulary = default_name
+    entry = stored_vocabulary(vocabulary, folder)
+    with open_graph(entry.name, store=folder.path) as opened:
+        concepts = opened.concepts
+        language = language or concepts.language_of(texts) or "en"
+        base = base or concepts.namespace or _own_base(entry.name)
+        described = {}
+        for text in texts:
+            links = []
+            if not (found := concepts.named(text, language)):
+                found = [concepts.unused_node(base, text)]
+                links.append(Triple(found[0], KG.newLabel, Literal(text, language=language)))
+            if len(found) == 1:
+                links.append(Triple(term_node(text), KG.denotes, found[0]))
+            described[text] = (*describe_term(text), *links)
+    return Target(entry.name, entry.digest, language, base, described)
+
+
+def _own_base(name: str) -> str:
+    return f"urn:kgtool:concept:{name}:"
+
+
+def _check_options(language: str | None, base: str | None) -> None:
+    try:
+        Literal("", language=language)
+    except ValueError:
+        raise KgtoolError(f"{language!r} is not a language tag. Give one such as 'en' or 'de'.") from None
+    try:
+        NamedNode(base or KG.iri)
+    except ValueError:
+        raise KgtoolError(
+            f"{base!r} is not an IRI. Give one such as 'https://example.org/topics/'."
+        ) from None

@@ -1,0 +1,5 @@
+"""Relations between topics."""
+
+from kgtool.relations.classify import Answer, Classification, classify
+
+__all__ = ["Answer", "Classification", "classify"]

@@ -1,0 +1,154 @@
+"""Classifying a list of topic pairs into a stored run."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike as AnyPath
+from pathlib import Path
+
+from pyoxigraph import Literal, Triple
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.pairs import read_pairs
+from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
+from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.opening import is_file, open_graph
+from kgtool.graphs.outputs import check_output
+from kgtool.graphs.targets import link_terms
+from kgtool.namespaces import KG
+from kgtool.store.catalogue import Entry, check_name, name_from
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.predictions import Prediction
+from kgtool.store.runs import Job, record_run
+from kgtool.terms import Pair, Relation, clean_term, relation_triple, term_node
+
+PairsInput = PathLike | Sequence[Pair | tuple[str, str]]
+
+UNPARSED = "unparsed"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Answer:
+    subject: str
+    object: str
+    #: None where the model's answer could not be read; `evidence` then holds its words.
+    relation: Relation | None
+    score: float | None
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Classification:
+    run: Entry
+    #: One for each input pair, in input order.
+    answers: list[Answer]
+
+
+def classify(
+    pairs: PairsInput,
+    *,
+    vocab: "GraphInput | None" = None,
+    llm: str | None = None,
+    strategy: str | None = None,
+    run: str | None = None,
+    output: PathLike | None = None,
+    language: str | None = None,
+    base: str | None = None,
+    store: StorePath = None,
+) -> Classification:
+    """Predict the relation of each pair, and store the predictions as a run with their provenance.
+
+    `pairs` is a table, a stored pair list, or the pairs themselves; gold labels are never read. `vocab`
+    only links terms to concepts, and has no effect on a score. A job that was stopped resumes.
+    """
+    from kgtool.relations.strategies import open_classifier
+
+    folder = StoreFolder(store)
+    folder.check_writable()
+    if run is not None:
+        check_name(run)
+    if output:
+        check_output(output, TABLE_EXTENSIONS, inputs=[pairs, vocab])
+    label, listed = open_pairs(pairs, folder)
+    asked = [Pair(pair.subject, pair.object) for pair in listed]
+    classifier = open_classifier(llm=llm, strategy=strategy, progress=log.info)
+    target = link_terms(
+        (term for pair in asked for term in (pair.subject, pair.object)),
+        vocab,
+        default_name=f"{name_from(Path(label).stem)}-vocabulary",
+        language=language,
+        base=base,
+        folder=folder,
+    )
+    digest = hashlib.sha256(json.dumps([(pair.subject, pair.object) for pair in asked]).encode()).hexdigest()
+    job = Job(
+        task="relations",
+        target=target.name,
+        inputs={label: digest, target.name: target.digest},
+        parameters={**classifier.provenance, "language": target.language, "base": target.base},
+    )
+
+    def predict(batch: Sequence[Pair]) -> Iterator[Prediction]:
+        for pair, verdict in zip(batch, classifier.classify(batch), strict=True):
+            first, second, relation = term_node(pair.subject), term_node(pair.object), verdict.relation
+            yield Prediction(
+                relation_triple(first, second, relation) if relation else Triple(first, KG.unparsed, second),
+                verdict.score,
+                verdict.evidence,
+                details=(
+                    (KG.first, first),
+                    (KG.second, second),
+                    (KG.relation, Literal(relation or UNPARSED)),
+                ),
+                context=target.terms[pair.subject] + target.terms[pair.object],
+            )
+
+    distinct = list(dict.fromkeys(asked))
+    entry = record_run(folder, job, distinct, predict, name=run, batch_size=classifier.batch_size)
+    answers = _stored_answers(entry, asked, folder)
+    if output:
+        rows = [(each.subject, each.object, str(each.relation or UNPARSED), each.score) for each in answers]
+        write_table(Path(output), ["subject", "object", "relation", "score"], rows)
+    return Classification(entry, answers)
+
+
+def open_pairs(pairs: PairsInput, folder: StoreFolder) -> tuple[str, list[Pair]]:
+    """What to call a pair list, and its pairs."""
+    if isinstance(pairs, str) and not is_file(pairs, folder, None):
+        with open_graph(pairs, store=folder.path) as stored:
+            label = pairs
+            listed = [
+                Pair(first.value, second.value, Relation(relation.value) if relation else None)
+                for first, second, relation in stored.source.select("relations/pairs")
+            ]
+    elif isinstance(pairs, str | AnyPath):
+        label, listed = Path(pairs).name, read_pairs(Path(pairs))
+    else:
+        given = [pair if isinstance(pair, Pair) else Pair(*pair) for pair in pairs]
+        label = "pairs"
+        listed = [Pair(clean_term(pair.subject), clean_term(pair.object), pair.relation) for pair in given]
+        if not all(pair.subject and pair.object for pair in listed):
+            raise KgtoolError("A pair has an empty term.")
+    if not listed:
+        raise KgtoolError(f"{label} holds no pairs.")
+    return label, listed
+
+
+def _stored_answers(run: Entry, pairs: list[Pair], folder: StoreFolder) -> list[Answer]:
+    """Read back from the store, which also has what an earlier, stopped attempt predicted."""
+    with folder.read() as snapshot:
+        answers = {
+            Pair(first.value, second.value): Answer(
+                first.value,
+                second.value,
+                None if relation.value == UNPARSED else Relation(relation.value),
+                float(score.value) if score else None,
+                evidence.value if evidence else "",
+            )
+            for first, second, relation, score, evidence in snapshot.graph(run).select("relations/answers")
+        }
+    return [answers[pair] for pair in pairs]

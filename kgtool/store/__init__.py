@@ -1,0 +1,1 @@
+"""The on-disk store. No other package opens an Oxigraph database."""

@@ -1,0 +1,61 @@
+"""A whole store in one zip file of plain N-Triples, which does not depend on Oxigraph's disk format."""
+
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+from pyoxigraph import RdfFormat, parse
+
+from kgtool.errors import InputError, StoreError
+from kgtool.store.catalogue import DECISIONS, FILE_NAME, Catalogue, Entry, check_name
+from kgtool.store.folder import StoreFolder
+from kgtool.store.graph import Graph
+
+
+def write_backup(store: StoreFolder, file: IO[bytes]) -> list[Entry]:
+    with (
+        store.read() as snapshot,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(FILE_NAME, snapshot.catalogue.to_json())
+        for number, graph in enumerate(snapshot.all_graphs()):
+            with archive.open(f"graphs/{number}.nt", "w", force_zip64=True) as member:
+                snapshot.database.dump(member, RdfFormat.N_TRIPLES, from_graph=graph)
+        for path in sorted(snapshot.files.rglob("*")):
+            if path.is_file():
+                archive.write(path, path.relative_to(snapshot.folder), zipfile.ZIP_STORED)
+        return list(snapshot.catalogue.entries.values())
+
+
+def read_backup(store: StoreFolder, path: Path, *, replace: bool) -> list[Entry]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            entries = Catalogue.from_json(archive.read(FILE_NAME), path).entries
+            for name in entries:
+                check_name(name)
+            with store.write() as draft:
+                if not replace and (draft.catalogue.entries or Graph(draft.database, DECISIONS).has()):
+                    raise StoreError(
+                        f"The store {store.path} is not empty. "
+                        "Restore into a new one with --store, or discard what it holds with --replace."
+                    )
+                draft.clear()
+                draft.catalogue.entries.update(entries)
+                complete = draft.complete_graphs()
+                for number, graph in enumerate(draft.all_graphs()):
+                    with archive.open(f"graphs/{number}.nt") as member:
+                        triples = (quad.triple for quad in parse(member, RdfFormat.N_TRIPLES))
+                        draft.add(graph, triples, merge=graph in complete)
+                for name in archive.namelist():
+                    if name.startswith("files/") and not name.endswith("/"):
+                        with Path(archive.extract(name, draft.folder)).open("ab") as file:
+                            os.fsync(file.fileno())
+    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, EOFError) as error:
+        raise InputError(
+            path, f"not a whole kgtool backup ({error})", remedy="Give a file that `kgtool backup` wrote."
+        ) from error
+    except OSError as error:
+        raise InputError(path, error.strerror or str(error)) from error
+    return list(entries.values())

@@ -1,0 +1,125 @@
+"""What a store holds. Replacing this one file is the commit point of every write."""
+
+import json
+import os
+import re
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+
+from pyoxigraph import NamedNode
+
+from kgtool.errors import KgtoolError, StoreError
+
+FORMAT = 1
+FILE_NAME = "kgtool-catalogue.json"
+GRAPHS = "urn:kgtool:graph:"
+DECISIONS = NamedNode("urn:kgtool:decisions")
+
+# A dot only before a digit, so that a name is never mistaken for a file's.
+_NAME = re.compile(r"\w(?:[\w-]|\.(?=\d)){0,99}")
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def graph_node(name: str) -> NamedNode:
+    return NamedNode(GRAPHS + name)
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise KgtoolError(
+            f"{name!r} cannot be a name. Use up to 100 letters, digits, '-' and '_', such as 'ieee-2023'."
+        )
+
+
+def name_from(text: str) -> str:
+    """A valid name that resembles a file's."""
+    return "-".join(re.findall(r"\w+", text))[:80] or "source"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A named graph of the store: a loaded source, or a run of predictions."""
+
+    name: str
+    kind: Literal["source", "run"]
+    #: For a source `graph` or `pairs`; for a run, its task, such as `relations`.
+    content: str
+    #: SHA-256 of a source's triples, or of everything that decides a run's predictions.
+    digest: str
+    created: str = field(default_factory=now)
+    state: Literal["complete", "unfinished"] = "complete"
+    triples: int = 0
+
+    # Sources only.
+    format: str = ""
+    files: list[str] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    prefixes: dict[str, str] = field(default_factory=dict)
+    #: How the input spelt each language tag, since Oxigraph lower-cases them.
+    language_tags: dict[str, str] = field(default_factory=dict)
+
+    # Runs only.
+    target: str = ""
+    items_done: int = 0
+    predictions: int = 0
+    provenance: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def graph(self) -> NamedNode:
+        return graph_node(self.name)
+
+
+@dataclass
+class Catalogue:
+    version: int = 0
+    entries: dict[str, Entry] = field(default_factory=dict)
+
+    def entry(self, name: str) -> Entry:
+        if name not in self.entries:
+            close = get_close_matches(name, self.entries, 1)
+            hint = f"Did you mean {close[0]!r}?" if close else "`kgtool list` shows what it holds."
+            raise StoreError(f"The store holds nothing named {name!r}. {hint}")
+        return self.entries[name]
+
+    def whole_run(self, name: str) -> Entry:
+        entry = self.entry(name)
+        if entry.kind != "run":
+            raise StoreError(f"{name!r} is a source, not a run.")
+        if entry.state != "complete":
+            raise StoreError(f"The run {name!r} is unfinished. Start its command again to resume it.")
+        return entry
+
+    def to_json(self) -> str:
+        entries = [asdict(entry) for entry in self.entries.values()]
+        return json.dumps({"format": FORMAT, "version": self.version, "entries": entries}, indent=1)
+
+    @classmethod
+    def from_json(cls, text: bytes, origin: Path) -> "Catalogue":
+        try:
+            data = json.loads(text)
+            if data["format"] > FORMAT:
+                raise StoreError(
+                    f"{origin} was written by a newer kgtool (format {data['format']}; "
+                    f"this one reads up to {FORMAT}). Upgrade kgtool to open it."
+                )
+            return cls(int(data["version"]), {entry["name"]: Entry(**entry) for entry in data["entries"]})
+        except (ValueError, KeyError, TypeError) as error:
+            raise StoreError(f"The catalogue of {origin} is damaged ({error}). Restore a backup.") from error
+
+    @classmethod
+    def read(cls, folder: Path) -> "Catalogue":
+        return cls.from_json((folder / FILE_NAME).read_bytes(), folder)
+
+    def commit(self, folder: Path) -> None:
+        draft = folder / f"{FILE_NAME}.new"
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(self.to_json())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(folder / FILE_NAME)

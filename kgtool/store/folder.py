@@ -1,0 +1,132 @@
+"""The store's folder, and how processes share it.
+
+Oxigraph allows one writer and no reader beside it, so a database is never both read and written. A writer
+takes the lock, checkpoints the current version (hard links, a few milliseconds), changes the copy, and
+commits by naming it in the catalogue. Readers never wait, and a killed writer leaves only an unnamed folder.
+"""
+
+import logging
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import portalocker
+
+from kgtool.errors import StoreError
+from kgtool.store.catalogue import FILE_NAME, Catalogue
+from kgtool.store.snapshots import Draft, Snapshot
+
+StorePath = str | os.PathLike[str] | None
+
+_WRITE_LOCK = "kgtool-write.lock"
+_LEASE = "readers.lock"
+
+log = logging.getLogger(__name__)
+
+
+class StoreFolder:
+    def __init__(self, path: StorePath = None) -> None:
+        self.path = Path(path or os.environ.get("KGTOOL_STORE") or "kgtool-store").expanduser()
+        self._versions = self.path / "versions"
+
+    def exists(self) -> bool:
+        return (self.path / FILE_NAME).is_file()
+
+    def catalogue(self) -> Catalogue:
+        """The current catalogue; an empty one where there is no store yet."""
+        return Catalogue.read(self.path) if self.exists() else Catalogue()
+
+    def require(self) -> None:
+        if not self.exists():
+            raise StoreError(
+                f"There is no store at {self.path}. Name one with --store, or load a file first."
+            )
+
+    def check_writable(self) -> None:
+        """Fail now, and not after a long job, if this folder cannot be a store."""
+        if self.exists() or not self.path.exists():
+            return
+        if not self.path.is_dir():
+            raise StoreError(f"{self.path} is a file. Give --store a new or empty folder.")
+        # The lock is the first thing that a writer makes, so names are listed before the second look.
+        others = {path.name for path in self.path.iterdir()} - {_WRITE_LOCK, f"{FILE_NAME}.new"}
+        if others and not self.exists():
+            raise StoreError(f"{self.path} holds other files. Give --store a new or empty folder.")
+
+    @contextmanager
+    def read(self) -> Iterator[Snapshot]:
+        """The current version, unchanged for as long as the block lasts."""
+        self.require()
+        while True:
+            catalogue = Catalogue.read(self.path)
+            folder = self._versions / str(catalogue.version)
+            if not catalogue.version:
+                yield Snapshot(folder, catalogue)
+                return
+            try:
+                lease = (folder / _LEASE).open("rb")
+            except FileNotFoundError:
+                if self._is_current(catalogue):
+                    raise StoreError(f"The store {self.path} lacks {folder}. Restore a backup.") from None
+                continue
+            with lease:
+                portalocker.lock(lease, portalocker.LOCK_SH)
+                # Only a superseded version is swept, so one that is still current now is ours to keep.
+                if self._is_current(catalogue):
+                    yield Snapshot(folder, catalogue)
+                    return
+
+    @contextmanager
+    def write(self) -> Iterator[Draft]:
+        """A draft that becomes the current version if the block ends well. Creates the store if need be."""
+        self.check_writable()
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            with self._write_lock():
+                if not self.exists():
+                    Catalogue().commit(self.path)
+                self._sweep()
+                try:
+                    with self.read() as current:
+                        draft = Draft(self._versions / f"draft-{uuid.uuid4().hex}", current)
+                    try:
+                        yield draft
+                        version = self._versions / str(draft.catalogue.version)
+                        draft.save_as(version)
+                        (version / _LEASE).touch()
+                        draft.catalogue.commit(self.path)
+                    finally:
+                        draft.close()
+                finally:
+                    self._sweep()
+        except OSError as error:
+            raise StoreError(
+                f"Could not write to the store {self.path}, which is unchanged: {error}"
+            ) from error
+
+    def _is_current(self, catalogue: Catalogue) -> bool:
+        return Catalogue.read(self.path).version == catalogue.version
+
+    @contextmanager
+    def _write_lock(self) -> Iterator[None]:
+        with (self.path / _WRITE_LOCK).open("ab") as lock:
+            try:
+                portalocker.lock(lock, portalocker.LOCK_EX | portalocker.LOCK_NB)
+            except portalocker.AlreadyLocked:
+                log.info("Waiting for another command that is writing to %s", self.path)
+                portalocker.lock(lock, portalocker.LOCK_EX)
+            yield
+
+    def _sweep(self) -> None:
+        """Delete abandoned drafts, and old versions that nobody is reading."""
+        current = str(Catalogue.read(self.path).version)
+        for folder in self._versions.glob("*"):
+            if folder.name == current:
+                continue
+            with suppress(portalocker.AlreadyLocked):
+                with suppress(FileNotFoundError, NotADirectoryError), (folder / _LEASE).open("rb") as lease:
+                    portalocker.lock(lease, portalocker.LOCK_EX | portalocker.LOCK_NB)
+                shutil.rmtree(folder, ignore_errors=True)

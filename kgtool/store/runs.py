@@ -1,0 +1,208 @@
+"""Runs: a job's predictions, reified with their provenance, committed in batches and resumable."""
+
+import hashlib
+import json
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from itertools import count
+from typing import TypeVar
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.errors import StoreError
+from kgtool.namespaces import KG, PROV, RDF, RDFS, XSD
+from kgtool.store.catalogue import GRAPHS, Catalogue, Entry, check_name, graph_node, now
+from kgtool.store.folder import StoreFolder
+from kgtool.store.graph import Graph, Term
+from kgtool.store.predictions import Change, Prediction, reify
+from kgtool.version import __version__
+
+Item = TypeVar("Item")
+
+#: A killed job loses at most this much work, and one batch.
+COMMIT_SECONDS = 5.0
+
+_MODEL_PROPERTIES = {"model": KG.model, "revision": KG.revision, "prompt_hash": KG.promptHash}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Everything that decides a run's predictions. A run resumes only if all of it is the same."""
+
+    task: str
+    #: The source that the predictions would change.
+    target: str
+    #: The name of each input, and the SHA-256 of its content.
+    inputs: Mapping[str, str]
+    #: `model`, `revision` and `prompt_hash` where there is a model, and any other settings.
+    parameters: Mapping[str, str] = field(default_factory=dict)
+
+    def digest(self) -> str:
+        # An input that was only renamed is the same input.
+        decisive = asdict(self) | {"inputs": list(self.inputs.values()), "kgtool": __version__}
+        return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
+
+
+def record_run(
+    store: StoreFolder,
+    job: Job,
+    items: Sequence[Item],
+    predict: Callable[[Sequence[Item]], Iterable[Prediction]],
+    *,
+    name: str | None = None,
+    batch_size: int = 1000,
+) -> Entry:
+    """Predict for each batch of items and store the results, going on from where the same job stopped.
+
+    The store is locked only while a batch is committed. Finished batches are kept if `predict` raises.
+    """
+    store.check_writable()
+    entry = _find_run(store.catalogue(), job, name)
+    if entry.state == "complete":
+        log.info("The run %s has already done this job.", entry.name)
+        return entry
+    if entry.items_done:
+        log.info("Resuming %s after %s of %s.", entry.name, f"{entry.items_done:,}", f"{len(items):,}")
+    pending: list[Prediction] = []
+    done, committed_at = entry.items_done, time.monotonic()
+    try:
+        while done < len(items):
+            batch = items[done : done + batch_size]
+            pending, done = pending + list(predict(batch)), done + len(batch)
+            if done < len(items) and time.monotonic() - committed_at >= COMMIT_SECONDS:
+                entry, pending = _commit(store, job, entry, pending, done, finished=False), []
+                committed_at = time.monotonic()
+                log.info("%s: %s of %s", entry.name, f"{done:,}", f"{len(items):,}")
+    except BaseException as error:
+        if done > entry.items_done and not isinstance(error, StoreError):
+            entry = _commit(store, job, entry, pending, done, finished=False)
+        if entry.items_done:
+            log.info("%s stopped after %s. The same command resumes it.", entry.name, f"{entry.items_done:,}")
+        raise
+    return _commit(store, job, entry, pending, done, finished=True)
+
+
+def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
+    digest = job.digest()
+    if name is None:
+        # Derived from the job, so that the same command finds its unfinished run.
+        names = (f"{job.task}-{digest[:6]}" + (f"-{n}" if n > 1 else "") for n in count(1))
+        used = catalogue.entries
+        name = next(
+            n for n in names if n not in used or (used[n].state, used[n].digest) == ("unfinished", digest)
+        )
+    check_name(name)
+    entry = catalogue.entries.get(name)
+    if name == job.target or (entry and entry.digest != digest):
+        owner = "a run with other input, model or settings" if entry and entry.kind == "run" else "a source"
+        raise StoreError(f"The name {name!r} belongs to {owner}. Choose another with --run, or drop it.")
+    return entry or Entry(
+        name=name,
+        kind="run",
+        content=job.task,
+        digest=digest,
+        state="unfinished",
+        target=job.target,
+        files=list(job.inputs),
+        provenance={**job.parameters, "kgtool": __version__},
+    )
+
+
+def _commit(
+    store: StoreFolder, job: Job, entry: Entry, predictions: list[Prediction], done: int, *, finished: bool
+) -> Entry:
+    activity = NamedNode(f"{entry.graph.value}#run")
+    triples = [] if entry.items_done else list(_describe_job(job, entry, activity))
+    for number, prediction in enumerate(predictions, entry.predictions + 1):
+        triples += _describe_prediction(prediction, entry, number, activity)
+    if finished:
+        triples.append(Triple(activity, PROV.endedAtTime, Literal(now(), datatype=XSD.dateTime)))
+    with store.write() as draft:
+        if draft.catalogue.entries.get(entry.name) != (entry if entry.items_done else None):
+            raise StoreError(f"Another command has changed the run {entry.name!r}, so this one stops.")
+        new = list(dict.fromkeys(triples))
+        if entry.items_done:
+            graph = draft.graph(entry)
+            shared = {triple for prediction in predictions for triple in prediction.context}
+            new = [triple for triple in new if triple not in shared or triple not in graph]
+        draft.add(entry.graph, new, merge=False)
+        if finished:
+            draft.merge(entry.graph)
+        entry = draft.catalogue.entries[entry.name] = replace(
+            entry,
+            state="complete" if finished else "unfinished",
+            items_done=done,
+            predictions=entry.predictions + len(predictions),
+            triples=entry.triples + len(new),
+        )
+    return entry
+
+
+def _describe_job(job: Job, entry: Entry, activity: NamedNode) -> Iterator[Triple]:
+    tool = NamedNode(f"urn:kgtool:version:{__version__}")
+    yield Triple(activity, RDF.type, PROV.Activity)
+    yield Triple(activity, RDF.type, KG.Run)
+    yield Triple(activity, RDFS.label, Literal(entry.name))
+    yield Triple(activity, KG.task, Literal(job.task))
+    yield Triple(activity, KG.target, graph_node(job.target))
+    yield Triple(activity, PROV.startedAtTime, Literal(entry.created, datatype=XSD.dateTime))
+    yield Triple(activity, PROV.wasAssociatedWith, tool)
+    yield Triple(tool, RDF.type, PROV.SoftwareAgent)
+    yield Triple(tool, KG.toolVersion, Literal(__version__))
+    for label, digest in job.inputs.items():
+        used = NamedNode(f"urn:sha256:{digest}")
+        yield Triple(activity, PROV.used, used)
+        yield Triple(used, RDF.type, PROV.Entity)
+        yield Triple(used, RDFS.label, Literal(label))
+    for number, (key, value) in enumerate(job.parameters.items(), 1):
+        if key in _MODEL_PROPERTIES:
+            yield Triple(activity, _MODEL_PROPERTIES[key], Literal(value))
+        else:
+            parameter = NamedNode(f"{entry.graph.value}#parameter-{number}")
+            yield Triple(activity, KG.parameter, parameter)
+            yield Triple(parameter, RDFS.label, Literal(key))
+            yield Triple(parameter, RDF.value, Literal(value))
+
+
+def statement_node(run: str, number: int) -> NamedNode:
+    return NamedNode(f"{GRAPHS}{run}#{number}")
+
+
+def _describe_prediction(
+    prediction: Prediction, run: Entry, number: int, activity: NamedNode
+) -> Iterator[Triple]:
+    node = statement_node(run.name, number)
+    yield from reify(node, [Change(prediction.triple, prediction.removes), *prediction.companions])
+    yield Triple(node, PROV.wasGeneratedBy, activity)
+    yield Triple(node, KG.number, Literal(number))
+    yield Triple(node, KG.rank, Literal(prediction.rank))
+    if prediction.score is not None:
+        yield Triple(node, KG.score, Literal(float(prediction.score)))
+    if prediction.evidence:
+        yield Triple(node, KG.evidence, Literal(prediction.evidence))
+    yield from (Triple(node, predicate, value) for predicate, value in prediction.details)
+    yield from prediction.context
+
+
+def read_predictions(run: Graph) -> dict[int, Prediction]:
+    """A run's predictions by their numbers, in order, without details and context."""
+    companions: dict[Term, list[Change]] = defaultdict(list)
+    for row in run.select("store/companions"):
+        companions[row["lead"]].append(Change.from_row(row))
+    predictions = {}
+    for row in run.select("store/predictions"):
+        change = Change.from_row(row)
+        predictions[int(row["number"].value)] = Prediction(
+            change.triple,
+            score=float(row["score"].value) if row["score"] else None,
+            evidence=row["evidence"].value if row["evidence"] else "",
+            rank=int(row["rank"].value),
+            removes=change.removes,
+            companions=tuple(companions.get(row["statement"], ())),
+        )
+    return dict(sorted(predictions.items()))

@@ -1,0 +1,136 @@
+"""One version of the store: to read, or as a writer's private draft of the next."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+
+from pyoxigraph import NamedNode, Quad, Store, Triple
+
+from kgtool.store.catalogue import DECISIONS, Catalogue, Entry
+from kgtool.store.graph import Graph, quads
+
+# Oxigraph holds a whole call's quads in memory.
+_QUADS_A_CALL = 500_000
+# Below this, a transaction is quicker than the bulk loader and leaves fewer files to compact.
+_BULK_FROM = 20_000
+# Removing a triple costs about as much as bulk-loading this many.
+_REMOVAL_COST = 4
+
+
+class Snapshot:
+    """A committed version, which no writer will touch.
+
+    Its default graph is the merge of its complete graphs. That is stored, and not left to the query engine,
+    because Oxigraph's union repeats a triple for each graph that holds it.
+    """
+
+    def __init__(self, folder: Path, catalogue: Catalogue) -> None:
+        self.folder, self.catalogue = folder, catalogue
+
+    @cached_property
+    def database(self) -> Store:
+        return Store.read_only(str(self.folder / "graphs")) if self.catalogue.version else Store()
+
+    @property
+    def files(self) -> Path:
+        """Files that belong to this version. Versions share them by hard links: replace, never edit."""
+        return self.folder / "files"
+
+    def graph(self, entry: Entry) -> Graph:
+        return Graph(self.database, entry.graph)
+
+    def original(self, name: str) -> Path:
+        """A source's triples as they were written, before Oxigraph respelt their literals."""
+        return self.files / "originals" / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.nt.gz"
+
+    def complete_graphs(self) -> list[NamedNode]:
+        entries = self.catalogue.entries.values()
+        return [*(entry.graph for entry in entries if entry.state == "complete"), DECISIONS]
+
+    def all_graphs(self) -> list[NamedNode]:
+        return [*(entry.graph for entry in self.catalogue.entries.values()), DECISIONS]
+
+
+class Draft(Snapshot):
+    """The next version. Nobody sees it before it is committed, and a failure discards it."""
+
+    def __init__(self, folder: Path, current: Snapshot) -> None:
+        super().__init__(folder, Catalogue(current.catalogue.version + 1, dict(current.catalogue.entries)))
+        self._databases = 0
+        folder.mkdir(parents=True)
+        if current.catalogue.version:
+            current.database.backup(str(folder / "graphs"))
+            shutil.copytree(current.files, self.files, copy_function=_link_or_copy)
+        else:
+            self.files.mkdir()
+        self.database = Store(str(folder / "graphs"))
+
+    def add(self, graph: NamedNode, triples: Iterable[Triple], *, merge: bool = True) -> None:
+        """Add triples to a graph and, with `merge`, to the default graph."""
+        self._write(_in_both(triples, graph) if merge else quads(triples, graph))
+
+    def merge(self, graph: NamedNode) -> None:
+        """Add a graph's triples to the default graph."""
+        self._write(quads(Graph(self.database, graph).match()))
+
+    def remove(self, name: str) -> None:
+        entry = self.catalogue.entries.pop(name)
+        self.original(name).unlink(missing_ok=True)
+        others = self.complete_graphs()
+        if entry.triples * _REMOVAL_COST > sum(other.triples for other in self.catalogue.entries.values()):
+            old = self.database
+            self._start_database()
+            for graph in self.all_graphs():
+                self.add(graph, Graph(old, graph).match(), merge=graph in others)
+            return
+        for quad in self.database.quads_for_pattern(None, None, None, entry.graph):
+            self.database.remove(quad)
+            holders = self.database.quads_for_pattern(quad.subject, quad.predicate, quad.object)
+            if not any(holder.graph_name in others for holder in holders):
+                self.database.remove(Quad(quad.subject, quad.predicate, quad.object))
+        self.database.remove_graph(entry.graph)
+
+    def clear(self) -> None:
+        self.catalogue.entries.clear()
+        shutil.rmtree(self.files)
+        self.files.mkdir()
+        self._start_database()
+
+    def save_as(self, folder: Path) -> None:
+        """Write the version that readers will open: a checkpoint, which no writer ever has open."""
+        folder.mkdir()
+        self.database.flush()
+        self.database.backup(str(folder / "graphs"))
+        self.files.rename(folder / "files")
+
+    def close(self) -> None:
+        # Oxigraph closes a database when its last reference goes.
+        del self.database
+
+    def _start_database(self) -> None:
+        self._databases += 1
+        self.database = Store(str(self.folder / f"graphs-{self._databases}"))
+
+    def _write(self, pending: Iterator[Quad]) -> None:
+        while first := list(islice(pending, _BULK_FROM)):
+            if len(first) < _BULK_FROM:
+                self.database.extend(first)
+            else:
+                self.database.bulk_extend(chain(first, islice(pending, _QUADS_A_CALL)))
+
+
+def _in_both(triples: Iterable[Triple], graph: NamedNode) -> Iterator[Quad]:
+    for triple in triples:
+        subject, predicate, value = triple.subject, triple.predicate, triple.object
+        yield Quad(subject, predicate, value, graph)
+        yield Quad(subject, predicate, value)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        Path(target).hardlink_to(source)
+    except OSError:  # FAT and some network shares have no hard links
+        shutil.copyfile(source, target)
