@@ -1,0 +1,1 @@
+"""What is wrong with a graph, in words: SHACL shapes, reasoning and findings."""
