@@ -167,7 +167,7 @@ def decide(
 
 @contextmanager
 def writing(store: StorePath) -> Iterator[Draft]:
-    """The lock is held while a decision is checked, so that two reviewers cannot close a cycle between them."""
+    """Decisions are checked under the lock, so that two reviewers cannot close a cycle between them."""
     folder = StoreFolder(store)
     folder.require()
     with folder.write() as draft:

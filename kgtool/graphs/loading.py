@@ -96,8 +96,8 @@ def find_entry(catalogue: Catalogue, name: str) -> Entry:
 def _check_free(catalogue: Catalogue, name: str, replace: bool) -> None:
     check_name(name)
     if entry := catalogue.entries.get(name):
-        if entry.kind == "run":
-            raise StoreError(f"{name!r} is the name of a run. Choose another, or drop the run.")
+        if entry.kind != "source":
+            raise StoreError(f"{name!r} is the name of a {entry.kind}. Choose another, or drop that.")
         if not replace:
             raise StoreError(f"The store already holds {name!r}. Choose another name, or use --replace.")
 

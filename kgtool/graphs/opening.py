@@ -41,6 +41,8 @@ class OpenGraph:
         if snapshot and not read:
             self.entry = snapshot.catalogue.entry(name)
             self.prefixes, self.language_tags = self.entry.prefixes, self.entry.language_tags
+            if self.entry.kind == "model":
+                raise KgtoolError(f"{name!r} is a trained model, not a graph.")
             if self.entry.kind == "run":
                 snapshot.catalogue.whole_run(name)
 

@@ -26,10 +26,7 @@ def answer_query(text: str, graphs: list[str], curated: bool, infer: bool, store
         default: NamedNode | None = None
         named: list[NamedNode] | None = None
         if not opened:
-            snapshot = stack.enter_context(StoreFolder(store).read())
-            database = snapshot.database
-            if snapshot.complete_graphs() != snapshot.all_graphs():
-                named = snapshot.complete_graphs()
+            database = stack.enter_context(StoreFolder(store).read()).database
         elif len(opened) == 1 and opened[0].entry and not (curated or infer):
             database, default = opened[0].source.database, opened[0].entry.graph
             named = [default]

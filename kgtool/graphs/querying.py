@@ -1,6 +1,7 @@
 """Users' SPARQL queries. Oxigraph cannot cancel one, so each runs in a process that can be killed."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -31,10 +32,12 @@ from kgtool.store.graph import Term, plain_value
 if TYPE_CHECKING:
     import rdflib
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class QueryResult:
-    """The answer to a SELECT (`columns` and `rows`), an ASK (`boolean`), or a CONSTRUCT or DESCRIBE (`triples`).
+    """The answer to a SELECT (`columns`, `rows`), an ASK (`boolean`) or a CONSTRUCT (`triples`).
 
     A row holds pyoxigraph terms, and None where a variable is unbound. Triples are also given as rows.
     """
@@ -86,6 +89,9 @@ def query(
         graphs = [graphs]
     if (curated or infer) and not graphs:
         raise KgtoolError("Name the vocabulary to curate or reason over, with --graph.")
+    for entry in () if graphs else StoreFolder(store).catalogue().entries.values():
+        if entry.state == "unfinished":
+            log.warning("The run %s is unfinished: the query sees its predictions so far.", entry.name)
     with TemporaryDirectory(prefix="kgtool-") as scratch:
         answer = Path(scratch, "answer")
         request = {
@@ -134,7 +140,7 @@ def _query_text(query: PathLike) -> str:
             raise InputError(path, "not UTF-8 text", remedy="Save the query as UTF-8.") from error
     if "{" not in text and "describe" not in text.lower():
         raise KgtoolError(
-            f"{text!r} is not a query, a file or a packaged query. Those are: {', '.join(packaged_queries())}."
+            f"{text!r} is not a query, a file, or one of these: {', '.join(packaged_queries())}."
         )
     return text
 

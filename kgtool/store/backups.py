@@ -20,7 +20,7 @@ def write_backup(store: StoreFolder, file: IO[bytes]) -> list[Entry]:
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         archive.writestr(FILE_NAME, snapshot.catalogue.to_json())
-        for number, graph in enumerate(snapshot.all_graphs()):
+        for number, graph in enumerate(snapshot.graphs()):
             with archive.open(f"graphs/{number}.nt", "w", force_zip64=True) as member:
                 snapshot.database.dump(member, RdfFormat.N_TRIPLES, from_graph=graph)
         for path in sorted(snapshot.files.rglob("*")):
@@ -43,11 +43,10 @@ def read_backup(store: StoreFolder, path: Path, *, replace: bool) -> list[Entry]
                     )
                 draft.clear()
                 draft.catalogue.entries.update(entries)
-                complete = draft.complete_graphs()
-                for number, graph in enumerate(draft.all_graphs()):
+                for number, graph in enumerate(draft.graphs()):
                     with archive.open(f"graphs/{number}.nt") as member:
                         triples = (quad.triple for quad in parse(member, RdfFormat.N_TRIPLES))
-                        draft.add(graph, triples, merge=graph in complete)
+                        draft.add(graph, triples)
                 for name in archive.namelist():
                     if name.startswith("files/") and not name.endswith("/"):
                         with Path(archive.extract(name, draft.folder)).open("ab") as file:

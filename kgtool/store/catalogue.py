@@ -44,11 +44,11 @@ def name_from(text: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """A named graph of the store: a loaded source, or a run of predictions."""
+    """Something that the store holds: a loaded source, a run of predictions, or a trained model."""
 
     name: str
-    kind: Literal["source", "run"]
-    #: For a source `graph` or `pairs`; for a run, its task, such as `relations`.
+    kind: Literal["source", "run", "model"]
+    #: For a source `graph` or `pairs`; for a run or model, its task, such as `relations`.
     content: str
     #: SHA-256 of a source's triples, or of everything that decides a run's predictions.
     digest: str
@@ -68,6 +68,8 @@ class Entry:
     target: str = ""
     items_done: int = 0
     predictions: int = 0
+
+    # Runs and models.
     provenance: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -90,7 +92,7 @@ class Catalogue:
     def whole_run(self, name: str) -> Entry:
         entry = self.entry(name)
         if entry.kind != "run":
-            raise StoreError(f"{name!r} is a source, not a run.")
+            raise StoreError(f"{name!r} is a {entry.kind}, not a run.")
         if entry.state != "complete":
             raise StoreError(f"The run {name!r} is unfinished. Start its command again to resume it.")
         return entry

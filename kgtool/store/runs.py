@@ -5,9 +5,10 @@ import json
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
-from itertools import count
+from itertools import count, islice
 from typing import TypeVar
 
 from pyoxigraph import Literal, NamedNode, Triple
@@ -24,6 +25,7 @@ Item = TypeVar("Item")
 
 #: A killed job loses at most this much work, and one batch.
 COMMIT_SECONDS = 5.0
+_MOST_UNCOMMITTED = 25_000
 
 _MODEL_PROPERTIES = {"model": KG.model, "revision": KG.revision, "prompt_hash": KG.promptHash}
 
@@ -51,7 +53,7 @@ class Job:
 def record_run(
     store: StoreFolder,
     job: Job,
-    items: Sequence[Item],
+    items: Iterable[Item],
     predict: Callable[[Sequence[Item]], Iterable[Prediction]],
     *,
     name: str | None = None,
@@ -59,32 +61,42 @@ def record_run(
 ) -> Entry:
     """Predict for each batch of items and store the results, going on from where the same job stopped.
 
-    The store is locked only while a batch is committed. Finished batches are kept if `predict` raises.
+    `items` may be a stream. The store is locked only while results are committed, which goes on beside the
+    next batch. Finished batches are kept if `predict` raises.
     """
     store.check_writable()
     entry = _find_run(store.catalogue(), job, name)
     if entry.state == "complete":
         log.info("The run %s has already done this job.", entry.name)
         return entry
+    of_total = f" of {len(items):,}" if isinstance(items, Sized) else ""
     if entry.items_done:
-        log.info("Resuming %s after %s of %s.", entry.name, f"{entry.items_done:,}", f"{len(items):,}")
+        log.info("Resuming %s after %s%s.", entry.name, f"{entry.items_done:,}", of_total)
+    remaining = islice(items, entry.items_done, None)
     pending: list[Prediction] = []
     done, committed_at = entry.items_done, time.monotonic()
-    try:
-        while done < len(items):
-            batch = items[done : done + batch_size]
-            pending, done = pending + list(predict(batch)), done + len(batch)
-            if done < len(items) and time.monotonic() - committed_at >= COMMIT_SECONDS:
-                entry, pending = _commit(store, job, entry, pending, done, finished=False), []
-                committed_at = time.monotonic()
-                log.info("%s: %s of %s", entry.name, f"{done:,}", f"{len(items):,}")
-    except BaseException as error:
-        if done > entry.items_done and not isinstance(error, StoreError):
-            entry = _commit(store, job, entry, pending, done, finished=False)
-        if entry.items_done:
-            log.info("%s stopped after %s. The same command resumes it.", entry.name, f"{entry.items_done:,}")
-        raise
-    return _commit(store, job, entry, pending, done, finished=True)
+    committed: Future[Entry] = Future()
+    committed.set_result(entry)
+    with ThreadPoolExecutor(1) as writer:
+        try:
+            while batch := list(islice(remaining, batch_size)):
+                if pending and (
+                    len(pending) >= _MOST_UNCOMMITTED or time.monotonic() - committed_at >= COMMIT_SECONDS
+                ):
+                    committed = writer.submit(_commit, store, job, committed.result(), pending, done)
+                    pending, committed_at = [], time.monotonic()
+                    log.info("%s: %s%s", entry.name, f"{done:,}", of_total)
+                pending, done = pending + list(predict(batch)), done + len(batch)
+        except BaseException:
+            entry = committed.result()
+            if done > entry.items_done:
+                entry = _commit(store, job, entry, pending, done)
+            if done:
+                log.info(
+                    "%s stopped after %s%s. The same command resumes it.", entry.name, f"{done:,}", of_total
+                )
+            raise
+    return _commit(store, job, committed.result(), pending, done, finished=True)
 
 
 def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
@@ -99,7 +111,9 @@ def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
     check_name(name)
     entry = catalogue.entries.get(name)
     if name == job.target or (entry and entry.digest != digest):
-        owner = "a run with other input, model or settings" if entry and entry.kind == "run" else "a source"
+        owner = (
+            "a run with other input, model or settings" if entry and entry.kind == "run" else "something else"
+        )
         raise StoreError(f"The name {name!r} belongs to {owner}. Choose another with --run, or drop it.")
     return entry or Entry(
         name=name,
@@ -114,7 +128,13 @@ def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
 
 
 def _commit(
-    store: StoreFolder, job: Job, entry: Entry, predictions: list[Prediction], done: int, *, finished: bool
+    store: StoreFolder,
+    job: Job,
+    entry: Entry,
+    predictions: list[Prediction],
+    done: int,
+    *,
+    finished: bool = False,
 ) -> Entry:
     activity = NamedNode(f"{entry.graph.value}#run")
     triples = [] if entry.items_done else list(_describe_job(job, entry, activity))
@@ -130,9 +150,7 @@ def _commit(
             graph = draft.graph(entry)
             shared = {triple for prediction in predictions for triple in prediction.context}
             new = [triple for triple in new if triple not in shared or triple not in graph]
-        draft.add(entry.graph, new, merge=False)
-        if finished:
-            draft.merge(entry.graph)
+        draft.add(entry.graph, new)
         entry = draft.catalogue.entries[entry.name] = replace(
             entry,
             state="complete" if finished else "unfinished",

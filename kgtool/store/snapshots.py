@@ -2,20 +2,20 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
-from pyoxigraph import NamedNode, Quad, Store, Triple
+from pyoxigraph import NamedNode, Quad, RdfFormat, Store, Triple, parse, serialize
 
 from kgtool.store.catalogue import DECISIONS, Catalogue, Entry
-from kgtool.store.graph import Graph, quads
+from kgtool.store.graph import Graph
 
-# Oxigraph holds a whole call's quads in memory.
-_QUADS_A_CALL = 500_000
+# Oxigraph holds a whole call's triples in memory.
+_TRIPLES_A_CALL = 250_000
 # Below this, a transaction is quicker than the bulk loader and leaves fewer files to compact.
-_BULK_FROM = 20_000
+_BULK_FROM = 5_000
 # Removing a triple costs about as much as bulk-loading this many.
 _REMOVAL_COST = 4
 
@@ -23,7 +23,7 @@ _REMOVAL_COST = 4
 class Snapshot:
     """A committed version, which no writer will touch.
 
-    Its default graph is the merge of its complete graphs. That is stored, and not left to the query engine,
+    Its default graph is the merge of its named graphs. That is stored, and not left to the query engine,
     because Oxigraph's union repeats a triple for each graph that holds it.
     """
 
@@ -44,13 +44,12 @@ class Snapshot:
 
     def original(self, name: str) -> Path:
         """A source's triples as they were written, before Oxigraph respelt their literals."""
-        return self.files / "originals" / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.nt.gz"
+        return self.files / "originals" / f"{_file_name(name)}.nt.gz"
 
-    def complete_graphs(self) -> list[NamedNode]:
-        entries = self.catalogue.entries.values()
-        return [*(entry.graph for entry in entries if entry.state == "complete"), DECISIONS]
+    def model(self, name: str) -> Path:
+        return self.files / "models" / _file_name(name)
 
-    def all_graphs(self) -> list[NamedNode]:
+    def graphs(self) -> list[NamedNode]:
         return [*(entry.graph for entry in self.catalogue.entries.values()), DECISIONS]
 
 
@@ -68,28 +67,34 @@ class Draft(Snapshot):
             self.files.mkdir()
         self.database = Store(str(folder / "graphs"))
 
-    def add(self, graph: NamedNode, triples: Iterable[Triple], *, merge: bool = True) -> None:
-        """Add triples to a graph and, with `merge`, to the default graph."""
-        self._write(_in_both(triples, graph) if merge else quads(triples, graph))
-
-    def merge(self, graph: NamedNode) -> None:
-        """Add a graph's triples to the default graph."""
-        self._write(quads(Graph(self.database, graph).match()))
+    def add(self, graph: NamedNode, triples: Iterable[Triple]) -> None:
+        """Add triples to a graph, and so to the default graph."""
+        pending = iter(triples)
+        # Through text, which takes half the time of making each quad in Python.
+        while text := serialize(islice(pending, _TRIPLES_A_CALL), format=RdfFormat.N_TRIPLES):
+            both = text + text.replace(b" .\n", f" {graph} .\n".encode())
+            if text.count(b"\n") < _BULK_FROM:
+                self.database.extend(parse(both, RdfFormat.N_QUADS, lenient=True))
+            elif b"_:" in text:
+                self.database.bulk_extend(parse(both, RdfFormat.N_QUADS, lenient=True))
+            else:
+                # Lets other threads run, but would rename blank nodes.
+                self.database.bulk_load(both, RdfFormat.N_QUADS, lenient=True)
 
     def remove(self, name: str) -> None:
         entry = self.catalogue.entries.pop(name)
         self.original(name).unlink(missing_ok=True)
-        others = self.complete_graphs()
+        shutil.rmtree(self.model(name), ignore_errors=True)
         if entry.triples * _REMOVAL_COST > sum(other.triples for other in self.catalogue.entries.values()):
             old = self.database
             self._start_database()
-            for graph in self.all_graphs():
-                self.add(graph, Graph(old, graph).match(), merge=graph in others)
+            for graph in self.graphs():
+                self.add(graph, Graph(old, graph).match())
             return
         for quad in self.database.quads_for_pattern(None, None, None, entry.graph):
             self.database.remove(quad)
             holders = self.database.quads_for_pattern(quad.subject, quad.predicate, quad.object)
-            if not any(holder.graph_name in others for holder in holders):
+            if not any(isinstance(holder.graph_name, NamedNode) for holder in holders):
                 self.database.remove(Quad(quad.subject, quad.predicate, quad.object))
         self.database.remove_graph(entry.graph)
 
@@ -114,19 +119,10 @@ class Draft(Snapshot):
         self._databases += 1
         self.database = Store(str(self.folder / f"graphs-{self._databases}"))
 
-    def _write(self, pending: Iterator[Quad]) -> None:
-        while first := list(islice(pending, _BULK_FROM)):
-            if len(first) < _BULK_FROM:
-                self.database.extend(first)
-            else:
-                self.database.bulk_extend(chain(first, islice(pending, _QUADS_A_CALL)))
 
-
-def _in_both(triples: Iterable[Triple], graph: NamedNode) -> Iterator[Quad]:
-    for triple in triples:
-        subject, predicate, value = triple.subject, triple.predicate, triple.object
-        yield Quad(subject, predicate, value, graph)
-        yield Quad(subject, predicate, value)
+def _file_name(name: str) -> str:
+    # Names differ by case, which some file systems ignore.
+    return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
 def _link_or_copy(source: str, target: str) -> None:
