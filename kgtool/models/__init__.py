@@ -1,0 +1,1 @@
+"""Language models behind one protocol. Importing this package loads no model library."""

@@ -1,0 +1,50 @@
+"""The folder for what is slow to work out and safe to lose."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def _entry(kind: str, key: str) -> Path:
+    folder = Path(os.environ.get("KGTOOL_CACHE") or user_cache_path("kgtool"))
+    return folder / kind / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
+
+
+def recall(kind: str, key: str) -> bytes | None:
+    try:
+        return _entry(kind, key).read_bytes()
+    except OSError:
+        return None
+
+
+def remember(kind: str, key: str, content: bytes) -> None:
+    """Keeps all of `content` or none. A folder that cannot be written to only costs time."""
+    entry = _entry(kind, key)
+    with suppress(OSError):
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        draft = entry.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(content)
+        draft.replace(entry)
+
+
+def content_hash(paths: Iterable[Path]) -> str:
+    """One file's SHA-256, or that of several files' digests. A file is read again only once it changes."""
+    digests = [_file_digest(path.resolve()) for path in paths]
+    return "sha256:" + (
+        digests[0] if len(digests) == 1 else hashlib.sha256(" ".join(digests).encode()).hexdigest()
+    )
+
+
+def _file_digest(path: Path) -> str:
+    status = path.stat()
+    key = f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    if known := recall("digests", key):
+        return known.decode()
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    remember("digests", key, digest.encode())
+    return digest

@@ -1,0 +1,120 @@
+"""Sentence encoders: texts in, unit vectors out. Each text is embedded once, and kept in a cache on disk."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import cached_property
+from itertools import groupby
+from sqlite3 import Connection, Error, connect
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kgtool.errors import ModelError
+from kgtool.models.cache import _entry, content_hash
+from kgtool.models.model_files import find_folder
+
+ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_BATCH_TOKENS = 1024
+#: So many texts are embedded between two writes to the cache, and two reports of progress.
+_CHUNK = 2000
+
+Vectors = NDArray[np.float32]
+
+
+class Encoder(Protocol):
+    #: `encoder` and `encoder_revision`, for a run's parameters.
+    provenance: dict[str, str]
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """A row of length one for each text, in order."""
+
+
+def default_encoder(language: str | None) -> str:
+    return ENGLISH_ENCODER if (language or "en").partition("-")[0].lower() == "en" else MULTILINGUAL_ENCODER
+
+
+def open_encoder(
+    spec: str | None = None,
+    *,
+    language: str | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Encoder:
+    """`spec` is a folder or `owner/repo`; without it, the language chooses. Weights load only if needed."""
+    return SentenceEncoder(spec or default_encoder(language), progress)
+
+
+class SentenceEncoder:
+    """A sentence-transformers model. Vectors are rounded to 16 bits, so cached and fresh ones are equal."""
+
+    def __init__(self, spec: str, progress: Callable[[str], None]) -> None:
+        self._spec, self._progress = spec, progress
+        self._folder, commit = find_folder(spec, progress)
+        files = (path for path in self._folder.rglob("*") if path.suffix in (".json", ".safetensors"))
+        revision = commit or content_hash(sorted(files))
+        self.provenance = {"encoder": spec, "encoder_revision": revision}
+        self._cache = _entry("embeddings", revision)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        if not texts:
+            return self.encode([""])[:0]
+        distinct = list(dict.fromkeys(texts))
+        known = self._recall(distinct)
+        missing = sorted((text for text in distinct if text not in known), key=len)
+        for start in range(0, len(missing), _CHUNK):
+            if len(missing) > _CHUNK:
+                self._progress(f"Embedding texts: {start:,} of {len(missing):,}")
+            fresh = dict(self._embed(missing[start : start + _CHUNK]))
+            self._remember(fresh)
+            known |= fresh
+        packed = np.frombuffer(b"".join(known[text] for text in texts), dtype="<f2")
+        return packed.reshape(len(texts), -1).astype(np.float32)
+
+    def _embed(self, texts: list[str]) -> Iterator[tuple[str, bytes]]:
+        # Terms are a few tokens long, so padding them to their batch's longest would cost a third more.
+        counts = [len(ids) for ids in self._model.tokenizer(texts, truncation=True)["input_ids"]]
+        for count, group in groupby(sorted(zip(counts, texts, strict=True)), key=lambda each: each[0]):
+            batch = [text for _, text in group]
+            vectors = self._model.encode(
+                batch,
+                batch_size=max(1, _BATCH_TOKENS // max(count, 1)),
+                normalize_embeddings=True,
+                show_progress_bar=False,
+            )
+            yield from zip(batch, (vector.astype("<f2").tobytes() for vector in vectors), strict=True)
+
+    @cached_property
+    def _model(self) -> Any:
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils.logging import disable_progress_bar
+
+        disable_progress_bar()  # type: ignore[no-untyped-call]
+        logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
+        try:
+            model = SentenceTransformer(str(self._folder), local_files_only=True)
+        except Exception as error:  # Each kind of damage to a folder raises another library's error.
+            raise ModelError(f"{self._spec} cannot be loaded as a sentence encoder: {error}") from error
+        # A text that spells a control token, such as `<mask>`, stays text.
+        model.tokenizer.split_special_tokens = True
+        return model
+
+    def _open_cache(self) -> "closing[Connection]":
+        self._cache.parent.mkdir(parents=True, exist_ok=True)
+        database = connect(self._cache, timeout=30)
+        database.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
+        return closing(database)
+
+    def _recall(self, texts: list[str]) -> dict[str, bytes]:
+        """A cache that cannot be read or written only costs time."""
+        known: dict[str, bytes] = {}
+        with suppress(OSError, Error), self._open_cache() as database:
+            for text in texts:
+                known.update(database.execute("SELECT text, vector FROM vectors WHERE text = ?", (text,)))
+        return known
+
+    def _remember(self, vectors: dict[str, bytes]) -> None:
+        with suppress(OSError, Error), self._open_cache() as database, database:
+            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", vectors.items())

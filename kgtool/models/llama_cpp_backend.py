@@ -1,0 +1,126 @@
+"""A GGUF file run by llama.cpp. Opening one reads no weights."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kgtool.errors import ModelError
+from kgtool.models.cache import content_hash
+from kgtool.models.model_files import find_gguf
+from kgtool.models.prompt_tokens import MESSAGE_SLOT, PromptTokens
+from kgtool.models.protocol import FINAL_LAYER, Floats, JsonSchema, log_softmax
+
+if TYPE_CHECKING:
+    from kgtool.models.llama_cpp_reader import LlamaCppReader
+
+_CONTEXT = 4096
+
+
+class LlamaCppModel:
+    scores_options = True
+    probe_layers = (FINAL_LAYER,)
+
+    def __init__(self, spec: str, *, progress: Callable[[str], None] = lambda _: None) -> None:
+        if find_spec("llama_cpp") is None:
+            raise ModelError("GGUF models need llama.cpp. Install it with: pip install llama-cpp-python")
+        self._spec, self._progress = spec, progress
+        self._path = find_gguf(spec, progress)
+        self.provenance = {"backend": "llama.cpp", "model": spec, "revision": content_hash([self._path])}
+
+    def hidden_states(self, prefix: str, suffixes: Sequence[str], layers: Sequence[int]) -> Floats:
+        if list(layers) != [FINAL_LAYER]:
+            raise ModelError("llama.cpp gives the state of the final layer only.")
+        return self._reader.states(*self._tokens(self._reader.llama).continuations(prefix, suffixes))[:, None]
+
+    def score_options(self, prefix: str, suffixes: Sequence[str], options: Sequence[str]) -> Floats:
+        if not suffixes:
+            return np.empty((0, len(options)))
+        tokens = self._tokens(self._reader.llama)
+        head, tails = tokens.continuations(prefix, suffixes)
+        return log_softmax(self._reader.logits(head, tails, tokens.first_tokens(suffixes[0], options)))
+
+    def generate(
+        self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
+    ) -> list[str]:
+        from llama_cpp.llama_grammar import LlamaGrammar
+
+        llama = self._generator
+        # The library's chat call obeys control tokens in a message, and silently ignores a `json_schema`.
+        grammar = LlamaGrammar.from_json_schema(json.dumps(schema), verbose=False) if schema else None
+        chats = self._tokens(llama).chats(
+            prompts,
+            self._chat_template,
+            lambda text: llama.tokenize(text.encode(), add_bos=False, special=True),
+            max_tokens,
+        )
+        # Each call keeps the cache of whatever its prompt has in common with the one before.
+        replies = (
+            llama.create_completion(
+                chat, max_tokens=max_tokens, temperature=0, repeat_penalty=1, grammar=grammar
+            )
+            for chat in chats
+        )
+        return [reply["choices"][0]["text"].strip() for reply in replies]
+
+    @cached_property
+    def _chat_template(self) -> str | None:
+        from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+        llama = self._generator
+        if not (template := llama.metadata.get("tokenizer.chat_template")):
+            return None
+        end, start = (
+            llama.detokenize([token], special=True).decode() if token >= 0 else ""
+            for token in (llama.token_eos(), llama.token_bos())
+        )
+        formatter = Jinja2ChatFormatter(template, eos_token=end, bos_token=start)
+        return formatter(messages=[{"role": "user", "content": MESSAGE_SLOT}], enable_thinking=False).prompt
+
+    @staticmethod
+    def _tokens(llama: Any) -> PromptTokens:
+        return PromptTokens(
+            plain=lambda text: llama.tokenize(text.encode(), add_bos=False, special=False),
+            start=[token for token in llama.tokenize(b"", add_bos=True)[:1] if token == llama.token_bos()],
+            limit=_CONTEXT,
+        )
+
+    @cached_property
+    def _generator(self) -> Any:
+        return self._load(_CONTEXT)
+
+    @cached_property
+    def _reader(self) -> "LlamaCppReader":
+        from kgtool.models.llama_cpp_reader import LlamaCppReader
+
+        # The reader makes a context of its own, so the one that comes with the model is kept small.
+        return LlamaCppReader(self._load(32), context=_CONTEXT)
+
+    def _load(self, context: int) -> Any:
+        from llama_cpp.llama import Llama
+        from psutil import cpu_count
+
+        self._progress(f"Loading {self._spec} (llama.cpp)")
+        # The library's default is half the processors, and more threads than we may use stall each other.
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        asked = os.environ.get("OMP_NUM_THREADS", "")
+        threads = (
+            int(asked) if asked.isdecimal() else min(usable or 1, cpu_count(logical=False) or usable or 1)
+        )
+        try:
+            return Llama(
+                str(self._path),
+                n_ctx=context,
+                n_gpu_layers=-1,
+                n_threads=threads,
+                n_threads_batch=threads,
+                verbose=False,
+            )
+        except ValueError as error:
+            raise ModelError(
+                f"{self._spec} cannot be loaded: it is damaged, no GGUF model, or too large for memory."
+            ) from error

@@ -1,0 +1,50 @@
+"""What kgtool asks of a language model. Calls take batches, and never read text as control tokens."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+JsonSchema = Mapping[str, Any]
+
+#: Stands for the model's last state, the one that it turns into a token.
+FINAL_LAYER = -1
+
+
+class LanguageModel(Protocol):
+    #: All that decides the model's answers, at least `backend`, `model` and `revision`. It holds no secret.
+    provenance: dict[str, str]
+
+    @property
+    def scores_options(self) -> bool:
+        """Whether `score_options` works. Some servers give no token probabilities."""
+
+    def score_options(self, prefix: str, suffixes: Sequence[str], options: Sequence[str]) -> Floats:
+        """Log-probabilities, by suffix and option, that an option follows `prefix + suffix`, if any does.
+
+        An option is known by its first token, so those must differ. A row of NaN means that the model gave
+        no sign of any option. Keep `prefix` the same between calls: it is read once.
+        """
+
+    def generate(
+        self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
+    ) -> list[str]:
+        """The greedy chat reply to each prompt: JSON that fits `schema`, if given and not cut short."""
+
+
+@runtime_checkable
+class LocalModel(LanguageModel, Protocol):
+    @property
+    def probe_layers(self) -> tuple[int, ...]:
+        """The layers to read where nothing better has been measured."""
+
+    def hidden_states(self, prefix: str, suffixes: Sequence[str], layers: Sequence[int]) -> Floats:
+        """The state of the last token of `prefix + suffix`, by suffix, layer (counted from 1) and channel."""
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits.astype(np.float64) - logits.max(axis=-1, keepdims=True)
+    normalised: Floats = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return normalised

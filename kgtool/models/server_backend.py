@@ -1,0 +1,161 @@
+"""A model behind an OpenAI-compatible server."""
+
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import httpx
+import numpy as np
+
+from kgtool.errors import ModelError
+from kgtool.models.chat_client import KEY_VARIABLE, ChatClient, Refusal
+from kgtool.models.protocol import Floats, JsonSchema, log_softmax
+
+_Result = TypeVar("_Result")
+_THINKING_TOKENS = 4096
+# Servers obey control tokens inside a message: <|im_end|>, </s>, <end_of_turn>, [INST] and the like.
+_CONTROL_TOKEN_START = re.compile(r"<(?=[^\s<>]+>)|\[(?=/?[A-Z_]+\])")
+
+
+class ServerModel:
+    """Opening one sends a single short request, which shows what the server runs and what it offers."""
+
+    def __init__(
+        self,
+        spec: str,
+        *,
+        concurrency: int = 4,
+        timeout: float = 300,
+        attempts: int = 6,
+        first_wait: float = 1,
+    ) -> None:
+        address, self._name = _parse(spec)
+        self._client = ChatClient(address, timeout=timeout, attempts=attempts, first_wait=first_wait)
+        self._concurrency = concurrency
+        self._thinks = False
+        self._settings: dict[str, Any] = {"temperature": 0}
+        self._length_field = "max_tokens"
+        self._logprobs: dict[str, Any] = {"logprobs": True, "top_logprobs": 20}
+        greeting = self._negotiate()
+        self.scores_options = bool(_top_tokens(greeting)) and not self._thinks
+        self.provenance = {
+            "backend": "server",
+            "model": f"{address}#{self._name}",
+            # The protocol has no hashes. The name that the server gives back often has a date or a file name.
+            "revision": self._client.redact(str(greeting.get("model") or "unknown")),
+        }
+
+    def score_options(self, prefix: str, suffixes: Sequence[str], options: Sequence[str]) -> Floats:
+        if not self.scores_options:
+            raise ModelError("This server gives no token probabilities.")
+        words = [option.strip().lower() for option in options]
+        instruction = (
+            f"Reply with the one word that comes next in the text. It is one of: {', '.join(words)}."
+        )
+
+        def score(suffix: str) -> Floats:
+            answer = self._ask(f"{instruction}\n\n{prefix}{suffix}", 1, **self._logprobs)
+            return _option_scores(_top_tokens(answer), words)
+
+        return np.array(self._map(score, suffixes)).reshape(len(suffixes), len(options))
+
+    def generate(
+        self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
+    ) -> list[str]:
+        binding = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+        extra: dict[str, Any] = {"response_format": binding} if schema else {}
+
+        def reply(prompt: str) -> str:
+            answer = self._ask(prompt, max_tokens + self._thinks * _THINKING_TOKENS, **extra)
+            text = str(answer["choices"][0]["message"].get("content") or "")
+            return self._client.redact(text.rpartition("</think>")[2].strip())
+
+        return self._map(reply, prompts)
+
+    def _negotiate(self) -> dict[str, Any]:
+        """Gives up, one by one, the parameters that the server refuses, as reasoning models do."""
+        while True:
+            try:
+                answer = self._ask("Say yes.", 16 + self._thinks * _THINKING_TOKENS, **self._logprobs)
+            except Refusal as refusal:
+                if "max_completion_tokens" in str(refusal) and self._length_field == "max_tokens":
+                    self._length_field, self._thinks = "max_completion_tokens", True
+                elif "temperature" in str(refusal) and self._settings:
+                    self._settings = {}
+                elif self._logprobs.get("top_logprobs") == 20:
+                    self._logprobs["top_logprobs"] = 5
+                elif self._logprobs:
+                    self._logprobs = {}
+                else:
+                    raise
+            else:
+                message = answer["choices"][0]["message"]
+                thoughts = message.get("reasoning_content") or message.get("reasoning")
+                self._thinks |= bool(thoughts) or "<think>" in str(message.get("content"))
+                return answer
+
+    def _ask(self, text: str, max_tokens: int, **extra: Any) -> dict[str, Any]:
+        content = _CONTROL_TOKEN_START.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
+        messages = [{"role": "user", "content": content}]
+        return self._client.complete(
+            {
+                "model": self._name,
+                "messages": messages,
+                self._length_field: max_tokens,
+                **self._settings,
+                **extra,
+            }
+        )
+
+    def _map(self, ask: Callable[[str], _Result], texts: Sequence[str]) -> list[_Result]:
+        pool = ThreadPoolExecutor(self._concurrency)
+        try:
+            return list(pool.map(ask, texts))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _parse(spec: str) -> tuple[httpx.URL, str]:
+    # No message repeats the address, since it may hold a secret.
+    location, _, name = spec.partition("#")
+    if "@" in location or "?" in location:
+        raise ModelError(
+            f"A server's address cannot hold a password or a query. Put the key in {KEY_VARIABLE}."
+        )
+    try:
+        address = httpx.URL(location.rstrip("/"))
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if not (address.host and name):
+        raise ModelError(
+            "A model server is given with the model's name, as in http://localhost:8080/v1#model."
+        )
+    return address, name
+
+
+def _top_tokens(answer: dict[str, Any]) -> list[tuple[str, float]]:
+    try:
+        listed = answer["choices"][0]["logprobs"]["content"][0]["top_logprobs"]
+        return [
+            (str(entry["token"]), float(entry["logprob"])) for entry in listed if entry["logprob"] is not None
+        ]
+    except (LookupError, TypeError, ValueError):
+        return []
+
+
+def _option_scores(top_tokens: list[tuple[str, float]], words: list[str]) -> Floats:
+    scores = np.full(len(words), -np.inf)
+    for token, log_probability in top_tokens:
+        start = token.strip().lower()
+        # A letter or two may as well begin any other word.
+        meant = [
+            i for i, word in enumerate(words) if word.startswith(start) and len(start) >= min(3, len(word))
+        ]
+        if len(meant) == 1:
+            scores[meant[0]] = np.logaddexp(scores[meant[0]], log_probability)
+    if np.isinf(scores).all():
+        return np.full(len(words), np.nan)
+    # An option that is not listed is not impossible: it is only known to be less likely than all that are.
+    ceiling = min(log_probability for _, log_probability in top_tokens)
+    return log_softmax(np.where(np.isinf(scores), ceiling - np.log(2), scores)).clip(min=-30)

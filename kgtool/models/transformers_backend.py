@@ -1,0 +1,185 @@
+"""A model run by transformers. Opening one reads no weights."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from kgtool.errors import ModelError
+from kgtool.models.cache import content_hash
+from kgtool.models.model_files import ADAPTER_CONFIG, find_folder
+from kgtool.models.prompt_tokens import MESSAGE_SLOT, PromptTokens
+from kgtool.models.protocol import FINAL_LAYER, Floats, JsonSchema, log_softmax
+from kgtool.models.transformers_generation import generate_replies
+from kgtool.models.tree_reader import TreeReader
+from kgtool.models.whole_text_reader import WholeTextReader
+
+_MAX_CONTEXT = 8192
+
+
+def best_hardware() -> tuple[str, str]:
+    """The device to run on, and the precision in which it reads prompts fastest."""
+    if torch.cuda.is_available():
+        return "cuda", "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    if torch.backends.mps.is_available():
+        return "mps", "float16"
+    if torch.backends.cpu.get_cpu_capability().startswith("AVX") and hasattr(
+        torch.ops.onednn, "qlinear_prepack"
+    ):
+        return "cpu", "int8"
+    return "cpu", "float32"
+
+
+class TransformersModel:
+    scores_options = True
+
+    def __init__(
+        self, spec: str, *, precision: str | None = None, progress: Callable[[str], None] = lambda _: None
+    ) -> None:
+        self._spec, self._progress = spec, progress
+        self._folder, commit = find_folder(spec, progress)
+        self._adapter: Path | None = None
+        folders = [self._folder]
+        with self._loading():
+            if (self._folder / ADAPTER_CONFIG).is_file():
+                base = json.loads((self._folder / ADAPTER_CONFIG).read_bytes())["base_model_name_or_path"]
+                self._adapter, (self._folder, _) = self._folder, find_folder(base, progress)
+                folders.append(self._folder)
+            from transformers import AutoConfig
+
+            self._config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False).get_text_config()
+        self._device, self._precision = best_hardware()
+        self._precision = precision or self._precision
+        if self._precision == "int8" and not TreeReader.suits(self._config):
+            self._precision = "float32"
+        self._dtype = getattr(torch, "float32" if self._precision == "int8" else self._precision)
+        self._reader: tuple[int, TreeReader | WholeTextReader] | None = None
+
+        def files(pattern: str) -> list[Path]:
+            return [path for folder in folders for path in sorted(folder.glob(pattern))]
+
+        self.provenance = {
+            "backend": "transformers",
+            "model": spec,
+            "revision": commit
+            or content_hash([*files("*.safetensors"), *files("*.json"), *files("*.jinja")]),
+            "weights": content_hash(files("*.safetensors")),
+            "precision": self._precision,
+        }
+
+    @property
+    def probe_layers(self) -> tuple[int, ...]:
+        return (max(1, round(self._config.num_hidden_layers * 0.6)),)
+
+    def hidden_states(self, prefix: str, suffixes: Sequence[str], layers: Sequence[int]) -> Floats:
+        count = self._config.num_hidden_layers
+        if not all(layer == FINAL_LAYER or 1 <= layer <= count for layer in layers):
+            raise ModelError(f"{self._spec} has layers 1 to {count}, so {list(layers)} cannot be read.")
+        head, tails = self._tokens.continuations(prefix, suffixes)
+        reader = self._reader_of_depth(count if FINAL_LAYER in layers else max(layers))
+        return reader.states(head, tails, layers).numpy()
+
+    def score_options(self, prefix: str, suffixes: Sequence[str], options: Sequence[str]) -> Floats:
+        if not suffixes:
+            return np.empty((0, len(options)))
+        head, tails = self._tokens.continuations(prefix, suffixes)
+        firsts = self._tokens.first_tokens(suffixes[0], options)
+        reader = self._reader_of_depth(self._config.num_hidden_layers)
+        return log_softmax(reader.logits(head, tails, firsts).numpy())
+
+    def generate(
+        self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
+    ) -> list[str]:
+        tokenizer = self._tokenizer
+        template = tokenizer.chat_template and tokenizer.apply_chat_template(
+            [{"role": "user", "content": MESSAGE_SLOT}],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+        chats = self._tokens.chats(
+            prompts, template, lambda text: tokenizer.encode(text, add_special_tokens=False), max_tokens
+        )
+        return generate_replies(self._generator, tokenizer, chats, max_tokens=max_tokens, schema=schema)
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
+        with self._loading():
+            tokenizer = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+        # Without its files, transformers makes a tokenizer that knows no words.
+        if not tokenizer.encode("word", add_special_tokens=False):
+            raise ModelError(f"{self._spec} has no tokenizer files. Save the tokenizer beside the weights.")
+        return tokenizer
+
+    @cached_property
+    def _tokens(self) -> PromptTokens:
+        tokenizer = self._tokenizer
+        limits = [getattr(self._config, "max_position_embeddings", None), _MAX_CONTEXT]
+        if TreeReader.suits(self._config):
+            limits.append(getattr(self._config, "sliding_window", None))
+        return PromptTokens(
+            plain=lambda text: tokenizer.encode(
+                text, add_special_tokens=False, split_special_tokens=True, verbose=False
+            ),
+            start=[token for token in tokenizer.encode("")[:1] if token == tokenizer.bos_token_id],
+            limit=min(filter(None, limits)),
+        )
+
+    @cached_property
+    def _generator(self) -> Any:
+        return self._load(self._dtype).to(self._device)
+
+    def _reader_of_depth(self, depth: int) -> TreeReader | WholeTextReader:
+        if not TreeReader.suits(self._config):
+            return WholeTextReader(self._generator)
+        if self._reader is None or self._reader[0] != depth:
+            self._reader = None  # Frees the old weights before the new ones are made.
+            reader = TreeReader(
+                self._load(), self._tokenizer, depth=depth, device=self._device, precision=self._precision
+            )
+            self._reader = depth, reader
+        return self._reader[1]
+
+    def _load(self, dtype: torch.dtype | str = "auto") -> Any:
+        """In the file's own type the weights are only mapped, so layers that never run are never read."""
+        from transformers import AutoModelForCausalLM
+
+        self._progress(f"Loading {self._spec} ({self._device}, {self._precision})")
+        with self._loading():
+            loaded: Any = AutoModelForCausalLM.from_pretrained(
+                self._folder,
+                dtype=dtype,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
+            model, report = loaded
+            if report["missing_keys"]:
+                raise ValueError("it lacks weights that a text-generating model needs")
+            if self._adapter:
+                from peft import PeftModel
+
+                model = PeftModel.from_pretrained(
+                    model.float() if dtype == "auto" else model, str(self._adapter)
+                ).merge_and_unload()
+        return model.eval().requires_grad_(False)
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        try:
+            yield
+        except ModelError:
+            raise
+        except Exception as error:  # A damaged file surfaces as any of a dozen libraries' errors.
+            cause = str(error).strip().partition("\n")[0]
+            raise ModelError(f"{self._spec} cannot be loaded: {cause}") from error

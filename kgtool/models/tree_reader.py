@@ -1,0 +1,161 @@
+"""Runs many short continuations of one prefix through a transformers decoder, reading each token once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface
+
+from kgtool.models.int8 import Int8Linear
+from kgtool.models.protocol import FINAL_LAYER
+from kgtool.models.token_tree import TokenTree, pack
+
+#: Decoders whose tokens meet in plain causal attention and nowhere else.
+_PLAIN_DECODERS = {"llama", "mistral", "qwen2", "qwen3", "smollm3", "olmo2"}
+_ATTENTION = "kgtool_tree"
+_CPU_TREE_TOKENS, _GPU_TREE_TOKENS = 224, 2048
+_CALIBRATION_TEXT = (
+    "Index terms:\n- soil chemistry | peat : see also\n- 3D printing (FDM), since 1989.\n"
+    "Which heading fits a book on how bees find their way? Die Antwort steht im Katalog."
+)
+
+
+@dataclass
+class _Attention:
+    """What the layers of one forward pass need in order to attend."""
+
+    mask: Tensor
+    #: Keys and values of the prefix, by layer. A pass that finds none leaves its own.
+    prefix: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
+
+
+def _attend(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, _mask: None, *, tree: _Attention, **options: Any
+) -> tuple[Tensor, None]:
+    key, value = key.to(tree.mask.dtype), value.to(tree.mask.dtype)
+    if module.layer_idx in tree.prefix:
+        earlier_key, earlier_value = tree.prefix[module.layer_idx]
+        key, value = torch.cat([earlier_key, key], dim=2), torch.cat([earlier_value, value], dim=2)
+    else:
+        tree.prefix[module.layer_idx] = key, value
+    attended = nn.functional.scaled_dot_product_attention(
+        query.to(key.dtype), key, value, attn_mask=tree.mask, scale=options["scaling"], enable_gqa=True
+    )
+    return attended.to(query.dtype).transpose(1, 2), None
+
+
+AttentionInterface.register(_ATTENTION, _attend)
+
+
+class _OnlyRows(nn.Module):
+    """Runs a module on the tokens that will be read. After the top layer's attention, no others matter."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+        self.rows: list[int] = []
+
+    def forward(self, states: Tensor) -> Tensor:
+        outputs = torch.zeros_like(states)
+        outputs[:, self.rows] = self.module(states[:, self.rows])
+        return outputs
+
+
+class TreeReader:
+    """Takes over the lowest `depth` layers of a causal language model, which is then fit for nothing else."""
+
+    def __init__(self, model: Any, tokenizer: Any, *, depth: int, device: str, precision: str) -> None:
+        int8 = precision == "int8"
+        self._token_vectors: Tensor = model.get_output_embeddings().weight.detach()
+        decoder = self._decoder = model.base_model
+        decoder.layers = decoder.layers[:depth]
+        decoder.set_attn_implementation(_ATTENTION)
+        self._integer_layers = _replace_linear_layers(decoder) if int8 else []
+        # Only parameters are converted: the position frequencies are buffers, and must stay float32.
+        for parameter in decoder.parameters():
+            parameter.data = parameter.data.to(device, torch.float32 if int8 else getattr(torch, precision))
+        decoder.to(device)
+        # The order of a float32 sum depends on a token's neighbours in the tree, and rounding to 8 bits
+        # would magnify that last digit. In float64 a text gets the same state in any company.
+        self._attention_type = torch.float64 if int8 else decoder.dtype
+        self._prefix: Sequence[int] = ()
+        self._prefix_cache: dict[int, tuple[Tensor, Tensor]] = {}
+        # `output_hidden_states` normalises the top layer, so a state would depend on how many were loaded.
+        self._states: dict[int, Tensor] = {}
+        for number, layer in enumerate(decoder.layers, start=1):
+            layer.register_forward_hook(partial(self._keep_state, number))
+        self._top_mlp: _OnlyRows | None = None
+        if int8:
+            self._read_prefix(tokenizer.encode(_CALIBRATION_TEXT))
+        self._top_mlp = decoder.layers[-1].mlp = _OnlyRows(decoder.layers[-1].mlp)
+
+    @staticmethod
+    def suits(config: Any) -> bool:
+        return config.model_type in _PLAIN_DECODERS
+
+    def states(
+        self, prefix: Sequence[int], suffixes: Sequence[Sequence[int]], layers: Sequence[int]
+    ) -> Tensor:
+        """The last token's state by suffix and layer."""
+        if prefix != self._prefix:
+            self._read_prefix(prefix)
+        states = torch.empty(len(suffixes), len(layers), self._decoder.config.hidden_size)
+        size = _CPU_TREE_TOKENS if self._decoder.device.type == "cpu" else _GPU_TREE_TOKENS
+        for tree in pack(suffixes, max_tokens=size, max_sequences=size):
+            states[list(tree.ends)] = self._run(tree, len(prefix), self._prefix_cache, layers)
+        return states
+
+    def logits(self, prefix: Sequence[int], suffixes: Sequence[Sequence[int]], tokens: list[int]) -> Tensor:
+        return (
+            self.states(prefix, suffixes, [FINAL_LAYER])[:, 0].double()
+            @ self._token_vectors[tokens].double().T
+        )
+
+    def _read_prefix(self, prefix: Sequence[int]) -> None:
+        """In float: every later token leans on the prefix, and its first token does not survive 8 bits."""
+        tree = TokenTree()
+        tree.add(0, prefix)
+        cache: dict[int, tuple[Tensor, Tensor]] = {}
+        try:
+            for layer in self._integer_layers:
+                layer.exact = True
+            self._run(tree, 0, cache, [FINAL_LAYER])
+        finally:
+            for layer in self._integer_layers:
+                layer.exact = False
+        self._prefix, self._prefix_cache = prefix, cache
+
+    @torch.inference_mode()
+    def _run(
+        self, tree: TokenTree, start: int, cache: dict[int, tuple[Tensor, Tensor]], layers: Sequence[int]
+    ) -> Tensor:
+        device, ends = self._decoder.device, list(tree.ends.values())
+        mask = torch.zeros(len(tree.tokens), start + len(tree.tokens), dtype=self._attention_type)
+        mask[:, start:].masked_fill_(torch.from_numpy(~tree.visibility()), -torch.inf)
+        if self._top_mlp:
+            self._top_mlp.rows = ends
+        attention = _Attention(mask.to(device), cache)
+        self._states[FINAL_LAYER] = self._decoder(
+            input_ids=torch.tensor([tree.tokens], device=device),
+            position_ids=torch.tensor([tree.depths], device=device) + start,
+            attention_mask=attention.mask[None, None],
+            use_cache=False,
+            tree=attention,
+        ).last_hidden_state
+        return torch.stack([self._states[layer][0, ends] for layer in layers], dim=1).float().cpu()
+
+    def _keep_state(self, number: int, _layer: nn.Module, _inputs: object, state: Tensor) -> None:
+        self._states[number] = state
+
+
+def _replace_linear_layers(decoder: nn.Module) -> list[Int8Linear]:
+    replaced = []
+    for parent in list(decoder.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear) and Int8Linear.suits(child):
+                replaced.append(Int8Linear(child))
+                setattr(parent, name, replaced[FINAL_LAYER])
+    return replaced
