@@ -36,8 +36,8 @@ class Result(NamedTuple):
 class Cause:
     """An undecided proposal that takes part in a finding."""
 
-    proposal: str
     run: str
+    number: int
     score: float | None
     statement: str
 
@@ -55,6 +55,8 @@ class Finding:
     #: The statements at fault. Hierarchical links point upwards, whichever way they were written.
     triples: tuple[Triple, ...] = ()
     results: tuple[Result, ...] = field(default=(), repr=False)
+    #: From a user's shape: the result as pySHACL described it, starting with its own node.
+    described: tuple[Triple, ...] = field(default=(), repr=False, compare=False)
     causes: tuple[Cause, ...] = ()
     #: Yields the links that make `triples` a fault. Lazy, since a path can be very long.
     trace: Callable[[], Iterable[Triple]] | None = field(default=None, repr=False, compare=False)

@@ -12,6 +12,8 @@ from pyoxigraph import NamedNode, Triple
 from kgtool.checks.findings import Node
 
 Link = tuple[Node, Node]
+_Trail = tuple[int, int, "_Trail"] | None
+_LARGE_TANGLE = 100
 
 
 class Hierarchy:
@@ -53,11 +55,20 @@ class Hierarchy:
             return False
         return self._jumps(self._group[self._index[concept]], self._group[self._index[ancestor]]) is not None
 
-    def climb(self, concept: Node, ancestor: Node) -> Iterator[Node]:
-        """The concepts on a path from `concept` up to `ancestor`, both included, one at a time."""
+    def climb(self, concept: Node, ancestor: Node, *, brief: bool = False) -> Iterator[Node]:
+        """The concepts on a path from `concept` up to `ancestor`, both included, one at a time.
+
+        A `brief` path ends where it enters a large tangle of cycles, since crossing one takes a search.
+        """
         at, goal = self._index[concept], self._index[ancestor]
         jumps = self._jumps(self._group[at], self._group[goal]) or {}
-        while (group := self._group[at]) != self._group[goal]:
+        while True:
+            group = self._group[at]
+            if brief and len(self._members[group]) > _LARGE_TANGLE:
+                yield self._nodes[at]
+                return
+            if group == self._group[goal]:
+                break
             child, parent = self._parents[group][jumps.get(group, self._tree_parent[group])]
             yield from (self._nodes[node] for node in self._within_group(at, child))
             at = parent
@@ -147,6 +158,3 @@ class Hierarchy:
         while path[-1] != start:
             path.append(came_from[path[-1]])
         return path[::-1]
-
-
-_Trail = tuple[int, int, "_Trail"] | None

@@ -52,7 +52,7 @@ class PathChecks:
         for (first, second), stated in _unordered(self._related, self._links(SKOS.relatedMatch)).items():
             ways = [way for way in ((first, second), (second, first)) if self._entailed.is_under(*way)]
             if ways:
-                path = self._path(self._entailed.climb(*ways[0]), ways[0][1])
+                path = self._path(self._entailed.climb(*ways[0], brief=True), ways[0][1])
                 yield self._finding(
                     rule, ways, stated, f": {path}", partial(_trace, self._entailed, *ways[0])
                 )
@@ -75,7 +75,7 @@ class PathChecks:
             for parent in parents:
                 way = next((way for way in ways if way != parent and hierarchy.is_under(way, parent)), None)
                 if way is not None:
-                    path = self._path(chain([child], hierarchy.climb(way, parent)), parent)
+                    path = self._path(chain([child], hierarchy.climb(way, parent, brief=True)), parent)
                     trace = partial(_trace, hierarchy, way, parent, start=child)
                     stated = Triple(child, SKOS.broader, parent)
                     yield self._finding(rule, [(child, parent)], stated, f": {path}", trace)
@@ -145,8 +145,8 @@ class PathChecks:
         )
 
     def _path(self, nodes: Iterator[Node], last: Node, steps: int = _STEPS_SHOWN) -> str:
-        first = list(islice(nodes, steps + 1))
-        return self._names.path(first[:-1], last, gap=len(first) > steps and first[-1] != last)
+        first = list(islice(nodes, steps))
+        return self._names.path(first) + ("" if first[-1] == last else f" → … → {self._names(last)}")
 
     def _links(self, predicate: NamedNode) -> dict[Link, NamedNode]:
         quads = self._graph.quads_for_pattern(None, predicate, None, DefaultGraph())

@@ -48,9 +48,8 @@ class Names:
             names = [f"{name} {term}" for name, term in zip(names, shown, strict=True)]
         return listing(names, len(terms))
 
-    def path(self, first: Iterable[Term], last: Term, *, gap: bool) -> str:
-        """Upwards through the hierarchy, with a gap before the last concept where the path is long."""
-        return " → ".join((*map(self, first), *(["…"] if gap else []), self(last)))
+    def path(self, terms: Iterable[Term]) -> str:
+        return " → ".join(map(self, terms))
 
     def statement(self, triple: Triple) -> str:
         return " ".join(str(term) if isinstance(term, Triple) else self(term) for term in triple)

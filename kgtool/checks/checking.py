@@ -1,0 +1,154 @@
+"""The `check` verb."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from pyoxigraph import Store, Triple
+
+from kgtool.checks.consistency import INCONSISTENCY, TIME_LIMIT, Consistency
+from kgtool.checks.findings import Finding, beyond, new_findings
+from kgtool.checks.previews import Preview
+from kgtool.checks.repairs import Origins, propose_repairs
+from kgtool.checks.report import Report
+from kgtool.checks.rules import find_faults, in_order
+from kgtool.checks.shapes import packaged_rules
+from kgtool.checks.waivers import read_baseline, read_waivers, waive
+from kgtool.checks.wording import Names
+from kgtool.errors import KgtoolError
+from kgtool.graphs.edits import Edits
+from kgtool.graphs.inputs import GraphInput, PathLike, paths_of
+from kgtool.graphs.loading import stored_vocabulary
+from kgtool.graphs.opening import OpenGraph, open_graph
+from kgtool.graphs.proposals import Proposal
+from kgtool.namespaces import KG, RDF, SKOS
+from kgtool.store.catalogue import Entry
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.graph import Graph
+from kgtool.store.predictions import Change, Prediction
+from kgtool.store.runs import Job, record_run
+
+log = logging.getLogger(__name__)
+
+#: Finds faults in a graph's triples as they were written.
+_Checker = Callable[[Iterable[Triple], Names], list[Finding]]
+
+
+def check(
+    graph: GraphInput,
+    *,
+    with_run: str | None = None,
+    shapes: PathLike | Sequence[PathLike] = (),
+    owl: bool = False,
+    axioms: PathLike | Sequence[PathLike] = (),
+    time_limit: float = TIME_LIMIT,
+    waivers: PathLike | None = None,
+    baseline: PathLike | None = None,
+    propose: bool = False,
+    run: str | None = None,
+    language: str | None = None,
+    base: str | None = None,
+    context: PathLike | None = None,
+    store: StorePath = None,
+) -> Report:
+    """Check the curated view of a stored name, a file or an `rdflib.Graph`.
+
+    `with_run` reports only what accepting that run's undecided proposals would add. `shapes` are checked
+    beside the packaged ones. `owl` asks HermiT whether the graph, with any files of `axioms`, is consistent.
+    Nothing is written unless `propose` is set, which stores repairs as a run named `run`.
+    """
+    if run and not propose:
+        raise KgtoolError("--run names the repairs of --propose. To check what a run would add, use --with.")
+    rules = packaged_rules() | {INCONSISTENCY.check: INCONSISTENCY}
+    waiving = read_waivers(Path(waivers), rules) if waivers else []
+    known = read_baseline(Path(baseline)) if baseline else {}
+    checkers: list[_Checker] = []
+    user_shapes = None
+    if shapes:
+        from kgtool.checks.user_shapes import UserShapes
+
+        user_shapes = UserShapes(paths_of(shapes))
+        checkers.append(user_shapes.findings)
+    if owl or axioms:
+        checkers.append(Consistency(paths_of(axioms), time_limit).findings)
+    folder, target = StoreFolder(store), None
+    if propose:
+        if (language or base or context) and str(graph) not in folder.catalogue().entries:
+            raise KgtoolError(
+                "Load the file with these options first, and propose repairs to its stored name."
+            )
+        target = stored_vocabulary(graph, folder)
+        graph = target.name
+
+    with open_graph(graph, store=store, language=language, base=base, context=context) as opened:
+        found, checked, edits = _examine(opened, with_run, checkers, language or "en")
+        new = beyond(known, found) if baseline else found
+        findings, waived = waive(new, waiving)
+        repairs = propose_repairs(findings, checked, _origins(opened, edits)) if target else []
+    if propose and not repairs:
+        log.info("There is nothing to repair mechanically, so no run was stored.")
+    return Report(
+        graph=opened.name,
+        run=with_run,
+        findings=findings,
+        waived=waived,
+        found=found,
+        in_baseline=len(found) - len(new),
+        rules=rules | (user_shapes.rules if user_shapes else {}),
+        repairs=_record(repairs, target, folder, run) if target and repairs else None,
+    )
+
+
+def _examine(
+    opened: OpenGraph, with_run: str | None, checkers: list[_Checker], language: str
+) -> tuple[list[Finding], Store, Edits | None]:
+    """The findings, the graph that they are about, and how a run changed that graph."""
+    if with_run:
+        preview = Preview(opened, with_run, language)
+        graph, findings, edits = preview.graph, preview.findings, preview.edits
+        names = Names(graph, language)
+        for checker in checkers:
+            before = checker(opened.curated_as_written(), names)
+            if any(finding.check == INCONSISTENCY.check for finding in before):
+                raise KgtoolError(f"{opened.name} is inconsistent without the run. Check it alone first.")
+            kept = [triple for triple in opened.written() if triple not in edits.removed]
+            findings += map(preview.explained, new_findings(before, checker([*kept, *edits.added], names)))
+        return in_order(findings), graph, edits
+    graph = opened.in_memory()
+    findings = find_faults(graph, language=language)
+    for checker in checkers:
+        findings += checker(opened.curated_as_written(), Names(graph, language))
+    marks = [(RDF.type, SKOS.Concept), (RDF.type, KG.Run), (SKOS.prefLabel, None), (SKOS.broader, None)]
+    if not (findings or checkers or any(Graph(graph).has(None, *mark) for mark in marks)):
+        log.warning("%s holds no SKOS concepts, so there was nothing to check.", opened.name)
+    return in_order(findings), graph, None
+
+
+def _origins(opened: OpenGraph, previewed: Edits | None) -> Origins:
+    @cache
+    def scores(run: str) -> dict[Change, float | None]:
+        # The log keeps the decision, and the run keeps the score.
+        return {each.key: each.score for each in opened.proposals(run)} if opened.run_graph(run) else {}
+
+    def origins(triple: Triple) -> list[Proposal]:
+        causes = (previewed or opened.edits).causes([triple])
+        return [
+            each if each.number else replace(each, score=scores(each.run).get(each.key)) for each in causes
+        ]
+
+    return origins
+
+
+def _record(repairs: list[Prediction], target: Entry, folder: StoreFolder, name: str | None) -> Entry:
+    # Decisions, a run and waivers shape the repairs too, so the job is told by its outcome.
+    outcome = hashlib.sha256("\n".join(str(repair.triple) for repair in repairs).encode()).hexdigest()
+    job = Job(
+        task="repairs",
+        target=target.name,
+        inputs={target.name: target.digest},
+        parameters={"repairs": outcome},
+    )
+    return record_run(folder, job, repairs, lambda batch: batch, name=name)

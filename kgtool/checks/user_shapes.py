@@ -1,0 +1,146 @@
+"""Users' own SHACL shapes, which pySHACL evaluates on the graph as it was written."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import pyshacl
+import rdflib
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+from rdflib.plugins import sparql
+
+from kgtool.checks.findings import Finding, Node, Severity, term_id
+from kgtool.checks.shapes import SEVERITIES, Rule
+from kgtool.checks.wording import Names, printable
+from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.sources import read_source
+from kgtool.namespaces import OWL, SH, XSD
+from kgtool.store.graph import Term
+
+log = logging.getLogger(__name__)
+
+
+class UserShapes:
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._name = ", ".join(map(str, paths))
+        reading = read_source(list(paths))
+        self._triples = list(reading.triples)
+        self._prefixes = reading.prefixes
+        self._refuse_silent_passes()
+        if any(triple.predicate == OWL.imports for triple in self._triples):
+            log.warning("%s: owl:imports is not fetched. Give imported shapes with --shapes too.", self._name)
+        #: What to say about each check that has given a finding.
+        self.rules: dict[str, Rule] = {}
+
+    def findings(self, data: Iterable[Triple], names: Names) -> list[Finding]:
+        try:
+            with _offline():
+                _, report, _ = pyshacl.validate(
+                    self._graph(data), shacl_graph=self._graph(self._triples), advanced=True, inplace=True
+                )
+        except KgtoolError:
+            raise
+        except Exception as error:  # pySHACL lets through whatever a bad shape makes rdflib or re raise
+            report = error
+        if not isinstance(report, rdflib.Graph):
+            raise InputError(self._name, f"the shapes cannot be used: {getattr(report, 'message', report)}")
+        return [self._finding(report, result, names) for result in report.objects(None, rdflib.SH.result)]
+
+    def _refuse_silent_passes(self) -> None:
+        used = {
+            term.value.removeprefix(SH.iri)
+            for triple in self._triples
+            for term in (triple.predicate, triple.object)
+            if isinstance(term, NamedNode) and term.value.startswith(SH.iri)
+        }
+        if not used:
+            raise InputError(self._name, "there are no SHACL shapes in it")
+        known = {str(term).removeprefix(SH.iri) for term in dir(rdflib.SH)} | {"", "this"}
+        for name in sorted(used - known):
+            close = get_close_matches(name, known, n=1)
+            remedy = f"Did you mean sh:{close[0]}?" if close else ""
+            raise InputError(
+                self._name, f"sh:{name} is not part of SHACL, and would be ignored", remedy=remedy
+            )
+
+    def _graph(self, triples: Iterable[Triple]) -> rdflib.Graph:
+        graph = rdflib.Graph()
+        for prefix, iri in self._prefixes.items():
+            graph.bind(prefix, iri)
+        for subject, predicate, value in triples:
+            graph.add((_to_rdflib(subject), _to_rdflib(predicate), _to_rdflib(value)))
+        return graph
+
+    def _finding(self, report: rdflib.Graph, result: Any, names: Names) -> Finding:
+        described = [Triple(*map(_from_rdflib, triple)) for triple in report.cbd(result)]
+        own = [triple for triple in described if triple.subject == _from_rdflib(result)]
+        stated: dict[NamedNode, Term] = {triple.predicate: triple.object for triple in sorted(own, key=str)}
+        focus, path, value = stated[SH.focusNode], stated.get(SH.resultPath), stated.get(SH.value)
+        shape, component = stated[SH.sourceShape], stated[SH.sourceConstraintComponent]
+        kind = re.split("[#/:]", component.value)[-1].removesuffix("ConstraintComponent")
+        check = "shacl-" + re.sub("(?<=[a-z])(?=[A-Z])", "-", kind).lower()
+        severity = SEVERITIES.get(stated[SH.resultSeverity], Severity.WARNING)
+        self.rules[check] = Rule(
+            check,
+            severity,
+            f"Your shapes: {kind}",
+            f"A constraint in {self._name}.",
+            "Change the data to fit.",
+        )
+        path = path if isinstance(path, NamedNode) else None
+        place = " ".join(
+            names(term) for term in (focus, path, value if value != focus else None) if term is not None
+        )
+        message = stated[SH.resultMessage].value if SH.resultMessage in stated else f"breaks {names(shape)}"
+        # The id of a blank shape changes when its file is edited.
+        identity = (shape if isinstance(shape, NamedNode) else None, focus, path, value)
+        is_statement = isinstance(focus, Node) and path is not None and value is not None
+        return Finding(
+            check,
+            severity,
+            (term_id(focus),),
+            f"{place}: {printable(message)}",
+            parts=(" ".join(term_id(term) for term in identity if term is not None),),
+            triples=(Triple(focus, path, value),) if is_statement else (),  # type: ignore[arg-type]
+            described=tuple(dict.fromkeys([*own, *described])),
+        )
+
+
+@contextmanager
+def _offline() -> Iterator[None]:
+    """rdflib fetches what FROM and SERVICE name, and pySHACL looks for SERVICE only in constraints."""
+
+    def refuse_service(context: object, part: Any) -> None:
+        if part.name == "ServiceGraphPattern":
+            raise KgtoolError("A query in the shapes uses SERVICE, and kgtool fetches nothing for a file.")
+        raise NotImplementedError
+
+    loading, sparql.SPARQL_LOAD_GRAPHS = sparql.SPARQL_LOAD_GRAPHS, False
+    sparql.CUSTOM_EVALS[__name__] = refuse_service
+    # An ill-typed literal is a finding, and rdflib would also log it with a traceback.
+    term_log = logging.getLogger("rdflib.term")
+    silenced, term_log.disabled = term_log.disabled, True
+    try:
+        yield
+    finally:
+        sparql.SPARQL_LOAD_GRAPHS, term_log.disabled = loading, silenced
+        del sparql.CUSTOM_EVALS[__name__]
+
+
+# Term by term, because parsing would rename the blank nodes that findings point at.
+def _to_rdflib(term: Term) -> Any:
+    if isinstance(term, Literal):
+        datatype = None if term.language or term.datatype == XSD.string else term.datatype.value
+        return rdflib.Literal(term.value, lang=term.language, datatype=datatype, normalize=False)
+    return rdflib.BNode(term.value) if isinstance(term, BlankNode) else rdflib.URIRef(term.value)
+
+
+def _from_rdflib(term: Any) -> Term:
+    if isinstance(term, rdflib.Literal):
+        datatype = NamedNode(term.datatype) if term.datatype else None
+        return Literal(str(term), language=term.language, datatype=datatype)
+    return BlankNode(str(term)) if isinstance(term, rdflib.BNode) else NamedNode(str(term))
