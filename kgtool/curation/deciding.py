@@ -49,7 +49,9 @@ def accept(
     with writing(store) as draft:
         vocabulary = open_target(draft, run)
         chosen = _select(vocabulary.proposals(run), numbers, above, "above")
-        choices = [Choice(proposal, "accept", why) for proposal in chosen]
+        choices = [
+            Choice(proposal, "accept", why) for proposal in chosen if numbers or not proposal.alternative
+        ]
         return decide(draft, vocabulary, choices, who, skip_conflicts=skip_conflicts)
 
 
@@ -134,7 +136,7 @@ def decide(
     skipped: dict[int, str] = {}
 
     def refuse(conflicts: list[tuple[str, list[Proposal]]]) -> None:
-        if not skip_conflicts or not all(causes for _, causes in conflicts):
+        if conflicts and not (skip_conflicts and all(causes for _, causes in conflicts)):
             raise IntegrityError([_explain(*conflict, vocabulary) for conflict in conflicts])
         for message, causes in conflicts:
             if all(cause.key in wanted for cause in causes):

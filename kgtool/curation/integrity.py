@@ -49,7 +49,7 @@ class IntegrityGuard:
         errors = new_findings(self._current_errors, self._errors(edits))
         conflicts = []
         for error in errors:
-            causes = edits.causes(error.triples)
+            causes = edits.causes(error.involved())
             # Withdrawing a repair may bring back a fault of the source's own.
             restored = all(cause.decision for cause in causes) and not new_findings(
                 self._source_errors, [error]

@@ -81,6 +81,8 @@ def list_proposals(
 def proposal_row(proposal: Proposal, run: Entry, vocabulary: OpenGraph, findings: list[str]) -> ProposalRow:
     triple, removes = proposal.changes[0]
     notes = [f"{text!r} names several concepts" for text in proposal.ambiguous.values()]
+    if proposal.alternative:
+        notes.append("runner-up")
     if triple.predicate != KG.noRelation:
         notes += [f"new: {label.value}" for label in proposal.new_concepts.values()]
     if triple.predicate == KG.synonym:

@@ -8,7 +8,7 @@ from pyoxigraph import Literal, NamedNode, Store, Triple
 from kgtool.errors import KgtoolError
 from kgtool.graphs.concepts import Concepts, folded
 from kgtool.graphs.proposals import INVERSES, Proposal, both_directions
-from kgtool.namespaces import KG, PREFIXES, SKOS
+from kgtool.namespaces import KG, PREFIXES, RDF, SKOS
 from kgtool.store.graph import Graph, Term
 
 # In words, since "broader" means opposite things in SKOS and in pair lists.
@@ -32,6 +32,12 @@ def in_words(proposal: Proposal, concepts: Concepts, language: str | None = None
             return proposal.new_concepts[node].value
         return proposal.ambiguous.get(node) or concepts.label(node, language)
 
+    if (triple.predicate, triple.object, removes) == (RDF.type, SKOS.Concept, False):
+        return (
+            label(triple.subject),
+            "is a",
+            "top concept" if triple.subject in proposal.new_concepts else "concept",
+        )
     relation = _RELATIONS.get(triple.predicate) or "has " + re.split("[/#:]", triple.predicate.value)[-1]
     return label(triple.subject), f"no longer {relation}" if removes else relation, label(triple.object)
 

@@ -131,9 +131,12 @@ class OpenGraph:
         """Change `curated`, which came from `in_memory`, as accepting these proposals would.
 
         The result maps each triple that differs from the source to the proposals behind it; those of a
-        run have a `number`. Ambiguous proposals are left out.
+        run have a `number`. Ambiguous proposals and runners-up are left out.
         """
-        edits = Edits(self.concepts, [*self.accepted, *(each for each in proposals if not each.ambiguous)])
+        edits = Edits(
+            self.concepts,
+            [*self.accepted, *(each for each in proposals if not (each.ambiguous or each.alternative))],
+        )
         self.edits.revert(curated)
         edits.apply_to(curated)
         return edits

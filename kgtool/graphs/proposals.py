@@ -51,6 +51,8 @@ class Proposal:
     score: float | None = None
     evidence: str = ""
     status: Status = "pending"
+    #: A runner-up answer, which is only accepted by choice and never for its score.
+    alternative: bool = False
     #: For a proposal that was read from the log, its decision's number.
     decision: int = 0
     #: Terms that are labels of several concepts. Such a proposal cannot be accepted.
@@ -118,16 +120,18 @@ class Resolver:
         return latest
 
     def proposals(self, name: str, run: Graph, decided: Mapping[Change, Proposal]) -> list[Proposal]:
-        """A run's predictions in order. Those that name no relation, as the model's answer was unreadable,
-        propose nothing."""
+        """A run's predictions in order, but for unreadable answers and those that the run itself gave up."""
         links: dict[Term, Term] = {each.subject: each.object for each in run.match(None, KG.denotes)}
         labels: dict[Term, Term] = {each.subject: each.object for each in run.match(None, KG.newLabel)}
         unlinked: dict[Term, Term] = {
             each.subject: each.object for each in run.match(None, KG.text) if each.subject not in links
         }
+        alternatives = {each.subject for each in run.match(None, KG.alternative)}
+        dropped = {each.subject for each in run.match(None, KG.droppedBecause)}
         proposals = []
         for number, prediction in read_predictions(run).items():
-            if prediction.triple.predicate == KG.unparsed:
+            statement = statement_node(name, number)
+            if prediction.triple.predicate == KG.unparsed or statement in dropped:
                 continue
             stated = (Change(prediction.triple, prediction.removes), *prediction.companions)
             changes, new_concepts = self.resolve(stated, labels, links)
@@ -143,6 +147,7 @@ class Resolver:
                     score=prediction.score,
                     evidence=prediction.evidence,
                     status=earlier.status if earlier else "pending",
+                    alternative=statement in alternatives,
                     ambiguous={end: unlinked[end].value for end in ends if end in unlinked},
                 )
             )

@@ -18,6 +18,7 @@ from kgtool.graphs.opening import is_file, open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.graphs.targets import link_terms
 from kgtool.namespaces import KG
+from kgtool.relations.strategies import PairClassifier, check_terms, open_classifier
 from kgtool.store.catalogue import Entry, check_name, name_from
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.predictions import Prediction
@@ -65,8 +66,6 @@ def classify(
     `pairs` is a table, a stored pair list, or the pairs themselves; gold labels are never read. `vocab`
     only links terms to concepts, and has no effect on a score. A job that was stopped resumes.
     """
-    from kgtool.relations.strategies import open_classifier
-
     folder = StoreFolder(store)
     folder.check_writable()
     if run is not None:
@@ -74,8 +73,33 @@ def classify(
     if output:
         check_output(output, TABLE_EXTENSIONS, inputs=[pairs, vocab])
     label, listed = open_pairs(pairs, folder)
-    asked = [Pair(pair.subject, pair.object) for pair in listed]
+    check_terms(listed)
     classifier = open_classifier(llm=llm, strategy=strategy, progress=log.info)
+    result = classify_with(
+        classifier, label, listed, vocab=vocab, run=run, language=language, base=base, store=store
+    )
+    if output:
+        rows = [
+            (each.subject, each.object, str(each.relation or UNPARSED), each.score) for each in result.answers
+        ]
+        write_table(Path(output), ["subject", "object", "relation", "score"], rows)
+    return result
+
+
+def classify_with(
+    classifier: PairClassifier,
+    label: str,
+    pairs: Sequence[Pair],
+    *,
+    vocab: "GraphInput | None" = None,
+    run: str | None = None,
+    language: str | None = None,
+    base: str | None = None,
+    store: StorePath = None,
+) -> Classification:
+    """`classify`, with a classifier that is already open. `label` names the pair list."""
+    folder = StoreFolder(store)
+    asked = [Pair(pair.subject, pair.object) for pair in pairs]
     target = link_terms(
         (term for pair in asked for term in (pair.subject, pair.object)),
         vocab,
@@ -109,11 +133,7 @@ def classify(
 
     distinct = list(dict.fromkeys(asked))
     entry = record_run(folder, job, distinct, predict, name=run, batch_size=classifier.batch_size)
-    answers = _stored_answers(entry, asked, folder)
-    if output:
-        rows = [(each.subject, each.object, str(each.relation or UNPARSED), each.score) for each in answers]
-        write_table(Path(output), ["subject", "object", "relation", "score"], rows)
-    return Classification(entry, answers)
+    return Classification(entry, _stored_answers(entry, asked, folder))
 
 
 def open_pairs(pairs: PairsInput, folder: StoreFolder) -> tuple[str, list[Pair]]:

@@ -1,0 +1,94 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from kgtool.cli import main
+from kgtool.packaged import packaged_path
+
+MANUAL = Path(__file__).parents[2] / "docs" / "commands.md"
+
+
+def leaves(group=main, path=("kgtool",)):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if isinstance(command, click.Group):
+            yield from leaves(command, (*path, name))
+        else:
+            yield " ".join((*path, name)), command
+
+
+@pytest.mark.parametrize(("name", "command"), leaves(), ids=[name for name, _ in leaves()])
+def test_every_command_has_an_example_and_is_in_the_manual(name, command):
+    assert name in command.help
+    [row] = [
+        line for line in MANUAL.read_text().splitlines() if line.startswith((f"| `{name} ", f"| `{name}`"))
+    ]
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    shared = {"--store", "--format"}
+    assert [
+        each.name for each in options if not any(flag in row or flag in shared for flag in each.opts)
+    ] == []
+
+
+def imported_by(*commands):
+    script = f"""
+import sys
+from kgtool.cli import main
+for command in {commands!r}:
+    assert not main(command, standalone_mode=False)
+print(*sys.modules)"""
+    return set(
+        subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+        .stdout.decode()
+        .split()
+    )
+
+
+def test_help_imports_no_library_but_click():
+    assert not imported_by(["--help"]) & {"pyoxigraph", "numpy", "rdflib", "lxml", "torch"}
+
+
+def test_commands_without_a_model_import_no_torch(sky, pair_run, tmp_path):
+    pair_run([("Stars", "Red giants", "broader", 0.9)])
+    modules = imported_by(
+        ["load", str(packaged_path("examples/sky-pairs.csv")), "--as", "gold"],
+        ["list"],
+        ["show", "run"],
+        ["query", "runs"],
+        ["evaluate", "run", "--gold", "gold"],
+        ["check", "sky", "--with", "run"],
+        ["review", "accept", "run", "1"],
+        ["export", "sky", "-o", str(tmp_path / "sky.ttl")],
+        ["diff", "sky", "sky"],
+        ["backup", str(tmp_path / "all.zip")],
+    )
+    assert not modules & {"torch", "transformers", "rdflib"}
+
+
+def test_the_store_option_works_before_and_after_the_command(cli, turtle, tmp_path, store):
+    cli("--store", tmp_path / "other", "load", turtle(":a :b :c ."), "--as", "x")
+    listed = json.loads(cli("list", "--store", tmp_path / "other", "--format", "json").stdout)
+    assert [entry["name"] for entry in listed] == ["x"]
+    assert not store.exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (["show", "skye"], "Did you mean 'sky'"),
+        (["load", "absent.ttl", "--as", "x"], "absent.ttl"),
+        (["export", "absent.ttl", "-o", "out.ttl"], "no such file"),
+        (["export", "sky", "-o", "absent/out.ttl"], "cannot write there"),
+        (["query", "SELECT * {"], "Not a valid"),
+        (["query", "parents"], "predicted-parents"),
+        (["review", "list", "sky"], "not a run"),
+    ],
+)
+def test_a_failure_is_a_message_and_status_2(cli, sky, command, cause):
+    result = cli(*command, status=2)
+    assert cause in result.stderr and not result.stdout

@@ -1,0 +1,84 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import kgtool
+from kgtool.graphs.querying import packaged_queries
+
+ENDLESS = "SELECT (COUNT(*) AS ?n) { " + " ".join(f"?s{n} ?p{n} ?o{n} ." for n in range(7)) + " }"
+
+
+def test_a_runaway_query_stops_at_its_timeout(sky):
+    with pytest.raises(kgtool.KgtoolError, match="stopped after"):
+        kgtool.query(ENDLESS, timeout=0.5)
+
+
+def has_store_open(pid):
+    try:
+        return any("readers.lock" in str(link.readlink()) for link in Path(f"/proc/{pid}/fd").iterdir())
+    except OSError:
+        return False
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the child through /proc")
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_query_ends_with_its_command(sky, sent, status):
+    with subprocess.Popen(
+        [sys.executable, "-m", "kgtool", "query", ENDLESS],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as command:
+        children = Path(f"/proc/{command.pid}/task/{command.pid}/children")
+        while not (worker := children.read_text().strip()) or not has_store_open(worker):
+            assert command.poll() is None
+            time.sleep(0.05)
+        time.sleep(0.5)
+        command.send_signal(sent)
+        assert command.wait(30) == status
+    for _ in range(200):
+        if not has_store_open(worker):
+            return
+        time.sleep(0.05)
+    os.kill(int(worker), signal.SIGKILL)
+    pytest.fail("the query went on")
+
+
+def test_graph_limits_the_query_to_that_graph(sky, turtle):
+    kgtool.load(turtle(":a :b :c ."), name="other")
+    for pattern in ("?s ?p ?o", "GRAPH ?g { ?s ?p ?o }", "GRAPH graph:other { ?s ?p ?o }"):
+        assert len(kgtool.query(f"SELECT * {{ {pattern} }}", graphs=["other"]).rows) == 1
+
+
+def test_an_update_is_refused(sky):
+    with pytest.raises(kgtool.KgtoolError, match="Not a valid SELECT"):
+        kgtool.query("DELETE WHERE { ?s ?p ?o }")
+
+
+def test_inferred_and_curated_triples_show_only_when_asked_for(sky, pair_run):
+    pair_run([("Stars", "Red giants", "broader", 0.9)])
+    kgtool.review.accept("run", [1])
+    ask = 'ASK { [] skos:prefLabel "Red giants"@en ; skos:broaderTransitive/skos:prefLabel "Astronomy"@en }'
+    for curated, infer in [(True, True), (True, False), (False, True)]:
+        assert kgtool.query(ask, graphs=["sky"], curated=curated, infer=infer).boolean == (curated and infer)
+
+
+@pytest.mark.parametrize("name", packaged_queries())
+def test_packaged_queries_have_the_columns_that_they_state(sky, name):
+    columns = ", ".join(kgtool.query(name).columns)
+    assert f"# Columns: {columns}.\n" in packaged_queries()[name].read_text()
+
+
+def test_formats_keep_text_as_text(cli, turtle):
+    kgtool.load(turtle(r':a :b "=1+1\u001b[2J"@en .'), name="odd")
+    query = "SELECT ?o ?none { ?s ?p ?o }"
+    assert "\x1b" not in cli("query", query).stdout
+    assert not cli("query", query, "--format", "csv").stdout.splitlines()[1].startswith("=")
+    assert json.loads(cli("query", query, "--format", "json").stdout)["results"]["bindings"] == [
+        {"o": {"type": "literal", "value": "=1+1\x1b[2J", "xml:lang": "en"}}
+    ]
+    assert "<https://example.org/a>" in cli("query", "DESCRIBE <https://example.org/a>").stdout

@@ -1,0 +1,62 @@
+import csv
+import json
+
+import pytest
+
+import kgtool
+from kgtool.packaged import packaged_path
+
+PAIRS = packaged_path("examples/sky-pairs.csv")
+
+
+def test_the_default_model_classifies_stores_and_evaluates(cli, tmp_path):
+    output = tmp_path / "answers.csv"
+    vocabulary = packaged_path("examples/sky.ttl")
+    cli("relations", "classify", PAIRS, "--vocab", vocabulary, "--run", "first", "-o", output)
+    with output.open(encoding="utf-8-sig") as written, PAIRS.open() as given:
+        answers, asked = list(csv.reader(written)), list(csv.reader(given))
+    assert answers[0] == ["subject", "object", "relation", "score"]
+    assert [row[:2] for row in answers] == [row[:2] for row in asked]
+    assert json.loads(cli("evaluate", "first", "--gold", PAIRS, "--format", "json").stdout)["macro_f1"] > 0.6
+    [[run, model, revision, started, ended]] = kgtool.query("runs").values()
+    assert (run, "SmolLM2" in model, bool(revision), started <= ended) == ("first", True, True, True)
+
+    kgtool.load(PAIRS, name="gold")
+    again = kgtool.relations.classify("gold", vocab=vocabulary, run="first")
+    assert [float(row[3]) for row in answers[1:]] == pytest.approx(
+        [each.score for each in again.answers], abs=1e-3
+    )
+
+
+def test_a_parent_in_the_subject_column_is_the_object_of_skos_broader(sky, pair_run):
+    pair_run([("Stars", "Pulsars", "broader", 0.9), ("Quasars", "Galaxies", "narrower", 0.8)])
+    assert [row[:2] for row in kgtool.query("predicted-parents").values()] == [
+        ["Pulsars", "Stars"],
+        ["Quasars", "Galaxies"],
+    ]
+
+
+def test_terms_link_to_concepts_by_any_label(sky, pair_run):
+    pair_run([("relic RADIATION", 'x" } DROP ALL {', "other", 0.9)])
+    links = dict(kgtool.query("SELECT ?text ?concept { [] kg:text ?text ; kg:denotes ?concept }").values())
+    assert links["relic RADIATION"] == "https://example.org/sky/Cosmic_microwave_background"
+    assert links['x" } DROP ALL {'].startswith("https://example.org/sky/x%22")
+
+
+def test_an_unreadable_answer_is_kept_but_proposes_nothing(sky, pair_run):
+    assert pair_run([("Stars", "Pulsars", None, None)]).answers[0].relation is None
+    assert kgtool.query("SELECT ?p { [] rdf:predicate ?p }").values() == [["urn:kgtool:vocab:unparsed"]]
+    assert kgtool.review.list_proposals("run") == []
+
+
+def test_a_vocabulary_file_never_replaces_a_stored_one(sky, turtle, pair_run):
+    with pytest.raises(kgtool.StoreError, match="--replace"):
+        pair_run([("a", "b", "other", 0.9)], vocab=turtle(":a :b :c .", "sky.ttl"))
+
+
+@pytest.mark.parametrize("output", ["answers.pdf", "absent/answers.csv", "pairs.csv"])
+def test_a_bad_output_is_refused_before_any_work(tmp_path, store, output):
+    (tmp_path / "pairs.csv").write_bytes(PAIRS.read_bytes())
+    with pytest.raises(kgtool.KgtoolError, match=output):
+        kgtool.relations.classify(tmp_path / "pairs.csv", output=tmp_path / output)
+    assert not store.exists()

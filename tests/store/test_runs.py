@@ -1,0 +1,101 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from pyoxigraph import Literal, NamedNode, Triple
+
+import kgtool
+from kgtool.store import runs
+from kgtool.store.folder import StoreFolder
+from kgtool.store.predictions import Change, Prediction
+from kgtool.store.runs import Job, read_predictions, record_run
+
+JOB = Job(task="relations", target="sky", inputs={"numbers": "00"}, parameters={"model": "m", "layer": "3"})
+P = NamedNode("urn:x:p")
+
+
+def predict(batch):
+    return [Prediction(Triple(P, P, Literal(item)), item / 100) for item in batch]
+
+
+def stored(entry):
+    with StoreFolder().read() as snapshot:
+        return list(read_predictions(snapshot.graph(entry)).values())
+
+
+def stop_at(item):
+    def until(batch):
+        if item in batch:
+            raise KeyboardInterrupt
+        return predict(batch)
+
+    return until
+
+
+def test_predictions_come_back_whole_and_are_never_asserted():
+    companions = tuple(Change(Triple(P, P, Literal(n)), n % 2 == 0) for n in range(12))
+    given = [
+        Prediction(Triple(P, P, P), 0.1 + 0.2, 'a "b"\n', 3, True, companions),
+        Prediction(Triple(P, P, P)),
+    ]
+    assert stored(record_run(StoreFolder(), JOB, given, list)) == given
+    assert not kgtool.query("ASK { <urn:x:p> ?p ?o }").boolean
+
+
+def test_a_stopped_run_resumes_under_its_generated_name(monkeypatch):
+    monkeypatch.setattr(runs, "COMMIT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        record_run(StoreFolder(), JOB, iter(range(10)), stop_at(7), batch_size=3)
+    [unfinished] = kgtool.list_graphs()
+    assert (unfinished.state, unfinished.items_done) == ("unfinished", 6)
+    entry = record_run(StoreFolder(), JOB, range(10), stop_at(0), batch_size=3)
+    assert entry.name == unfinished.name
+    assert stored(entry) == predict(range(10))
+    assert kgtool.query("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }").values() == [[entry.triples]]
+    assert record_run(StoreFolder(), JOB, range(10), predict).name == f"{entry.name}-2"
+
+
+def test_a_killed_run_resumes_from_its_last_commit():
+    script = f"""
+import os, runpy, time
+test = runpy.run_path({__file__!r})
+test["runs"].COMMIT_SECONDS = 0
+folder = test["StoreFolder"]()
+def predict(batch):
+    if 6 in batch:
+        while getattr(folder.catalogue().entries.get("run"), "items_done", 0) < 6:
+            time.sleep(0.01)
+        os.kill(os.getpid(), 9)
+    return test["predict"](batch)
+test["record_run"](folder, test["JOB"], range(10), predict, name="run", batch_size=3)
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == -9
+    entry = record_run(StoreFolder(), JOB, range(10), stop_at(5), name="run", batch_size=3)
+    assert stored(entry) == predict(range(10))
+
+
+@pytest.mark.parametrize("change", [{"inputs": {"numbers": "01"}}, {"parameters": {"model": "n"}}])
+def test_another_job_cannot_take_a_used_name(change):
+    with pytest.raises(KeyboardInterrupt):
+        record_run(StoreFolder(), JOB, range(10), stop_at(7), name="run", batch_size=3)
+    with pytest.raises(kgtool.StoreError, match="other input, model or settings"):
+        record_run(StoreFolder(), replace(JOB, **change), range(10), predict, name="run")
+
+
+def test_an_unfinished_run_is_not_evaluated_reviewed_or_exported(sky, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        record_run(StoreFolder(), JOB, range(10), stop_at(7), name="run", batch_size=3)
+    for verb in (
+        lambda: kgtool.evaluate("run", gold="sky"),
+        lambda: kgtool.review.accept("run", above=0),
+        lambda: kgtool.export("run", tmp_path / "run.ttl"),
+    ):
+        with pytest.raises(kgtool.StoreError, match="unfinished"):
+            verb()
+
+
+def test_a_job_that_fails_at_once_leaves_its_name_free():
+    with pytest.raises(KeyboardInterrupt):
+        record_run(StoreFolder(), JOB, range(10), stop_at(0), name="run")
+    assert not StoreFolder().catalogue().entries

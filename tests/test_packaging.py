@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from rdflib import SKOS, Graph
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_runs_the_demo_from_any_folder(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    for folder in ("ontologies", "shapes", "sparql", "examples"):
+        assert any((tmp_path / "site/kgtool/_data" / folder).iterdir())
+
+    def python(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+        done = subprocess.run(
+            [sys.executable, *arguments], cwd=tmp_path, env=environment, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode()
+
+    assert python("-c", "import kgtool; print(kgtool.__file__)").startswith(str(tmp_path))
+    assert "macro_f1" in python("-m", "kgtool", "demo")
+    curated = Graph().parse(tmp_path / "kgtool-demo/sky-curated.ttl")
+    source = Graph().parse(tmp_path / "kgtool-demo/sky.ttl")
+    assert not source - curated
+    assert (None, SKOS.broader, None) in curated - source
