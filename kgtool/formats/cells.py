@@ -6,7 +6,7 @@ import unicodedata
 _ERROR_CODES = r"#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|NV|WERT!|BEZUG!)"
 _ERROR_CODE = re.compile(_ERROR_CODES)
 # Text that a spreadsheet would take for a formula or an error, behind any number of guarding apostrophes.
-_NEEDS_GUARD = re.compile(rf"'*(?:\s*[=+\-@]|[\t\r]|{_ERROR_CODES}$)")
+_NEEDS_GUARD = re.compile(rf"'*[\t\r]|['\s]*(?:[=+\-@]|{_ERROR_CODES}\s*$)")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?([eE][+-]?\d+)?")
 # Terminal colours, control characters, and the invisible marks that come along with pasted text.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\ufeff]")
@@ -27,6 +27,11 @@ def unguarded(text: str) -> str:
     if text.startswith("'") and _NEEDS_GUARD.match(text):
         return text[1:].strip()
     return LostCell(f"the spreadsheet error {text}") if _ERROR_CODE.fullmatch(text) else text
+
+
+def loose_key(term: str) -> str:
+    """What is left of a name that somebody typed again: no case, letter width or closing full stop."""
+    return unicodedata.normalize("NFKC", term).casefold().rstrip(".")
 
 
 def visible(text: str) -> str:

@@ -20,9 +20,8 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES = 2**16
 # Given every code page to choose from, chardet takes a list with a few Spanish terms for Central European.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_UNDECODED = re.compile("\ufffd")
 # What Cyrillic, Greek, East Asian or partly UTF-8 text looks like when it is read as Windows-1252.
-_NOT_WESTERN = re.compile("\ufffd|[^\x00-\x7f\xa0]{5}|Ã[¡-¿]|â€")
+_NOT_WESTERN = re.compile("[^\x00-\x7f\xa0]{5}|Ã[¡-¿]|â€")
 
 
 def extension(path: Path) -> str:
@@ -84,11 +83,14 @@ def read_text(path: Path) -> str:
     encoding = (
         chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
     )
-    text = io.TextIOWrapper(io.BytesIO(data), encoding=encoding, errors="replace").read()
-    if garbled := (_UNDECODED if encoding.lower().startswith("utf") else _NOT_WESTERN).search(text):
-        line = text.count("\n", 0, garbled.start()) + 1
-        cause = "characters are garbled, or in another encoding than Unicode or Windows-1252"
-        raise InputError(path, cause, line=line, remedy="Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx).")
+    cause = "the text is neither Unicode nor Windows-1252 throughout"
+    remedy = "Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx)."
+    try:
+        text = data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        raise InputError(path, cause, line=data.count(b"\n", 0, error.start) + 1, remedy=remedy) from error
+    if "1252" in encoding and (garbled := _NOT_WESTERN.search(text)):
+        raise InputError(path, cause, line=text.count("\n", 0, garbled.start()) + 1, remedy=remedy)
     return text
 
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
-from kgtool.formats.cells import visible
+from kgtool.formats.cells import loose_key, visible
 from kgtool.formats.files import opened_as_utf8
 from kgtool.formats.schemes import Conversion, Scheme
 from kgtool.namespaces import DCTERMS, RDFS, SKOS, Namespace
@@ -112,7 +112,7 @@ def _canonical(term: Any) -> Any:
 
 def gnd_json_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
     """The subjects of the LLMs4Subjects task, or its list of subject categories."""
-    named: defaultdict[str, list[NamedNode]] = defaultdict(list)
+    named: defaultdict[str, list[tuple[str, NamedNode]]] = defaultdict(list)
     related: list[tuple[NamedNode, str]] = []
     category_names = {}
     for number, record in enumerate(_records(path), 1):
@@ -129,7 +129,7 @@ def gnd_json_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
                 path, f"subject {number} has the code {code!r} and the name {name!r}", remedy=remedy
             )
         label = german(name, conversion)
-        named[label.value].append(node)
+        named[loose_key(label.value)].append((label.value, node))
         synonyms = (german(text, conversion) for text in _strings(record, "Alternate Name"))
         yield from gnd_scheme(conversion).concept(node, [label], synonyms)
         related += [(node, german(text, conversion).value) for text in _strings(record, "Related Subjects")]
@@ -144,7 +144,8 @@ def gnd_json_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
         yield from (Triple(category_node(code), RDFS.label, german(text, conversion)) for text in texts)
     for node, name in related:
         # A subject may list a namesake of its own, which it can only tell apart by not being itself.
-        others = set(named.get(name, ())) - {node}
+        alike = [(label, other) for label, other in named.get(loose_key(name), ()) if other != node]
+        others = {other for label, other in alike if label == name} or {other for _, other in alike}
         if len(others) == 1:
             gnd_scheme(conversion).link(node, SKOS.related, others.pop())
         else:

@@ -40,7 +40,8 @@ def read_outline(path: Path, text: str) -> list[Item]:
         terms = [text.lstrip()[depth * step :] for text, depth in zip(texts, indents, strict=True)]
     else:
         spaces = [len(text) - len(text.lstrip()) for text in texts]
-        spaces = [count - spaces[0] if min(spaces) > 1 else count for count in spaces]
+        margin = min(spaces, default=0)
+        spaces = [count - margin for count in spaces]
         # One stray space is padding, unless the whole list is indented by single spaces.
         indents = spaces if _step(spaces) == 1 else [count // 2 for count in spaces]
         terms = texts

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ from kgtool.formats.iris import RELATIVE_BASE, mended_iri
 from kgtool.formats.reading import Repairs
 from kgtool.namespaces import RDF
 
+_CORRECT_IT = "Correct it there; if the file was cut short, copy or download it again."
 _WITH_GRAPHS = (RdfFormat.TRIG, RdfFormat.N_QUADS, RdfFormat.JSON_LD)
 
 
@@ -31,22 +33,18 @@ class RdfFile:
 
     def triples(self) -> Iterator[Triple]:
         """The file's triples. Only a file that the strict parser refuses pays for checking each term here."""
-        done, refusal = 0, None
+        done = 0
         # Strict JSON-LD drops a node with an invalid IRI and says nothing.
         if self.syntax != RdfFormat.JSON_LD:
-            try:
+            with suppress(SyntaxError):
                 for triple in self._flattened(self._quads(lenient=False)):
                     yield triple
                     done += 1
                 return
-            except SyntaxError as error:
-                refusal = error
         try:
             yield from islice(self._flattened(self._mended(self._quads(lenient=True))), done, None)
         except SyntaxError as error:
             raise self._explained(error) from error
-        except ValueError as error:
-            raise self._explained(self._located(error) if refusal else SyntaxError(str(error))) from error
 
     def _flattened(self, quads: Iterable[Quad]) -> Iterator[Triple]:
         blanks: dict[BlankNode, BlankNode] = {}
@@ -90,13 +88,13 @@ class RdfFile:
             try:
                 return Literal(term.value, language=term.language.replace("_", "-"))
             except ValueError as error:
-                raise ValueError(f"{term.language!r} is not a language tag") from error
+                raise self._invalid(term.language, "a language tag") from error
         if not isinstance(term, NamedNode):
             return term
         try:
             node = mended_iri(term.value)
         except ValueError as error:
-            raise ValueError(f"{term.value[:200]!r} is not an IRI ({error})") from error
+            raise self._invalid(term.value, f"an IRI ({error})") from error
         if node != term:
             self.repairs.note("Invalid IRIs trimmed or percent-encoded", term.value)
         if not self.base and node.value.startswith(RELATIVE_BASE):
@@ -110,9 +108,13 @@ class RdfFile:
             yield from self._xml_quads(base, lenient)
             return
         with opened_as_utf8(self.path) as file:
-            document = self._with_context(file) if self.context and self.syntax == RdfFormat.JSON_LD else file
+            document = self._json_ld(file) if self.syntax == RdfFormat.JSON_LD else file
             parser = parse(document, self.syntax, base_iri=base, lenient=lenient)
-            yield from parser
+            try:
+                yield from parser
+            except MemoryError as error:
+                cause = "one text or IRI is over the limit of 16 MiB"
+                raise InputError(self.path, cause, remedy="Look for a quote that is not closed.") from error
             self.prefixes.update(parser.prefixes)
 
     def _xml_quads(self, base: str | None, lenient: bool) -> Iterator[Quad]:
@@ -139,10 +141,15 @@ class RdfFile:
                     raise
                 discard(element)
 
-    def _with_context(self, file: BinaryIO) -> bytes:
-        assert self.context
+    def _json_ld(self, file: BinaryIO) -> bytes:
+        """The document, with the local context in the place of each remote one."""
+        if not self.context:
+            # Oxigraph takes minutes over deep nesting, which Python's parser refuses at once.
+            text = file.read()
+            _json(self.path, text, object_pairs_hook=len)
+            return text
         with opened_as_utf8(self.context) as context_file:
-            local = _json(self.context, context_file)
+            local = _json(self.context, context_file.read())
         if isinstance(local, dict):
             local = local.get("@context", local)
 
@@ -152,26 +159,18 @@ class RdfFile:
                 node["@context"] = [entry for part in parts for entry in _listed(part)]
             return node
 
-        document = _json(self.path, file, object_hook=localised)
+        document = _json(self.path, file.read(), object_hook=localised)
         nodes = [
             {"@context": local, **node} if isinstance(node, dict) else node for node in _listed(document)
         ]
         return json.dumps(nodes if isinstance(document, list) else nodes[0]).encode()
 
-    def _located(self, fault: ValueError) -> SyntaxError:
-        """The strict parser's first error that is no mere matter of escaping, for its line number."""
-        if self.syntax != RdfFormat.RDF_XML:
-            with opened_as_utf8(self.path) as file:
-                parser = parse(file, self.syntax, base_iri=self.base or RELATIVE_BASE)
-                for _ in range(1000):
-                    try:
-                        for _ in parser:
-                            pass
-                        break
-                    except SyntaxError as error:
-                        if str(fault).endswith(f"({error.msg.partition(': ')[2]})") or "tag" in error.msg:
-                            return SyntaxError(str(fault), (None, error.lineno, None, None))
-        return SyntaxError(str(fault))
+    def _invalid(self, text: str, what: str) -> InputError:
+        """Parsed terms do not know their line, so it is looked up."""
+        start = text.strip().partition("\n")[0].removeprefix(self.base or RELATIVE_BASE).encode().lower()
+        with opened_as_utf8(self.path) as file:
+            line = next((number for number, written in enumerate(file, 1) if start in written.lower()), None)
+        return InputError(self.path, f"{text[:200]!r} is not {what}", line=line, remedy="Correct it there.")
 
     def _explained(self, error: SyntaxError) -> InputError:
         if "remote contexts" in error.msg:
@@ -184,7 +183,7 @@ class RdfFile:
         elif head(self.path).lstrip().startswith(b"```"):
             remedy = "Remove the Markdown fence around it."
         else:
-            remedy = "Correct it there; if the file was cut short, copy or download it again."
+            remedy = _CORRECT_IT
         cause = f"this is not valid {self.syntax.name}: {detail[:300]}"
         return InputError(self.path, cause, line=error.lineno, remedy=remedy)
 
@@ -193,8 +192,15 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _json(path: Path, file: BinaryIO, **options: Any) -> Any:
+def _json(path: Path, text: bytes, **options: Any) -> Any:
     try:
-        return json.load(file, **options)
-    except (ValueError, RecursionError) as error:
-        raise InputError(path, f"this is not valid JSON: {error}") from error
+        return json.loads(text, **options)
+    except json.JSONDecodeError as error:
+        cause = f"this is not valid JSON: {error.msg}, at {error.doc[error.pos : error.pos + 20]!r}"
+        raise InputError(path, cause, line=error.lineno, remedy=_CORRECT_IT) from error
+    except ValueError as error:
+        raise InputError(
+            path, f"this is not valid JSON: {error}", remedy="Save the file as UTF-8."
+        ) from error
+    except RecursionError as error:
+        raise InputError(path, "the JSON is nested many hundreds of levels deep") from error

@@ -139,6 +139,8 @@ def _read_file(
     if family is None:
         remedy = "kgtool reads RDF, MARCXML, GND JSON, .csv, .tsv, .xlsx and .txt."
         raise InputError(path, f"the extension {extension(path)} names no known format", remedy=remedy)
+    if not head(path):
+        raise InputError(path, "the file is empty")
     if family in ("table", "list"):
         name, part = read_table_source(path, conversion)
     elif family == "json" and _is_gnd_json(head(path)):

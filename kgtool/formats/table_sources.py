@@ -37,7 +37,7 @@ def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator
             return "IEEE Thesaurus table", ieee.ieee_table_triples(entries, conversion)
         node_of = cache(partial(concept_node, conversion.concept_base))
         return "thesaurus table", thesaurus_triples(entries, node_of, conversion.scheme(), conversion)
-    if table := find_pairs(file):
+    if (table := find_pairs(file)) and not _below_vocabulary_header(table):
         _note_unread(table, conversion)
         return "pair list", pairs_in(table)
     if table := file.find_headless(("iri", "term", "notation"), lambda row: len(row) > 1 and is_iri(row[0])):
@@ -67,12 +67,20 @@ def _find_terms(file: TableFile) -> Table | None:
         return table
     # One word such as `Concept` may as well be a term in a list, and what stands above it no title.
     follows_a_row = any(line == table.header_line - 1 for line, _ in table.grid.top())
-    if len(table.header) == 1:
-        return table if _is_table(file) and not follows_a_row else None
-    if all(is_relation(row.cells.get("term", "")) for row in table.rows()):
+    if not _is_table(file) or (follows_a_row and len(table.header) == 1):
+        return None
+    if {is_relation(row.cells.get("term", "")) for row in table.rows()} == {True}:
         # These are pairs, under headers that we don't know and one `label`.
         raise file.missing_header(_EXPECTED)
     return table
+
+
+def _below_vocabulary_header(table: Table) -> bool:
+    """In a vocabulary of grammar, a row may well hold the terms `Subject` and `Object`."""
+    above = (
+        {column_name(cell) for cell in cells} for line, cells in table.grid.top() if line < table.header_line
+    )
+    return any("term" in names and len(names - {None}) > 1 for names in above)
 
 
 def _is_table(file: TableFile) -> bool:

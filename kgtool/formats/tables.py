@@ -18,7 +18,7 @@ from kgtool.formats.files import extension, head, read_text
 HEADER_ROWS = 30
 _ZIP_MAGIC, _OLD_EXCEL_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # Excel's hint at the separator, and the fences around a table copied from Markdown.
-_NOT_A_ROW = re.compile(r'^(?:"?sep=."?|```\w*) *$', re.MULTILINE)
+_NOT_A_ROW = re.compile(r'\A(?:"?sep=."?|```\w*) *$|^```\s*\Z', re.MULTILINE)
 
 NumberedCells = tuple[int, list[str]]
 #: Gives our name for a header, or None for a column that is not ours.
@@ -108,7 +108,9 @@ class TableFile:
         if not found:
             return None
         grid, line, cells, names = max(found, key=lambda match: (len(match[3]), len(match[2])))
-        if grid.sheet and len(rivals := [match[0].sheet for match in found if match[3] == names]) > 1:
+        # One of our words on a sheet of notes does not make that sheet a rival.
+        rivals = [match[0].sheet for match in found if len(match[3]) >= min(2, len(names))]
+        if grid.sheet and len(rivals) > 1:
             cause = f"several sheets hold such a table: {', '.join(map(repr, rivals))}"
             raise InputError(self.path, cause, remedy="Hide the others, or save each as a file of its own.")
         columns: dict[str, int] = {}

@@ -4,10 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
+from kgtool.formats.cells import loose_key
 from kgtool.formats.gnd import GND, OLD_GND, gnd_node
 from kgtool.formats.iris import mended_iri
 from kgtool.formats.schemes import Conversion
@@ -42,10 +44,9 @@ class TermTable:
         )
         self._gnd_namespace = GND if conversion.several_files else None
         self._ids: dict[str, NamedNode] = {}
-        # A link names its target by id, by label, by notation or, failing those, by label in another case.
+        # A link names its target by id, by label, by notation or, failing those, by a label typed loosely.
         self._by_label: defaultdict[str, list[NamedNode]] = defaultdict(list)
         self._by_notation: defaultdict[str, list[NamedNode]] = defaultdict(list)
-        self._by_folded_label: defaultdict[str, list[NamedNode]] = defaultdict(list)
 
     def triples(self) -> Iterator[Triple]:
         links = []
@@ -59,9 +60,6 @@ class TermTable:
                     yield from self._describe(row.line, node, column, cell)
         if not self._labels:
             raise InputError(self._table.path, "there are no terms below the header")
-        if links:
-            for label, nodes in self._by_label.items():
-                self._by_folded_label[label.casefold()] += nodes
         for line, node, column, cell in links:
             for name in self._names(cell):
                 if target := self._target(line, name):
@@ -145,11 +143,18 @@ class TermTable:
             names += parts if not self._matches(name) and all(map(self._matches, parts)) else [name]
         return names
 
+    @cached_property
+    def _by_loose_label(self) -> dict[str, list[NamedNode]]:
+        index: defaultdict[str, list[NamedNode]] = defaultdict(list)
+        for label, nodes in self._by_label.items():
+            index[loose_key(label)] += nodes
+        return index
+
     def _matches(self, name: str) -> list[NamedNode]:
         if name in self._ids:
             return [self._ids[name]]
         exact = self._by_label.get(name) or self._by_notation.get(name)
-        return exact or self._by_folded_label.get(name.casefold(), [])
+        return exact or self._by_loose_label.get(loose_key(name), [])
 
     def _target(self, line: int, name: str) -> NamedNode | None:
         if matches := set(self._matches(name)):
@@ -157,7 +162,7 @@ class TermTable:
                 cause = f"{name!r} names {len(matches)} concepts"
                 raise InputError(self._table.path, cause, line=line, remedy="Give the id or IRI of one.")
             if not (name in self._ids or name in self._by_label or name in self._by_notation):
-                self._note("Linked terms matched to a term in another case", name)
+                self._note("Linked terms matched despite their case or punctuation", name)
             return matches.pop()
         if is_iri(name) or gnd_node(name):
             return self._iri(line, name)

@@ -1,0 +1,64 @@
+"""A bibliographic record, as far as subject indexing needs it, and its Dublin Core form."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.formats.gnd import gnd_node
+from kgtool.namespaces import DCTERMS, RDF
+
+_TEXTS = {
+    "identifier": DCTERMS.identifier,
+    "title": DCTERMS.title,
+    "abstract": DCTERMS.abstract,
+    "language": DCTERMS.language,
+    "type": DCTERMS.type,
+}
+_FIELDS = {predicate: field for field, predicate in _TEXTS.items()}
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """Models read the title, abstract, language and type. Each may be empty."""
+
+    title: str = ""
+    abstract: str = ""
+    language: str = ""
+    type: str = ""
+    #: The IRIs of the subjects that the record already has.
+    subjects: tuple[str, ...] = ()
+    #: The input's own id, as it is spelt there.
+    identifier: str = ""
+    #: Given by the reader, and unique within one source.
+    iri: str = ""
+
+
+@lru_cache(maxsize=2**18)
+def subject_key(iri: str) -> str:
+    """One spelling for a concept, since GND ids come in four."""
+    node = gnd_node(iri)
+    return node.value if node else iri
+
+
+def record_triples(record: Record) -> Iterator[Triple]:
+    node = NamedNode(record.iri)
+    yield Triple(node, RDF.type, DCTERMS.BibliographicResource)
+    for field, predicate in _TEXTS.items():
+        if text := getattr(record, field):
+            yield Triple(node, predicate, Literal(text))
+    yield from (Triple(node, DCTERMS.subject, NamedNode(subject)) for subject in record.subjects)
+
+
+def records_from(triples: Iterable[Triple]) -> Iterator[Record]:
+    """The inverse of `record_triples`. Each record's triples must stand together."""
+    for node, described in groupby(triples, lambda triple: triple.subject):
+        texts, subjects = {}, []
+        for _, predicate, value in described:
+            if predicate in _FIELDS:
+                texts[_FIELDS[predicate]] = value.value
+            elif predicate == DCTERMS.subject:
+                subjects.append(value.value)
+        yield Record(**texts, subjects=tuple(subjects), iri=node.value)  # type: ignore[union-attr]
