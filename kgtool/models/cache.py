@@ -9,21 +9,21 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 
-def _entry(kind: str, key: str) -> Path:
+def cache_entry(kind: str, key: str) -> Path:
     folder = Path(os.environ.get("KGTOOL_CACHE") or user_cache_path("kgtool"))
     return folder / kind / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
 
 
 def recall(kind: str, key: str) -> bytes | None:
     try:
-        return _entry(kind, key).read_bytes()
+        return cache_entry(kind, key).read_bytes()
     except OSError:
         return None
 
 
 def remember(kind: str, key: str, content: bytes) -> None:
     """Keeps all of `content` or none. A folder that cannot be written to only costs time."""
-    entry = _entry(kind, key)
+    entry = cache_entry(kind, key)
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True)
         draft = entry.with_suffix(f".{os.getpid()}")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgtool.errors import ModelError
-from kgtool.models.cache import _entry, content_hash
+from kgtool.models.cache import cache_entry, content_hash
 from kgtool.models.model_files import find_folder
 
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
@@ -56,7 +56,7 @@ class SentenceEncoder:
         files = (path for path in self._folder.rglob("*") if path.suffix in (".json", ".safetensors"))
         revision = commit or content_hash(sorted(files))
         self.provenance = {"encoder": spec, "encoder_revision": revision}
-        self._cache = _entry("embeddings", revision)
+        self._cache = cache_entry("embeddings", revision)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         if not texts:

@@ -31,7 +31,6 @@ class LlamaCppReader:
         parameters.n_seq_max = _MAX_SEQUENCES + 1 if self.shares_prefix else 2
         parameters.kv_unified = True
         parameters.n_threads = parameters.n_threads_batch = llama.n_threads
-        parameters.pooling_type = c.LLAMA_POOLING_TYPE_NONE
         handle = c.llama_init_from_model(llama.model, parameters)
         if handle is None:
             raise ModelError("llama.cpp could not set aside memory for the model's context.")
@@ -40,6 +39,8 @@ class LlamaCppReader:
         self._batch: Any = c.llama_batch_init(self._step, 0, _MAX_SEQUENCES + 1)
         self._prefix: Sequence[int] | None = None
         weakref.finalize(self, _free, self._context, self._batch, llama)
+        if c.llama_pooling_type(handle) != c.LLAMA_POOLING_TYPE_NONE or not self._memory:
+            raise ModelError("This GGUF file holds an embedding model, and not one that generates text.")
 
     def states(self, prefix: Sequence[int], suffixes: Sequence[Sequence[int]]) -> Floats:
         width = self.llama.n_embd()
@@ -58,14 +59,14 @@ class LlamaCppReader:
         if not self.shares_prefix:
             prefix, suffixes = [], [[*prefix, *suffix] for suffix in suffixes]
         self._keep_prefix(prefix)
-        c.llama_set_embeddings(self._context, row_of is c.llama_get_embeddings_ith)
+        wants_states = row_of is c.llama_get_embeddings_ith
         rows = np.empty((len(suffixes), len(columns)), dtype=np.float32)
         for tree in pack(suffixes, max_tokens=self._step, max_sequences=_MAX_SEQUENCES if prefix else 1):
             sequences = range(1, len(tree.ends) + 1)
             try:
                 for sequence in sequences if prefix else ():
                     c.llama_memory_seq_cp(self._memory, _PREFIX, sequence, -1, -1)
-                for place, index in self._decode(tree, len(prefix), sequences):
+                for place, index in self._decode(tree, len(prefix), sequences, wants_states):
                     rows[place] = np.ctypeslib.as_array(row_of(self._context, index), (max(columns) + 1,))[
                         columns
                     ]
@@ -78,27 +79,30 @@ class LlamaCppReader:
         if prefix != self._prefix:
             self._prefix = None
             c.llama_memory_clear(self._memory, False)
-            c.llama_set_embeddings(self._context, False)
             tree = TokenTree()
             tree.add(0, prefix)
-            list(self._decode(tree, 0, [_PREFIX]))
+            list(self._decode(tree, 0, [_PREFIX], False))
             self._prefix = prefix
 
-    def _decode(self, tree: TokenTree, start: int, sequences: Sequence[int]) -> Iterator[tuple[int, int]]:
+    def _decode(
+        self, tree: TokenTree, start: int, sequences: Sequence[int], wants_states: bool
+    ) -> Iterator[tuple[int, int]]:
         """Yields each text's place in the input, and where its output lies until the next step."""
         members: list[list[int]] = [[] for _ in tree.tokens]
         for sequence, node in zip(sequences, tree.ends.values(), strict=True):
             while node != ROOT:
                 members[node].append(sequence)
                 node = tree.parents[node]
-        batch, ends = self._batch, set(tree.ends.values())
+        c.llama_set_embeddings(self._context, wants_states)
+        # With states on, llama.cpp outputs every token anyway, and logs a line unless it was asked to.
+        batch, outputs = self._batch, range(len(tree.tokens)) if wants_states else set(tree.ends.values())
         # A batch longer than the context was made for aborts the whole process.
         for first in range(0, len(tree.tokens), self._step):
             nodes = range(first, min(first + self._step, len(tree.tokens)))
             batch.n_tokens = len(nodes)
             for index, node in enumerate(nodes):
                 batch.token[index], batch.pos[index] = tree.tokens[node], start + tree.depths[node]
-                batch.logits[index], batch.n_seq_id[index] = node in ends, len(members[node])
+                batch.logits[index], batch.n_seq_id[index] = node in outputs, len(members[node])
                 for slot, sequence in enumerate(members[node]):
                     batch.seq_id[index][slot] = sequence
             if status := c.llama_decode(self._context, batch):

@@ -9,8 +9,8 @@ import httpx
 import numpy as np
 
 from kgtool.errors import ModelError
-from kgtool.models.chat_client import KEY_VARIABLE, ChatClient, Refusal
 from kgtool.models.protocol import Floats, JsonSchema, log_softmax
+from kgtool.models.server_client import KEY_VARIABLE, Refusal, ServerClient
 
 _Result = TypeVar("_Result")
 _THINKING_TOKENS = 4096
@@ -19,7 +19,7 @@ _CONTROL_TOKEN_START = re.compile(r"<(?=[^\s<>]+>)|\[(?=/?[A-Z_]+\])")
 
 
 class ServerModel:
-    """Opening one sends a single short request, which shows what the server runs and what it offers."""
+    """Opening one sends a few short requests, which show what the server runs and what it offers."""
 
     def __init__(
         self,
@@ -31,19 +31,21 @@ class ServerModel:
         first_wait: float = 1,
     ) -> None:
         address, self._name = _parse(spec)
-        self._client = ChatClient(address, timeout=timeout, attempts=attempts, first_wait=first_wait)
+        self._client = ServerClient(address, timeout=timeout, attempts=attempts, first_wait=first_wait)
         self._concurrency = concurrency
         self._thinks = False
         self._settings: dict[str, Any] = {"temperature": 0}
         self._length_field = "max_tokens"
         self._logprobs: dict[str, Any] = {"logprobs": True, "top_logprobs": 20}
         greeting = self._negotiate()
-        self.scores_options = bool(_top_tokens(greeting)) and not self._thinks
+        self._continues = self._continues_plain_text()
+        self.scores_options = self._continues or (bool(_top_tokens(greeting)) and not self._thinks)
         self.provenance = {
             "backend": "server",
             "model": f"{address}#{self._name}",
             # The protocol has no hashes. The name that the server gives back often has a date or a file name.
             "revision": self._client.redact(str(greeting.get("model") or "unknown")),
+            "option_scores": "completions" if self._continues else "chat",
         }
 
     def score_options(self, prefix: str, suffixes: Sequence[str], options: Sequence[str]) -> Floats:
@@ -55,6 +57,8 @@ class ServerModel:
         )
 
         def score(suffix: str) -> Floats:
+            if self._continues:
+                return _option_scores(self._next_tokens(prefix + suffix), words)
             answer = self._ask(f"{instruction}\n\n{prefix}{suffix}", 1, **self._logprobs)
             return _option_scores(_top_tokens(answer), words)
 
@@ -68,7 +72,7 @@ class ServerModel:
 
         def reply(prompt: str) -> str:
             answer = self._ask(prompt, max_tokens + self._thinks * _THINKING_TOKENS, **extra)
-            text = str(answer["choices"][0]["message"].get("content") or "")
+            text = str(_message(answer).get("content") or "")
             return self._client.redact(text.rpartition("</think>")[2].strip())
 
         return self._map(reply, prompts)
@@ -90,22 +94,35 @@ class ServerModel:
                 else:
                     raise
             else:
-                message = answer["choices"][0]["message"]
+                message = _message(answer)
                 thoughts = message.get("reasoning_content") or message.get("reasoning")
                 self._thinks |= bool(thoughts) or "<think>" in str(message.get("content"))
                 return answer
 
+    def _continues_plain_text(self) -> bool:
+        """Small models follow a pattern far better than an instruction, but not every server lets them."""
+        try:
+            following = self._next_tokens("Monday, Tuesday, Wednesday,")
+        except ModelError:
+            return False
+        return any(token.startswith(" Th") and log_probability > -1 for token, log_probability in following)
+
+    def _next_tokens(self, text: str) -> list[tuple[str, float]]:
+        request = {"model": self._name, "prompt": _defused(text), "max_tokens": 1, **self._settings}
+        request["logprobs"] = self._logprobs.get("top_logprobs", 5)
+        return _top_tokens(self._client.post("completions", request))
+
     def _ask(self, text: str, max_tokens: int, **extra: Any) -> dict[str, Any]:
-        content = _CONTROL_TOKEN_START.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
-        messages = [{"role": "user", "content": content}]
-        return self._client.complete(
+        messages = [{"role": "user", "content": _defused(text)}]
+        return self._client.post(
+            "chat/completions",
             {
                 "model": self._name,
                 "messages": messages,
                 self._length_field: max_tokens,
                 **self._settings,
                 **extra,
-            }
+            },
         )
 
     def _map(self, ask: Callable[[str], _Result], texts: Sequence[str]) -> list[_Result]:
@@ -134,13 +151,24 @@ def _parse(spec: str) -> tuple[httpx.URL, str]:
     return address, name
 
 
+def _defused(text: str) -> str:
+    return _CONTROL_TOKEN_START.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
+
+
+def _message(answer: dict[str, Any]) -> dict[str, Any]:
+    return answer["choices"][0].get("message") or {}
+
+
 def _top_tokens(answer: dict[str, Any]) -> list[tuple[str, float]]:
     try:
-        listed = answer["choices"][0]["logprobs"]["content"][0]["top_logprobs"]
+        logprobs = answer["choices"][0]["logprobs"]
+        if "content" not in logprobs:  # The older shape, which vLLM keeps for plain completions.
+            return [(token, float(value)) for token, value in logprobs["top_logprobs"][0].items()]
+        listed = logprobs["content"][0]["top_logprobs"]
         return [
             (str(entry["token"]), float(entry["logprob"])) for entry in listed if entry["logprob"] is not None
         ]
-    except (LookupError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError, AttributeError):
         return []
 
 

@@ -72,7 +72,7 @@ def fit_head(
     doubt = len(RELATIONS) / (len(labels) + len(RELATIONS))
     targets = np.eye(len(RELATIONS))[labels] * (1 - doubt) + doubt / len(RELATIONS)
     sharpness = minimize_scalar(
-        lambda scale: -(targets * log_softmax(held_out * scale)).sum(), bounds=(0.01, 10)
+        lambda scale: -(targets * log_softmax(held_out * scale)).sum(), bounds=(0.01, 100)
     ).x
     head = _fit_linear(features, labels, strength)
     accuracy = f"{(held_out.argmax(axis=1) == labels).mean():.3f}"

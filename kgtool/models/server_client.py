@@ -1,4 +1,4 @@
-"""Requests to an OpenAI-compatible chat endpoint, with timeouts, backoff and a key that never shows."""
+"""Requests to an OpenAI-compatible server, with timeouts, backoff and a key that never shows."""
 
 import os
 import weakref
@@ -30,7 +30,7 @@ class _PassingFault(ModelError):
         self.retry_after = float(retry_after) if retry_after.isdecimal() else 0.0
 
 
-class ChatClient:
+class ServerClient:
     """Safe to share between threads."""
 
     def __init__(self, address: httpx.URL, *, timeout: float, attempts: int, first_wait: float) -> None:
@@ -50,15 +50,15 @@ class ChatClient:
         weakref.finalize(self, self._client.close)
         self._has_answered = False
 
-    def complete(self, request: dict[str, Any]) -> dict[str, Any]:
-        """The server's response, which has at least one choice with a message."""
+    def post(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
+        """The server's response, which has at least one choice."""
         retrying = Retrying(
             retry=retry_if_exception_type(_PassingFault),
             stop=stop_after_attempt(self._attempts),
             wait=self._wait,
             reraise=True,
         )
-        return retrying(self._post, request)
+        return retrying(self._post_once, path, request)
 
     def redact(self, text: str) -> str:
         """Servers quote a wrong key back in their complaints."""
@@ -68,10 +68,10 @@ class ChatClient:
         asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0.0)
         return min(max(asked, self._backoff(state)), _LONGEST_WAIT)
 
-    def _post(self, request: dict[str, Any]) -> dict[str, Any]:
+    def _post_once(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
         server = f"The model server at {self._address}"
         try:
-            response = self._client.post("chat/completions", json=request)
+            response = self._client.post(path, json=request)
         except httpx.TimeoutException:
             raise _PassingFault(f"{server} did not answer in time (timeout: {self._timeout:g} s).") from None
         except httpx.HTTPError as error:
@@ -92,7 +92,7 @@ class ChatClient:
             raise (Refusal if response.status_code in (400, 422) else ModelError)(complaint)
         try:
             answer: dict[str, Any] = response.json()
-            answer["choices"][0]["message"].get("content")
+            answer["choices"][0].get("message")
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise ModelError(f"{server} sent no chat completion. Its address usually ends in /v1.") from None
+            raise ModelError(f"{server} sent no completion. Its address usually ends in /v1.") from None
         return answer

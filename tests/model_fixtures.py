@@ -1,0 +1,101 @@
+"""Real small models for the tests: on transformers, as a GGUF file, and behind llama-server."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+from platformdirs import user_cache_path
+
+from kgtool.models.model_files import find_folder
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SERVER_KEY = "key-of-the-test-server"
+
+
+def gguf_of(repository: str) -> Path:
+    """Converted once for each revision, and kept outside the repository."""
+    folder, commit = find_folder(repository, print)
+    target = (
+        user_cache_path("kgtool-tests", ensure_exists=True)
+        / f"{Path(repository).name}-{commit[:8]}-q8_0.gguf"
+    )
+    if not target.exists():
+        from tests.gguf_conversion import convert_to_gguf
+
+        convert_to_gguf(folder, target)
+    return target
+
+
+def find_llama_server() -> str | None:
+    return os.environ.get("LLAMA_SERVER") or shutil.which("llama-server")
+
+
+@contextmanager
+def serving(gguf: Path, *options: str):
+    """Yields the SPEC of a llama-server on a free loopback port."""
+    with socket.create_server(("127.0.0.1", 0)) as placeholder:
+        port = placeholder.getsockname()[1]
+    command = [
+        find_llama_server(),
+        "-m",
+        gguf,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "-c",
+        "4096",
+        *options,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while not _is_healthy(port):
+                assert server.poll() is None, "llama-server stopped before it was ready"
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/v1#{gguf.stem}"
+        finally:
+            server.kill()
+
+
+def _is_healthy(port: int) -> bool:
+    with suppress(httpx.TransportError):
+        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+    return False
+
+
+@pytest.fixture(scope="session", autouse=True)
+def model_cache(tmp_path_factory):
+    """Keeps fitted heads out of the user's cache, and the user's keys out of the tests."""
+    folder = tmp_path_factory.mktemp("model-cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KGTOOL_CACHE", str(folder))
+        patch.setenv("KGTOOL_API_KEY", SERVER_KEY)
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    """A SPEC for transformers."""
+    return SMALL_MODEL
+
+
+@pytest.fixture(scope="session")
+def small_gguf():
+    """A SPEC for llama.cpp."""
+    pytest.importorskip("llama_cpp", reason="llama-cpp-python, the llm extra, is not installed")
+    return str(gguf_of(SMALL_MODEL))
+
+
+@pytest.fixture(scope="session")
+def llama_server():
+    """A SPEC for a server, which wants SERVER_KEY."""
+    if not find_llama_server():
+        pytest.skip("llama-server is neither on PATH nor named by LLAMA_SERVER")
+    with serving(gguf_of(SMALL_MODEL), "--api-key", SERVER_KEY) as spec:
+        yield spec
