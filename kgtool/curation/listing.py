@@ -4,8 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal as OneOf
 
-from kgtool.checks.rules import find_faults, new_findings
+from kgtool.checks.previews import run_findings
+from kgtool.checks.shapes import packaged_rules
 from kgtool.curation.statements import in_words
+from kgtool.errors import KgtoolError
 from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.opening import OpenGraph, open_target
 from kgtool.graphs.proposals import Proposal, Status, both_directions
@@ -62,7 +64,7 @@ def list_proposals(
     with StoreFolder(store).read() as snapshot:
         vocabulary = open_target(snapshot, run)
         proposals = vocabulary.proposals(run)
-        findings = _findings(vocabulary, proposals, finding) if finding else {}
+        findings = _findings(vocabulary, run, finding) if finding else {}
         chosen = [
             each
             for each in proposals
@@ -138,13 +140,14 @@ def log(vocabulary: str | None = None, *, store: StorePath = None) -> list[LogRo
         return rows
 
 
-def _findings(vocabulary: OpenGraph, proposals: list[Proposal], check: str) -> dict[int, list[str]]:
-    graph = vocabulary.in_memory()
-    before = find_faults(graph)
-    edits = vocabulary.preview(graph, [each for each in proposals if each.status == "pending"])
+def _findings(vocabulary: OpenGraph, run: str, check: str) -> dict[int, list[str]]:
+    if check != "any" and check not in packaged_rules():
+        raise KgtoolError(
+            f"There is no check {check!r}. Give 'any', or one of {', '.join(packaged_rules())}."
+        )
     findings = defaultdict(list)
-    for finding in new_findings(before, find_faults(graph)):
+    for finding in run_findings(vocabulary, run):
         if check in ("any", finding.check):
-            for cause in edits.causes(finding.triples):
+            for cause in finding.causes:
                 findings[cause.number].append(f"{finding.check}: {finding.message}")
     return findings

@@ -30,7 +30,7 @@ def in_words(proposal: Proposal, concepts: Concepts, language: str | None = None
             return f"{node.value}@{node.language}" if node.language else node.value
         if node in proposal.new_concepts:
             return proposal.new_concepts[node].value
-        return proposal.ambiguous.get(node) or concepts.label(node, language)
+        return proposal.ambiguous.get(node) or proposal.names.get(node) or concepts.label(node, language)
 
     if (triple.predicate, triple.object, removes) == (RDF.type, SKOS.Concept, False):
         return (

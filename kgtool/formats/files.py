@@ -20,8 +20,10 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES = 2**16
 # Given every code page to choose from, chardet takes a list with a few Spanish terms for Central European.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-# What Cyrillic, Greek, East Asian or partly UTF-8 text looks like when it is read as Windows-1252.
-_NOT_WESTERN = re.compile("[^\x00-\x7f\xa0]{5}|Ã[¡-¿]|â€")
+# A file is refused, and not garbled, if one of these fits it clearly better than Windows-1252.
+_OTHER_PAGES = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1257", "mac-roman", "shift_jis_2004", "gb18030")
+_CLEARLY_BETTER = 1.5
+_PARTLY_UTF8 = re.compile("Ã[¡-¿]|â€")
 
 
 def extension(path: Path) -> str:
@@ -89,8 +91,17 @@ def read_text(path: Path) -> str:
         text = data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise InputError(path, cause, line=data.count(b"\n", 0, error.start) + 1, remedy=remedy) from error
-    if "1252" in encoding and (garbled := _NOT_WESTERN.search(text)):
-        raise InputError(path, cause, line=text.count("\n", 0, garbled.start()) + 1, remedy=remedy)
+    if "1252" in encoding:
+        lines = {number: line for number, line in enumerate(data.splitlines(), 1) if not line.isascii()}
+        sample = b"\n".join(lines.values())
+        guesses = chardet.detect_all(
+            sample, ignore_threshold=True, include_encodings=("cp1252", *_OTHER_PAGES)
+        )
+        western = max((each["confidence"] for each in guesses if "1252" in str(each["encoding"])), default=0)
+        best = guesses[0]
+        differs = sample.decode(best["encoding"] or encoding, "replace") != sample.decode(encoding)
+        if _PARTLY_UTF8.search(text) or (differs and best["confidence"] > _CLEARLY_BETTER * western):
+            raise InputError(path, cause, line=min(lines, default=None), remedy=remedy)
     return text
 
 

@@ -71,6 +71,7 @@ class Concepts:
         if isinstance(node, Literal):
             return node.value
         labels = self.labels_of(node, "prefLabel") or self.graph.objects(node, RDFS.label)
+        labels = labels or self.graph.objects(node, DCTERMS.title)
         order = [language, "en", None]
         best = min(
             (label for label in labels if isinstance(label, Literal)),

@@ -57,6 +57,8 @@ class Proposal:
     decision: int = 0
     #: Terms that are labels of several concepts. Such a proposal cannot be accepted.
     ambiguous: Mapping[NamedNode, str] = field(default_factory=dict)
+    #: The run's own names for nodes that the target does not describe, such as a record's subjects.
+    names: Mapping[NamedNode, str] = field(default_factory=dict)
 
     @property
     def key(self) -> Change:
@@ -126,6 +128,7 @@ class Resolver:
         unlinked: dict[Term, Term] = {
             each.subject: each.object for each in run.match(None, KG.text) if each.subject not in links
         }
+        names: dict[Term, Term] = {each.subject: each.object for each in run.match(None, SKOS.prefLabel)}
         alternatives = {each.subject for each in run.match(None, KG.alternative)}
         dropped = {each.subject for each in run.match(None, KG.droppedBecause)}
         proposals = []
@@ -147,6 +150,7 @@ class Resolver:
                     score=prediction.score,
                     evidence=prediction.evidence,
                     status=earlier.status if earlier else "pending",
+                    names={end: names[end].value for end in ends if end in names},
                     alternative=statement in alternatives,
                     ambiguous={end: unlinked[end].value for end in ends if end in unlinked},
                 )

@@ -53,7 +53,7 @@ class Job:
 def record_run(
     store: StoreFolder,
     job: Job,
-    items: Iterable[Item],
+    items: Iterable[Item] | Callable[[int], Iterable[Item]],
     predict: Callable[[Sequence[Item]], Iterable[Prediction]],
     *,
     name: str | None = None,
@@ -61,8 +61,9 @@ def record_run(
 ) -> Entry:
     """Predict for each batch of items and store the results, going on from where the same job stopped.
 
-    `items` may be a stream. The store is locked only while results are committed, which goes on beside the
-    next batch. Finished batches are kept if `predict` raises.
+    `items` may be a stream, or a function that gives the stream from some position on. The store is locked
+    only while results are committed, which goes on beside the next batch.
+    Finished batches are kept if `predict` raises.
     """
     store.check_writable()
     entry = _find_run(store.catalogue(), job, name)
@@ -72,7 +73,7 @@ def record_run(
     of_total = f" of {len(items):,}" if isinstance(items, Sized) else ""
     if entry.items_done:
         log.info("Resuming %s after %s%s.", entry.name, f"{entry.items_done:,}", of_total)
-    remaining = islice(items, entry.items_done, None)
+    remaining = iter(items(entry.items_done)) if callable(items) else islice(items, entry.items_done, None)
     pending: list[Prediction] = []
     done, committed_at = entry.items_done, time.monotonic()
     committed: Future[Entry] = Future()
