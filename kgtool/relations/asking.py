@@ -86,7 +86,7 @@ def reconcile(forward: Relation, backward: Relation, first: str, second: str) ->
 
 class AskingClassifier:
     def __init__(self, model: LanguageModel, *, both_ways: bool) -> None:
-        self._model, self._both_ways = model, both_ways
+        self.model, self._both_ways = model, both_ways
         self.batch_size = 8 if model.provenance["backend"] == "server" else 1
         self.provenance = {
             **model.provenance,
@@ -102,7 +102,7 @@ class AskingClassifier:
         if self._both_ways:
             questions += [(pair.object, pair.subject) for pair in pairs]
         questions = list(dict.fromkeys(questions))
-        texts = self._model.generate([prompt(*question) for question in questions], max_tokens=_REPLY_TOKENS)
+        texts = self.model.generate([prompt(*question) for question in questions], max_tokens=_REPLY_TOKENS)
         replies = dict(zip(questions, texts, strict=True))
         return [self._verdict(pair.subject, pair.object, replies) for pair in pairs]
 

@@ -1,6 +1,7 @@
-"""What a model makes of pairs under the short prompt, as numbers by pair, direction and channel."""
+"""What a model makes of pairs under the short prompt, as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,24 +9,30 @@ from kgtool.models.protocol import Floats, LanguageModel, LocalModel
 from kgtool.relations.short_prompt import ANSWERS, PREFIX, suffix
 from kgtool.terms import Pair
 
+#: Reads each pair in the order given. The result is by pair and channel.
+Reader = Callable[[Sequence[Pair]], Floats]
+
+
+def read_states(model: LocalModel, layers: Sequence[int], pairs: Sequence[Pair]) -> Floats:
+    """The last token's states, each scaled to unit mean square, with the layers side by side."""
+    states = model.hidden_states(PREFIX, [suffix(pair.subject, pair.object) for pair in pairs], layers)
+    scaled: Floats = states / np.sqrt(np.square(states).mean(axis=-1, keepdims=True))
+    return scaled.reshape(len(pairs), -1)
+
+
+def read_options(model: LanguageModel, pairs: Sequence[Pair]) -> Floats:
+    """The four answers' log-probabilities, less their mean. NaN where a server listed none of them."""
+    suffixes = [suffix(pair.subject, pair.object) for pair in pairs]
+    scores = model.score_options(PREFIX, suffixes, list(ANSWERS.values()))
+    centred: Floats = scores - scores.mean(axis=1, keepdims=True)
+    return centred
+
+
+def both_ways(read: Reader, pairs: Sequence[Pair]) -> Floats:
+    """By pair, direction (as given, then swapped) and channel."""
+    directed = [each for pair in pairs for each in (pair, Pair(pair.object, pair.subject))]
+    return read(directed).reshape(len(pairs), 2, -1)
+
 
 def state_features(model: LocalModel, layers: Sequence[int], pairs: Sequence[Pair]) -> Floats:
-    """The last token's states, each scaled to unit mean square, with the layers side by side."""
-    states = model.hidden_states(PREFIX, _both_ways(pairs), layers)
-    scaled: Floats = states / np.sqrt(np.square(states).mean(axis=-1, keepdims=True))
-    return scaled.reshape(len(pairs), 2, -1)
-
-
-def option_features(model: LanguageModel, pairs: Sequence[Pair]) -> Floats:
-    """The four answers' log-probabilities, less their mean. NaN where a server listed none of them."""
-    scores = model.score_options(PREFIX, _both_ways(pairs), list(ANSWERS.values()))
-    centred: Floats = scores - scores.mean(axis=1, keepdims=True)
-    return centred.reshape(len(pairs), 2, -1)
-
-
-def _both_ways(pairs: Sequence[Pair]) -> list[str]:
-    return [
-        suffix(*terms)
-        for pair in pairs
-        for terms in ((pair.subject, pair.object), (pair.object, pair.subject))
-    ]
+    return both_ways(partial(read_states, model, layers), pairs)

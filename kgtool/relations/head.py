@@ -19,7 +19,7 @@ _FOLDS = 5
 
 @dataclass(frozen=True)
 class Head:
-    """Features are given by pair, direction (as given, then swapped) and channel."""
+    """Features are given by pair, direction (as given, then swapped if that was read) and channel."""
 
     weights: Floats
     bias: Floats
@@ -28,7 +28,8 @@ class Head:
 
     def logits(self, features: Floats) -> Floats:
         directed = features.astype(np.float64) @ self.weights + self.bias
-        averaged: Floats = (directed[:, 0] + directed[:, 1][:, _INVERSES]) / 2
+        directed[:, 1:] = directed[:, 1:][:, :, _INVERSES]
+        averaged: Floats = directed.mean(axis=1)
         return averaged
 
     def probabilities(self, features: Floats) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from kgtool.errors import ModelError
 from kgtool.models.cache import recall, remember
 from kgtool.models.protocol import Floats, LanguageModel, LocalModel
-from kgtool.relations.features import option_features, state_features
+from kgtool.relations.features import Reader, both_ways, read_options, read_states
 from kgtool.relations.head import RELATIONS, Head, fit_head
 from kgtool.relations.short_prompt import PROMPT_HASH, plain_term
 from kgtool.relations.verdicts import Verdict, check_terms
@@ -21,12 +21,14 @@ from kgtool.terms import Pair, Relation
 
 BUILT_IN_HEAD = Path(__file__).parent / "data" / "head.safetensors"
 PACKAGED_PAIRS = BUILT_IN_HEAD.with_name("pairs.csv")
-PROBE_STRENGTH = 10.0
+PROBE_STRENGTH = 0.5
+# On development pairs, the second direction changes next to nothing above this probability.
+_SURE = 0.95
+_PROBE_PAIRS = 400
 _LOGITS_STRENGTH = 4.0
 _LOGITS_PAIRS = 96
 _BATCH = 64
 
-Features = Callable[[Sequence[Pair]], Floats]
 Progress = Callable[[str], None]
 
 
@@ -46,18 +48,22 @@ def probe_classifier(model: LocalModel, progress: Progress) -> "ReadingClassifie
     )
     layers = json.loads(head.facts["layers"]) if fits else list(model.probe_layers)
     provenance = {**model.provenance, "strategy": "probe", "layers": json.dumps(layers)}
-    source = head if fits else (packaged_pairs(), PROBE_STRENGTH)
-    return ReadingClassifier(partial(state_features, model, layers), source, provenance, progress)
+    source = head if fits else (packaged_pairs()[:_PROBE_PAIRS], PROBE_STRENGTH)
+    return ReadingClassifier(
+        partial(read_states, model, layers), source, provenance, progress, sure_above=_SURE
+    )
 
 
 def logits_classifier(model: LanguageModel, progress: Progress) -> "ReadingClassifier":
     """The model's leaning towards some answers is learnt from our own pairs, and so never from the input."""
     source = (packaged_pairs()[:_LOGITS_PAIRS], _LOGITS_STRENGTH)
     provenance = {**model.provenance, "strategy": "logits"}
-    return ReadingClassifier(partial(option_features, model), source, provenance, progress)
+    return ReadingClassifier(partial(read_options, model), source, provenance, progress)
 
 
-def features_in_batches(features: Features, pairs: Sequence[Pair], progress: Progress) -> Floats:
+def features_in_batches(
+    features: Callable[[Sequence[Pair]], Floats], pairs: Sequence[Pair], progress: Progress
+) -> Floats:
     batches = []
     for start in range(0, len(pairs), _BATCH):
         progress(f"Fitting a head for this model, which is done once: {start} of {len(pairs)} pairs read")
@@ -66,38 +72,53 @@ def features_in_batches(features: Features, pairs: Sequence[Pair], progress: Pro
 
 
 class ReadingClassifier:
-    """`source` is a head, or the pairs and strength with which to fit one when it is first needed."""
+    """`source` is a head, or the pairs and strength with which to fit one when it is first needed.
+
+    A pair is read in the other direction too, unless the first makes the head surer than `sure_above`.
+    """
 
     def __init__(
         self,
-        features: Features,
+        read: Reader,
         source: Head | tuple[list[Pair], float],
         provenance: dict[str, str],
         progress: Progress,
+        *,
+        sure_above: float = 1.0,
     ) -> None:
-        self._features, self._source, self._progress = features, source, progress
-        self.batch_size = _BATCH if isinstance(source, Head) else _BATCH // 4
+        self._read, self._source, self._progress, self._sure_above = read, source, progress, sure_above
+        self.batch_size = 96 if isinstance(source, Head) else 24
         if isinstance(source, Head):
             head = f"built-in {source.digest}"
         else:
             head = f"fitted on packaged pairs {hashlib.sha256(repr(source).encode()).hexdigest()[:16]}"
-        self.provenance = {**provenance, "prompt_hash": PROMPT_HASH, "head": head}
+        self.provenance = {
+            **provenance,
+            "prompt_hash": PROMPT_HASH,
+            "head": head,
+            "sure_above": str(sure_above),
+        }
 
     def classify(self, pairs: Sequence[Pair]) -> list[Verdict]:
         check_terms(pairs)
-        # A pair and its reverse are one question, always put in the same order, so even a tie is inverted.
-        given = [(plain_term(pair.subject), plain_term(pair.object)) for pair in pairs]
-        questions = list(
-            dict.fromkeys(Pair(min(terms), max(terms)) for terms in given if terms[0] != terms[1])
-        )
-        rows: list[Floats] = list(self._head.probabilities(self._features(questions))) if questions else []
-        answers = dict(zip(questions, rows, strict=True))
+        given = [Pair(plain_term(pair.subject), plain_term(pair.object)) for pair in pairs]
+        questions = list(dict.fromkeys(_question(pair) for pair in given if pair.subject != pair.object))
+        answers = dict(zip(questions, self._probabilities(questions), strict=True)) if questions else {}
         return [
-            _verdict(answers[Pair(min(first, second), max(first, second))], swapped=first > second)
-            if first != second
+            _verdict(answers[_question(pair)], swapped=pair != _question(pair))
+            if pair.subject != pair.object
             else _SAME_SPELLING
-            for first, second in given
+            for pair in given
         ]
+
+    def _probabilities(self, pairs: list[Pair]) -> list[Floats]:
+        head, forward = self._head, self._read(pairs)
+        probabilities = head.probabilities(forward[:, None])
+        doubtful = np.flatnonzero(~(probabilities.max(axis=1) > self._sure_above))
+        if len(doubtful):
+            backward = self._read([Pair(pairs[place].object, pairs[place].subject) for place in doubtful])
+            probabilities[doubtful] = head.probabilities(np.stack([forward[doubtful], backward], axis=1))
+        return list(probabilities)
 
     @cached_property
     def _head(self) -> Head:
@@ -109,7 +130,7 @@ class ReadingClassifier:
         with suppress(ValueError):
             return Head.from_bytes(recall("heads", key) or b"")
         pairs, strength = self._source
-        features = features_in_batches(self._features, pairs, self._progress)
+        features = features_in_batches(partial(both_ways, self._read), pairs, self._progress)
         answered = np.array([np.isfinite(each).all() for each in features])
         if answered.mean() < 0.75:
             raise ModelError("The model does not answer with one of the options. Use the strategy two-way.")
@@ -128,6 +149,12 @@ _SAME_SPELLING = Verdict(
     "the terms are spelt alike",
     {relation: float(relation == Relation.SAME_AS) for relation in RELATIONS},
 )
+
+
+def _question(pair: Pair) -> Pair:
+    """A pair and its reverse are one question, so even a tie is inverted. The longer term goes first."""
+    first, second = sorted([pair.subject, pair.object], key=lambda term: (-len(term), term))
+    return Pair(first, second)
 
 
 def _verdict(row: Floats, *, swapped: bool) -> Verdict:

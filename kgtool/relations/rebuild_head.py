@@ -25,9 +25,9 @@ LAYERS = [14]
 
 #: Read only so that none of its terms is trained on.
 _TEST_SET = "relation-pairs/IEEE-Rel-1K.csv"
-_PAIR_LISTS = {"relation-pairs/PhySH-Rel-875-Train.csv": 400, "relation-pairs/MeSH-Rel-4K-Train.csv": 200}
+_PAIR_LISTS = {"relation-pairs/PhySH-Rel-875-Train.csv": 613}
 _VOCABULARIES = {
-    "vocabularies/physh_skos_compat.ttl": {},
+    "vocabularies/physh_skos_compat.ttl": {Kind.SYNONYM: 200},
     "vocabularies/stw-9.06.ttl": {Kind.HIERARCHY: 100, Kind.SYNONYM: 100, Kind.RANDOM: 100},
 }
 _DRAWN = 3000
