@@ -11,6 +11,7 @@ from typing import Any
 import pyshacl
 import rdflib
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+from pyshacl import monkey
 from rdflib.plugins import sparql
 
 from kgtool.checks.findings import Finding, Node, Severity, term_id
@@ -22,6 +23,9 @@ from kgtool.namespaces import OWL, SH, XSD
 from kgtool.store.graph import Term
 
 log = logging.getLogger(__name__)
+
+# rdflib leaves Python's keywords out of its list; the empty name is the namespace itself.
+_ALSO_KNOWN = {"and", "class", "in", "not", "or", ""}
 
 
 class UserShapes:
@@ -40,7 +44,7 @@ class UserShapes:
         try:
             with _offline():
                 _, report, _ = pyshacl.validate(
-                    self._graph(data), shacl_graph=self._graph(self._triples), advanced=True, inplace=True
+                    self._graph(data), shacl_graph=self._shapes(), advanced=True, inplace=True
                 )
         except KgtoolError:
             raise
@@ -59,13 +63,22 @@ class UserShapes:
         }
         if not used:
             raise InputError(self._name, "there are no SHACL shapes in it")
-        known = {str(term).removeprefix(SH.iri) for term in dir(rdflib.SH)} | {"", "this"}
+        known = {str(term).removeprefix(SH.iri) for term in dir(rdflib.SH)} | _ALSO_KNOWN
         for name in sorted(used - known):
-            close = get_close_matches(name, known, n=1)
-            remedy = f"Did you mean sh:{close[0]}?" if close else ""
-            raise InputError(
-                self._name, f"sh:{name} is not part of SHACL, and would be ignored", remedy=remedy
-            )
+            cause = f"sh:{name} is not part of SHACL"
+            # A class is no correction for a property.
+            alike = [each for each in known if each[:1].isupper() == name[0].isupper()]
+            if close := get_close_matches(name, alike, n=1, cutoff=0.8):
+                raise InputError(self._name, cause, remedy=f"Did you mean sh:{close[0]}?")
+            log.warning("%s: %s, and has no effect.", self._name, cause)
+
+    def _shapes(self) -> rdflib.Graph:
+        # As pySHACL reads a file of shapes: only "true" switches a constraint on, and "1" does not.
+        monkey.rdflib_bool_patch()
+        try:
+            return self._graph(self._triples)
+        finally:
+            monkey.rdflib_bool_unpatch()
 
     def _graph(self, triples: Iterable[Triple]) -> rdflib.Graph:
         graph = rdflib.Graph()
@@ -115,8 +128,8 @@ def _offline() -> Iterator[None]:
     """rdflib fetches what FROM and SERVICE name, and pySHACL looks for SERVICE only in constraints."""
 
     def refuse_service(context: object, part: Any) -> None:
-        if part.name == "ServiceGraphPattern":
-            raise KgtoolError("A query in the shapes uses SERVICE, and kgtool fetches nothing for a file.")
+        if part.name == "ServiceGraphPattern" or part.datasetClause:
+            raise KgtoolError("A query in the shapes uses FROM or SERVICE, and kgtool fetches nothing.")
         raise NotImplementedError
 
     loading, sparql.SPARQL_LOAD_GRAPHS = sparql.SPARQL_LOAD_GRAPHS, False

@@ -1,0 +1,149 @@
+"""Time `kgtool check` as a whole process.
+
+python benchmarks/checks.py skosify VOCABULARY --program PATH    beside Skosify, from its own environment
+python benchmarks/checks.py pyshacl VOCABULARY                   beside pySHACL on rdflib, comparing results
+python benchmarks/checks.py scale 207000                         on a generated vocabulary with known faults
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from generated_vocabulary import write_vocabulary
+from pyoxigraph import RdfFormat, Store
+
+KGTOOL = Path(sys.executable).with_name("kgtool")
+RESULTS = """PREFIX sh: <http://www.w3.org/ns/shacl#>
+SELECT DISTINCT ?shape ?focus ?path ?value WHERE {
+  [] sh:result ?result . ?result sh:sourceShape ?shape ; sh:focusNode ?focus ; sh:value ?value .
+  OPTIONAL { ?result sh:resultPath ?path }
+}"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} CPU s, {self.megabytes:,.0f} MB"
+
+
+def measure(*command: object, times: int = 1) -> Cost:
+    """The median cost of a command."""
+    costs = []
+    for _ in range(times):
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            raise SystemExit(f"This failed: {' '.join(map(str, command))}")
+        costs.append(
+            Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+        )
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def check(vocabulary: object, report: Path, *options: object, times: int = 1) -> Cost:
+    return measure(KGTOOL, "check", vocabulary, "--fail-on", "never", "-o", report, *options, times=times)
+
+
+def as_skos(vocabulary: Path, scratch: Path) -> Path:
+    """The peers get valid SKOS, which the IEEE Thesaurus is not."""
+    store, skos = ("--store", scratch / "store"), scratch / "vocabulary.ttl"
+    measure(KGTOOL, "load", vocabulary, "--as", "vocabulary", *store)
+    measure(KGTOOL, "export", "vocabulary", "-o", skos, *store)
+    return skos
+
+
+def compare(ours: Cost, name: str, theirs: Cost) -> None:
+    print(f"kgtool: {ours}\n{name}: {theirs}")
+    print(f"{theirs.seconds / ours.seconds:.1f}x, by CPU time {theirs.cpu_seconds / ours.cpu_seconds:.1f}x")
+
+
+def beside_skosify(vocabulary: Path, program: str, scratch: Path) -> None:
+    theirs = measure(program, as_skos(vocabulary, scratch), "-o", scratch / "skosified.ttl", times=3)
+    compare(check(vocabulary, scratch / "report.json", times=3), "Skosify", theirs)
+
+
+def beside_pyshacl(vocabulary: Path, scratch: Path) -> None:
+    ours, theirs = scratch / "ours.ttl", scratch / "theirs.ttl"
+    cost = measure(sys.executable, __file__, "validate", as_skos(vocabulary, scratch), "--report", theirs)
+    compare(check(vocabulary, ours, times=3), "pySHACL", cost)
+    found, expected = results(ours), results(theirs)
+    differing = Counter(shape.value for shape, *_ in found ^ expected)
+    print(f"results: {len(found):,} and {len(expected):,}; differing: {dict(differing) or 'none'}")
+
+
+def results(report: Path) -> set[tuple]:
+    store = Store()
+    store.load(path=report, format=RdfFormat.TURTLE)
+    return set(map(tuple, store.query(RESULTS)))
+
+
+def validate(vocabulary: Path, report: Path) -> None:
+    """pySHACL, helped: as it comes, it has rdflib parse each query again for every focus node."""
+    import pyshacl
+    import rdflib
+    from rdflib.plugins.sparql import prepareQuery, processor
+
+    from kgtool.checks.shapes import shape_files
+
+    prepared, query = cache(prepareQuery), processor.SPARQLProcessor.query
+    processor.SPARQLProcessor.query = lambda self, text, *rest, **named: query(
+        self, prepared(text), *rest, **named
+    )
+    shapes = rdflib.Graph()
+    for file in shape_files():
+        shapes.parse(file)
+    pyshacl.validate(rdflib.Graph().parse(vocabulary), shacl_graph=shapes)[1].serialize(
+        report, "nt", encoding="utf-8"
+    )
+
+
+def at_scale(size: int, scratch: Path) -> None:
+    vocabulary, report, store = scratch / "vocabulary.ttl", scratch / "report.json", scratch / "store"
+    planted = write_vocabulary(vocabulary, size)
+    print(f"load: {measure(KGTOOL, 'load', vocabulary, '--as', 'generated', '--store', store)}", flush=True)
+    print(f"check: {check('generated', report, '--store', store)}")
+    found = defaultdict(set)
+    for finding in json.loads(report.read_bytes())["findings"]:
+        found[finding["check"]].add(frozenset(finding["focus"]))
+    for name, faults in planted.items():
+        print(
+            f"{name}: {len(faults & found[name])} of {len(faults)} found, {len(found[name] - faults)} others"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("job", choices=["skosify", "pyshacl", "scale", "validate"])
+    parser.add_argument("input")
+    parser.add_argument("--program", default="skosify")
+    parser.add_argument("--report", type=Path)
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        match arguments.job:
+            case "skosify":
+                beside_skosify(Path(arguments.input), arguments.program, Path(scratch))
+            case "pyshacl":
+                beside_pyshacl(Path(arguments.input), Path(scratch))
+            case "scale":
+                at_scale(int(arguments.input), Path(scratch))
+            case "validate":
+                validate(Path(arguments.input), arguments.report)
+
+
+if __name__ == "__main__":
+    main()
