@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 import httpx
@@ -126,11 +126,9 @@ class ServerModel:
         )
 
     def _map(self, ask: Callable[[str], _Result], texts: Sequence[str]) -> list[_Result]:
-        pool = ThreadPoolExecutor(self._concurrency)
-        try:
-            return list(pool.map(ask, texts))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        # Unlike an executor's, these threads are not waited for on exit, so Ctrl-C takes effect at once.
+        with ThreadPool(self._concurrency) as pool:
+            return list(pool.imap(ask, texts))
 
 
 def _parse(spec: str) -> tuple[httpx.URL, str]:

@@ -37,7 +37,7 @@ By those definitions, which one of these six statements is true?
 5. {a} is the same as {b}
 6. {a} has another relation to {b}
 
-Reply with the number of the true statement and the statement itself, and with nothing more."""
+Reply in one line, in the form: The true statement is number N: statement."""
 
 _STATEMENTS = dict(re.findall(r"^([1-6])\. (.+)$", PROMPT, re.MULTILINE))
 _MEANINGS = dict(zip(_STATEMENTS, [BROADER, BROADER, NARROWER, NARROWER, SAME_AS, OTHER], strict=True))

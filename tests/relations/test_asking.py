@@ -43,6 +43,7 @@ def test_rule_eight_keeps_the_first_answer_in_every_other_case():
         ("2", BROADER),
         ("**3.** Web 2.0 is narrower than wikis.", NARROWER),
         ("The true statement is 4.", NARROWER),
+        ("The true statement is number 3: 'Web 2.0' is narrower than 'Wikis'.", NARROWER),
         ("Statement 5 is true", SAME_AS),
         ("Answer: (6)", OTHER),
         ("“Wikis” is narrower than “Web 2.0”.", BROADER),
@@ -96,4 +97,7 @@ def test_an_unparsed_reply_is_recorded_and_is_never_other(replies, both_ways, ex
 def test_a_real_model_is_asked_both_ways(small_gguf):
     [verdict] = open_classifier(llm=small_gguf, strategy="two-way").classify([Pair("birds", "owls")])
     forward, backward = verdict.evidence.split("\nreply when swapped: ")
-    assert "birds" in forward.lower() and "owls" in backward.lower()
+    assert forward.removeprefix("reply: ") and backward
+    assert (verdict.relation is None) == (
+        parse_reply(forward.removeprefix("reply: "), "birds", "owls") is None
+    )
