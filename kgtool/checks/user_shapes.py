@@ -74,11 +74,11 @@ class UserShapes:
 
     def _shapes(self) -> rdflib.Graph:
         # As pySHACL reads a file of shapes: only "true" switches a constraint on, and "1" does not.
-        monkey.rdflib_bool_patch()
+        monkey.rdflib_bool_patch()  # type: ignore[no-untyped-call]
         try:
             return self._graph(self._triples)
         finally:
-            monkey.rdflib_bool_unpatch()
+            monkey.rdflib_bool_unpatch()  # type: ignore[no-untyped-call]
 
     def _graph(self, triples: Iterable[Triple]) -> rdflib.Graph:
         graph = rdflib.Graph()

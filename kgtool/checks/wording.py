@@ -8,6 +8,7 @@ from kgtool.checks.findings import Node, Term
 from kgtool.namespaces import DCTERMS, KG, PREFIXES, RDFS, SKOS, SKOSXL
 
 SHOWN = 5
+_STANDARD = tuple(PREFIXES.values())
 _NAMING = (SKOS.prefLabel, SKOSXL.prefLabel, RDFS.label, DCTERMS.title, KG.text, SKOSXL.literalForm)
 # Text from a file must not steer the terminal, and an editor needs to see what is wrong with it.
 _UNPRINTABLE = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0), 0x200B, 0xFEFF)}
@@ -17,11 +18,9 @@ def printable(text: str) -> str:
     return text if text.isprintable() else text.translate(_UNPRINTABLE)
 
 
-def short_iri(node: NamedNode) -> str:
-    for prefix, iri in PREFIXES.items():
-        if node.value.startswith(iri):
-            return f"{prefix}:{node.value.removeprefix(iri)}"
-    return str(node)
+def _prefixed(node: NamedNode) -> str:
+    prefix = next(prefix for prefix, iri in PREFIXES.items() if node.value.startswith(iri))
+    return f"{prefix}:{node.value.removeprefix(PREFIXES[prefix])}"
 
 
 def listing(names: Sequence[str], total: int) -> str:
@@ -57,9 +56,10 @@ class Names:
     def _name(self, term: Term) -> str:
         if isinstance(term, Literal):
             return f"“{term.value}”" + (f"@{term.language}" if term.language else "")
-        if isinstance(term, Node) and (label := self._label(term)):
-            return f"“{label}”"
-        return short_iri(term) if isinstance(term, NamedNode) else str(term)
+        if isinstance(term, NamedNode) and term.value.startswith(_STANDARD):
+            return _prefixed(term)
+        label = self._label(term) if isinstance(term, Node) else ""
+        return f"“{label}”" if label else str(term)
 
     def _label(self, node: Node) -> str:
         for naming in _NAMING:

@@ -110,6 +110,7 @@ CASES = {
     "deprecated-link": (
         [
             ":a skos:broader :b . :b owl:deprecated true .",
+            ':a skos:broader :b . :b owl:deprecated "true" .',
             ":a skos:related :b . :a a <http://purl.org/finnonto/schema/skosext#DeprecatedConcept> .",
         ],
         [
