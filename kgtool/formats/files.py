@@ -91,7 +91,7 @@ def read_text(path: Path) -> str:
         text = data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise InputError(path, cause, line=data.count(b"\n", 0, error.start) + 1, remedy=remedy) from error
-    if "1252" in encoding:
+    if "1252" in encoding and not data.isascii():
         lines = {number: line for number, line in enumerate(data.splitlines(), 1) if not line.isascii()}
         sample = b"\n".join(lines.values())
         guesses = chardet.detect_all(
