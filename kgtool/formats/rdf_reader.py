@@ -17,6 +17,7 @@ from kgtool.formats.reading import Repairs
 from kgtool.namespaces import RDF
 
 _CORRECT_IT = "Correct it there; if the file was cut short, copy or download it again."
+_REMEMBERED_TERMS = 100_000
 _WITH_GRAPHS = (RdfFormat.TRIG, RdfFormat.N_QUADS, RdfFormat.JSON_LD)
 
 
@@ -68,14 +69,27 @@ class RdfFile:
                 yield Triple(numbered(quad.subject), quad.predicate, numbered(quad.object))
 
     def _mended(self, quads: Iterable[Quad]) -> Iterator[Quad]:
+        # Most terms recur, and most quads need no mending.
+        sound: set[Any] = set()
+        is_json = self.syntax == RdfFormat.JSON_LD
         for quad in quads:
-            if self.syntax == RdfFormat.JSON_LD and ":" not in quad.predicate.value:
+            if is_json and ":" not in quad.predicate.value:
                 self.repairs.note(
                     "JSON keys left out, as the context does not define them", quad.predicate.value
                 )
                 continue
-            subject, predicate, value = map(self._mended_term, quad.triple)
-            yield Quad(subject, predicate, value, quad.graph_name)
+            terms = quad.subject, quad.predicate, quad.object
+            if not sound.issuperset(terms):
+                subject, predicate, value = (
+                    term if term in sound else self._mended_term(term) for term in terms
+                )
+                if (subject, predicate, value) != terms:
+                    yield Quad(subject, predicate, value, quad.graph_name)
+                    continue
+                if len(sound) > _REMEMBERED_TERMS:
+                    sound.clear()
+                sound.update(terms)
+            yield quad
 
     def _mended_term(self, term: Any) -> Any:
         if isinstance(term, Literal):
