@@ -18,7 +18,7 @@ class Reading:
     `language_tags` are complete once `triples` is exhausted.
     """
 
-    content: Literal["graph", "pairs"]
+    content: Literal["graph", "pairs", "records"]
     format: str
     triples: Iterable[Triple]
     repairs: list[str] = field(default_factory=list)

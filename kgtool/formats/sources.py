@@ -15,6 +15,7 @@ from kgtool.formats.language_tags import checked_tag, unusual_spellings
 from kgtool.formats.pairs import pair_triples
 from kgtool.formats.rdf_reader import RdfFile
 from kgtool.formats.reading import Reading
+from kgtool.formats.records.reading import RecordReader, holds_records
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.table_sources import read_table_source
 from kgtool.namespaces import RDF
@@ -53,8 +54,11 @@ def read_source(
 
     RDF comes through as written; IEEE, GND, tables and lists become SKOS. `language` tags their labels (by
     default `en`, and `de` for the GND). `base` starts the IRIs that they lack, and resolves relative IRIs.
-    `context` is a local copy of the JSON-LD context that a file names by its address.
+    `context` is a local copy of the JSON-LD context that a file names by its address. Bibliographic records
+    become Dublin Core.
     """
+    if holds_records(paths):
+        return RecordReader(paths, language=language).as_source()
     conversion = Conversion(language and checked_tag(language), base and checked_base(base))
     files = _files(paths, context, conversion)
     conversion.several_files = len(files) > 1

@@ -8,6 +8,8 @@ from itertools import groupby
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.formats.gnd import gnd_node
+from kgtool.formats.iris import mended_iri
+from kgtool.formats.term_columns import is_iri
 from kgtool.namespaces import DCTERMS, RDF
 
 _TEXTS = {
@@ -28,7 +30,7 @@ class Record:
     abstract: str = ""
     language: str = ""
     type: str = ""
-    #: The IRIs of the subjects that the record already has.
+    #: The subjects that the record already has: IRIs, or labels where the input gives only those.
     subjects: tuple[str, ...] = ()
     #: The input's own id, as it is spelt there.
     identifier: str = ""
@@ -43,13 +45,24 @@ def subject_key(iri: str) -> str:
     return node.value if node else iri
 
 
+@lru_cache(maxsize=2**18)
+def subject_term(subject: str) -> NamedNode | Literal:
+    """A subject as the input cites it: an IRI, a GND id or a label."""
+    if not is_iri(subject):
+        return gnd_node(subject) or Literal(subject)
+    try:
+        return mended_iri(subject.strip("<>"))
+    except ValueError:
+        return Literal(subject)
+
+
 def record_triples(record: Record) -> Iterator[Triple]:
     node = NamedNode(record.iri)
     yield Triple(node, RDF.type, DCTERMS.BibliographicResource)
     for field, predicate in _TEXTS.items():
         if text := getattr(record, field):
             yield Triple(node, predicate, Literal(text))
-    yield from (Triple(node, DCTERMS.subject, NamedNode(subject)) for subject in record.subjects)
+    yield from (Triple(node, DCTERMS.subject, subject_term(subject)) for subject in record.subjects)
 
 
 def records_from(triples: Iterable[Triple]) -> Iterator[Record]:
@@ -61,4 +74,4 @@ def records_from(triples: Iterable[Triple]) -> Iterator[Record]:
                 texts[_FIELDS[predicate]] = value.value
             elif predicate == DCTERMS.subject:
                 subjects.append(value.value)
-        yield Record(**texts, subjects=tuple(subjects), iri=node.value)  # type: ignore[union-attr]
+        yield Record(**texts, subjects=tuple(subjects), iri=node.value)

@@ -1,0 +1,171 @@
+"""Subject indexing on TIB-SID, as whole processes: quality, time and memory.
+
+    python benchmarks/subjects.py quality DATA WORK --profile fast
+    python benchmarks/subjects.py annif DATA WORK --annif PATH/bin/annif --train 8000 --dev 2000
+    python benchmarks/subjects.py scale DATA WORK --records 1000000 --concepts 207000
+
+DATA holds `tib-sid/` and `gnd/`. WORK is a folder for stores and models.
+"""
+
+import argparse
+import gzip
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from itertools import count, islice
+from pathlib import Path
+
+KGTOOL = [Path(sys.executable).with_name("kgtool")]
+ANNIF_PROJECTS = """
+[DEFAULT]
+language=de
+vocab=gnd
+analyzer=snowball(german)
+limit=100
+[bonsai]
+name=Bonsai
+backend=omikuji
+cluster_balanced=False
+cluster_k=100
+max_depth=3
+ngram=2
+min_df=2
+[mllm]
+name=MLLM
+backend=mllm
+[both]
+name=Both
+backend=ensemble
+sources=bonsai:0.807,mllm:0.193
+"""
+
+
+def timed(label, *command, cwd):
+    """Run a command, print what it took, and return its output."""
+    started = time.monotonic()
+    with (cwd / "stdout").open("w+") as output, (cwd / "stderr").open("a") as errors:
+        process = subprocess.Popen([str(each) for each in command], cwd=cwd, stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{label} failed: see {cwd / 'stderr'}")
+        wall, cpu = time.monotonic() - started, usage.ru_utime + usage.ru_stime
+        print(f"{label}: {wall:.1f} s, {cpu:.1f} CPU s, {usage.ru_maxrss / 2**20:.2f} GiB", flush=True)
+        output.seek(0)
+        return output.read()
+
+
+def read_split(data, name):
+    with gzip.open(data / f"tib-sid/{name}.jsonl.gz") as file:
+        return [json.loads(line) for line in file]
+
+
+def write_lines(path, records):
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(record) + "\n" for record in records)
+    return path
+
+
+def evaluate(label, runs, gold, work):
+    text = timed(
+        f"evaluate {label}", *KGTOOL, "evaluate", *runs, "--gold", gold, "--format", "json", cwd=work
+    )
+    (work / f"{'-'.join(runs)}-{label}.json").write_text(text)
+    for found in json.loads(text) if len(runs) > 1 else [json.loads(text)]:
+        for name, means in (("over records", found), ("over cells", found["over_cells"])):
+            figures = ", ".join(
+                f"{key} {means[key]:.4f}" for key in ("ndcg_at_5", "ndcg_at_20", "mean_recall")
+            )
+            print(f"  {found['run']}, {means['records']:,} records, {name}: {figures}", flush=True)
+
+
+def train(label, corpus, vocabulary, profile, work):
+    options = "--vocab", vocabulary, "--model", label, "--profile", profile
+    print(timed(f"train {label}", *KGTOOL, "subjects", "train", corpus, *options, cwd=work))
+
+
+def suggest(model, records, run, limit, work):
+    options = "--model", model, "--run", run, "--limit", limit, "-o", f"{run}.out.jsonl"
+    timed(f"suggest {run}", *KGTOOL, "subjects", "suggest", records, *options, cwd=work)
+
+
+def quality(data, work, options):
+    profile, dev = options.profile, data / "tib-sid/dev.jsonl.gz"
+    train(profile, data / "tib-sid/train.jsonl.gz", data / "gnd/gnd-subjects-de.tsv", profile, work)
+    records = read_split(data, "dev")
+    suggest(profile, write_lines(work / "one.jsonl", records[:1]), f"{profile}-one", 20, work)
+    suggest(profile, dev, f"{profile}-dev", options.limit, work)
+    evaluate("dev", [f"{profile}-dev"], dev, work)
+    seen = {record["metadata"]["title"].casefold() for record in read_split(data, "train")}
+    unseen = (record for record in records if record["metadata"]["title"].casefold() not in seen)
+    evaluate("new-titles", [f"{profile}-dev"], write_lines(work / "new-titles.jsonl", unseen), work)
+
+
+def annif(data, work, options):
+    """Both systems on the same random records. Annif reads the title as the start of the text."""
+    vocabulary, chance = data / "gnd/gnd-subjects-de.tsv", random.Random(0)
+    for name, size in (("train", options.train), ("dev", options.dev)):
+        records = chance.sample(read_split(data, name), size)
+        write_lines(work / f"{name}.jsonl", records)
+        joined = ({**each, "text": f"{each['metadata']['title']}\n{each['text']}"} for each in records)
+        write_lines(work / f"annif-{name}.jsonl", joined)
+    (work / "projects.cfg").write_text(ANNIF_PROJECTS)
+    peer, cores = options.annif, os.environ.get("OMP_NUM_THREADS", "2")
+    timed("annif load-vocab", peer, "load-vocab", "--language", "de", "gnd", vocabulary, cwd=work)
+    for project in ("bonsai", "mllm"):
+        timed(
+            f"annif train {project}", peer, "train", "--jobs", cores, project, "annif-train.jsonl", cwd=work
+        )
+    index = "index", "both", "annif-dev.jsonl", "--limit", 20, "--no-include-doc", "-f", "-O", "annif.jsonl"
+    timed("annif index", peer, *index, cwd=work)
+    train("fast", "train.jsonl", vocabulary, "fast", work)
+    suggest("fast", "dev.jsonl", "fast-dev", 20, work)
+    importing = "subjects", "import", "annif.jsonl", "--records", "dev.jsonl", "--run", "annif"
+    timed("import", *KGTOOL, *importing, cwd=work)
+    evaluate("dev", ["annif", "fast-dev"], "dev.jsonl", work)
+
+
+def scale(data, work, options):
+    """Made-up names pad the vocabulary, and titles joined from two real ones pad the corpus."""
+    chance = random.Random(0)
+    lines = (data / "gnd/gnd-subjects-de.tsv").read_text(encoding="utf-8").splitlines()
+    names = [line.split("\t")[1] for line in lines]
+    for number in range(options.concepts - len(names)):
+        first, second = chance.sample(names, 2)
+        lines.append(f"<urn:padding:{number}>\t{first.split()[0]}{second.split()[0].lower()}")
+    (work / "padded.tsv").write_text("\n".join(lines), encoding="utf-8")
+    real = read_split(data, "train")
+
+    def made_up():
+        for _ in count():
+            record, other = chance.sample(real, 2)
+            title = " ".join([record["metadata"]["title"], *other["metadata"]["title"].split()[:3]])
+            yield {"metadata": {**record["metadata"], "title": title}, "subjects": record["subjects"]}
+
+    write_lines(work / "corpus.jsonl", islice(made_up(), options.records) if options.records else real)
+    train("padded", "corpus.jsonl", "padded.tsv", options.profile, work)
+    dev = random.Random(0).sample(read_split(data, "dev"), options.dev)
+    suggest("padded", write_lines(work / "one.jsonl", dev[:1]), "padded-one", 20, work)
+    suggest("padded", write_lines(work / "dev.jsonl", dev), "padded-dev", 20, work)
+    evaluate("dev", ["padded-dev"], "dev.jsonl", work)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    benchmarks = {each.__name__: each for each in (quality, annif, scale)}
+    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--profile", choices=["fast", "best"], default="fast")
+    parser.add_argument("--limit", type=int, default=20)
+    parser.add_argument("--annif", default="annif")
+    parser.add_argument("--train", type=int, default=8000)
+    parser.add_argument("--dev", type=int, default=2000)
+    parser.add_argument("--records", type=int, default=0, help="made-up titles in place of the real corpus")
+    parser.add_argument("--concepts", type=int, default=207_000)
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    os.environ.pop("KGTOOL_STORE", None)
+    benchmarks[arguments.benchmark](arguments.data.resolve(), arguments.work.resolve(), arguments)

@@ -1,0 +1,180 @@
+"""The `subjects` commands."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import kgtool
+from kgtool.cli.options import format_option, run_option, store_option
+from kgtool.cli.rendering import print_json, print_records, print_rows
+
+if TYPE_CHECKING:
+    from kgtool.evaluation.subjects import SubjectEvaluation
+
+_RECORDS_SHOWN = 10
+_OUTPUT_HELP = "Write .jsonl, .csv, .tsv or .xlsx; a name without extension is a submission folder."
+
+_block_option = click.option(
+    "--block",
+    multiple=True,
+    metavar="SUBJECT",
+    help="Never suggest this IRI or label, or those in this file.",
+)
+_encoder_option = click.option(
+    "--encoder", metavar="MODEL", help="A sentence-transformers model.  [default: a multilingual MiniLM]"
+)
+_language_option = click.option(
+    "--language", metavar="TAG", help="The language of records and labels that name none."
+)
+
+
+@click.group()
+def subjects() -> None:
+    """Suggest subjects for bibliographic records."""
+
+
+@subjects.command()
+@click.argument("corpus", nargs=-1, required=True)
+@click.option("--vocab", required=True, metavar="VOCAB", help="The vocabulary of the subjects.")
+@click.option("--model", required=True, metavar="NAME", help="The model's name in the store, or a folder.")
+@click.option("--profile", type=click.Choice(["best", "fast"]), default="best", show_default=True)
+@_encoder_option
+@_block_option
+@_language_option
+@click.option("--machine-subjects", is_flag=True, help="Also learn MARC headings that a machine assigned.")
+@click.option(
+    "--reviewed/--no-reviewed", default=True, help="Also learn the subjects accepted in this store."
+)
+@format_option("table", "json")
+@store_option
+def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
+    """Train a model on records that have subjects.
+
+    Example: kgtool subjects train catalogue.jsonl --vocab gnd.ttl --model library
+    """
+    training = kgtool.subjects.train(corpus, **options)
+    if form == "json":
+        print_json(training)
+    else:
+        columns = ["model", "profile", "records", "reviewed", "subjects", "trained_subjects", "held_out"]
+        print_records([training], [*columns, "ndcg_at_5", "ndcg_at_20"])
+    _exit_if_skipped(training.skipped)
+
+
+@subjects.command()
+@click.argument("paths", nargs=-1, required=True)
+@click.option("--model", metavar="NAME", help="A trained model.")
+@click.option(
+    "--vocab", metavar="VOCAB", help="Alone: work from its labels. With --model: its live concepts only."
+)
+@click.option("--limit", default=20, metavar="K", show_default=True, help="Subjects for each record.")
+@click.option("--threshold", default=0.0, metavar="SCORE", help="Leave out subjects that score lower.")
+@_encoder_option
+@_block_option
+@_language_option
+@run_option
+@click.option("-o", "--output", metavar="FILE", help=_OUTPUT_HELP)
+@format_option()
+@store_option
+def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
+    """Rank subjects for each record, with the evidence for each.
+
+    Example: kgtool subjects suggest new-books.xml --model library --run spring -o subjects.jsonl
+    """
+    suggested = kgtool.subjects.suggest(paths, **options)
+    run = suggested.run
+    summary = f"Stored {run.predictions:,} suggestions for {run.items_done:,} records as the run {run.name}."
+    results = () if options["output"] else suggested.results()
+    if form == "json":
+        print_json(
+            {"run": run.name, "skipped": suggested.skipped, "records": [each.as_json() for each in results]}
+        )
+    elif not options["output"]:
+        rows = (
+            (result.document_id, each.score, each.label, each.uri, each.evidence)
+            for result in islice(results, _RECORDS_SHOWN if form == "table" else None)
+            for each in result.suggestions
+        )
+        print_rows(["document_id", "score", "label", "uri", "evidence"], rows, form)
+        if form == "table" and run.items_done > _RECORDS_SHOWN:
+            summary += f" These are the first {_RECORDS_SHOWN}; `kgtool subjects export` writes all."
+    click.echo(summary, err=form != "table")
+    _exit_if_skipped(suggested.skipped)
+
+
+@subjects.command("import")
+@click.argument("results")
+@click.option("--records", metavar="RECORDS", help="The records, where the results do not include them.")
+@run_option
+@store_option
+def import_results(results: str, **options: Any) -> None:
+    """Store the results of `annif index` as a run.
+
+    Example: kgtool subjects import new-books.annif.jsonl --run annif
+    """
+    run = kgtool.subjects.import_results(results, **options)
+    click.echo(
+        f"Stored {run.predictions:,} suggestions for {run.items_done:,} records as the run {run.name}."
+    )
+
+
+@subjects.command()
+@click.argument("run")
+@click.option("-o", "--output", required=True, metavar="FILE", help=_OUTPUT_HELP)
+@click.option(
+    "--marc", metavar="ORIGINAL", help="Copy this MARC file or folder, adding the accepted subjects."
+)
+@click.option("--source-code", metavar="CODE", help="With --marc: the $2 of a vocabulary other than the GND.")
+@store_option
+def export(run: str, output: str, marc: str | None, source_code: str | None, store: str | None) -> None:
+    """Write a run's suggestions, or MARC records with their accepted subjects.
+
+    Example: kgtool subjects export spring --marc new-books.xml -o indexed.xml
+    """
+    if marc:
+        added = kgtool.subjects.export_marc(run, marc, output, source_code=source_code, store=store)
+        click.echo(f"Wrote {output}, with {added:,} subjects added.")
+    else:
+        kgtool.subjects.export_results(run, output, store=store)
+        click.echo(f"Wrote {output}.")
+
+
+def _exit_if_skipped(skipped: Sequence[str]) -> None:
+    if skipped:
+        click.echo(f"Skipped {len(skipped):,} records or files, named above.", err=True)
+        click.get_current_context().exit(1)
+
+
+def print_subject_evaluations(evaluations: "Sequence[SubjectEvaluation]") -> None:
+    """Each table has the runs one below the other."""
+    headline = ["ndcg_at_5", "ndcg_at_20", "f1_at_5", "mean_recall"]
+
+    def table(title: str, field: str, columns: list[str]) -> None:
+        rows = [
+            (place, [each.run, *(getattr(row, column) for column in columns)])
+            for each in evaluations
+            for place, row in enumerate(getattr(each, field))
+        ]
+        click.echo(f"\n{title}")
+        print_rows(["run", *columns], (row for _, row in sorted(rows, key=lambda pair: pair[0])))
+
+    click.echo("Means over records; mean_recall is over k = 5, 10 ... 50")
+    print_records(evaluations, ["run", "records", "missing", "most_suggested", *headline])
+    table(
+        "By number of suggestions, as means over records", "at_k", ["k", "precision", "recall", "f1", "ndcg"]
+    )
+    if any(len(each.cells) > 1 for each in evaluations):
+        click.echo("\nUnweighted means of the type x language cells, as the shared task reports")
+        print_rows(
+            ["run", *headline],
+            ([each.run, *(getattr(each.over_cells, c) for c in headline)] for each in evaluations),
+        )
+        table("By cell", "cells", ["type", "language", "records", *headline])
+        table("By language", "languages", ["language", "records", *headline])
+        table("By type", "types", ["type", "records", *headline])
+    columns = ["records", "assignments", "recall_at_5", "recall_at_20"]
+    table(f"By how many {evaluations[0].frequencies_from} records have the subject", "frequencies", columns)
+    columns = ["threshold", "suggestions", "per_record", "mean_score", "precision", "recall", "f1"]
+    table("What a threshold buys, over all suggestions", "thresholds", columns)

@@ -1,0 +1,210 @@
+"""How well runs rank the subjects of gold records."""
+
+import json
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Store
+
+from kgtool.errors import KgtoolError
+from kgtool.evaluation.steps import GOLD, RUN, STEP, Steps
+from kgtool.formats.records.record import Record, subject_key, subject_term
+from kgtool.graphs.concepts import folded
+from kgtool.graphs.records import RecordsInput, open_records
+from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
+from kgtool.store.catalogue import Entry
+from kgtool.store.folder import StoreFolder
+from kgtool.store.graph import Graph, Term
+from kgtool.store.models import open_model
+from kgtool.store.snapshots import Snapshot
+from kgtool.terms import term_node
+
+_DEEPEST_RANK = 50
+_BANDS = {0: "0", 1: "1 to 4", 5: "5 to 19", 20: "20 to 99", 100: "100 or more"}
+
+
+@dataclass(frozen=True)
+class AtK:
+    k: int
+    precision: float
+    recall: float
+    f1: float
+    ndcg: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Means:
+    type: str = ""
+    language: str = ""
+    records: int
+    ndcg_at_5: float
+    ndcg_at_20: float
+    f1_at_5: float
+    #: Of recall at k = 5, 10 ... 50.
+    mean_recall: float
+
+
+@dataclass(frozen=True)
+class ByFrequency:
+    #: How many records have each of these subjects.
+    records: str
+    assignments: int
+    recall_at_5: float
+    recall_at_20: float
+
+
+@dataclass(frozen=True)
+class AtThreshold:
+    threshold: float
+    suggestions: int
+    per_record: float
+    mean_score: float
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubjectEvaluation:
+    """The headline measures, and those at k, are means over the gold records that have subjects."""
+
+    run: str
+    records: int
+    #: Gold records for which the run suggests nothing. They score 0.
+    missing: int
+    #: The longest list of the run. Measures at a larger k cannot gain any more.
+    most_suggested: int
+    ndcg_at_5: float
+    ndcg_at_20: float
+    f1_at_5: float
+    mean_recall: float
+    at_k: list[AtK]
+    #: The unweighted means of `cells`, which is what the shared task reports.
+    over_cells: Means
+    cells: list[Means]
+    languages: list[Means]
+    types: list[Means]
+    #: `training` where one of the runs' models is still there to tell, and else `gold`.
+    frequencies_from: str
+    frequencies: list[ByFrequency]
+    thresholds: list[AtThreshold]
+
+
+def evaluate_subjects(
+    runs: Sequence[Entry], gold: RecordsInput, snapshot: Snapshot, folder: StoreFolder
+) -> list[SubjectEvaluation]:
+    """The gold records count as they were loaded: accepting a suggestion does not make it right."""
+    with open_records(gold, folder) as opened:
+        records = [
+            Record("", "", r.language, r.type, r.subjects, "", r.iri) for r in opened.records if r.subjects
+        ]
+    if opened.skipped:
+        raise KgtoolError(f"The gold data cannot be read whole. {next(iter(opened.skipped))}")
+    if not records:
+        raise KgtoolError(f"No record of {opened.name} has a subject, so there is nothing to compare with.")
+    trained = _training_frequencies(runs, folder)
+    counts = trained or Counter(key for each in records for key in set(map(subject_key, each.subjects)))
+    nodes = {NamedNode(record.iri) for record in records}
+    evaluations = []
+    for entry in runs:
+        database, run = Store(), snapshot.graph(entry)
+        steps = Steps(database)
+        database.bulk_extend(_gold(records, counts, run))
+        database.bulk_extend(_suggestions(run, nodes))
+        database.extend(_discounts())
+        longest = next(run.select("evaluation/subject-longest"))["rank"]
+        origin = "training" if trained else "gold"
+        evaluations.append(_evaluation(entry.name, int(longest.value) if longest else 0, origin, steps))
+    return evaluations
+
+
+def _evaluation(run: str, longest: int, frequencies_from: str, steps: Steps) -> SubjectEvaluation:
+    counted = steps.run("subject-records")
+    missing = sum(cell["missing"] for cell in counted)
+    if longest and missing == sum(cell["records"] for cell in counted):
+        raise KgtoolError(
+            f"The run {run!r} has none of the gold records. They are matched by id, or else by text."
+        )
+    steps.run("subject-hits")
+    steps.run("subject-sums")
+    groups: dict[str, list[Means]] = {}
+    for row in steps.run("subject-groups"):
+        groups.setdefault(row.pop("by"), []).append(Means(**row))
+    overall = groups["all"][0]
+    return SubjectEvaluation(
+        run=run,
+        records=overall.records,
+        missing=missing,
+        most_suggested=longest,
+        ndcg_at_5=overall.ndcg_at_5,
+        ndcg_at_20=overall.ndcg_at_20,
+        f1_at_5=overall.f1_at_5,
+        mean_recall=overall.mean_recall,
+        at_k=[AtK(**row) for row in steps.run("subject-at-k")],
+        over_cells=Means(**steps.run("subject-over-cells")[0]),
+        cells=groups["cells"],
+        languages=groups["languages"],
+        types=groups["types"],
+        frequencies_from=frequencies_from,
+        frequencies=[ByFrequency(_BANDS[row.pop("band")], **row) for row in steps.run("subject-frequencies")],
+        thresholds=[AtThreshold(**row) for row in steps.run("subject-thresholds")],
+    )
+
+
+def _training_frequencies(runs: Sequence[Entry], folder: StoreFolder) -> dict[str, int]:
+    """One set for all runs, so that their rows compare."""
+    for run in runs:
+        if run.provenance.get("profile") in ("best", "fast"):
+            with suppress(KgtoolError), open_model(folder, run.provenance["model"], "subjects") as model:
+                if model.digest == run.provenance["revision"]:
+                    counts = json.loads((model.path / "frequencies.json").read_bytes())
+                    return {subject_key(iri): count for iri, count in counts.items()}
+    return {}
+
+
+def _gold(records: Sequence[Record], counts: Mapping[str, int], run: Graph) -> Iterator[Quad]:
+    """With one spelling for each subject. One that is given by its label is known by the run's labels."""
+    labelled: list[Term] = list(run.match(None, SKOS.prefLabel))
+    by_label = {folded(each.object.value): each.subject.value for each in labelled}
+    bands = list(_BANDS)
+    for record in records:
+        node = NamedNode(record.iri)
+        keys = {subject_key(by_label.get(folded(each), each)) for each in record.subjects}
+        yield Quad(node, DCTERMS.type, Literal(record.type or "unknown"), GOLD)
+        yield Quad(node, DCTERMS.language, Literal(record.language or "unknown"), GOLD)
+        yield Quad(node, STEP.size, Literal(len(keys)), GOLD)
+        for key in keys:
+            subject = term if isinstance(term := subject_term(key), NamedNode) else term_node(key)
+            yield Quad(node, DCTERMS.subject, subject, GOLD)
+            yield Quad(subject, STEP.band, Literal(bands[bisect_right(bands, counts.get(key, 0)) - 1]), GOLD)
+
+
+def _suggestions(run: Graph, records: set[NamedNode]) -> Iterator[Quad]:
+    """Only what the measures need, which is a third of a run."""
+    wanted = set()
+    for statement, predicate, value in run.match(None, RDF.subject):
+        if value in records:
+            wanted.add(statement)
+            yield Quad(statement, predicate, value, RUN)
+    for statement, predicate, value in run.match(None, RDF.object):
+        if statement in wanted:
+            yield Quad(statement, predicate, NamedNode(subject_key(value.value)), RUN)
+    for wanted_predicate in (KG.rank, KG.score):
+        stated = run.match(None, wanted_predicate)
+        yield from (
+            Quad(each.subject, each.predicate, each.object, RUN) for each in stated if each.subject in wanted
+        )
+
+
+def _discounts() -> Iterator[Quad]:
+    discounts = [1 / math.log2(rank + 1) for rank in range(1, _DEEPEST_RANK + 1)]
+    for rank, (discount, ideal) in enumerate(zip(discounts, accumulate(discounts), strict=True), 1):
+        row = BlankNode()
+        yield Quad(row, STEP.place, Literal(rank))
+        yield Quad(row, STEP.discount, Literal(discount))
+        yield Quad(row, STEP.ideal, Literal(ideal))

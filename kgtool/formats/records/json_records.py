@@ -1,0 +1,109 @@
+"""Records in JSON: Annif's documents, one a line or one a file, and TIBKAT's JSON-LD."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from kgtool.errors import InputError
+from kgtool.formats.files import opened_as_utf8, read_bytes
+from kgtool.formats.gnd import OLD_GND
+from kgtool.formats.records.record import Record
+
+_MAX_LINE_BYTES = 2**26
+_TASK_FOLDER = re.compile(r"/(Article|Book|Conference|Report|Thesis)/([a-z]{2})$")
+_TEXT_KEYS = {"text", "title", "abstract", "metadata"}
+
+
+def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
+    """Each line's number, and its value or its `InputError`."""
+    with opened_as_utf8(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE_BYTES), b""), 1):
+            if len(line) == _MAX_LINE_BYTES:
+                raise InputError(path, "a line is over the limit of 64 MiB", line=number)
+            if line.strip():
+                yield number, _parsed(line, path, number)
+
+
+def read_json_lines(path: Path) -> Iterator[Record | InputError]:
+    for line, value in json_lines(path):
+        yield value if isinstance(value, InputError) else annif_record(value, path, line)
+
+
+def read_json(path: Path) -> Iterator[Record | InputError]:
+    value = _parsed(read_bytes(path), path, None)
+    if isinstance(value, InputError):
+        raise value
+    if isinstance(value, dict) and ("@graph" in value or "@id" in value):
+        yield from _tibkat_records(value, path)
+    else:
+        yield from (annif_record(each, path, None) for each in _listed(value))
+
+
+def annif_record(value: Any, path: Path, line: int | None) -> Record | InputError:
+    if not isinstance(value, dict) or not _TEXT_KEYS & value.keys():
+        remedy = 'A record is an object with "text", or with "title" and "abstract".'
+        return InputError(path, "this is not a record", line=line, remedy=remedy)
+    metadata = value.get("metadata")
+    fields = {**value, **metadata} if isinstance(metadata, dict) else value
+    subjects = (
+        each.get("uri") or each.get("label") if isinstance(each, dict) else each
+        for each in _listed(value.get("subjects"))
+    )
+    return Record(
+        title=_text(fields.get("title")),
+        abstract=_text(value.get("text")) or _text(fields.get("abstract")),
+        language=_first(fields.get("language")),
+        type=_first(fields.get("type")),
+        subjects=tuple(map(_text, subjects)),
+        identifier=_text(value.get("document_id", value.get("id"))),
+    )
+
+
+def _tibkat_records(document: dict[str, Any], path: Path) -> Iterator[Record]:
+    """Reads nothing else: `subject` and the `sameAs` nodes would give the gold subjects away."""
+    nodes = [node for node in _listed(document.get("@graph", document)) if isinstance(node, dict)]
+    titled = [node for node in nodes if "title" in node or "abstract" in node]
+    if not titled:
+        raise InputError(path, "this JSON-LD has no node with a title or an abstract")
+    for node in titled:
+        subjects = map(_text, _listed(node.get("dcterms:subject")))
+        types = [_text(each).rpartition(":")[2].rpartition("/")[2] for each in _listed(node.get("@type"))]
+        languages = [_text(each).rpartition("/")[2] for each in _listed(node.get("language"))]
+        # Where a record says otherwise, the shared task goes by the folder that it lies in: `Book/de/`.
+        if cell := _TASK_FOLDER.search(path.absolute().parent.as_posix()):
+            types, languages = [cell[1]], [cell[2]]
+        yield Record(
+            title=_text(node.get("title")),
+            abstract=_text(node.get("abstract")),
+            language=_first(languages),
+            type=_first(types),
+            subjects=tuple(OLD_GND + each[4:] if each.startswith("gnd:") else each for each in subjects),
+            identifier=_text(node.get("@id")),
+        )
+
+
+def _parsed(data: bytes, path: Path, line: int | None) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        cause = f"this is not valid JSON in UTF-8 ({getattr(error, 'msg', error)})"
+        return InputError(path, cause, line=line or getattr(error, "lineno", None))
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _first(value: Any) -> str:
+    return _text(_listed(value)[:1])
+
+
+def _text(value: Any) -> str:
+    parts = (
+        each.get("@value", each.get("@id")) if isinstance(each, dict) else each for each in _listed(value)
+    )
+    text = "\n".join(str(part) for part in parts if isinstance(part, str | int))
+    # JSON can spell half a surrogate pair, which no other format can hold.
+    return text.encode(errors="replace").decode()

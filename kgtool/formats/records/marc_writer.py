@@ -1,0 +1,176 @@
+"""Adding subject headings to MARC records, each with its provenance in field 883. No other byte changes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+from xml.parsers import expat
+from xml.sax.saxutils import escape
+
+from kgtool.errors import InputError
+from kgtool.formats.files import head, opened
+from kgtool.formats.gnd import GND, gnd_node
+from kgtool.formats.records.marc_records import Field, MarcRecord, binary_chunks, is_padding
+from kgtool.formats.records.record import subject_key
+
+_PARTLY_BY_MACHINE = "1 "
+_QUALIFIED = re.compile(r"(.+) \(([^()]+)\)")
+_NOT_IN_MARC = re.compile("[\x00-\x1f\ufffe\uffff]")
+_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
+
+
+@dataclass(frozen=True)
+class Heading:
+    iri: str
+    label: str
+    #: The program, and the day of the decision as yyyymmdd.
+    process: str
+    day: str
+    score: float | None
+    #: The IRI of the prediction that was accepted.
+    prediction: str
+
+
+def new_fields(record: MarcRecord, headings: Sequence[Heading], source_code: str | None) -> list[Field]:
+    """A 650 and an 883 for each heading that the record lacks, tied by a link number that it does not use."""
+    present = set(map(subject_key, record.as_record(machine_subjects=True).subjects))
+    link = max(
+        (int(n) for each in record.fields for n in each.links() if n.isdecimal() and len(n) < 6), default=0
+    )
+    fields = []
+    for heading in headings:
+        if subject_key(heading.iri) in present:
+            continue
+        present.add(subject_key(heading.iri))
+        link += 1
+        tie, node = ("8", f"{link}\\p"), gnd_node(heading.iri)
+        label = _NOT_IN_MARC.sub(" ", heading.label)
+        if node:
+            qualified = _QUALIFIED.fullmatch(label)
+            name = [("a", qualified[1]), ("g", qualified[2])] if qualified else [("a", label)]
+            cited = [("0", node.value.replace(GND, "(DE-588)")), ("0", node.value), ("2", "gnd")]
+        else:
+            name, cited = [("a", label)], [("0", heading.iri), *([("2", source_code)] if source_code else [])]
+        confidence = [] if heading.score is None else [("c", f"{heading.score:.3f}")]
+        provenance = [("a", heading.process), *confidence, ("d", heading.day), ("u", heading.prediction)]
+        fields.append(Field("650", " 7" if node or source_code else " 4", [tie, *name, *cited]))
+        fields.append(Field("883", _PARTLY_BY_MACHINE, [tie, *(each for each in provenance if each[1])]))
+    return sorted(fields, key=lambda each: each.tag)
+
+
+def _place(tags: Sequence[str], tag: str) -> int:
+    """How many fields stand before a new one: all up to the last with a lower or the same tag."""
+    return max(
+        (n for n, other in enumerate(tags, 1) if other.isdecimal() and other <= tag), default=len(tags)
+    )
+
+
+def add_to_binary(path: Path, additions: Iterator[list[Field]], output: BinaryIO) -> None:
+    """`additions` gives the new fields for each record of the file in turn."""
+    for chunk in binary_chunks(path):
+        record = chunk.lstrip()
+        output.write(chunk[: len(chunk) - len(record)])
+        for each in [] if is_padding(chunk) else next(additions):
+            record = _with_field(record, each, path)
+        output.write(record)
+
+
+def _with_field(record: bytes, new: Field, path: Path) -> bytes:
+    """Done on the bytes: pymarc would drop empty subfields, and cannot write MARC-8."""
+    text = new.indicators + "".join(f"\x1f{code}{value}" for code, value in new.subfields) + "\x1e"
+    if record[9:10] != b"a":
+        # MARC 21's lossless way to put any character into a MARC-8 record.
+        text = re.sub(r"[^\x00-\x7f]", lambda match: f"&#x{ord(match[0]):04X};", text)
+    data, base = text.encode(), int(record[12:17])
+    entries = [(record[at : at + 7], int(record[at + 7 : at + 12])) for at in range(24, base - 1, 12)]
+    place = _place([start[:3].decode("ascii") for start, _ in entries], new.tag)
+    offset = entries[place][1] if place < len(entries) else len(record) - base - 1
+    if (size := len(record) + 12 + len(data)) > 99_999 or len(data) > 9_999:
+        raise InputError(path, "a record would pass binary MARC's limit of size", remedy="Use MARCXML.")
+    entries = [(start, at + len(data) * (at >= offset)) for start, at in entries]
+    entries.insert(place, (b"%s%04d" % (new.tag.encode(), len(data)), offset))
+    leader = b"%05d%s%05d%s" % (size, record[5:12], base + 12, record[17:24])
+    directory = b"".join(b"%s%05d" % entry for entry in entries)
+    return leader + directory + record[base - 1 : base + offset] + data + record[base + offset :]
+
+
+@dataclass
+class _Layout:
+    """Where a record's data fields stand in the file."""
+
+    prefix: str = ""
+    indent: str = ""
+    tags: list[str] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)
+
+
+def add_to_xml(path: Path, additions: Iterator[list[Field]], output: BinaryIO) -> None:
+    """As `add_to_binary`. The file must have been read as MARCXML before, which vets its entities."""
+    with opened(path) as file:
+        if b"\0" in file.read(4):
+            raise InputError(
+                path, "subjects cannot be added to MARCXML in UTF-16", remedy="Save it as UTF-8."
+            )
+    encoding = declared[1].decode() if (declared := _DECLARED_ENCODING.match(head(path))) else "utf-8"
+    with opened(path) as original:
+        for layout in _layouts(path):
+            placed = [(layout.ends[_place(layout.tags, each.tag) - 1], each) for each in next(additions)]
+            for offset, each in sorted(placed, key=lambda pair: pair[0]):
+                _copy(original, output, offset)
+                output.write(_as_xml(each, layout).encode(encoding, "xmlcharrefreplace"))
+        _copy(original, output, 2**62)
+
+
+def _copy(source: BinaryIO, output: BinaryIO, until: int) -> None:
+    while block := source.read(min(2**20, until - source.tell())):
+        output.write(block)
+
+
+def _as_xml(new: Field, layout: _Layout) -> str:
+    name, part = f"{layout.prefix}datafield", f"{layout.prefix}subfield"
+    inner = layout.indent and layout.indent + "  "
+    parts = "".join(f'{inner}<{part} code="{code}">{escape(text)}</{part}>' for code, text in new.subfields)
+    attributes = f'tag="{new.tag}" ind1="{new.indicators[0]}" ind2="{new.indicators[1]}"'
+    return f"{layout.indent}<{name} {attributes}>{parts}{layout.indent}</{name}>"
+
+
+def _layouts(path: Path) -> Iterator[_Layout]:
+    """With expat, since lxml does not tell at which byte an element stands."""
+    parser = expat.ParserCreate()
+    whole: list[_Layout] = []
+    layout, open_names, space = _Layout(), [""], ""
+
+    def passed(text: str = "") -> None:
+        """A field ends where the next thing starts."""
+        nonlocal space
+        if len(layout.ends) < len(layout.tags) and open_names[-1] == "record":
+            layout.ends.append(parser.CurrentByteIndex)
+        space = space + text if text.isspace() else ""
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        before, local = space, name.rpartition(":")[2]
+        passed()
+        if local == "datafield" and open_names[-1] == "record":
+            layout.tags.append(attributes.get("tag", ""))
+            layout.prefix, layout.indent = name.removesuffix(local), before
+        open_names.append(local)
+
+    def end(_: str) -> None:
+        nonlocal layout
+        passed()
+        if open_names.pop() == "record" and layout.tags:
+            whole.append(layout)
+            layout = _Layout()
+
+    parser.StartElementHandler, parser.EndElementHandler, parser.DefaultHandler = start, end, passed
+    with opened(path) as file:
+        while block := file.read(2**16):
+            try:
+                parser.Parse(block)
+            except (expat.ExpatError, ValueError) as error:
+                raise InputError(path, f"the XML cannot be added to: {error}") from error
+            yield from whole
+            whole.clear()
+        parser.Parse(b"", True)
+        yield from whole

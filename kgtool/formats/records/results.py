@@ -1,0 +1,122 @@
+"""Suggested subjects in files: Annif's JSON Lines in and out, tables, and the shared task's folders."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from pyoxigraph import NamedNode
+
+from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.files import extension, read_text, replacing_packed
+from kgtool.formats.gnd import GND, gnd_node
+from kgtool.formats.records.json_records import annif_record, json_lines
+from kgtool.formats.records.record import Record, subject_term
+from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
+
+RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS)
+_COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence")
+
+
+class Suggestion(NamedTuple):
+    uri: str
+    label: str
+    score: float
+    evidence: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    record: Record
+    #: Best first.
+    suggestions: list[Suggestion]
+
+    @property
+    def document_id(self) -> str:
+        return self.record.identifier or self.record.iri
+
+    def as_json(self) -> dict[str, Any]:
+        return {"document_id": self.document_id, "results": [each._asdict() for each in self.suggestions]}
+
+
+def write_results(path: Path, results: Iterable[Result]) -> None:
+    """JSON Lines or a table, as the extension says; a name without one is a submission folder."""
+    if not path.suffix:
+        _write_submission(path, results)
+    elif extension(path) == ".jsonl":
+        with replacing_packed(path) as file:
+            # In ASCII, since some readers would end a line at a label's U+2028.
+            file.writelines(json.dumps(result.as_json()).encode() + b"\n" for result in results)
+    else:
+        rows = (
+            (result.document_id, result.record.title, rank, *suggestion)
+            for result in results
+            for rank, suggestion in enumerate(result.suggestions, 1)
+        )
+        write_table(path, _COLUMNS, rows)
+
+
+def check_submission_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise KgtoolError(f"{folder} is not empty. Name a new folder, or a file such as suggestions.jsonl.")
+    if not folder.absolute().parent.is_dir():
+        raise KgtoolError(f"{folder}: cannot write there. Name a folder inside one that exists.")
+
+
+def _write_submission(folder: Path, results: Iterable[Result]) -> None:
+    """`Book/de/3A1772257079.json` for the record `…/TIBKAT%3A1772257079`."""
+    check_submission_folder(folder)
+    with TemporaryDirectory(prefix=".kgtool-", dir=folder.absolute().parent) as scratch:
+        for result in results:
+            name = result.document_id.rpartition("TIBKAT%")[2]
+            steps = result.record.type or "unknown", result.record.language or "unknown", name
+            *cell, stem = (quote(step, safe="").replace(".", "%2E") for step in steps)
+            file = Path(scratch, "new", *cell, f"{stem}.json")
+            if file.exists():
+                raise KgtoolError(f"Two records have the id {result.document_id}, and would share a file.")
+            nodes = [(gnd_node(each.uri), each.uri) for each in result.suggestions]
+            subjects = [node.value.replace(GND, "gnd:") if node else uri for node, uri in nodes]
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps({"dcterms:subject": subjects}, indent=2) + "\n", encoding="utf-8")
+        if folder.exists():
+            folder.rmdir()
+        Path(scratch, "new").rename(folder)
+
+
+def read_annif_results(path: Path) -> Iterator[Result]:
+    """What `annif index` wrote: JSON Lines, or a folder with a `.annif` file beside each text."""
+    if path.is_dir():
+        for file in sorted(path.rglob("*.annif")):
+            text = file.with_suffix(".txt")
+            record = Record(abstract=read_text(text) if text.is_file() else "", identifier=str(text))
+            rows = [line.split("\t") for line in read_text(file).splitlines() if line.strip()]
+            hits = [{"uri": row[0], "label": "".join(row[1:2]), "score": row[-1]} for row in rows]
+            yield Result(record, _suggestions(hits, file, None))
+        return
+    for line, value in json_lines(path):
+        if isinstance(value, InputError):
+            raise value
+        if not isinstance(value, dict) or not isinstance(value.get("results"), list):
+            remedy = "Give the JSON Lines that `annif index` wrote."
+            raise InputError(path, 'the line has no list of "results"', line=line, remedy=remedy)
+        described = annif_record({"text": "", **value}, path, line)
+        assert isinstance(described, Record)
+        yield Result(described, _suggestions(value["results"], path, line))
+
+
+def _suggestions(hits: list[Any], path: Path, line: int | None) -> list[Suggestion]:
+    found: dict[str, Suggestion] = {}
+    try:
+        for hit in hits:
+            node, score = subject_term(hit["uri"]), float(hit["score"])
+            if not isinstance(node, NamedNode) or not math.isfinite(score):
+                raise ValueError
+            label, evidence = (str(hit.get(key) or "") for key in ("label", "evidence"))
+            found.setdefault(node.value, Suggestion(node.value, label, score, evidence))
+    except (KeyError, TypeError, ValueError):
+        raise InputError(path, "a result lacks a subject's IRI or a number as its score", line=line) from None
+    return sorted(found.values(), key=lambda each: -each.score)

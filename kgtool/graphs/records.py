@@ -1,0 +1,91 @@
+"""Opening bibliographic records, whether they are stored, in files or in memory."""
+
+import logging
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.reading import Reading
+from kgtool.formats.records.reading import RecordNamer, RecordReader
+from kgtool.formats.records.record import Record, record_triples, records_from
+from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.loading import _staged
+from kgtool.graphs.opening import OpenGraph, is_file
+from kgtool.store.catalogue import Entry, name_from
+from kgtool.store.folder import StoreFolder
+from kgtool.store.sources import put_source
+
+#: A stored name, files and folders, or the records themselves.
+RecordsInput: TypeAlias = PathLike | Sequence[PathLike] | Sequence[Record]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class OpenRecords:
+    name: str
+    #: As they were loaded, before any decision. They can be streamed more than once.
+    records: Iterable[Record]
+    entry: Entry | None = None
+    format: str = "records"
+    files: list[Path] = field(default_factory=list)
+    #: What was wrong with each record that was skipped, once all have been read.
+    skipped: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class _Stored:
+    source: OpenGraph
+
+    def __iter__(self) -> Iterator[Record]:
+        return records_from(self.source.written())
+
+
+@contextmanager
+def open_records(
+    records: RecordsInput,
+    folder: StoreFolder,
+    *,
+    language: str | None = None,
+    machine_subjects: bool = False,
+    name: str = "records",
+) -> Iterator[OpenRecords]:
+    """`name` is for records that are given in memory."""
+    given = list(records) if isinstance(records, Sequence) and not isinstance(records, str) else [records]
+    if not given:
+        raise KgtoolError("No records were given.")
+    if isinstance(given[0], Record):
+        namer = RecordNamer(language or "")
+        yield OpenRecords(name, [namer.finished(each) for each in given if isinstance(each, Record)])
+    elif len(given) == 1 and isinstance(given[0], str) and not is_file(given[0], folder, None):
+        with folder.read() as snapshot:
+            if (entry := snapshot.catalogue.entry(given[0])).content != "records":
+                raise KgtoolError(f"{entry.name!r} does not hold bibliographic records.")
+            yield OpenRecords(entry.name, _Stored(OpenGraph(entry.name, snapshot)), entry)
+    else:
+        paths = [Path(each) for each in given if not isinstance(each, Record)]
+        reader = RecordReader(paths, language=language, machine_subjects=machine_subjects)
+        yield OpenRecords(paths[0].absolute().name, reader, None, reader.format, reader.files, reader.skipped)
+
+
+def stored_records(opened: OpenRecords, folder: StoreFolder, *, avoid: str | None = None) -> Entry:
+    """The source that holds these records. New ones are loaded under their file's name, if that is free."""
+    if opened.entry:
+        return opened.entry
+    stem = name_from(Path(opened.name.removesuffix(".gz")).stem)
+    reading = Reading(
+        "records", opened.format, (each for one in opened.records for each in record_triples(one))
+    )
+    with _staged(reading, stem, [Path(opened.name)]) as (entry, staged):
+        same = [each for each in folder.catalogue().entries.values() if each.digest == entry.digest]
+        if same:
+            return next((each for each in same if each.name == stem), same[0])
+        with folder.write() as draft:
+            if stem == avoid or stem in draft.catalogue.entries:
+                entry = replace(entry, name=f"{stem}-{entry.digest[:8]}")
+            put_source(draft, entry, staged)
+    log.info("Loaded the records as %s.", entry.name)
+    return entry

@@ -1,0 +1,41 @@
+"""The concepts that a library never wants suggested."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.files import read_text
+from kgtool.formats.records.record import subject_key, subject_term
+from kgtool.graphs.concepts import folded
+from kgtool.graphs.inputs import PathLike
+from kgtool.subjects.vocabulary import Subjects
+
+
+def blocked_iris(block: PathLike | Iterable[PathLike], subjects: Subjects) -> list[str]:
+    """Each item is an IRI, a GND id, a preferred label, or a file with one of those starting each line.
+
+    What names no subject is an error, since a typing mistake would let the concept through.
+    """
+    found: set[str] = set()
+    by_label: dict[str, list[str]] = {}
+    for item in _items([block] if isinstance(block, str | Path) else block):  # type: ignore[arg-type]
+        if (number := subjects.numbers.get(subject_key(subject_term(item).value))) is not None:
+            found.add(subjects.iris[number])
+            continue
+        if not by_label:
+            for labels in subjects.labels.values():
+                for iri, label in zip(subjects.iris, labels, strict=True):
+                    by_label.setdefault(folded(label), []).append(iri)
+        if folded(item) not in by_label:
+            raise KgtoolError(
+                f"Cannot block {item!r}: it is no file, and no live subject has that IRI or label."
+            )
+        found.update(by_label[folded(item)])
+    return sorted(found)
+
+
+def _items(block: Iterable[PathLike]) -> Iterator[str]:
+    for item in block:
+        lines = read_text(Path(item)).splitlines() if Path(item).is_file() else [str(item)]
+        starts = (line.partition("\t")[0].strip() for line in lines)
+        yield from (start for start in starts if start and not start.startswith("#"))

@@ -1,0 +1,172 @@
+"""Annif's results in; a run's results, and MARC with accepted subjects, out."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from pyoxigraph import NamedNode
+
+from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.files import extension, replacing_packed
+from kgtool.formats.records import marc_records, marc_writer
+from kgtool.formats.records.reading import BINARY_MARC, MARC_XML, RecordNamer, RecordReader, format_of
+from kgtool.formats.records.record import Record
+from kgtool.formats.records.results import Result, read_annif_results, write_results
+from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.opening import OpenGraph, open_target
+from kgtool.graphs.outputs import check_output
+from kgtool.graphs.records import RecordsInput, open_records, stored_records
+from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
+from kgtool.store.catalogue import Entry, check_name
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.runs import Job
+from kgtool.subjects.runs import TASK, check_results_output, record_results, stored_results, subjects_run
+
+log = logging.getLogger(__name__)
+
+
+def import_results(
+    results: PathLike,
+    *,
+    records: "RecordsInput | None" = None,
+    run: str | None = None,
+    store: StorePath = None,
+) -> Entry:
+    """Store what `annif index` wrote as a run, to be compared and reviewed like any other.
+
+    Results find their `records` by id or, without ids, by order. Annif includes the records by default.
+    """
+    folder, path = StoreFolder(store), Path(results)
+    folder.check_writable()
+    if run is not None:
+        check_name(run)
+    found = list(read_annif_results(path))
+    if not found:
+        raise InputError(path, "there are no results in it")
+    if records is None and not any(
+        each.record.title or each.record.abstract or each.record.identifier for each in found
+    ):
+        raise InputError(
+            path, "the results include neither records nor ids", remedy="Name them with --records."
+        )
+    own = [each.record for each in found]
+    with open_records(own if records is None else records, folder, name=path.name) as given:
+        paired = list(_paired(found, list(given.records), path))
+        target = stored_records(given, folder, avoid=run)
+    digest = hashlib.sha256(
+        repr([(each.record.iri, each.suggestions) for each in paired]).encode()
+    ).hexdigest()
+    inputs = {target.name: target.digest, f"results in {path.name}": digest}
+    job = Job(task=TASK, target=target.name, inputs=inputs, parameters={"model": "Annif"})
+    return record_results(folder, job, lambda done: islice(paired, done, None), run)
+
+
+def _paired(results: list[Result], records: list[Record], path: Path) -> Iterator[Result]:
+    if not any(each.record.identifier for each in results):
+        if len(results) != len(records):
+            raise InputError(
+                path, f"it has {len(results):,} results without ids, for {len(records):,} records"
+            )
+        yield from (Result(record, each.suggestions) for record, each in zip(records, results, strict=True))
+        return
+    by_iri, namer = {record.iri: record for record in records}, RecordNamer()
+    for result in results:
+        if (record := by_iri.get(namer.finished(result.record).iri)) is None:
+            raise InputError(path, f"none of the records has the id {result.record.identifier!r}")
+        yield Result(record, result.suggestions)
+
+
+def export_results(run: str, output: PathLike, *, store: StorePath = None) -> None:
+    """Write a run's suggestions as `suggest` does: `.jsonl`, a table, or a submission folder."""
+    check_results_output(output, [])
+    write_results(Path(output), stored_results(StoreFolder(store), run))
+
+
+def export_marc(
+    run: str, original: PathLike, output: PathLike, *, source_code: str | None = None, store: StorePath = None
+) -> int:
+    """Copy a MARC file or folder, adding the subjects accepted for the run's records. Returns how many.
+
+    Each becomes a 650 with an 883, and no other byte changes. `source_code` is the `$2` of a vocabulary
+    other than the GND.
+    """
+    with StoreFolder(store).read() as snapshot:
+        subjects_run(snapshot, run)
+        headings = _accepted_headings(open_target(snapshot, run))
+    source, target = Path(original), Path(output)
+    files = RecordReader([source]).files
+    copies = [target / file.relative_to(source) for file in files] if source.is_dir() else [target]
+    if source.is_dir() and target.resolve().is_relative_to(source.resolve()):
+        raise KgtoolError(f"{target} lies within the originals. Choose another folder.")
+    for file, copy in zip(files, copies, strict=True):
+        if format_of(file) not in (MARC_XML, BINARY_MARC):
+            raise InputError(
+                file, "this is not MARC", remedy="Name the MARC file that the records came from."
+            )
+        if extension(copy) != extension(file):
+            raise KgtoolError(
+                f"{copy}: the copy keeps its format, so its name must end in {extension(file)}."
+            )
+    if not source.is_dir():
+        check_output(target, inputs=files)
+    named = _headings_by_place(RecordReader([source]), headings)
+    added = 0
+
+    def additions(file: Path) -> Iterator[list[marc_records.Field]]:
+        nonlocal added
+        read = marc_records.read_marc_xml if format_of(file) == MARC_XML else marc_records.read_binary_marc
+        for place, marc in enumerate(read(file)):
+            wanted = named.get((file, place), [])
+            fields = marc_writer.new_fields(marc, wanted, source_code) if wanted else []  # type: ignore[arg-type]
+            added += len(fields) // 2
+            yield fields
+
+    for file, copy in zip(files, copies, strict=True):
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with replacing_packed(copy) as stream:
+            add = marc_writer.add_to_xml if format_of(file) == MARC_XML else marc_writer.add_to_binary
+            add(file, additions(file), stream)
+    return added
+
+
+def _headings_by_place(
+    reader: RecordReader, headings: dict[str, list[marc_writer.Heading]]
+) -> dict[tuple[Path, int], list[marc_writer.Heading]]:
+    named, places = {}, defaultdict[Path, int](int)
+    for file, record in reader.everything():
+        if isinstance(record, Record) and record.iri in headings:
+            named[file, places[file]] = headings[record.iri]
+        places[file] += 1
+    if headings and not named:
+        raise InputError(reader.files[0], "it holds none of the records that have accepted subjects")
+    if len(named) < len(headings):
+        log.warning(
+            "%s records with accepted subjects are not among these.", f"{len(headings) - len(named):,}"
+        )
+    return named
+
+
+def _accepted_headings(records: OpenGraph) -> dict[str, list[marc_writer.Heading]]:
+    decisions = {decision.number: decision for decision in records.decisions}
+    headings = defaultdict(list)
+    for proposal in records.accepted:
+        (record, predicate, subject), removes = proposal.changes[0]
+        if removes or predicate != DCTERMS.subject:
+            continue
+        decision = decisions[proposal.decision]
+        graph, prediction = records.run_graph(decision.run), NamedNode(decision.prediction)
+        if graph is None or not graph.has(prediction, RDF.object, subject):
+            raise KgtoolError(
+                f"The run {decision.run!r} was dropped, and with it the label and score of {subject.value}. "
+                f"Undo decision {decision.number}, and accept that subject from another run."
+            )
+        label = next((each.value for each in graph.objects(subject, SKOS.prefLabel)), subject.value)
+        score = next((float(each.value) for each in graph.objects(prediction, KG.score)), None)
+        day = decision.when[:10].replace("-", "")
+        headings[record.value].append(
+            marc_writer.Heading(subject.value, label, "kgtool", day, score, prediction.value)
+        )
+    return headings

@@ -1,0 +1,129 @@
+"""A model that suggests subjects: its sources propose and describe candidates, and its ranker scores them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgtool.formats.records.record import Record, subject_key
+from kgtool.formats.records.results import Result, Suggestion
+from kgtool.subjects.arrays import Flags, Floats, Rows
+from kgtool.subjects.candidates import NONE, Candidates, Opinion, fused, reciprocal_ranks
+from kgtool.subjects.cores import in_batches, in_threads
+from kgtool.subjects.corpus import Lexicon, Query
+from kgtool.subjects.ranker import Examples, Ranker, probabilities
+from kgtool.subjects.sources import Source
+from kgtool.subjects.sparse import with_values
+
+CANDIDATES = 160
+RECORDS_A_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """What the sources said about a batch."""
+
+    opinions: list[Opinion]
+    candidates: Candidates
+    names: list[str]
+    #: By record, candidate and name.
+    features: Floats
+
+
+@dataclass(frozen=True)
+class SubjectModel:
+    """Holds no state between calls, so threads may share it."""
+
+    lexicon: Lexicon
+    #: In the order in which they explain a suggestion.
+    sources: tuple[Source, ...]
+    ranker: Ranker
+    #: Which subjects may be suggested.
+    allowed: Flags
+
+    def without(self, blocked: Iterable[str]) -> "SubjectModel":
+        """The same model, which never suggests these IRIs."""
+        allowed = self.allowed.copy()
+        for iri in blocked:
+            if (number := self.lexicon.subjects.numbers.get(subject_key(iri))) is not None:
+                allowed[number] = False
+        return SubjectModel(self.lexicon, self.sources, self.ranker, allowed)
+
+    def stream(
+        self, records: Iterable[Record], *, limit: int = 20, threshold: float = 0, language: str = ""
+    ) -> Iterator[Result]:
+        """`suggest` for any number of records, on every core."""
+
+        def answer(batch: list[Record]) -> list[Result]:
+            return self.suggest(batch, limit=limit, threshold=threshold, language=language)
+
+        for results in in_threads(answer, in_batches(records, RECORDS_A_BATCH)):
+            yield from results
+
+    def suggest(
+        self, records: Sequence[Record], *, limit: int = 20, threshold: float = 0, language: str = ""
+    ) -> list[Result]:
+        """Each record's best subjects, with labels in `language` if they have one. Nothing is stored."""
+        query = Query(records, self.lexicon)
+        inquiry = self.inquire(query)
+        worded = np.array([bool(a or b) for a, b in zip(query.titles, query.abstracts, strict=True)], bool)
+        scores = probabilities(self.ranker.log_odds(inquiry.names, inquiry.features))
+        scores = np.where(inquiry.candidates.present & worded[:, None], scores.astype(float).round(5), -1)
+        order = np.argsort(-scores, axis=1, kind="stable")[:, :limit]
+        scores = np.take_along_axis(scores, order, axis=1)
+        subjects = np.take_along_axis(inquiry.candidates.subjects, order, axis=1)
+        chosen = Candidates(np.where(scores >= max(threshold, 0), subjects, NONE))
+        evidence = iter(_evidence(inquiry.opinions, chosen))
+        known = self.lexicon.subjects
+        return [
+            Result(
+                record,
+                [
+                    Suggestion(known.iris[subject], known.label(subject, language)[0], score, why)
+                    for subject, score, why in zip(row, row_scores, evidence, strict=False)
+                    if subject != NONE
+                ],
+            )
+            for record, row, row_scores in zip(
+                records, chosen.subjects.tolist(), scores.tolist(), strict=True
+            )
+        ]
+
+    def inquire(self, query: Query) -> Inquiry:
+        proposals: dict[str, Rows] = {}
+        opinions = []
+        for source in self.sources:
+            opinions.append(source.consult(query, proposals))
+            proposals.update(opinions[-1].proposals)
+        best = fused(proposals.values(), CANDIDATES, self.allowed)
+        candidates = Candidates.from_rows(best, CANDIDATES)
+        features = {"fused": np.sqrt(candidates.values(best))}
+        for name, ranked in proposals.items():
+            features[f"{name}: rank"] = candidates.values(with_values(ranked, reciprocal_ranks(ranked)))
+        for opinion in opinions:
+            features.update(opinion.features(candidates))
+        table = np.moveaxis(np.stack(list(features.values()), dtype=np.float32), 0, -1)
+        # So that an empty place says nothing to the ranker, whichever subject its number happened to reach.
+        table[~candidates.present] = 0
+        return Inquiry(opinions, candidates, list(features), table)
+
+    def examples(self, records: Sequence[Record], right: Rows) -> Examples:
+        inquiry = self.inquire(Query(records, self.lexicon))
+        candidates, features = inquiry.candidates, inquiry.features.astype(np.float16, order="C")
+        return Examples(
+            inquiry.names, features, candidates.present, candidates.values(right) > 0, np.diff(right.indptr)
+        )
+
+
+def _evidence(opinions: list[Opinion], chosen: Candidates) -> list[str]:
+    """For each slot, the first reason that a source gives, and those that are always given."""
+    reasons = [""] * chosen.subjects.size
+    unexplained = chosen.subjects.copy()
+    for opinion in opinions:
+        asked = chosen if opinion.always_explains else Candidates(unexplained.copy())
+        if asked.present.any():
+            explained = dict(opinion.reasons(asked))
+            for slot, sentence in explained.items():
+                reasons[slot] = f"{reasons[slot]} {sentence}" if reasons[slot] else sentence
+            unexplained.flat[list(explained)] = NONE
+    return reasons

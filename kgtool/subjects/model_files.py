@@ -1,0 +1,105 @@
+"""Opening a model: one that was trained and saved, or one made of a vocabulary's labels alone."""
+
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgtool.errors import KgtoolError, ModelError
+from kgtool.graphs.inputs import GraphInput
+from kgtool.store import models
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.subjects.analysis import Analyser
+from kgtool.subjects.arrays import load_parts, save_parts
+from kgtool.subjects.corpus import Lexicon
+from kgtool.subjects.fitting import Fitted, stemmed_languages
+from kgtool.subjects.model import SubjectModel
+from kgtool.subjects.names import NameIndex
+from kgtool.subjects.pieces import PieceSpace, Tokens
+from kgtool.subjects.ranker import Ranker
+from kgtool.subjects.runs import TASK
+from kgtool.subjects.sources.classifiers import Classifiers
+from kgtool.subjects.sources.habits import Companions, Usage
+from kgtool.subjects.sources.meanings import EncodedLabels, NearRecords, NearSubjects, TunedEncoder
+from kgtool.subjects.sources.mentions import PartsOfNames, WholeNames
+from kgtool.subjects.sources.neighbours import Catalogue, Neighbours
+from kgtool.subjects.sources.profiles import Profiles
+from kgtool.subjects.spaces import Space
+from kgtool.subjects.vocabulary import Subjects, Vocabulary, read_vocabulary
+
+#: Raise this when a saved model would give other features than its ranker was fitted on.
+FEATURES_VERSION = "1"
+
+_PARTS = [
+    *(SubjectModel, Lexicon, Subjects, Analyser, NameIndex, Space, PieceSpace, Tokens, Ranker),
+    *(WholeNames, PartsOfNames, Catalogue, Neighbours, Profiles, Classifiers, Usage, Companions),
+    *(TunedEncoder, NearRecords, NearSubjects),
+]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class OpenModel:
+    model: SubjectModel
+    #: For a run's parameters: `model`, `revision`, and whatever else decides the suggestions.
+    provenance: dict[str, str]
+
+
+def save_model(fitted: Fitted, name: str, provenance: Mapping[str, str], store: StoreFolder) -> None:
+    with models.new_model(store, name, TASK, {**provenance, "features": FEATURES_VERSION}) as folder:
+        save_parts(fitted.model, folder)
+        counts = zip(fitted.model.lexicon.subjects.iris, fitted.frequencies.tolist(), strict=True)
+        frequencies = {iri: count for iri, count in counts if count}
+        (folder / "frequencies.json").write_text(json.dumps(frequencies), encoding="utf-8")
+
+
+def open_model(
+    model: str | None = None,
+    *,
+    vocab: "GraphInput | None" = None,
+    encoder: str | None = None,
+    language: str | None = None,
+    store: StorePath = None,
+) -> OpenModel:
+    """A trained model, held in memory. With `vocab` too, it suggests only what is live in that vocabulary.
+
+    With `vocab` alone, a model without training: it matches labels, and compares them through `encoder`.
+    """
+    if model and encoder:
+        raise KgtoolError("A trained model holds its own encoder. Give --encoder to `subjects train`.")
+    vocabulary = None if vocab is None else read_vocabulary(vocab, language=language, store=store)
+    if not model:
+        if vocabulary is None:
+            raise KgtoolError("Name a trained model with --model or, to work from labels alone, --vocab.")
+        return _from_labels(vocabulary, encoder, language)
+    with models.open_model(StoreFolder(store), model, TASK) as folder:
+        if folder.provenance.get("features") != FEATURES_VERSION:
+            raise ModelError(f"The model {model} was trained by another version of kgtool. Train it again.")
+        try:
+            loaded: SubjectModel = load_parts(folder.path, _PARTS)
+        except Exception as error:  # Each kind of damage raises another library's error.
+            raise ModelError(f"The model {model} is damaged ({error}). Train it again.") from error
+    provenance = {"model": model, "revision": folder.digest, "profile": folder.provenance.get("profile", "")}
+    if vocabulary:
+        loaded = loaded.without(loaded.lexicon.subjects.numbers.keys() - vocabulary.subjects.numbers.keys())
+        if not loaded.allowed.any():
+            raise KgtoolError(f"That vocabulary has none of the subjects of the model {model}.")
+        provenance["vocabulary"] = vocabulary.digest
+    return OpenModel(loaded, provenance)
+
+
+def _from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) -> OpenModel:
+    from kgtool.models.encoders import MULTILINGUAL_ENCODER, open_encoder
+
+    encoder = open_encoder(spec or MULTILINGUAL_ENCODER, progress=log.info)
+    subjects = vocabulary.subjects
+    analyser = Analyser(stemmed_languages([language or ""], vocabulary))
+    lexicon = Lexicon(subjects, analyser, NameIndex.build(vocabulary, analyser))
+    sources = WholeNames.untrained(len(subjects)), PartsOfNames(), EncodedLabels.fit(encoder, subjects)
+    made = encoder.provenance
+    provenance = {"model": made["encoder"], "revision": made["encoder_revision"], "profile": "labels"}
+    model = SubjectModel(lexicon, sources, Ranker([]), np.ones(len(subjects), bool))
+    return OpenModel(model, provenance | {"vocabulary": vocabulary.digest})

@@ -1,0 +1,98 @@
+"""Results as the predictions of a run, and back."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.files import extension
+from kgtool.formats.records.record import records_from
+from kgtool.formats.records.results import RESULT_EXTENSIONS, Result, Suggestion, check_submission_folder
+from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.opening import open_target
+from kgtool.graphs.outputs import check_output
+from kgtool.namespaces import DCTERMS, SKOS
+from kgtool.store.catalogue import Entry
+from kgtool.store.folder import StoreFolder
+from kgtool.store.graph import Term
+from kgtool.store.predictions import Prediction
+from kgtool.store.runs import Job, record_run
+from kgtool.store.snapshots import Snapshot
+
+TASK = "subjects"
+_RECORDS_A_STEP = 200
+_UNKNOWN_LANGUAGE = "und"
+
+
+def record_results(
+    folder: StoreFolder,
+    job: Job,
+    results_from: Callable[[int], Iterable[Result]],
+    name: str | None,
+    label_language: Callable[[str], str] = lambda _: "",
+) -> Entry:
+    """Store each suggestion as a reified `dcterms:subject`. The run also says what each subject is called."""
+    nodes: dict[str, NamedNode] = {}
+
+    def predictions(results: Sequence[Result]) -> Iterator[Prediction]:
+        for result in results:
+            record = NamedNode(result.record.iri)
+            for rank, (iri, label, score, evidence) in enumerate(result.suggestions, 1):
+                context: tuple[Triple, ...] = ()
+                if iri not in nodes:
+                    nodes[iri] = NamedNode(iri)
+                    context = (
+                        (
+                            Triple(
+                                nodes[iri],
+                                SKOS.prefLabel,
+                                Literal(label, language=label_language(iri) or _UNKNOWN_LANGUAGE),
+                            ),
+                        )
+                        if label
+                        else ()
+                    )
+                yield Prediction(
+                    Triple(record, DCTERMS.subject, nodes[iri]), score, evidence, rank, context=context
+                )
+
+    return record_run(folder, job, results_from, predictions, name=name, batch_size=_RECORDS_A_STEP)
+
+
+def subjects_run(snapshot: Snapshot, name: str) -> Entry:
+    entry = snapshot.catalogue.whole_run(name)
+    if entry.content != TASK:
+        raise KgtoolError(f"The run {name!r} holds {entry.content}, not subjects.")
+    return entry
+
+
+def stored_results(folder: StoreFolder, run: str) -> Iterator[Result]:
+    """A result for each record of the run's target, in order, read one at a time."""
+    with folder.read() as snapshot:
+        graph = snapshot.graph(subjects_run(snapshot, run))
+        labelled: list[Term] = list(graph.match(None, SKOS.prefLabel))
+        labels = defaultdict(str, {each.subject: each.object.value for each in labelled})
+        for record in records_from(open_target(snapshot, run).written()):
+            rows = graph.select("subjects/suggestions", record=record.iri)
+            suggestions = [
+                Suggestion(
+                    subject.value, labels[subject], float(score.value), evidence.value if evidence else ""
+                )
+                for subject, score, evidence in rows
+            ]
+            yield Result(record, suggestions)
+
+
+def check_results_output(output: PathLike, inputs: Iterable[object]) -> None:
+    path = Path(output)
+    if not path.suffix:
+        check_submission_folder(path)
+    elif extension(path) not in RESULT_EXTENSIONS:
+        kinds = ", ".join(RESULT_EXTENSIONS)
+        raise KgtoolError(
+            f"{path}: the name must end in {kinds}, or have no extension for a submission folder."
+        )
+    else:
+        check_output(path, inputs=inputs)

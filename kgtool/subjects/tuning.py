@@ -1,0 +1,131 @@
+"""Fine-tuning a static encoder, so that a record's vector lies near those of its subjects' names.
+
+A text's vector is the weighted sum of its terms' vectors. That is cheap enough to train on a whole
+catalogue with a processor, which a transformer is not.
+"""
+
+import logging
+
+import numpy as np
+from scipy.sparse import vstack
+
+from kgtool.subjects.arrays import Floats, Integers, Rows
+from kgtool.subjects.sparse import Parts, compiled, parts, row_of_each
+
+DIMENSIONS = 256
+_TYPICAL_PIECES = 30_000
+_RECORDS_A_STEP = 1024
+_PASSES, _MOST_STEPS = 8, 2000
+_RANDOM_SUBJECTS = 500
+_SHARPNESS = 14.0
+_DROPPED = 0.3
+_RATE = 0.25
+
+log = logging.getLogger(__name__)
+
+
+def initial_vectors(pretrained: Floats, rarities: Floats) -> Floats:
+    """The pieces' vectors, cut to the main directions of the corpus's commonest. Stems start at 0."""
+    common = pretrained[np.argsort(rarities[: len(pretrained)], kind="stable")[:_TYPICAL_PIECES]]
+    centre = common.mean(axis=0)
+    common -= centre
+    directions = np.linalg.eigh(common.T @ common)[1][:, ::-1][:, :DIMENSIONS]
+    directions = directions / (np.linalg.norm(common @ directions, axis=1).mean() + 1e-9)
+    vectors = np.zeros((len(rarities), directions.shape[1]), np.float32)
+    vectors[: len(pretrained)] = pretrained @ directions
+    vectors[: len(pretrained)] -= centre @ directions
+    return vectors
+
+
+def embed(texts: Rows, vectors: Floats) -> Floats:
+    return unit(summed(texts, vectors))
+
+
+def unit(vectors: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return vectors / (lengths + np.float32(1e-9))
+
+
+def summed(texts: Rows, vectors: Floats) -> Floats:
+    if texts.shape[1] != len(vectors):
+        raise ValueError("The texts and vectors do not fit together.")
+    return _summed(parts(texts), vectors)
+
+
+def tuned(initial: Floats, records: Rows, names: Rows, subjects: Rows) -> Floats:
+    """Each record has to pick its own subjects from those of a thousand others, and some that are random."""
+    random = np.random.default_rng(0)
+    vectors, squares = initial.copy(), np.full(len(initial), 1e-2, np.float32)
+    count = records.shape[0]
+    size = min(_RECORDS_A_STEP, max(1, count // 8))
+    steps = min(_MOST_STEPS, _PASSES * (count // size))
+    order = np.concatenate([random.permutation(count) for _ in range(steps * size // count + 1)])
+    for step in range(steps):
+        chosen = order[step * size : (step + 1) * size]
+        given = subjects[chosen]
+        offered = np.union1d(given.indices, random.integers(names.shape[0], size=_RANDOM_SUBJECTS))
+        bags = records[chosen]
+        bags.data *= random.random(bags.nnz, np.float32) > _DROPPED
+        bags.eliminate_zeros()
+        texts = vstack([bags, names[offered]], "csr")
+        sums = summed(texts, vectors)
+        lengths = np.linalg.norm(sums, axis=1, keepdims=True) + np.float32(1e-3)
+        units = sums / lengths
+        pulls = _errors(
+            units[:size] @ units[size:].T, row_of_each(given), np.searchsorted(offered, given.indices)
+        )
+        slopes = np.concatenate([pulls @ units[size:], pulls.T @ units[:size]])
+        slopes = (slopes - units * np.einsum("ij,ij->i", slopes, units)[:, None]) / lengths
+        _descend(
+            parts(texts.T.tocsr()), slopes, vectors, squares, np.float32(_RATE * min(1, 2 - 2 * step / steps))
+        )
+        if step % 200 == 199:
+            log.info("Tuning the encoder: step %s of %s", step + 1, steps)
+    return vectors
+
+
+def _errors(similarities: Floats, rows: Integers, columns: Integers) -> Floats:
+    """The slope of a softmax loss in which a record's own subjects do not compete with each other."""
+    odds = np.exp(np.multiply(similarities, _SHARPNESS, out=similarities), out=similarities)
+    own = odds[rows, columns]
+    odds[rows, columns] = 0
+    rivals = odds.sum(axis=1)[rows]
+    shares = np.bincount(rows)[rows] ** -0.5 / (own + rivals)
+    odds *= np.bincount(rows, shares, len(odds)).astype(np.float32)[:, None]
+    odds[rows, columns] = -rivals * shares
+    return odds
+
+
+@compiled
+def _summed(texts: Parts, vectors: Floats) -> Floats:
+    weights, terms, starts = texts
+    sums = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
+    for row in range(len(sums)):
+        total = sums[row]
+        for at in range(starts[row], starts[row + 1]):
+            weight, vector = weights[at], vectors[terms[at]]
+            for dimension in range(len(total)):
+                total[dimension] += weight * vector[dimension]
+    return sums
+
+
+@compiled
+def _descend(terms: Parts, slopes: Floats, vectors: Floats, squares: Floats, rate: np.float32) -> None:
+    """A step of AdaGrad with one rate for each term, which touches only the terms that occur."""
+    weights, texts, starts = terms
+    slope = np.zeros(vectors.shape[1], np.float32)
+    for term in range(len(vectors)):
+        if starts[term] == starts[term + 1]:
+            continue
+        for at in range(starts[term], starts[term + 1]):
+            weight, part = weights[at], slopes[texts[at]]
+            for dimension in range(len(slope)):
+                slope[dimension] += weight * part[dimension]
+        square = np.float32(0)
+        for dimension in range(len(slope)):
+            square += slope[dimension] * slope[dimension]
+        squares[term] += square
+        step, vector = rate / np.sqrt(squares[term]), vectors[term]
+        for dimension in range(len(slope)):
+            vector[dimension] -= step * slope[dimension]
+            slope[dimension] = 0

@@ -1,0 +1,130 @@
+import json
+import re
+
+import pymarc
+import pytest
+
+import kgtool
+from kgtool import KgtoolError
+from kgtool.formats.records.reading import RecordReader
+from kgtool.subjects import export_marc, import_results
+
+GND = "https://d-nb.info/gnd/"
+XML = """<?xml version='1.0' encoding='UTF-8'?>
+<!-- exported -->
+<m:collection xmlns:m="http://www.loc.gov/MARC21/slim">
+ <m:record>
+  <m:leader>00000nam a2200000 c 4500</m:leader>
+  <m:controlfield tag="001">b1</m:controlfield>
+  <m:controlfield tag="008">240101s2024    gw            000 0 ger d</m:controlfield>
+  <m:datafield tag='245' ind1='1' ind2='0'>
+    <m:subfield code="a">&lt;&lt;Die&gt;&gt; Bienen :</m:subfield>
+    <m:subfield code="b">ein Buch /</m:subfield></m:datafield>
+  <m:datafield tag="520" ind1=" " ind2=" "><m:subfield code="a">Vom Honig.</m:subfield></m:datafield>
+  <m:datafield tag="650" ind1=" " ind2="7"><m:subfield code="8">1\\p</m:subfield>
+    <m:subfield code="0">(DE-588)1-1</m:subfield></m:datafield>
+  <m:datafield tag="689" ind1="0" ind2="0"><m:subfield code="0">(DE-588)2-2</m:subfield></m:datafield>
+  <m:datafield tag="883" ind1="0" ind2=" "><m:subfield code="8">1\\p</m:subfield></m:datafield>
+  <m:datafield tag="900" ind1=" " ind2=" "><m:subfield code="a">local</m:subfield></m:datafield>
+ </m:record>
+ <m:record>
+  <m:leader>00000nam a2200000 c 4500</m:leader>
+  <m:controlfield tag="001">b2</m:controlfield>
+  <m:datafield tag="245" ind1="1" ind2="0"><m:subfield code="a">Schiffe</m:subfield></m:datafield>
+ </m:record>
+</m:collection>
+"""
+ADDED = re.compile(
+    rb'\s*<(\w+:|)datafield tag="(650|883)"[^>]*>\s*<\1subfield code="8">\d+\\p<'
+    rb'(?:(?!</\1datafield).)*?(?:"2">gnd|>kgtool)<.*?</\1datafield>',
+    re.DOTALL,
+)
+
+
+@pytest.fixture(params=["xml", "utf-8", "marc-8"])
+def catalogue(request, tmp_path):
+    path = tmp_path / "books.xml"
+    path.write_text(XML)
+    if request.param == "xml":
+        return path
+    chunks = [record.as_marc() for record in pymarc.parse_xml_to_array(str(path))]
+    coding = b"a" if request.param == "utf-8" else b" "
+    (tmp_path / "books.mrc").write_bytes(b"".join(chunk[:9] + coding + chunk[10:] for chunk in chunks))
+    return tmp_path / "books.mrc"
+
+
+def parsed(path):
+    return (
+        pymarc.parse_xml_to_array(str(path))
+        if path.suffix == ".xml"
+        else list(pymarc.MARCReader(path.read_bytes()))
+    )
+
+
+def accept_for(records, identifiers, tmp_path):
+    hits = [
+        ("3-3", "Bank (Möbel) & <mehr>", 0.9),
+        ("4-4", "Bank (Möbel)", 0.8),
+        ("2-2", "Da", 0.7),
+        ("5-5", "Nein", 0.1),
+    ]
+    results = [
+        {"uri": f"http://d-nb.info/gnd/{code}", "label": label, "score": score} for code, label, score in hits
+    ]
+    (tmp_path / "run.jsonl").write_text(
+        "\n".join(json.dumps({"document_id": each, "results": results}) for each in identifiers)
+    )
+    import_results(tmp_path / "run.jsonl", records=records, run="run")
+    kgtool.review.accept("run", above=0.5)
+
+
+def test_a_record_is_read_without_the_headings_that_a_machine_assigned(catalogue):
+    first, _ = RecordReader([catalogue])
+    assert (first.title, first.abstract, first.language, first.type) == (
+        "Die Bienen : ein Buch",
+        "Vom Honig.",
+        "de",
+        "Book",
+    )
+    assert first.subjects == (GND + "2-2",)
+    assert next(iter(RecordReader([catalogue], machine_subjects=True))).subjects == (GND + "1-1", GND + "2-2")
+
+
+def test_accepted_subjects_are_added_once_with_their_provenance_and_nothing_else_changes(catalogue, tmp_path):
+    accept_for(catalogue, ["b1"], tmp_path)
+    copy = catalogue.with_stem("copy")
+    assert export_marc("run", catalogue, copy) == 2
+    (before, other), (after, same) = parsed(catalogue), parsed(copy)
+    new = [field for field in after.fields if field.get("8") in ("2\\p", "3\\p")]
+    assert [str(field) for field in after.fields if field not in new] == list(map(str, before.fields))
+    assert str(same) == str(other)
+    assert [field.tag for field in after.fields] == sorted(field.tag for field in after.fields)
+    assert (new[1]["a"], new[1]["0"], new[1]["2"]) == ("Bank", "(DE-588)4-4", "gnd")
+    assert new[1]["g"] == ("M&#x00F6;bel" if after.leader[9] == " " else "Möbel")
+    assert (new[3].tag, new[3]["8"], new[3]["a"], new[3]["c"]) == ("883", new[1]["8"], "kgtool", "0.800")
+    if copy.suffix == ".xml":
+        assert ADDED.sub(b"", copy.read_bytes()) == catalogue.read_bytes()
+    assert export_marc("run", copy, catalogue.with_stem("again")) == 0
+    assert catalogue.with_stem("again").read_bytes() == copy.read_bytes()
+    with pytest.raises(KgtoolError, match="is an input"):
+        export_marc("run", catalogue, catalogue)
+
+
+def test_a_damaged_binary_record_does_not_lose_the_next(tmp_path):
+    (tmp_path / "books.xml").write_text(XML)
+    first, second = (record.as_marc() for record in pymarc.parse_xml_to_array(str(tmp_path / "books.xml")))
+    (tmp_path / "books.mrc").write_bytes(first[:60] + first[90:] + b"\r\n" + second + b"\r\n")
+    reader = RecordReader([tmp_path / "books.mrc"])
+    assert [each.title for each in reader] == ["Schiffe"]
+    assert "record 1 is damaged" in next(iter(reader.skipped))
+
+
+def test_real_records_keep_every_byte(shared_data, tmp_path):
+    records = list(RecordReader([shared_data / "marc"]))
+    assert len(records) == 29
+    assert all(each.title and "<<" not in each.title for each in records)
+    assert sum(bool(each.subjects) for each in records) > 20
+    accept_for(shared_data / "marc", [each.identifier for each in records], tmp_path)
+    assert export_marc("run", shared_data / "marc", tmp_path / "copies") == 29 * 3
+    for file in (shared_data / "marc").iterdir():
+        assert ADDED.sub(b"", (tmp_path / "copies" / file.name).read_bytes()) == file.read_bytes()

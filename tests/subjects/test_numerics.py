@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scipy.sparse import random_array
+from sklearn.svm import LinearSVC
+
+from kgtool.subjects import sparse, tuning
+from kgtool.subjects.analysis import Analyser, words_of
+from kgtool.subjects.ranker import Examples, Ranker, probabilities
+from kgtool.subjects.sources import classifiers
+
+
+def random_rows(shape, seed, density=0.2):
+    return random_array(shape, density=density, format="csr", dtype=np.float32, rng=seed)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_compiled_products_agree_with_dense_ones(seed):
+    queries, vectors = random_rows((9, 30), seed), random_rows((25, 30), seed + 100)
+    dense = (queries @ vectors.T).toarray()
+    top = sparse.strongest_products(queries, vectors.T.tocsr(), 4)
+    assert top.toarray() == pytest.approx(np.where(dense >= np.sort(dense)[:, [-4]], dense, 0))
+    assert all(np.all(np.diff(top[[row]].data) <= 0) for row in range(9))
+    wanted = np.random.default_rng(seed).integers(-1, 5, (9, 3))
+    found = sparse.wanted_products(queries, vectors, wanted, np.arange(0, 26, 5))[0]
+    best_of_five = np.take_along_axis(dense.reshape(9, 5, 5).max(axis=2), wanted, axis=1)
+    assert found == pytest.approx(np.where(wanted < 0, 0, best_of_five))
+
+
+def test_the_classifiers_agree_with_liblinear():
+    records = sparse.scaled(random_rows((120, 40), 0), 2)
+    signs = np.where(records[:, :5].sum(axis=1) > 0.4, 1, -1)
+    examples = sparse.as_rows(signs, np.arange(120), np.array([0, 120]), 120)
+    weights, _ = classifiers._fit_machines(sparse.parts(records), sparse.parts(examples), np.array([40]), 40)
+    theirs = LinearSVC(C=classifiers._COST).fit(records, signs).coef_[0]
+    assert np.corrcoef(sparse.as_rows(*weights, 40).toarray()[0], theirs)[0, 1] > 0.97
+
+
+def test_tuning_brings_records_near_their_subjects():
+    records, names = random_rows((200, 60), 0), random_rows((8, 60), 1)
+    right = records[:, :8].toarray().argmax(axis=1)
+    subjects = sparse.as_rows(np.ones(200), right, np.arange(201), 8)
+    initial = tuning.initial_vectors(
+        np.random.default_rng(0).normal(size=(60, 32)).astype(np.float32), np.ones(60)
+    )
+
+    def accuracy(vectors):
+        return np.mean(
+            (tuning.embed(records, vectors) @ tuning.embed(names, vectors).T).argmax(axis=1) == right
+        )
+
+    assert accuracy(tuning.tuned(initial, records, names, subjects)) > 0.7 > 0.3 > accuracy(initial)
+
+
+def test_the_rankers_scores_are_probabilities():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(3000, 20, 2)).astype(np.float16)
+    right = random.random((3000, 20)) < probabilities(2.0 * features[..., 0] - 2)
+    examples = Examples(["telling", "noise"], features, np.ones_like(right), right, right.sum(axis=1) + 1)
+    unseen = examples[2000:]
+    scores = probabilities(Ranker.fit(examples[:1600], examples[1600:2000]).log_odds_of(unseen))
+    for low in (0, 0.2, 0.5, 0.8):
+        band = (scores >= low) & (scores < low + 0.2)
+        assert unseen.right[band].mean() == pytest.approx(scores[band].mean(), abs=0.06)
+
+
+def test_words_of_any_script_stay_whole():
+    assert words_of("C++ und C#, «Möbel-Bau» हिन्दी 物理") == [
+        "C++",
+        "und",
+        "C#",
+        "Möbel",
+        "Bau",
+        "हिन्दी",
+        "物",
+        "理",
+    ]
+
+
+def test_a_word_that_two_languages_share_has_one_stem():
+    assert len(set(Analyser(["de", "en"]).stems(["Simulationen", "simulations", "SIMULATION"]))) == 1
