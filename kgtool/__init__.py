@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from kgtool.graphs.housekeeping import backup, drop, list_graphs, restore, show
     from kgtool.graphs.loading import load
     from kgtool.graphs.querying import query
+    from kgtool.relations import taxonomy
 
 __all__ = [
     "InputError",
@@ -44,10 +45,16 @@ __all__ = [
     "restore",
     "review",
     "show",
+    "taxonomy",
 ]
 
 # Imported on first use, so that no command waits for another's libraries.
-_PACKAGES = {"datasets": "datasets", "relations": "relations", "review": "curation.review"}
+_PACKAGES = {
+    "datasets": "datasets",
+    "relations": "relations",
+    "review": "curation.review",
+    "taxonomy": "relations.taxonomy",
+}
 _VERBS = {
     "check": "checks.checking",
     "demo": "demonstration",

@@ -1,10 +1,13 @@
 import os
+import re
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 from rdflib import SKOS, Graph
+from rdflib.compare import isomorphic
 
 ROOT = Path(__file__).parents[1]
 
@@ -32,3 +35,11 @@ def test_the_wheel_runs_the_demo_from_any_folder(tmp_path):
     source = Graph().parse(tmp_path / "kgtool-demo/sky.ttl")
     assert not source - curated
     assert (None, SKOS.broader, None) in curated - source
+
+
+def test_the_python_page_runs(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "work")
+    monkeypatch.chdir(tmp_path / "work")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1], names)
+    assert isomorphic(names["graph"], Graph().parse("sky-curated.ttl"))

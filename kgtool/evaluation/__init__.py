@@ -1,19 +1,28 @@
 """Scoring runs against gold graphs, with the queries in `sparql/evaluation/`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pyoxigraph import Store
 
 from kgtool.errors import KgtoolError
 from kgtool.evaluation.pairs import PairEvaluation, evaluate_pairs
 from kgtool.evaluation.steps import GOLD, RUN, Steps
+from kgtool.evaluation.taxonomies import TaxonomyEvaluation, evaluate_taxonomy
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import quads
 
+Evaluation = PairEvaluation | TaxonomyEvaluation
 
-def evaluate(runs: str | Sequence[str], *, gold: GraphInput, store: StorePath = None) -> list[PairEvaluation]:
+_BY_CONTENT: dict[str, Callable[[str, Steps], Evaluation]] = {
+    "relations": evaluate_pairs,
+    "taxonomy": evaluate_taxonomy,
+    "extension": evaluate_taxonomy,
+}
+
+
+def evaluate(runs: str | Sequence[str], *, gold: GraphInput, store: StorePath = None) -> list[Evaluation]:
     """Score each finished run against a stored source or a file. A missing prediction counts as wrong."""
     database = Store()
     evaluations = []
@@ -22,9 +31,9 @@ def evaluate(runs: str | Sequence[str], *, gold: GraphInput, store: StorePath = 
         with open_graph(gold, store=store) as opened:
             database.bulk_extend(quads(opened.written(), GOLD))
         for entry in entries:
-            if entry.content != "relations":
+            if entry.content not in _BY_CONTENT:
                 raise KgtoolError(f"The run {entry.name!r} holds {entry.content}, which cannot be evaluated.")
             database.clear_graph(RUN)
             database.bulk_extend(quads(snapshot.graph(entry).match(), RUN))
-            evaluations.append(evaluate_pairs(entry.name, Steps(database)))
+            evaluations.append(_BY_CONTENT[entry.content](entry.name, Steps(database)))
     return evaluations
