@@ -11,7 +11,7 @@ from kgtool.errors import InputError, KgtoolError, ModelError, StoreError
 from kgtool.version import __version__
 
 if TYPE_CHECKING:
-    from kgtool import datasets, relations
+    from kgtool import datasets, relations, subjects
     from kgtool.checks.checking import check
     from kgtool.curation import review
     from kgtool.curation.differences import diff
@@ -45,6 +45,7 @@ __all__ = [
     "restore",
     "review",
     "show",
+    "subjects",
     "taxonomy",
 ]
 
@@ -53,6 +54,7 @@ _PACKAGES = {
     "datasets": "datasets",
     "relations": "relations",
     "review": "curation.review",
+    "subjects": "subjects",
     "taxonomy": "relations.taxonomy",
 }
 _VERBS = {

@@ -15,6 +15,7 @@ _MODULES = {
     **dict.fromkeys(["load", "list", "show", "drop", "backup", "restore"], "store"),
     **dict.fromkeys(["export", "diff"], "curation"),
     **{name: name for name in ["check", "datasets", "demo", "evaluate", "query", "relations", "review"]},
+    "subjects": "subjects",
     "taxonomy": "taxonomy",
 }
 

@@ -7,6 +7,7 @@ import click
 import kgtool
 from kgtool.cli.options import format_option, store_option
 from kgtool.cli.rendering import print_json, print_records, print_rows
+from kgtool.cli.subjects import print_subject_evaluations
 from kgtool.cli.taxonomy import print_taxonomy_evaluations
 
 if TYPE_CHECKING:
@@ -28,12 +29,15 @@ def evaluate(runs: tuple[str, ...], form: str, **options: Any) -> None:
         print_json(evaluations[0] if len(evaluations) == 1 else evaluations)
         return
     from kgtool.evaluation.pairs import PairEvaluation
+    from kgtool.evaluation.subjects import SubjectEvaluation
     from kgtool.evaluation.taxonomies import TaxonomyEvaluation
 
     if pairs := [each for each in evaluations if isinstance(each, PairEvaluation)]:
         print_evaluations(pairs)
     if taxonomies := [each for each in evaluations if isinstance(each, TaxonomyEvaluation)]:
         print_taxonomy_evaluations(taxonomies)
+    if subjects := [each for each in evaluations if isinstance(each, SubjectEvaluation)]:
+        print_subject_evaluations(subjects)
 
 
 def print_evaluations(evaluations: "list[PairEvaluation]") -> None:

@@ -1,19 +1,22 @@
 """Scoring runs against gold graphs, with the queries in `sparql/evaluation/`."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from pyoxigraph import Store
 
 from kgtool.errors import KgtoolError
 from kgtool.evaluation.pairs import PairEvaluation, evaluate_pairs
 from kgtool.evaluation.steps import GOLD, RUN, Steps
+from kgtool.evaluation.subjects import SubjectEvaluation, evaluate_subjects
 from kgtool.evaluation.taxonomies import TaxonomyEvaluation, evaluate_taxonomy
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
+from kgtool.graphs.records import RecordsInput
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import quads
 
-Evaluation = PairEvaluation | TaxonomyEvaluation
+Evaluation = PairEvaluation | TaxonomyEvaluation | SubjectEvaluation
 
 _BY_CONTENT: dict[str, Callable[[str, Steps], Evaluation]] = {
     "relations": evaluate_pairs,
@@ -22,13 +25,19 @@ _BY_CONTENT: dict[str, Callable[[str, Steps], Evaluation]] = {
 }
 
 
-def evaluate(runs: str | Sequence[str], *, gold: GraphInput, store: StorePath = None) -> list[Evaluation]:
+def evaluate(
+    runs: str | Sequence[str], *, gold: "GraphInput | RecordsInput", store: StorePath = None
+) -> list[Evaluation]:
     """Score each finished run against a stored source or a file. A missing prediction counts as wrong."""
     database = Store()
     evaluations = []
     with StoreFolder(store).read() as snapshot:
         entries = [snapshot.catalogue.whole_run(run) for run in ([runs] if isinstance(runs, str) else runs)]
-        with open_graph(gold, store=store) as opened:
+        if any(entry.content == "subjects" for entry in entries):
+            if any(entry.content != "subjects" for entry in entries):
+                raise KgtoolError("Runs of subjects can only be compared with each other.")
+            return [*evaluate_subjects(entries, cast(RecordsInput, gold), snapshot, StoreFolder(store))]
+        with open_graph(cast(GraphInput, gold), store=store) as opened:
             database.bulk_extend(quads(opened.written(), GOLD))
         for entry in entries:
             if entry.content not in _BY_CONTENT:

@@ -2,6 +2,7 @@
 
 import heapq
 import logging
+import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -145,7 +146,7 @@ def _lexicon(sample: list[Record], vocabulary: Vocabulary, pieces: PretrainedPie
 
 def _folds(keys: Integers) -> Iterator[range]:
     """Stretches of the ascending keys. A small corpus is held out part by part, all of it in turn."""
-    size = max(1, min(len(keys) // _FOLDS, _RANKER_RECORDS))
+    size = min(math.ceil(len(keys) / _FOLDS), _RANKER_RECORDS)
     start = 0
     while start < min(len(keys), _ENOUGH_RANKER_RECORDS) and keys[0] != keys[-1]:
         stop = int(np.searchsorted(keys, keys[min(start + size, len(keys)) - 1], "right"))
