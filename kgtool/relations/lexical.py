@@ -19,14 +19,15 @@ _FUNCTION_WORDS = _PREPOSITIONS | {"and", "or", "the", "und", "oder", "die", "da
 _HEAD_FIRST_LANGUAGES = frozenset({"ca", "es", "fr", "it", "pt", "ro"})
 #: A shorter word ends too many others by chance to be taken for the head of a compound.
 _SHORTEST_PART = 4
-_ENGLISH_PLURALS = [
-    (re.compile(ending), singular)
-    for ending, singular in [
+_PLURALS = {
+    "en": [
         (r"(?<=..)ies$", "y"),
         (r"(?:(?<=ss)|(?<=x)|(?<=ch)|(?<=sh))es$", ""),
         (r"(?<=..[^su])(?<!i[cs])(?<!si)s$", ""),
-    ]
-]
+    ],
+    "de": [(r"(?<=....)(?:en|e|(?<=e[lr])n|(?<=[aoy])s)$", "")],
+    **{language: [(r"(?<=...)s$", "")] for language in ("es", "fr", "pt")},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,10 +119,15 @@ def compare(term: Wording, other: Wording) -> PairEvidence:
 
 def abbreviates(short: Wording, long: Wording) -> bool:
     """Whether `short` is the initials of `long`, with or without function words, or is in its brackets."""
-    if not short.acronym or len(long.words) < 2 or len(short.words) > 1:
-        return False
-    content = [word for word in long.words if word not in _FUNCTION_WORDS]
-    return short.acronym in (long.acronym, *("".join(w[0] for w in each) for each in (long.words, content)))
+    return bool(short.acronym) and len(short.words) == 1 and short.acronym in initials(long)
+
+
+def initials(phrase: Wording) -> set[str]:
+    """The acronyms that a phrase may go by; none for a single word."""
+    if len(phrase.words) < 2:
+        return set()
+    content = [word for word in phrase.words if word not in _FUNCTION_WORDS]
+    return {phrase.acronym, *("".join(word[0] for word in words) for words in (phrase.words, content))} - {""}
 
 
 def in_words(evidence: PairEvidence) -> str:
@@ -162,20 +168,16 @@ def _stems(words: list[str], language: str) -> tuple[str, ...]:
 
 
 def _key(text: str, language: str) -> str:
-    """English stems would also join `computers` and `computing`, so there only the plural goes."""
-    words = _words(text)
-    if language == "en":
-        words = [_singular(word) for word in words]
-    elif words:
-        words[-1:] = _stems(words[-1:], language)
+    """Only plural endings go: stems would also join `computers` and `computing`, or `Lehre` and `Lehrer`."""
+    words = [_singular(word, language) for word in map(_unaccented, _words(text))]
     # Digits keep their gaps: `802.11` is not `80.211`.
     return "".join(f"{word}." if word[-1:].isdigit() else word for word in words) or text
 
 
-def _singular(word: str) -> str:
-    for ending, singular in _ENGLISH_PLURALS:
-        if ending.search(word):
-            return ending.sub(singular, word)
+def _singular(word: str, language: str) -> str:
+    for ending, singular in _PLURALS.get(language, ()):
+        if re.search(ending, word):
+            return re.sub(ending, singular, word)
     return word
 
 

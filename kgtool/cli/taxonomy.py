@@ -1,0 +1,135 @@
+"""The `taxonomy` commands."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import kgtool
+from kgtool.cli.options import base_option, format_option, language_option, run_option, store_option
+from kgtool.cli.rendering import print_json, print_records, print_rows
+
+if TYPE_CHECKING:
+    from kgtool.evaluation.taxonomies import TaxonomyEvaluation
+
+_SHOWN = 30
+
+model_option = click.option(
+    "--model", metavar="M", help="Rankers that `taxonomy train` made.  [default: the built-in ones]"
+)
+encoder_option = click.option(
+    "--encoder", metavar="SPEC", help="A sentence-transformers model.  [default: chosen by the language]"
+)
+
+
+@click.group()
+def taxonomy() -> None:
+    """Build, extend and audit hierarchies."""
+
+
+@taxonomy.command()
+@click.argument("terms")
+@click.option("-o", "--output", metavar="FILE", help="Write the proposed scheme as RDF, such as a .ttl file.")
+@run_option
+@language_option
+@base_option
+@model_option
+@encoder_option
+@click.option(
+    "--llm",
+    metavar="SPEC",
+    help="The model that reads doubtful links, or none.  [default: built in, for English]",
+)
+@format_option("table", "json")
+@store_option
+def build(terms: str, form: str, **options: Any) -> None:
+    """Arrange a list of terms into a SKOS scheme.
+
+    Example: kgtool taxonomy build terms.txt --base https://example.org/topics/ -o topics.ttl
+    """
+    result = kgtool.taxonomy.build(terms, **options)
+    if form == "json":
+        print_json(vars(result) | {"run": result.run.name, "vocabulary": result.run.target})
+    else:
+        print_records([result], ["terms", "synonyms", "links", "top_concepts", "dropped"])
+    summary = f"Stored as the run {result.run.name}. What you accept goes into {result.run.target}."
+    click.echo(summary, err=form != "table")
+
+
+@taxonomy.command()
+@click.argument("vocab")
+@click.argument("terms")
+@click.option("-o", "--output", metavar="FILE", help="Write the candidates to a .csv, .tsv or .xlsx file.")
+@run_option
+@click.option("--language", metavar="TAG", help="The terms' language.  [default: the one they look like]")
+@base_option
+@model_option
+@encoder_option
+@format_option()
+@store_option
+def extend(vocab: str, terms: str, form: str, **options: Any) -> None:
+    """Rank five parents for each new term, or find the concept that it is a synonym of.
+
+    Example: kgtool taxonomy extend thesaurus.ttl new-terms.txt -o parents.csv
+    """
+    result = kgtool.taxonomy.extend(vocab, terms, **options)
+    if form == "json":
+        print_json({"run": result.run.name, "placements": result.placements})
+    elif not options["output"]:
+        rows = []
+        for each in result.placements:
+            best = each.synonym if each.synonym and each.verdict in ("synonym", "known") else each.parents[0]
+            rows.append((each.term, each.verdict, best.label, best.score, best.evidence))
+        print_rows(["term", "verdict", "concept", "score", "evidence"], rows, form)
+    summary = f"Stored the candidates for {len(result.placements):,} terms as the run {result.run.name}."
+    click.echo(summary, err=form != "table")
+
+
+@taxonomy.command()
+@click.argument("vocab")
+@click.option("-o", "--output", metavar="FILE", help="Write the list to a .csv, .tsv or .xlsx file.")
+@run_option
+@click.option("--language", metavar="TAG", help="The language of the labels to read.  [default: commonest]")
+@model_option
+@encoder_option
+@format_option()
+@store_option
+def audit(vocab: str, form: str, **options: Any) -> None:
+    """List doubtful links, missing links and duplicates, likeliest first.
+
+    Example: kgtool taxonomy audit thesaurus.ttl --run spring-clean
+    """
+    result = kgtool.taxonomy.audit(vocab, **options)
+    if form == "json":
+        print_json({"run": result.run.name, "suspicions": result.suspicions})
+    elif not options["output"]:
+        shown = result.suspicions[: _SHOWN if form == "table" else None]
+        print_records(shown, ["number", "kind", "label", "other_label", "score", "evidence"], form)
+    summary = (
+        f"Stored {len(result.suspicions):,} proposals. `kgtool review list {result.run.name}` shows them."
+    )
+    click.echo(summary, err=form != "table")
+
+
+@taxonomy.command()
+@click.argument("vocabs", nargs=-1, required=True)
+@click.option("--model", required=True, metavar="M", help="A name in the store, or the path of a folder.")
+@click.option(
+    "--language", "languages", multiple=True, metavar="TAG", help="Repeatable.  [default: the commonest]"
+)
+@encoder_option
+@store_option
+def train(vocabs: tuple[str, ...], **options: Any) -> None:
+    """Learn the rankers of `build` from vocabularies like the one that you want.
+
+    Example: kgtool taxonomy train thesaurus.ttl --model ours
+    """
+    kgtool.taxonomy.train(vocabs, **options)
+    click.echo(f"Trained the model {options['model']}.")
+
+
+def print_taxonomy_evaluations(evaluations: "list[TaxonomyEvaluation]") -> None:
+    measures = [name for name in vars(evaluations[0]) if name != "run"]
+    print_rows(
+        ["measure", *(each.run for each in evaluations)],
+        ([name, *(getattr(each, name) for each in evaluations)] for name in measures),
+    )

@@ -1,0 +1,97 @@
+"""Doubtful links, missing links and duplicates in a vocabulary, as a stored run."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyoxigraph import Triple
+
+from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
+from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.loading import stored_vocabulary
+from kgtool.models.encoders import open_encoder
+from kgtool.namespaces import KG, SKOS
+from kgtool.relations.taxonomy.doubting import Kind, find_doubts
+from kgtool.relations.taxonomy.hierarchy import Hierarchy
+from kgtool.relations.taxonomy.inputs import checked_store, digest_of, open_hierarchy
+from kgtool.relations.taxonomy.rankers import open_rankers
+from kgtool.store.catalogue import Entry
+from kgtool.store.folder import StorePath
+from kgtool.store.predictions import Prediction
+from kgtool.store.runs import Job, read_predictions, record_run
+
+COLUMNS = ["number", "kind", "concept", "label", "other", "other_label", "score", "evidence"]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    #: The proposal's number in the run, which is also its rank.
+    number: int
+    kind: Kind
+    concept: str
+    label: str
+    #: The parent or, of two duplicates, the one that accepting would deprecate.
+    other: str
+    other_label: str
+    score: float
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    run: Entry
+    #: Likeliest first.
+    suspicions: list[Suspicion]
+
+
+def audit(
+    vocab: GraphInput,
+    *,
+    model: str | None = None,
+    encoder: str | None = None,
+    run: str | None = None,
+    output: PathLike | None = None,
+    language: str | None = None,
+    store: StorePath = None,
+) -> Audit:
+    """Propose to take out doubtful links, to add missing ones and to merge duplicates.
+
+    No link is judged by a ranker that was trained on it. `model` serves for duplicates, and for a
+    vocabulary that is too small to learn from.
+    """
+    folder = checked_store(store, run, output, TABLE_EXTENSIONS, [vocab])
+    rankers = open_rankers(model, folder)
+    source = stored_vocabulary(vocab, folder)
+    hierarchy = open_hierarchy(source.name, folder, language)
+    embedder = open_encoder(encoder, language=hierarchy.language, progress=log.info)
+    settings = {"language": hierarchy.language, "curated_view": digest_of(hierarchy)}
+    job = Job(
+        task="audit",
+        target=source.name,
+        inputs={source.name: source.digest},
+        parameters=rankers.provenance | embedder.provenance | settings,
+    )
+
+    def predict(_: Sequence[Hierarchy]) -> Iterator[Prediction]:
+        for rank, doubt in enumerate(find_doubts(hierarchy, embedder, rankers), 1):
+            one, other = hierarchy.concepts[doubt.concept].node, hierarchy.concepts[doubt.other].node
+            triple = Triple(one, KG.synonym if doubt.kind == "duplicate" else SKOS.broader, other)
+            yield Prediction(triple, doubt.score, doubt.evidence, rank, removes=doubt.kind == "doubtful-link")
+
+    entry = record_run(folder, job, [hierarchy], predict, name=run)
+    with folder.read() as snapshot:
+        predictions = read_predictions(snapshot.graph(entry))
+    labels = {concept.node: concept.label for concept in hierarchy.concepts}
+    suspicions = []
+    for number, each in predictions.items():
+        one, other = each.triple.subject, each.triple.object
+        link: Kind = "doubtful-link" if each.removes else "missing-link"
+        kind: Kind = "duplicate" if each.triple.predicate == KG.synonym else link
+        ends = one.value, labels[one], other.value, labels[other]  # type: ignore[union-attr]
+        suspicions.append(Suspicion(number, kind, *ends, each.score or 0.0, each.evidence))
+    if output:
+        write_table(Path(output), COLUMNS, ([getattr(each, name) for name in COLUMNS] for each in suspicions))
+    return Audit(entry, suspicions)

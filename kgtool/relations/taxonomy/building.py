@@ -1,0 +1,171 @@
+"""Building a scheme from a list of terms, as a stored run."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.formats.rdf_writer import RDF_EXTENSIONS, write_rdf
+from kgtool.graphs.concepts import folded
+from kgtool.graphs.edits import Edits
+from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.opening import open_graph
+from kgtool.graphs.targets import Target, link_terms
+from kgtool.models.encoders import open_encoder
+from kgtool.namespaces import KG, RDF, SKOS
+from kgtool.relations.strategies import open_classifier
+from kgtool.relations.taxonomy.arranging import Arrangement, Settled, arrange
+from kgtool.relations.taxonomy.inputs import TermsInput, checked_store, digest_of, open_terms
+from kgtool.relations.taxonomy.rankers import open_rankers
+from kgtool.store.catalogue import Entry, name_from
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.graph import Term
+from kgtool.store.predictions import Prediction
+from kgtool.store.runs import Job, record_run
+from kgtool.terms import term_node
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Taxonomy:
+    #: Its `target` names the vocabulary that accepted proposals fill.
+    run: Entry
+    terms: int
+    synonyms: int
+    links: int
+    top_concepts: int
+    #: Links that were given up to resolve a conflict.
+    dropped: int
+
+
+def build(
+    terms: TermsInput,
+    *,
+    model: str | None = None,
+    encoder: str | None = None,
+    llm: str | None = None,
+    run: str | None = None,
+    output: PathLike | None = None,
+    language: str | None = None,
+    base: str | None = None,
+    store: StorePath = None,
+) -> Taxonomy:
+    """Propose a SKOS scheme in which every term is a label, and store it as a run.
+
+    `output` is the scheme that accepting the whole run gives. What was accepted or rejected in an earlier
+    build of a list with the same name and base still holds. The order of the terms has no effect.
+    `llm` reads the doubtful links. By default the built-in one does for English; `none` asks no model.
+    """
+    folder = checked_store(store, run, output, list(RDF_EXTENSIONS), [terms])
+    label, listed = open_terms(terms, folder)
+    texts = sorted(listed)
+    rankers = open_rankers(model, folder)
+    embedder = open_encoder(encoder, language=language, progress=log.info)
+    in_english = (language or "en").lower().partition("-")[0] == "en"
+    classifier = None
+    if llm != "none" and (llm or in_english):
+        classifier = open_classifier(llm=llm, progress=log.info)
+    name = _target_name(label, base, folder)
+    target = link_terms(texts, None, default_name=name, language=language or "en", base=base, folder=folder)
+    settled = _settled(texts, target, folder)
+    settings = {"language": target.language, "base": target.base, "decisions": digest_of(settled)}
+    settings |= {f"llm_{key}": value for key, value in classifier.provenance.items()} if classifier else {}
+    job = Job(
+        task="taxonomy",
+        target=name,
+        inputs={label: digest_of(texts)},
+        parameters=rankers.provenance | embedder.provenance | settings,
+    )
+
+    def predict(_: Sequence[list[str]]) -> Iterator[Prediction]:
+        arrangement = arrange(texts, target.language, embedder, rankers, settled, classifier)
+        return _predictions(arrangement, texts, target)
+
+    entry = record_run(folder, job, [texts], predict, name=run)
+    with open_graph(name, store=folder.path) as opened:
+        proposals = opened.proposals(entry.name)
+        if output:
+            write_rdf([*opened.written(), *Edits(opened.concepts, proposals).added], Path(output))
+    stated = Counter(proposal.changes[0].triple.predicate for proposal in proposals)
+    return Taxonomy(
+        run=entry,
+        terms=len(texts),
+        synonyms=stated[KG.synonym] + stated[SKOS.altLabel],
+        links=stated[SKOS.broader],
+        top_concepts=stated[RDF.type],
+        dropped=entry.predictions - len(proposals),
+    )
+
+
+def _target_name(label: str, base: str | None, folder: StoreFolder) -> str:
+    """Named after the list. A name is passed over if it holds anything but an empty scheme of this base."""
+    entries = folder.catalogue().entries
+
+    def serves(name: str) -> bool:
+        if name not in entries or entries[name].format != "empty scheme":
+            return name not in entries
+        with open_graph(name, store=folder.path) as opened:
+            scheme: str = opened.concepts.main_scheme.value
+        return scheme in (base, base.rstrip("/#:")) if base else scheme.startswith("urn:kgtool:")
+
+    stem = f"{name_from(Path(label.removesuffix('.gz')).stem)[:40]}-taxonomy"
+    return next(filter(serves, (stem if n == 1 else f"{stem}-{n}" for n in count(1))))
+
+
+def _settled(texts: list[str], target: Target, folder: StoreFolder) -> Settled:
+    number: dict[Term, int] = {
+        triple.object: at
+        for at, text in enumerate(texts)
+        for triple in target.terms[text]
+        if triple.predicate == KG.denotes
+    }
+    settled = Settled({}, {})
+    with open_graph(target.name, store=folder.path) as opened:
+        for proposal in opened.decided.values():
+            triple, removes = proposal.changes[0]
+            if not removes and triple.subject in number and triple.object in number:
+                one, other = number[triple.subject], number[triple.object]
+                if triple.predicate == SKOS.broader:
+                    settled.links[one, other] = proposal.status == "accepted"
+                elif triple.predicate == KG.synonym:
+                    settled.synonyms[min(one, other), max(one, other)] = proposal.status == "accepted"
+    return settled
+
+
+def _predictions(arrangement: Arrangement, texts: list[str], target: Target) -> Iterator[Prediction]:
+    nodes = [term_node(text) for text in texts]
+
+    def about(*terms: int) -> tuple[tuple[tuple[NamedNode, NamedNode], ...], tuple[Triple, ...]]:
+        details = tuple(zip((KG.first, KG.second), (nodes[term] for term in terms), strict=False))
+        return details, tuple(triple for term in terms for triple in target.terms[texts[term]])
+
+    for term in arrangement.tops:
+        details, context = about(term)
+        triple = Triple(nodes[term], RDF.type, SKOS.Concept)
+        yield Prediction(
+            triple, 1.0, "A term of the list, with no likely parent", details=details, context=context
+        )
+    for term, name in arrangement.synonyms:
+        details, context = about(term, name.concept)
+        # Of two new terms, accepting keeps the first. Those that differ only in case are one concept already.
+        triple = Triple(nodes[name.concept], KG.synonym, nodes[term])
+        if folded(texts[term]) == folded(texts[name.concept]):
+            triple = Triple(triple.subject, SKOS.altLabel, Literal(texts[term], language=target.language))
+        yield Prediction(triple, name.score, name.evidence, details=details, context=context)
+    ranks: Counter[int] = Counter()
+    for term, parent, dropped_because in arrangement.links:
+        details, context = about(term, parent.concept)
+        ranks[term] += 1
+        yield Prediction(
+            Triple(nodes[term], SKOS.broader, nodes[parent.concept]),
+            parent.score,
+            parent.evidence,
+            ranks[term],
+            details=(*details, (KG.droppedBecause, Literal(dropped_because))) if dropped_because else details,
+            context=context,
+        )

@@ -1,0 +1,116 @@
+"""A vocabulary as the rankers see it: numbered concepts, with their texts in one language and their links."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import rustworkx
+from pyoxigraph import Literal, NamedNode
+
+from kgtool.store.graph import Graph, Term
+from kgtool.terms import clean_term
+
+Link = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Concept:
+    #: The preferred label, without a leading notation such as `B.04`.
+    name: str
+    node: NamedNode | None = None
+    #: The preferred label as it is written.
+    label: str = ""
+    synonyms: tuple[str, ...] = ()
+    definition: str = ""
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    concepts: Sequence[Concept]
+    language: str
+    #: Each is a child's number and its parent's.
+    links: Sequence[Link] = ()
+    #: Both directions of each `skos:related`.
+    related: Sequence[Link] = ()
+
+    def __len__(self) -> int:
+        return len(self.concepts)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [concept.name for concept in self.concepts]
+
+    @cached_property
+    def graph(self) -> "rustworkx.PyDiGraph[int, None]":
+        """Edges run from parent to child, so that rustworkx's ancestors are a concept's ancestors."""
+        graph: rustworkx.PyDiGraph[int, None] = rustworkx.PyDiGraph()
+        graph.add_nodes_from(range(len(self)))
+        graph.add_edges_from_no_data([(parent, child) for child, parent in self.links])
+        return graph
+
+    def parents(self, concept: int) -> list[int]:
+        return sorted(self.graph.predecessor_indices(concept))
+
+    def children(self, concept: int) -> list[int]:
+        return sorted(self.graph.successor_indices(concept))
+
+    def ancestors(self, concept: int) -> set[int]:
+        return rustworkx.ancestors(self.graph, concept)
+
+    def descendants(self, concept: int) -> set[int]:
+        return rustworkx.descendants(self.graph, concept)
+
+    def leaves(self) -> list[int]:
+        """The concepts that have a parent and no child."""
+        return sorted({child for child, _ in self.links} - {parent for _, parent in self.links})
+
+    def only(self, kept: Iterable[int]) -> "Hierarchy":
+        """These concepts, numbered in this order, with the links among them."""
+        number = {old: new for new, old in enumerate(kept)}
+
+        def among(links: Sequence[Link]) -> list[Link]:
+            return [(number[one], number[two]) for one, two in links if one in number and two in number]
+
+        concepts = [self.concepts[old] for old in number]
+        return replace(self, concepts=concepts, links=among(self.links), related=among(self.related))
+
+
+def read_hierarchy(graph: Graph, language: str | None = None) -> Hierarchy:
+    """The live concepts that have a label, in the order of their IRIs. `language` defaults to the commonest.
+
+    A concept that has no preferred label in the language goes by its English one, or by any other.
+    """
+    facts: dict[str, dict[NamedNode, list[Term]]] = defaultdict(lambda: defaultdict(list))
+    for concept, aspect, value in graph.select("taxonomy/concepts"):
+        facts[aspect.value][concept].append(value)
+    preferred = {
+        node: written
+        for node, labels in facts["preferred"].items()
+        if (written := [label for label in labels if label.value.strip()])
+    }
+    counts = Counter(label.language for labels in preferred.values() for label in labels if label.language)
+    language = language or max(sorted(counts), key=lambda tag: (counts[tag], tag == "en"), default="en")
+    primary = language.partition("-")[0].lower()
+
+    def fits(text: Literal) -> bool:
+        return (text.language or primary).partition("-")[0] == primary
+
+    def texts(aspect: str, node: NamedNode) -> list[str]:
+        return sorted({clean_term(text.value) for text in facts[aspect][node] if fits(text)} - {""})
+
+    concepts = []
+    for node in sorted(preferred, key=str):
+        best = min(preferred[node], key=lambda text: (not fits(text), text.language != "en", str(text)))
+        label = clean_term(best.value)
+        code, _, rest = label.partition(" ")
+        name = rest if rest and code in texts("notation", node) else label
+        synonyms = tuple(text for text in texts("alternative", node) if text != name)
+        concepts.append(Concept(name, node, label, synonyms, " ".join(texts("definition", node))))
+    number = {concept.node: at for at, concept in enumerate(concepts)}
+
+    def links(aspect: str) -> list[Link]:
+        pairs = ((one, two) for one, others in facts[aspect].items() for two in others if one != two)
+        return sorted({(number[one], number[two]) for one, two in pairs if one in number and two in number})
+
+    return Hierarchy(concepts, language, links("parent"), links("related"))

@@ -1,0 +1,96 @@
+"""The concepts that a term may be another name for."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from kgtool.models.encoders import Vectors
+from kgtool.relations.lexical import Wording, compare, in_words, initials
+from kgtool.relations.taxonomy.index import ConceptIndex
+from kgtool.relations.taxonomy.learning import Judge
+from kgtool.relations.taxonomy.likeness import Indices, Terms, likeness, top
+
+#: The judge's probabilities suppose that this share of terms are synonyms.
+SYNONYM_SHARE = 0.12
+LIKELY = 0.5
+_NEAREST = 4
+_MOST_BY_SPELLING = 20
+
+
+class Guess(NamedTuple):
+    concept: int
+    score: float
+    evidence: str
+
+
+class Match(NamedTuple):
+    """A term, and a label of a concept that lies close to it."""
+
+    term: int
+    concept: int
+    label: str
+    features: list[float]
+
+
+def find_synonyms(index: ConceptIndex, terms: Terms, own: Indices, judge: Judge) -> list[list[Guess]]:
+    """For each term, the few closest concepts other than its own, likeliest first."""
+    matches = list(close_labels(index, terms, own))
+    scores = judge(match_rows(matches)).tolist()
+    best: list[dict[int, Guess]] = [{} for _ in range(len(terms))]
+    for score, match in sorted(zip(scores, matches, strict=True), key=lambda each: -each[0]):
+        evidence = compare(terms.wordings[match.term], index.reader.wording(match.label))
+        reason = f"; {in_words(evidence)}" if evidence.variant or evidence.acronym else ""
+        guess = Guess(match.concept, score, f"similarity {match.features[0]:.2f} to {match.label}{reason}")
+        best[match.term].setdefault(match.concept, guess)
+    return [list(guesses.values()) for guesses in best]
+
+
+def match_rows(matches: list[Match]) -> Vectors:
+    return np.array([match.features for match in matches] or np.zeros((0, 1)), np.float32)
+
+
+def close_labels(index: ConceptIndex, terms: Terms, own: Indices) -> Iterator[Match]:
+    """The nearest labels, and those that are a variant, an acronym or the long form of the term."""
+    labels = index.names + index.synonyms
+    owners = np.concatenate([np.arange(len(index)), index.synonyms_of.tocsc().indices])
+    spelt: dict[str, list[int]] = defaultdict(list)
+    for place, label in enumerate(labels.wordings):
+        for key in _keys(label, "short", "long"):
+            spelt[key].append(place)
+    for rows in index.blocks(len(terms)):
+        meaning, spelling = terms.meaning[rows] @ labels.meaning.T, terms.spelling[rows] @ labels.spelling.T
+        closeness = np.where(owners == own[rows, None], -np.inf, likeness(meaning, spelling))
+        for row, (term, nearest) in enumerate(
+            zip(rows.tolist(), top(closeness, _NEAREST).tolist(), strict=True)
+        ):
+            asked = terms.wordings[term]
+            alike = {place for key in _keys(asked, "long", "short") for place in spelt.get(key, ())}
+            closest = sorted(alike, key=lambda place: (-closeness[row, place], place))[:_MOST_BY_SPELLING]
+            for place in dict.fromkeys(nearest + closest):
+                if owners[place] != own[term]:
+                    label = labels.wordings[place]
+                    features = [meaning[row, place], spelling[row, place], *_wording_features(asked, label)]
+                    yield Match(term, int(owners[place]), label.text, features)
+
+
+def _keys(term: Wording, as_acronym: str, as_phrase: str) -> list[str]:
+    short = [f"{as_acronym} {term.acronym}"] if term.acronym and len(term.words) == 1 else []
+    return [term.key, *short, *(f"{as_phrase} {letters}" for letters in initials(term))]
+
+
+def _wording_features(one: Wording, other: Wording) -> list[float]:
+    """The same whichever comes first."""
+    shorter, longer = sorted((one, other), key=lambda each: (len(each.key), each.text))
+    numbers = [[word for word in each.words if any(map(str.isdigit, word))] for each in (one, other)]
+    return [
+        *compare(longer, shorter),
+        len(shorter.stems),
+        len(longer.stems) - len(shorter.stems),
+        len(shorter.key),
+        len(longer.key) - len(shorter.key),
+        numbers[0] != numbers[1],
+        bool(one.qualifier) + bool(other.qualifier),
+        bool(one.conjuncts) + bool(other.conjuncts),
+    ]
