@@ -80,9 +80,7 @@ def _as_stated(vocabulary: OpenGraph, proposals: Sequence[Proposal], language: s
     """The statements of a run alone, with a label for each concept in them."""
     labels: dict[Any, str] = {}
     for proposal in proposals:
-        labels |= {node: label.value for node, label in proposal.new_concepts.items()} | {
-            **proposal.ambiguous
-        }
+        labels |= {node: label.value for node, label in proposal.new_concepts.items()} | {**proposal.names}
         for end in _ends(proposal):
             if isinstance(end, Node) and end not in labels:
                 labels[end] = vocabulary.concepts.label(end, language)

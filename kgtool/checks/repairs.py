@@ -5,9 +5,9 @@ A score of 1 means that nothing is lost; a lower one, that an editor should choo
 
 from collections.abc import Callable, Iterator, Sequence
 
-import rustworkx as rx
 from pyoxigraph import Literal, NamedNode, Store, Triple
 
+from kgtool.checks.cycles import closing_cycles
 from kgtool.checks.findings import Finding
 from kgtool.checks.rules import find_faults
 from kgtool.graphs.concepts import Concepts
@@ -50,10 +50,8 @@ class _Repairs:
         }
 
     def _cut_cycles(self, finding: Finding) -> Iterator[Prediction]:
-        """Lay the links from strongest to weakest, and cut each one that would close a cycle."""
-        index = {
-            child: number for number, child in enumerate(dict.fromkeys(t.subject for t in finding.triples))
-        }
+        """Cut each cycle at its weakest link."""
+        members = {link.subject for link in finding.triples}
 
         def strength(link: Triple) -> tuple[float, bool]:
             weakest = self._weakest(link)
@@ -62,19 +60,18 @@ class _Repairs:
             tied = self._graph.objects(child, SKOS.broader) + [
                 each.subject for each in self._graph.match(None, SKOS.narrower, child)
             ]
-            placed = any(parent not in index for parent in tied) or self._graph.has(child, SKOS.topConceptOf)
+            placed = any(parent not in members for parent in tied) or self._graph.has(
+                child, SKOS.topConceptOf
+            )
             return _strength(weakest), not placed
 
-        laid: rx.PyDiGraph[None, None] = rx.PyDiGraph()
-        laid.add_nodes_from([None] * len(index))
-        for link in sorted(finding.triples, key=strength, reverse=True):
-            child, parent = index[link.subject], index[link.object]  # type: ignore[index]
-            if child != parent and not rx.has_path(laid, parent, child):
-                laid.add_edge(child, parent, None)
-            elif weakest := self._weakest(link):
+        for link in closing_cycles(sorted(finding.triples, key=strength, reverse=True)):
+            if weakest := self._weakest(link):
                 yield _removal(weakest.changes[0].triple, finding, _LIKELY, "Its weakest prediction")
             else:
-                yield _removal(link, finding, _CERTAIN if child == parent else _A_GUESS, "One of its links")
+                yield _removal(
+                    link, finding, _CERTAIN if link.subject == link.object else _A_GUESS, "One of its links"
+                )
 
     def _drop_link(self, finding: Finding, score: float) -> Iterator[Prediction]:
         [link] = finding.triples

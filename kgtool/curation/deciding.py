@@ -13,6 +13,7 @@ from kgtool.graphs.opening import OpenGraph, open_target
 from kgtool.graphs.proposals import Proposal
 from kgtool.store.decisions import Action, Decision, append_decisions, in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.graph import Term
 from kgtool.store.predictions import Change
 from kgtool.store.snapshots import Draft
 
@@ -89,8 +90,13 @@ def retract(
         if draft.catalogue.entry(vocabulary).kind != "source":
             raise KgtoolError(f"{vocabulary!r} is a run. Reject its proposals, or name the vocabulary.")
         opened = OpenGraph(vocabulary, draft)
-        triple = find_statement(opened.in_memory(), subject, predicate, value, opened.prefixes)
-        return decide(draft, opened, [Choice(Proposal(changes=(Change(triple, True),)), "retract", why)], who)
+        triples = find_statement(opened.in_memory(), subject, predicate, value, opened.prefixes)
+        return decide(
+            draft,
+            opened,
+            [Choice(Proposal(changes=tuple(Change(triple, True) for triple in triples)), "retract", why)],
+            who,
+        )
 
 
 def undo(
@@ -112,8 +118,14 @@ def undo(
         for target in sorted({standing[number].target for number in undone} & draft.catalogue.entries.keys()):
             vocabulary = OpenGraph(target, draft)
             remaining = [each for each in vocabulary.decisions if each.number not in undone]
-            if conflicts := IntegrityGuard(vocabulary).conflicts(remaining):
-                raise IntegrityError([conflict.message for conflict in conflicts])
+            guard = IntegrityGuard(vocabulary)
+            reasons = [conflict.message for conflict in guard.conflicts(remaining)] + [
+                f"Decision {repair.decision} ({' '.join(in_words(repair, vocabulary.concepts))}) needs it: "
+                "that link would be lost. Undo both together."
+                for repair in guard.stranded_repairs(remaining)
+            ]
+            if reasons:
+                raise IntegrityError(reasons)
         entries = [
             Decision(action="undo", target=standing[number].target, undoes=number, who=who, why=why)
             for number in sorted(undone)
@@ -132,39 +144,30 @@ def decide(
     """Log the choices that change something, unless they would add an error to the vocabulary."""
     who = reviewer(who)
     wanted = _distinct(choices)
-    guard = IntegrityGuard(vocabulary)
+    blocked = [
+        each.proposal for each in wanted.values() if each.action == "accept" and each.proposal.obstacle
+    ]
+    if blocked and not skip_conflicts:
+        raise IntegrityError([_explain(each.obstacle, [each], vocabulary) for each in blocked])
+    left_out = [(proposal, proposal.obstacle) for proposal in blocked]
     skipped: dict[int, str] = {}
-
-    def refuse(conflicts: list[tuple[str, list[Proposal]]]) -> None:
-        if conflicts and not (skip_conflicts and all(causes for _, causes in conflicts)):
-            raise IntegrityError([_explain(*conflict, vocabulary) for conflict in conflicts])
-        for message, causes in conflicts:
-            if all(cause.key in wanted for cause in causes):
-                weakest = min(causes, key=lambda cause: (cause.score or 0, -cause.number))
-                skipped[wanted.pop(weakest.key).proposal.number] = message
-
-    refuse(
-        [
-            (
-                f"{text!r} is a label of several concepts, so it is not clear which is meant.",
-                [choice.proposal],
-            )
-            for choice in wanted.values()
-            for text in choice.proposal.ambiguous.values()
-            if choice.action == "accept"
-        ]
-    )
+    guard = IntegrityGuard(vocabulary)
     while True:
-        decisions = [_decision(choice, vocabulary.name, who) for choice in wanted.values()]
+        for proposal, reason in left_out:
+            wanted.pop(proposal.key, None)
+            skipped[proposal.number] = reason
+        decisions = [_decision(choice, vocabulary, who) for choice in wanted.values()]
         conflicts = guard.conflicts([*vocabulary.decisions, *decisions])
         if not conflicts:
             return Outcome(append_decisions(draft, decisions, after=len(read_decisions(draft))), skipped)
-        refuse(
-            [
-                (each.message, [wanted[key].proposal for key in each.causes if key in wanted])
-                for each in conflicts
-            ]
-        )
+        among = {key: choice.proposal for key, choice in wanted.items()}
+        # Cycles first, since a clash that runs through one may go when it is cut.
+        pressing = [each for each in conflicts if each.is_cycle] or conflicts
+        left_out = [weak for each in pressing for weak in each.weakest(among)] if skip_conflicts else []
+        if not left_out:
+            raise IntegrityError(
+                [_explain(each.message, each.causes(among), vocabulary) for each in conflicts]
+            )
 
 
 @contextmanager
@@ -219,13 +222,17 @@ def _distinct(choices: Sequence[Choice]) -> dict[Change, Choice]:
     return {key: each for key, each in distinct.items() if each.proposal.status != f"{each.action}ed"}
 
 
-def _decision(choice: Choice, target: str, who: str) -> Decision:
-    proposal = choice.proposal
+def _decision(choice: Choice, vocabulary: OpenGraph, who: str) -> Decision:
+    proposal, introduced = choice.proposal, vocabulary.resolver.new_concepts
+    nodes: list[Term] = [node for triple, _ in proposal.changes for node in (triple.subject, triple.object)]
     return Decision(
         action=choice.action,
-        target=target,
+        target=vocabulary.name,
         changes=proposal.changes,
-        new_concepts=proposal.new_concepts,
+        new_concepts={
+            **{node: introduced[node] for node in nodes if node in introduced},
+            **proposal.new_concepts,
+        },
         who=who,
         why=choice.why,
         prediction=proposal.statement.value if proposal.number else "",

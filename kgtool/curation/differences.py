@@ -34,7 +34,7 @@ class _Concept:
     preferred: set[Term] = field(default_factory=set)
     alternative: set[Term] = field(default_factory=set)
     parent: set[Term] = field(default_factory=set)
-    deprecated: set[Term] = field(default_factory=set)
+    deprecated: bool = False
 
     @property
     def labels(self) -> set[Term]:
@@ -98,6 +98,8 @@ def _concepts(graph: OpenGraph) -> dict[Term, _Concept]:
         concept = concepts[node]
         if aspect:
             getattr(concept, aspect.value).add(value)
+    for node in graph.concepts.deprecated & concepts.keys():
+        concepts[node].deprecated = True
     if not concepts:
         raise KgtoolError(f"{graph.name} has no SKOS concepts to compare.")
     return dict(concepts)

@@ -85,6 +85,10 @@ def _completions(opened: OpenGraph) -> Iterator[Triple]:
         constructed = database.query(packaged_query(name), prefixes={"main": main})
         assert isinstance(constructed, QueryTriples)
         missing = [triple for triple in constructed if triple not in concepts.graph]
+        if name == "export/top-concepts":
+            missing = [
+                each for each in missing if concepts.deprecated.isdisjoint((each.subject, each.object))
+            ]
         database.extend(quads(missing))
         yield from missing
 

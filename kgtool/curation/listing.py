@@ -38,7 +38,8 @@ class LogRow:
     number: int
     action: str
     statement: str
-    state: OneOf["in force", "undone", ""]
+    #: `in force`, `undone`, or `suspended` with the reason.
+    state: str
     vocabulary: str
     run: str
     who: str
@@ -82,15 +83,21 @@ def list_proposals(
 
 def proposal_row(proposal: Proposal, run: Entry, vocabulary: OpenGraph, findings: list[str]) -> ProposalRow:
     triple, removes = proposal.changes[0]
-    notes = [f"{text!r} names several concepts" for text in proposal.ambiguous.values()]
+    notes = [proposal.obstacle] if proposal.obstacle else []
+    if not vocabulary.concepts.deprecated.isdisjoint((triple.subject, triple.object)):
+        notes.append("names a deprecated concept")
     if proposal.alternative:
         notes.append("runner-up")
     if triple.predicate != KG.noRelation:
-        notes += [f"new: {label.value}" for label in proposal.new_concepts.values()]
+        notes += [
+            f"new: {label.value}"
+            for node, label in proposal.new_concepts.items()
+            if node not in vocabulary.resolver.new_concepts
+        ]
     if triple.predicate == KG.synonym:
         if triple.subject == triple.object:
             notes.append("already one concept")
-        elif not (proposal.new_concepts or proposal.ambiguous):
+        elif not (proposal.new_concepts or proposal.obstacle):
             notes.append("merges two concepts, deprecating the second")
     elif not removes and any(form in vocabulary.source for form in both_directions(triple)):
         notes.append("already stated")
@@ -115,15 +122,23 @@ def log(vocabulary: str | None = None, *, store: StorePath = None) -> list[LogRo
         if vocabulary and not decisions:
             snapshot.catalogue.entry(vocabulary)
         standing = {decision.number for decision in in_force(decisions)}
+        targets = {each.target for each in decisions} & snapshot.catalogue.entries.keys()
+        suspended = {
+            proposal.decision: f"suspended: {proposal.obstacle}"
+            for target in targets
+            if snapshot.catalogue.entry(target).kind == "source"
+            for proposal in OpenGraph(target, snapshot).resolver.decided.values()
+            if proposal.status == "accepted" and proposal.obstacle
+        }
         rows = []
         for each in decisions:
-            state: OneOf["in force", "undone", ""] = ""
+            state = ""
             statement = f"decision {each.undoes}"
             if each.changes:
                 concepts = Concepts(Graph(snapshot.database, graph_node(each.target)))
                 proposal = Proposal(changes=each.changes, new_concepts=each.new_concepts)
                 statement = " ".join(in_words(proposal, concepts))
-                state = "in force" if each.number in standing else "undone"
+                state = suspended.get(each.number, "in force") if each.number in standing else "undone"
             rows.append(
                 LogRow(
                     each.number,

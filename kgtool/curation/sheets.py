@@ -42,8 +42,8 @@ def sheet(
 ) -> int:
     """Write the proposals that `list_proposals` gives, with an empty decision column. Returns their count."""
     check_output(output, TABLE_EXTENSIONS)
-    if Path(output).exists() and _holds_decisions(Path(output)):
-        raise KgtoolError(f"{output} holds somebody's decisions. Choose another name, or delete it first.")
+    if Path(output).exists() and not _is_blank_sheet(Path(output)):
+        raise KgtoolError(f"{output} holds decisions or other data. Choose another name, or delete it first.")
     rows = list_proposals(
         run, status=status, above=above, below=below, finding=finding, limit=limit, store=store
     )
@@ -113,11 +113,11 @@ def _decided_rows(path: Path) -> list[Row]:
     return [row for row in read_table(path, columns, ["decision", "id"]) if row.cells["decision"]]
 
 
-def _holds_decisions(path: Path) -> bool:
+def _is_blank_sheet(path: Path) -> bool:
     try:
-        return bool(_decided_rows(path))
+        return not _decided_rows(path)
     except InputError:
-        return False
+        return not path.stat().st_size
 
 
 def _identify(path: Path, row: Row) -> tuple[str, int, str]:

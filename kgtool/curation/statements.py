@@ -8,7 +8,7 @@ from pyoxigraph import Literal, NamedNode, Store, Triple
 from kgtool.errors import KgtoolError
 from kgtool.graphs.concepts import Concepts, folded
 from kgtool.graphs.proposals import INVERSES, Proposal, both_directions
-from kgtool.namespaces import KG, PREFIXES, RDF, SKOS
+from kgtool.namespaces import KG, PREFIXES, RDF, SKOS, SKOSXL
 from kgtool.store.graph import Graph, Term
 
 # In words, since "broader" means opposite things in SKOS and in pair lists.
@@ -30,7 +30,7 @@ def in_words(proposal: Proposal, concepts: Concepts, language: str | None = None
             return f"{node.value}@{node.language}" if node.language else node.value
         if node in proposal.new_concepts:
             return proposal.new_concepts[node].value
-        return proposal.ambiguous.get(node) or proposal.names.get(node) or concepts.label(node, language)
+        return proposal.names.get(node) or concepts.label(node, language)
 
     if (triple.predicate, triple.object, removes) == (RDF.type, SKOS.Concept, False):
         return (
@@ -44,8 +44,11 @@ def in_words(proposal: Proposal, concepts: Concepts, language: str | None = None
 
 def find_statement(
     curated: Store, subject: str, predicate: str, value: str, prefixes: Mapping[str, str]
-) -> Triple:
-    """The one statement that is meant. Nodes are given as IRIs, prefixed names or labels."""
+) -> list[Triple]:
+    """The one statement that is meant, in SKOS and SKOS-XL if it is a label that both state.
+
+    Nodes are given as IRIs, prefixed names or labels.
+    """
     graph = Graph(curated)
     concepts = Concepts(graph)
     prefixes = {**prefixes, **PREFIXES}
@@ -58,19 +61,23 @@ def find_statement(
     relation = _iri(predicate, prefixes) or _iri(f"skos:{predicate}", prefixes)
     if relation is None:
         raise KgtoolError(f"{predicate!r} is not a property. Give one such as 'broader' or 'dcterms:source'.")
-    stated = [triple for node in nodes(subject) for triple in graph.match(node, relation)]
+    role = relation.value.removeprefix(SKOS.iri).removeprefix(SKOSXL.iri)
+    relations = [SKOS[role], SKOSXL[role]] if role in ("prefLabel", "altLabel", "hiddenLabel") else [relation]
+    stated = [triple for node in nodes(subject) for each in relations for triple in graph.match(node, each)]
     if relation in INVERSES:
         turned = [triple for node in nodes(subject) for triple in graph.match(None, INVERSES[relation], node)]
         stated += [both_directions(triple)[1] for triple in turned]
     objects = nodes(value)
-    exact = {triple for triple in stated if triple.object in objects or value in _spellings(triple.object)}
-    found = exact or {triple for triple in stated if folded(value) in map(folded, _spellings(triple.object))}
+    # A SKOS-XL label stands for its text.
+    said = {triple: (concepts.texts(triple.object) or [triple.object])[0] for triple in stated}
+    exact = [triple for triple in said if triple.object in objects or value in _spellings(said[triple])]
+    found = exact or [triple for triple in said if folded(value) in map(folded, _spellings(said[triple]))]
     if not found:
         raise KgtoolError(f"The vocabulary has no statement {subject!r} {predicate} {value!r}.")
-    if len(found) > 1:
-        options = "\n  ".join(sorted(map(str, found)))
+    if len(meanings := {f"{triple.subject} {said[triple]}" for triple in found}) > 1:
+        options = "\n  ".join(sorted(meanings))
         raise KgtoolError(f"Several statements fit. Give IRIs, or a label as text@language:\n  {options}")
-    return found.pop()
+    return found
 
 
 def _spellings(term: Term) -> list[str]:

@@ -10,11 +10,14 @@ from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import InputError
 from kgtool.formats.cells import visible
+from kgtool.formats.files import extension
 from kgtool.formats.schemes import Conversion
 from kgtool.namespaces import SKOS
 from kgtool.terms import clean_term, concept_node
 
 _BULLET = re.compile(r"^[-*•] ")
+_HEADING = re.compile(r"#+ ")
+_THESAURUS_CODE = re.compile(r"\s+(BT|NT|UF|USE):?\s")
 _TAB_WIDTH = 4
 
 
@@ -27,7 +30,21 @@ class Item(NamedTuple):
 def read_outline(path: Path, text: str) -> list[Item]:
     """The lines of a list that is indented with spaces, tabs or dots, or not at all."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if visible(line)]
+    is_markdown = extension(path) == ".md"
+    if is_markdown and lines and _HEADING.match(lines[0][1]):
+        del lines[0]  # the document's title
     for number, line in lines:
+        if is_markdown and _HEADING.match(line):
+            remedy = "Make it an item of the list, or delete it."
+            raise InputError(
+                path, "it is not clear whether this heading is a term", line=number, remedy=remedy
+            )
+        if _THESAURUS_CODE.match(line):
+            cause = "this is a thesaurus display, in which indentation does not show the parent"
+            remedy = (
+                "Save it as a table with the columns subject, predicate (BT, NT, RT, UF, USE) and object."
+            )
+            raise InputError(path, cause, line=number, remedy=remedy)
         if "\t" in line.strip():
             cause = "there is a tab within the line, but no header that names columns"
             remedy = "Keep to one term a line, or add a header such as: term, parent, synonyms."

@@ -18,7 +18,7 @@ _HEADERS = {
     "term": "term, label, pref label, preferred label, preferred term, name, concept, topic, descriptor, "
     "keyword, child, child term, begriff, benennung",
     "synonyms": "synonym, alt label, alternative label, alternate label, alternative term, alias, aliases, "
-    "uf, used for, synonyme",
+    "uf, used for, use for, synonyme",
     "hidden": "hidden label",
     "parents": "parent, parent term, parent id, parent uri, parent iri, parent label, parent concept, "
     "broader, broader term, broader concept, bt, oberbegriff",

@@ -150,11 +150,20 @@ class TermTable:
             index[loose_key(label)] += nodes
         return index
 
+    @cached_property
+    def _by_synonym(self) -> dict[str, list[NamedNode]]:
+        index: defaultdict[str, list[NamedNode]] = defaultdict(list)
+        for node, labels in self._labels.items():
+            for synonym in labels.synonyms:
+                index[loose_key(synonym.value)].append(node)
+        return index
+
     def _matches(self, name: str) -> list[NamedNode]:
         if name in self._ids:
             return [self._ids[name]]
         exact = self._by_label.get(name) or self._by_notation.get(name)
-        return exact or self._by_loose_label.get(loose_key(name), [])
+        key = loose_key(name)
+        return exact or self._by_loose_label.get(key) or self._by_synonym.get(key, [])
 
     def _target(self, line: int, name: str) -> NamedNode | None:
         if matches := set(self._matches(name)):
@@ -162,7 +171,7 @@ class TermTable:
                 cause = f"{name!r} names {len(matches)} concepts"
                 raise InputError(self._table.path, cause, line=line, remedy="Give the id or IRI of one.")
             if not (name in self._ids or name in self._by_label or name in self._by_notation):
-                self._note("Linked terms matched despite their case or punctuation", name)
+                self._note("Linked terms matched by a synonym, or despite their case or punctuation", name)
             return matches.pop()
         if is_iri(name) or gnd_node(name):
             return self._iri(line, name)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from kgtool.deprecation import DEPRECATION
 from kgtool.errors import KgtoolError
 from kgtool.formats.language_tags import customary_case
 from kgtool.formats.table_writer import write_table
@@ -24,7 +25,7 @@ _TEXT_COLUMNS = {
 _HIERARCHY = (SKOS.broader, SKOS.narrower, SKOS.related)
 _READ = {
     *(predicate for predicates in _TEXT_COLUMNS.values() for predicate in predicates),
-    *(*_HIERARCHY, RDF.type, RDF.value, RDFS.label, SKOS.notation, SKOSXL.literalForm, OWL.deprecated),
+    *(*_HIERARCHY, RDF.type, RDF.value, RDFS.label, SKOS.notation, SKOSXL.literalForm, *DEPRECATION),
 }
 _NOT_CONCEPTS = {SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection, OWL.Ontology}
 
@@ -67,8 +68,7 @@ class _Vocabulary:
         return [value for predicate in predicates for value in self._values[predicate].get(node, ())]
 
     def _is_deprecated(self, node: Any) -> bool:
-        flagged = any(value.value in ("true", "1") for value in self._all(node, OWL.deprecated))
-        return flagged or any("Deprecated" in kind.value for kind in self._all(node, RDF.type))
+        return any(value in marks for each, marks in DEPRECATION.items() for value in self._all(node, each))
 
     def _is_concept(self, node: Any) -> bool:
         kinds = self._all(node, RDF.type)

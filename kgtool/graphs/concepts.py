@@ -1,12 +1,14 @@
 """Finding a vocabulary's concepts by their labels, and naming new ones."""
 
 from collections import Counter, defaultdict
+from collections.abc import Container
 from functools import cached_property
 from itertools import count
 
 from pyoxigraph import Literal, NamedNode
 
-from kgtool.namespaces import DCTERMS, OWL, RDF, RDFS, SKOS, SKOSXL
+from kgtool.deprecation import DEPRECATION
+from kgtool.namespaces import DCTERMS, RDFS, SKOS, SKOSXL
 from kgtool.store.graph import Graph, Term
 from kgtool.terms import clean_term, concept_node
 
@@ -21,14 +23,18 @@ class Concepts:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
-    def named(self, text: str, language: str | None = None) -> list[NamedNode]:
+    def named(
+        self, text: str, language: str | None = None, *, without: Container[tuple[Term, Term, bool]] = ()
+    ) -> list[NamedNode]:
         """The concepts that this label fits best; more than one means that it is ambiguous.
 
         A live concept beats a deprecated one; then the language, a preferred label and the exact case count.
         """
         fits: dict[tuple[bool, ...], dict[NamedNode, None]] = defaultdict(dict)
         for concept, label, preferred in self._labels.get(folded(text), ()):
-            live = not self._is_deprecated(concept)
+            if (concept, label, preferred) in without:
+                continue
+            live = concept not in self.deprecated
             successors = [] if live else self.graph.objects(concept, DCTERMS.isReplacedBy)
             if len(successors) == 1 and isinstance(successors[0], NamedNode):
                 concept = successors[0]
@@ -82,15 +88,17 @@ class Concepts:
 
     def labels_of(self, concept: Term, role: str) -> list[Term]:
         """A concept's `prefLabel`, `altLabel` or `hiddenLabel` texts, whether SKOS or SKOS-XL states them."""
-        nodes = [node for node in self.graph.objects(concept, SKOSXL[role]) if not isinstance(node, Literal)]
-        texts = [text for node in nodes for text in self.graph.objects(node, SKOSXL.literalForm)]
-        return [*self.graph.objects(concept, SKOS[role]), *texts]
+        stated = [*self.graph.objects(concept, SKOS[role]), *self.graph.objects(concept, SKOSXL[role])]
+        return [text for label in stated for text in self.texts(label)]
 
-    def _is_deprecated(self, concept: Term) -> bool:
-        flags = self.graph.objects(concept, OWL.deprecated)
-        return any(flag.value in ("true", "1") for flag in flags) or any(
-            kind.value.endswith("DeprecatedConcept") for kind in self.graph.objects(concept, RDF.type)
-        )
+    def texts(self, label: Term) -> list[Term]:
+        """A plain label itself, or a SKOS-XL label's literal forms."""
+        return [label] if isinstance(label, Literal) else self.graph.objects(label, SKOSXL.literalForm)
+
+    @cached_property
+    def deprecated(self) -> set[Term]:
+        marks = ((predicate, value) for predicate, values in DEPRECATION.items() for value in values)
+        return {triple.subject for mark in marks for triple in self.graph.match(None, *mark)}
 
     @cached_property
     def _labels(self) -> dict[str, list[tuple[NamedNode, Literal, bool]]]:

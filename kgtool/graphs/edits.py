@@ -1,17 +1,16 @@
 """What accepted proposals do to a vocabulary. Checking, reviewing and exporting all see it through here."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from pyoxigraph import Literal, NamedNode, Store, Triple
 
 from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.proposals import INVERSES, Proposal, both_directions
-from kgtool.namespaces import DCTERMS, KG, OWL, RDF, SKOS
+from kgtool.namespaces import DCTERMS, KG, OWL, RDF, SKOS, SKOSXL
 from kgtool.store.graph import Term, quads
 
 _LABEL_ROLES = ("prefLabel", "altLabel", "hiddenLabel")
-_SCHEME_TOPS = (SKOS.topConceptOf, SKOS.hasTopConcept)
 
 
 class Edits:
@@ -43,10 +42,11 @@ class Edits:
                         self._add(triple, [proposal])
         # Last, so that a link follows its concept whichever was accepted first.
         for triple, proposal in synonyms:
-            self._merge(self._survivor(triple.subject), self._survivor(triple.object), proposal)
+            self._unite(triple.subject, triple.object, proposal)
+        schemes = self._schemes_of_new()
         for node, (label, proposal) in self._new.items():
             if node not in self._merged_into:
-                self._create(node, label, proposal)
+                self._create(node, label, schemes.get(node, {concepts.main_scheme} - {None}), proposal)
         # A retraction may name a triple that only a merge or a new concept brought in.
         for proposal in proposals:
             if proposal.changes[0].removes:
@@ -87,31 +87,54 @@ class Edits:
         return iter(dict.fromkeys([*kept, *self._added_about[concept]]))
 
     def _labels(self, concept: Term, role: str) -> list[Term]:
-        stated = self._concepts.labels_of(concept, role)
-        labels = [label for label in stated if Triple(concept, SKOS[role], label) not in self.removed]
+        stated = [*self._source.match(concept, SKOS[role]), *self._source.match(concept, SKOSXL[role])]
+        labels = [
+            text for each in stated if each not in self.removed for text in self._concepts.texts(each.object)
+        ]
         labels += [triple.object for triple in self._added_about[concept] if triple.predicate == SKOS[role]]
         if role == "prefLabel" and concept in self._new and not labels:
             return [self._new[concept][0]]
         return labels
 
-    def _survivor(self, concept: Term) -> Term:
+    def survivor(self, concept: Term) -> Term:
+        """The concept that this one, or this new term, has become part of."""
         while concept in self._merged_into:
             concept = self._merged_into[concept]
         return concept
 
-    def _merge(self, kept: Term, merged: Term, proposal: Proposal) -> None:
+    def _unite(self, first: Term, second: Term, proposal: Proposal) -> None:
         """A new term becomes an alternative label. Of two concepts that exist, the second is deprecated."""
+        kept, merged = self.survivor(first), self.survivor(second)
         if kept == merged:
             return
-        if kept in self._new and merged not in self._new:
+        if kept not in self._new and merged not in self._new and proposal.new_concepts:
+            # The term is another concept's label already, and may well be both's, as acronyms are.
+            concept, term = (kept, second) if second in self._new else (merged, first)
+            self._give_labels(concept, [("altLabel", self._new[term][0])], proposal)
+            return
+        live = [(node not in self._new, node not in self._concepts.deprecated) for node in (kept, merged)]
+        if live[1] > live[0]:
             kept, merged = merged, kept
+        self._merge(kept, merged, proposal)
+
+    def _give_labels(self, concept: Term, labels: Sequence[tuple[str, Term]], proposal: Proposal) -> None:
+        taken = {label for role in _LABEL_ROLES for label in self._labels(concept, role)}
+        for role, label in labels:
+            if label not in taken:
+                taken.add(label)
+                self._add(Triple(concept, SKOS[role], label), [proposal])
+
+    def _merge(self, kept: Term, merged: Term, proposal: Proposal) -> None:
         self._merged_into[merged] = kept
-        taken = {label for role in _LABEL_ROLES for label in self._labels(kept, role)}
-        for role in _LABEL_ROLES:
-            for label in self._labels(merged, role):
-                if label not in taken:
-                    taken.add(label)
-                    self._add(Triple(kept, SKOS[role.replace("pref", "alt")], label), [proposal])
+        languages = {label.language for label in self._labels(kept, "prefLabel")}
+        labels = []
+        for label in self._labels(merged, "prefLabel"):
+            fills_gap = merged not in self._new and label.language not in languages
+            languages.add(label.language)
+            labels.append(("prefLabel" if fills_gap else "altLabel", label))
+        labels += [(role, label) for role in _LABEL_ROLES[1:] for label in self._labels(merged, role)]
+        self._give_labels(kept, labels, proposal)
+        tops = []
         for triple in self._about(merged):
             predicate, value = triple.predicate, triple.object
             is_link = predicate in INVERSES
@@ -122,22 +145,53 @@ class Edits:
             # left as a loop for the checks to find.
             dissolves = value == kept and not all(form in self.added for form in both_directions(triple))
             self._remove(triple, [proposal])
-            if is_link and predicate not in _SCHEME_TOPS and not dissolves:
+            if predicate == SKOS.topConceptOf:
+                tops.append(value)
+            elif is_link and not dissolves:
                 self._add(Triple(kept, predicate, kept if value == merged else value), causes)
+        if tops and not any(triple.predicate == SKOS.broader for triple in self._about(kept)):
+            for scheme in tops:
+                self._add(Triple(kept, SKOS.topConceptOf, scheme), [proposal])
+        for membership in list(self._source.match(None, SKOS.member, merged)):
+            self._remove(membership, [proposal])
+            self._add(Triple(membership.subject, SKOS.member, kept), [proposal])
         if merged not in self._new:
             self._add(Triple(merged, OWL.deprecated, Literal(True)), [proposal])
             self._add(Triple(merged, DCTERMS.isReplacedBy, kept), [proposal])
 
-    def _create(self, concept: NamedNode, label: Literal, proposal: Proposal) -> None:
-        links = [triple for triple in self._added_about[concept] if triple.predicate in INVERSES]
+    def _schemes_of_new(self) -> dict[Term, set[Term]]:
+        """Each new concept joins the schemes of its nearest neighbours that the source has."""
+
+        def neighbours(concept: Term) -> list[Term]:
+            links = (each for each in self._added_about[concept] if each.predicate in INVERSES)
+            return [link.object for link in links if not isinstance(link.object, Literal)]
+
+        schemes = {
+            concept: found
+            for concept in self._new
+            if (
+                found := {
+                    scheme for each in neighbours(concept) for scheme in self._concepts.schemes_of(each)
+                }
+            )
+        }
+        reached = deque(schemes)
+        while reached:
+            concept = reached.popleft()
+            for neighbour in neighbours(concept):
+                if neighbour in self._new and neighbour not in schemes:
+                    schemes[neighbour] = schemes[concept]
+                    reached.append(neighbour)
+        return schemes
+
+    def _create(self, concept: NamedNode, label: Literal, schemes: set[Term], proposal: Proposal) -> None:
+        has_parent = any(triple.predicate == SKOS.broader for triple in self._added_about[concept])
         self._add(Triple(concept, RDF.type, SKOS.Concept), [proposal])
         for preferred in self._labels(concept, "prefLabel") or [label]:
             self._add(Triple(concept, SKOS.prefLabel, preferred), [proposal])
-        neighbours: list[Term] = [link.object for link in links if not isinstance(link.object, Literal)]
-        schemes = {scheme for neighbour in neighbours for scheme in self._concepts.schemes_of(neighbour)}
-        for scheme in schemes or {self._concepts.main_scheme} - {None}:
+        for scheme in schemes:
             self._add(Triple(concept, SKOS.inScheme, scheme), [proposal])
-            if not any(link.predicate == SKOS.broader for link in links):
+            if not has_parent:
                 self._add(Triple(concept, SKOS.topConceptOf, scheme), [proposal])
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from kgtool.errors import StoreError
 from kgtool.formats.files import replacing
 from kgtool.graphs.inputs import PathLike
-from kgtool.store.backups import read_backup, write_backup
+from kgtool.graphs.outputs import check_output
+from kgtool.store.backups import is_backup, read_backup, write_backup
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
@@ -59,6 +60,9 @@ def backup(file: PathLike, *, store: StorePath = None) -> list[Entry]:
     """Write everything in the store to one file. Other commands may go on writing meanwhile."""
     folder = StoreFolder(store)
     folder.require()
+    check_output(file)
+    if Path(file).is_file() and Path(file).stat().st_size and not is_backup(Path(file)):
+        raise StoreError(f"{file} is not a backup, and would be lost. Choose another name.")
     with replacing(Path(file)) as output:
         return write_backup(folder, output)
 

@@ -14,12 +14,12 @@ from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.edits import Edits
 from kgtool.graphs.inputs import GraphInput, PathLike, is_rdflib, read_input
 from kgtool.graphs.loading import find_entry
-from kgtool.graphs.proposals import Proposal, Resolver
+from kgtool.graphs.proposals import Proposal
+from kgtool.graphs.resolving import Resolver
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import Decision, in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, quads
-from kgtool.store.predictions import Change
 from kgtool.store.snapshots import Snapshot
 from kgtool.store.sources import read_original
 
@@ -101,15 +101,20 @@ class OpenGraph:
 
     @cached_property
     def accepted(self) -> list[Proposal]:
-        return [proposal for proposal in self.decided.values() if proposal.status == "accepted"]
-
-    @cached_property
-    def decided(self) -> dict[Change, Proposal]:
-        return self.resolver.decided(self.decisions) if self.decisions else {}
+        if not self.decisions:
+            return []
+        decided = self.resolver.decided.values()
+        if suspended := sum(each.status == "accepted" and bool(each.obstacle) for each in decided):
+            log.warning(
+                "%s accepted proposals are suspended, as they no longer fit %s. See `kgtool review log`.",
+                f"{suspended:,}",
+                self.name,
+            )
+        return self.resolver.accepted
 
     @cached_property
     def resolver(self) -> Resolver:
-        return Resolver(self.concepts)
+        return Resolver(self.concepts, self.decisions)
 
     @cached_property
     def edits(self) -> Edits:
@@ -120,7 +125,7 @@ class OpenGraph:
         if not self._snapshot:
             raise KgtoolError(f"There is no store to hold the run {run!r}. Name one with --store.")
         graph = self._snapshot.graph(self._snapshot.catalogue.whole_run(run))
-        return self.resolver.proposals(run, graph, self.decided)
+        return self.resolver.proposals(run, graph, self.edits.survivor)
 
     def run_graph(self, run: str) -> Graph | None:
         """The graph of a run, if the store still has it."""
@@ -131,11 +136,11 @@ class OpenGraph:
         """Change `curated`, which came from `in_memory`, as accepting these proposals would.
 
         The result maps each triple that differs from the source to the proposals behind it; those of a
-        run have a `number`. Ambiguous proposals and runners-up are left out.
+        run have a `number`. Runners-up, and those that cannot be applied, are left out.
         """
         edits = Edits(
             self.concepts,
-            [*self.accepted, *(each for each in proposals if not (each.ambiguous or each.alternative))],
+            [*self.accepted, *(each for each in proposals if not (each.obstacle or each.alternative))],
         )
         self.edits.revert(curated)
         edits.apply_to(curated)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import PathLike
+from kgtool.store.catalogue import FILE_NAME
 
 
 def check_output(
@@ -17,6 +18,8 @@ def check_output(
         raise KgtoolError(f"{path}: the name must end in {', '.join(extensions)}.")
     if path.is_dir() or not os.access(path.parent, os.W_OK):
         raise KgtoolError(f"{path}: cannot write there. Name a file in a folder that exists.")
+    if any((folder / FILE_NAME).is_file() for folder in path.resolve().parents):
+        raise KgtoolError(f"{path} is inside a store. Choose an output outside it.")
     files = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
     if path.exists() and any(file.exists() and file.samefile(path) for file in files):
         raise KgtoolError(f"{path} is an input of this command, and would be lost. Choose another output.")

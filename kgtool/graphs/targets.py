@@ -49,7 +49,7 @@ def link_terms(
         described = {}
         for text in texts:
             links = []
-            if not (found := concepts.named(text, language)):
+            if not (found := opened.resolver.named(text, language)):
                 found = [concepts.unused_node(base, text)]
                 links.append(Triple(found[0], KG.newLabel, Literal(text, language=language)))
             if len(found) == 1:

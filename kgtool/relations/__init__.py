@@ -1,5 +1,22 @@
 """Relations between topics."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from kgtool.relations.classify import Answer, Classification, classify
 
-__all__ = ["Answer", "Classification", "classify"]
+if TYPE_CHECKING:
+    from kgtool.relations.gold_sets import GoldSet, sample
+    from kgtool.relations.training import Training, train
+
+__all__ = ["Answer", "Classification", "GoldSet", "Training", "classify", "sample", "train"]
+
+# Imported on first use: they bring in NumPy and the taxonomy package, which imports this one.
+_MODULES = {"GoldSet": "gold_sets", "sample": "gold_sets", "Training": "training", "train": "training"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -53,7 +53,9 @@ def classify(
     pairs: PairsInput,
     *,
     vocab: "GraphInput | None" = None,
+    model: str | None = None,
     llm: str | None = None,
+    encoder: str | None = None,
     strategy: str | None = None,
     run: str | None = None,
     output: PathLike | None = None,
@@ -65,6 +67,7 @@ def classify(
 
     `pairs` is a table, a stored pair list, or the pairs themselves; gold labels are never read. `vocab`
     only links terms to concepts, and has no effect on a score. A job that was stopped resumes.
+    `model` is one that `train` made; `llm` and `encoder` then only say where its pretrained models are now.
     """
     folder = StoreFolder(store)
     folder.check_writable()
@@ -74,7 +77,15 @@ def classify(
         check_output(output, TABLE_EXTENSIONS, inputs=[pairs, vocab])
     label, listed = open_pairs(pairs, folder)
     check_terms(listed)
-    classifier = open_classifier(llm=llm, strategy=strategy, progress=log.info)
+    classifier = open_classifier(
+        model=model,
+        llm=llm,
+        encoder=encoder,
+        strategy=strategy,
+        language=language,
+        store=store,
+        progress=log.info,
+    )
     result = classify_with(
         classifier, label, listed, vocab=vocab, run=run, language=language, base=base, store=store
     )

@@ -14,6 +14,10 @@ from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph
 
 
+def is_backup(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, FILE_NAME).exists()
+
+
 def write_backup(store: StoreFolder, file: IO[bytes]) -> list[Entry]:
     with (
         store.read() as snapshot,

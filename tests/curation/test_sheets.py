@@ -79,5 +79,5 @@ def test_a_sheet_does_not_apply_to_a_later_run_of_the_same_name(sheet, pair_run)
 
 def test_a_filled_in_sheet_is_not_overwritten(sheet):
     fill_in(sheet, [{"decision": "accept"}])
-    with pytest.raises(kgtool.KgtoolError, match="holds somebody's decisions"):
+    with pytest.raises(kgtool.KgtoolError, match="holds decisions"):
         review.sheet("run", sheet)

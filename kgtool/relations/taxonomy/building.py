@@ -126,7 +126,7 @@ def _settled(texts: list[str], target: Target, folder: StoreFolder) -> Settled:
     }
     settled = Settled({}, {})
     with open_graph(target.name, store=folder.path) as opened:
-        for proposal in opened.decided.values():
+        for proposal in opened.resolver.decided.values():
             triple, removes = proposal.changes[0]
             if not removes and triple.subject in number and triple.object in number:
                 one, other = number[triple.subject], number[triple.object]
@@ -156,7 +156,8 @@ def _predictions(arrangement: Arrangement, texts: list[str], target: Target) -> 
         triple = Triple(nodes[name.concept], KG.synonym, nodes[term])
         if folded(texts[term]) == folded(texts[name.concept]):
             triple = Triple(triple.subject, SKOS.altLabel, Literal(texts[term], language=target.language))
-        yield Prediction(triple, name.score, name.evidence, details=details, context=context)
+        evidence = f"{texts[term]} becomes an alternative label; {name.evidence}"
+        yield Prediction(triple, name.score, evidence, details=details, context=context)
     ranks: Counter[int] = Counter()
     for term, parent, dropped_because in arrangement.links:
         details, context = about(term, parent.concept)
