@@ -18,10 +18,14 @@ SHORT_NAMES = {
 }
 
 
+def is_server(spec: str) -> bool:
+    return spec.strip().lower().startswith(("http://", "https://"))
+
+
 def open_model(spec: str | None = None, *, progress: Callable[[str], None] = lambda _: None) -> LanguageModel:
     """Finds the model, downloading it if need be. Weights are loaded when first used."""
     spec = SHORT_NAMES.get(spec, spec).strip() if spec else DEFAULT_LLM
-    if spec.lower().startswith(("http://", "https://")):
+    if is_server(spec):
         from kgtool.models.server_backend import ServerModel
 
         return ServerModel(spec)

@@ -1,7 +1,6 @@
 """What a model makes of pairs under the short prompt, as numbers."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -16,8 +15,12 @@ Reader = Callable[[Sequence[Pair]], Floats]
 def read_states(model: LocalModel, layers: Sequence[int], pairs: Sequence[Pair]) -> Floats:
     """The last token's states, each scaled to unit mean square, with the layers side by side."""
     states = model.hidden_states(PREFIX, [suffix(pair.subject, pair.object) for pair in pairs], layers)
-    scaled: Floats = states / np.sqrt(np.square(states).mean(axis=-1, keepdims=True))
-    return scaled.reshape(len(pairs), -1)
+    return scaled(states).reshape(len(pairs), -1)
+
+
+def scaled(states: Floats) -> Floats:
+    unit: Floats = states / np.sqrt(np.square(states).mean(axis=-1, keepdims=True))
+    return unit
 
 
 def read_options(model: LanguageModel, pairs: Sequence[Pair]) -> Floats:
@@ -32,7 +35,3 @@ def both_ways(read: Reader, pairs: Sequence[Pair]) -> Floats:
     """By pair, direction (as given, then swapped) and channel."""
     directed = [each for pair in pairs for each in (pair, Pair(pair.object, pair.subject))]
     return read(directed).reshape(len(pairs), 2, -1)
-
-
-def state_features(model: LocalModel, layers: Sequence[int], pairs: Sequence[Pair]) -> Floats:
-    return both_ways(partial(read_states, model, layers), pairs)

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -13,8 +14,11 @@ from kgtool.models.protocol import Floats, log_softmax
 from kgtool.terms import Relation
 
 RELATIONS = tuple(Relation)
-_INVERSES = [RELATIONS.index(relation.inverse) for relation in RELATIONS]
+INVERSES = [RELATIONS.index(relation.inverse) for relation in RELATIONS]
 _FOLDS = 5
+
+#: Places in RELATIONS.
+Labels = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,14 @@ class Head:
     #: What the head was fitted for and on.
     facts: dict[str, str] = field(default_factory=dict)
 
+    def directed_logits(self, features: Floats) -> Floats:
+        """By pair, direction and relation: what each reading says of the pair as given."""
+        directed: Floats = features.astype(np.float64) @ self.weights + self.bias
+        directed[:, 1:] = directed[:, 1:][:, :, INVERSES]
+        return directed
+
     def logits(self, features: Floats) -> Floats:
-        directed = features.astype(np.float64) @ self.weights + self.bias
-        directed[:, 1:] = directed[:, 1:][:, :, _INVERSES]
-        averaged: Floats = directed.mean(axis=1)
+        averaged: Floats = self.directed_logits(features).mean(axis=1)
         return averaged
 
     def probabilities(self, features: Floats) -> Floats:
@@ -61,35 +69,54 @@ def fit_head(
 
     `strength` is the inverse of the penalty on the weights, times the number of channels.
     """
+    labels = labels_of(relations)
+    head, held_out = cross_fit(features, labels, balancing_weights(labels), strength)
+    accuracy = f"{(held_out.mean(axis=1).argmax(axis=1) == labels).mean():.3f}"
+    # Rounded as on disk, so that the run that fits a head and those that find it cached agree.
+    return Head.from_bytes(replace(head, facts={**facts, "held_out_accuracy": accuracy}).to_bytes())
+
+
+def labels_of(relations: Iterable[Relation | None]) -> Labels:
+    return np.array([RELATIONS.index(relation) for relation in relations])
+
+
+def balancing_weights(labels: Labels) -> Floats:
+    """A weight for each pair, under which all relations are equally common once pairs count both ways."""
+    counts = np.bincount(np.concatenate([labels, np.take(INVERSES, labels)]))
+    weights: Floats = counts.sum() / len(RELATIONS) / counts[labels]
+    return weights
+
+
+def cross_fit(features: Floats, labels: Labels, weights: Floats, strength: float) -> tuple[Head, Floats]:
+    """A calibrated head, and each pair's `directed_logits` from a head that was fitted without it."""
     from scipy.optimize import minimize_scalar
 
-    labels = np.array([RELATIONS.index(relation) for relation in relations])
-    folds = np.arange(len(labels)) % _FOLDS
-    held_out = np.empty((len(labels), len(RELATIONS)))
+    # Dealt out by relation, so that no fold holds all the pairs of a rare one.
+    folds = np.argsort(np.argsort(labels, kind="stable")) % _FOLDS
+    held_out = np.empty((len(labels), 2, len(RELATIONS)))
     for fold in range(_FOLDS):
-        without = _fit_linear(features[folds != fold], labels[folds != fold], strength)
-        held_out[folds == fold] = without.logits(features[folds == fold])
+        kept = folds != fold
+        without = _fit_linear(features[kept], labels[kept], weights[kept], strength)
+        held_out[~kept] = without.directed_logits(features[~kept])
     # Softened targets (Platt, 1999) keep a few pairs without an error from being taken for certainty.
     doubt = len(RELATIONS) / (len(labels) + len(RELATIONS))
-    targets = np.eye(len(RELATIONS))[labels] * (1 - doubt) + doubt / len(RELATIONS)
+    targets = (np.eye(len(RELATIONS))[labels] * (1 - doubt) + doubt / len(RELATIONS)) * weights[:, None]
+    logits = held_out.mean(axis=1)
     sharpness = minimize_scalar(
-        lambda scale: -(targets * log_softmax(held_out * scale)).sum(), bounds=(0.01, 100)
+        lambda scale: -(targets * log_softmax(logits * scale)).sum(), bounds=(0.01, 100)
     ).x
-    head = _fit_linear(features, labels, strength)
-    accuracy = f"{(held_out.argmax(axis=1) == labels).mean():.3f}"
-    calibrated = Head(
-        head.weights * sharpness, head.bias * sharpness, {**facts, "held_out_accuracy": accuracy}
-    )
-    # Rounded as on disk, so that the run that fits a head and those that find it cached agree.
-    return Head.from_bytes(calibrated.to_bytes())
+    head = _fit_linear(features, labels, weights, strength)
+    return Head(head.weights * sharpness, head.bias * sharpness), held_out * sharpness
 
 
-def _fit_linear(features: Floats, labels: "np.ndarray", strength: float) -> Head:
+def _fit_linear(features: Floats, labels: Labels, weights: Floats, strength: float) -> Head:
     from sklearn.linear_model import LogisticRegression
 
     rows = np.concatenate([features[:, 0], features[:, 1]]).astype(np.float32)
     centre, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-6
-    regression = LogisticRegression(C=strength / rows.shape[1], class_weight="balanced", max_iter=500)
-    regression.fit((rows - centre) / spread, np.concatenate([labels, np.take(_INVERSES, labels)]))
-    weights = (regression.coef_ / spread).T.astype(np.float64)
-    return Head(weights, regression.intercept_ - centre @ weights)
+    regression = LogisticRegression(C=strength / rows.shape[1], max_iter=500)
+    regression.fit(
+        (rows - centre) / spread, np.concatenate([labels, np.take(INVERSES, labels)]), np.tile(weights, 2)
+    )
+    scaled = (regression.coef_ / spread).T.astype(np.float64)
+    return Head(scaled, regression.intercept_ - centre @ scaled)

@@ -13,10 +13,11 @@ import numpy as np
 from kgtool.errors import ModelError
 from kgtool.models.cache import recall, remember
 from kgtool.models.protocol import Floats, LanguageModel, LocalModel
+from kgtool.relations.answers import Answer, verdicts_for
 from kgtool.relations.features import Reader, both_ways, read_options, read_states
-from kgtool.relations.head import RELATIONS, Head, fit_head
-from kgtool.relations.short_prompt import PROMPT_HASH, plain_term
-from kgtool.relations.verdicts import Verdict, check_terms
+from kgtool.relations.head import Head, fit_head
+from kgtool.relations.short_prompt import PROMPT_HASH
+from kgtool.relations.verdicts import Verdict
 from kgtool.terms import Pair, Relation
 
 BUILT_IN_HEAD = Path(__file__).parent / "data" / "head.safetensors"
@@ -66,7 +67,7 @@ def features_in_batches(
 ) -> Floats:
     batches = []
     for start in range(0, len(pairs), _BATCH):
-        progress(f"Fitting a head for this model, which is done once: {start} of {len(pairs)} pairs read")
+        progress(f"Fitting a head for the language model: {start:,} of {len(pairs):,} pairs read")
         batches.append(features(pairs[start : start + _BATCH]))
     return np.concatenate(batches)
 
@@ -100,25 +101,16 @@ class ReadingClassifier:
         }
 
     def classify(self, pairs: Sequence[Pair]) -> list[Verdict]:
-        check_terms(pairs)
-        given = [Pair(plain_term(pair.subject), plain_term(pair.object)) for pair in pairs]
-        questions = list(dict.fromkeys(_question(pair) for pair in given if pair.subject != pair.object))
-        answers = dict(zip(questions, self._probabilities(questions), strict=True)) if questions else {}
-        return [
-            _verdict(answers[_question(pair)], swapped=pair != _question(pair))
-            if pair.subject != pair.object
-            else _SAME_SPELLING
-            for pair in given
-        ]
+        return verdicts_for(pairs, self._answers)
 
-    def _probabilities(self, pairs: list[Pair]) -> list[Floats]:
+    def _answers(self, pairs: list[Pair]) -> list[Answer]:
         head, forward = self._head, self._read(pairs)
         probabilities = head.probabilities(forward[:, None])
         doubtful = np.flatnonzero(~(probabilities.max(axis=1) > self._sure_above))
         if len(doubtful):
             backward = self._read([Pair(pairs[place].object, pairs[place].subject) for place in doubtful])
             probabilities[doubtful] = head.probabilities(np.stack([forward[doubtful], backward], axis=1))
-        return list(probabilities)
+        return [(row, ()) for row in probabilities]
 
     @cached_property
     def _head(self) -> Head:
@@ -141,30 +133,3 @@ class ReadingClassifier:
         self._progress(f"The head is right on {float(head.facts['held_out_accuracy']):.0%} of held-out pairs")
         remember("heads", key, head.to_bytes())
         return head
-
-
-_SAME_SPELLING = Verdict(
-    Relation.SAME_AS,
-    1.0,
-    "the terms are spelt alike",
-    {relation: float(relation == Relation.SAME_AS) for relation in RELATIONS},
-)
-
-
-def _question(pair: Pair) -> Pair:
-    """A pair and its reverse are one question, so even a tie is inverted. The longer term goes first."""
-    first, second = sorted([pair.subject, pair.object], key=lambda term: (-len(term), term))
-    return Pair(first, second)
-
-
-def _verdict(row: Floats, *, swapped: bool) -> Verdict:
-    if not np.isfinite(row).all():
-        return Verdict(None, evidence="none of the options was among the model's likely answers")
-    by_relation = {
-        relation.inverse if swapped else relation: round(float(probability), 6)
-        for relation, probability in zip(RELATIONS, row, strict=True)
-    }
-    best = max(by_relation, key=by_relation.__getitem__)
-    probabilities = {relation: by_relation[relation] for relation in RELATIONS}
-    evidence = ", ".join(f"{relation} {probability:.3f}" for relation, probability in probabilities.items())
-    return Verdict(best, probabilities[best], evidence, probabilities)

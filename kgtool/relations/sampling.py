@@ -1,87 +1,130 @@
-"""Labelled pairs drawn from a SKOS vocabulary."""
+"""Labelled pairs drawn from a vocabulary."""
 
 import random
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
-from itertools import islice
+from functools import cache
+from itertools import islice, product
 
-import networkx as nx
-from pyoxigraph import Literal, Quad, Triple
-
-from kgtool.namespaces import SKOS
+from kgtool.relations.lexical import wording
+from kgtool.relations.short_prompt import plain_term
+from kgtool.relations.taxonomy.hierarchy import Hierarchy, Link
+from kgtool.relations.verdicts import MAX_TERM_LENGTH
 from kgtool.terms import Pair, Relation
+
+#: Siblings and random terms are paired off anew so many times, which bounds the search for unused pairs.
+_ROUNDS = 12
 
 
 class Kind(StrEnum):
     HIERARCHY = "hierarchy"
+    GRANDPARENT = "grandparent"
     SYNONYM = "synonym"
     RANDOM = "random"
     SIBLING = "sibling"
     RELATED = "related"
 
 
+_RELATIONS = {
+    Kind.HIERARCHY: Relation.BROADER,
+    Kind.GRANDPARENT: Relation.BROADER,
+    Kind.SYNONYM: Relation.SAME_AS,
+}
+
+
+def term_key(term: str) -> str:
+    """What is left of a term without its capitals, hyphens, spaces and plural endings."""
+    return wording(plain_term(term)).key
+
+
+def term_keys(pairs: Iterable[Pair]) -> set[str]:
+    return {term_key(term) for pair in pairs for term in (pair.subject, pair.object)}
+
+
+def question_of(pair: Pair) -> frozenset[str]:
+    """The same for a pair and its reverse, whatever their capitals. It has one member if both are alike."""
+    return frozenset((plain_term(pair.subject), plain_term(pair.object)))
+
+
+def reverse(pair: Pair) -> Pair:
+    return Pair(pair.object, pair.subject, pair.relation and pair.relation.inverse)
+
+
 class PairSampler:
-    """Draws from the labels in one language. A larger draw with the same seed extends a smaller one."""
+    """A larger draw with the same seed extends a smaller one."""
 
-    def __init__(self, statements: Iterable[Triple | Quad], *, language: str = "en") -> None:
-        names: dict[object, str] = {}
-        values = defaultdict(list)
-        for statement in statements:
-            subject, predicate, value = statement.subject, statement.predicate, statement.object
-            if isinstance(value, Literal) and value.language != language:
-                continue
-            if predicate == SKOS.prefLabel and isinstance(value, Literal):
-                names[subject] = value.value
-            values[predicate].append((subject, value))
+    def __init__(self, hierarchy: Hierarchy, *, seed: int = 0) -> None:
+        self._hierarchy, self._seed = hierarchy, seed
+        self._ancestors = cache(hierarchy.ancestors)
+        # One text may be a label of several concepts, and a pair is only `other` if it is for them all.
+        self._concepts: dict[str, list[int]] = {}
+        for number, concept in enumerate(hierarchy.concepts):
+            for label in (concept.name, *concept.synonyms):
+                self._concepts.setdefault(plain_term(label), []).append(number)
+        self._related = set(hierarchy.related)
 
-        def named(links: Iterable[tuple[object, object]]) -> list[tuple[str, str]]:
-            return sorted({(names[a], names[b]) for a, b in links if a in names and b in names})
+    def draw(self, kind: Kind, count: int, *, barred: Collection[str] = ()) -> list[Pair]:
+        """Up to `count` distinct pairs, parents first, without a term whose `term_key` is barred."""
+        return list(islice(self._pairs(kind, barred), count))
 
-        self._terms = sorted(set(names.values()))
-        self._links = named([*values[SKOS.narrower], *((b, a) for a, b in values[SKOS.broader])])
-        self._related = sorted({(min(link), max(link)) for link in named(values[SKOS.related])})
-        self._synonyms = sorted(
-            (names[concept], label.value)
-            for concept, label in values[SKOS.altLabel]
-            if concept in names and isinstance(label, Literal)
-        )
-        self._hierarchy: nx.DiGraph[str] = nx.DiGraph(self._links)
-        self._hierarchy.add_nodes_from(self._terms)
+    def draw_near(self, count: int, *, barred: Collection[str] = ()) -> list[Pair]:
+        """Half siblings and half related terms, or more of one where the other runs out."""
+        related = self.draw(Kind.RELATED, count, barred=barred)
+        siblings = self.draw(Kind.SIBLING, count, barred=barred)
+        return (siblings[: max(count - len(related), (count + 1) // 2)] + related)[:count]
 
-    def draw(self, kind: Kind, count: int, *, seed: int = 0) -> list[Pair]:
-        """Up to `count` pairs. In those of the hierarchy, the parent comes first."""
-        relation = {Kind.HIERARCHY: Relation.BROADER, Kind.SYNONYM: Relation.SAME_AS}.get(
-            kind, Relation.OTHER
-        )
-        candidates = self._candidates(kind, random.Random(f"{kind} {seed}"))
-        pairs = (
-            Pair(first, second, relation)
-            for first, second in candidates
-            if first != second and (relation != Relation.OTHER or not self._in_line(first, second))
-        )
-        return list(islice(pairs, count))
+    def relations(self, first: str, second: str) -> list[Relation]:
+        """What the vocabulary says of two terms, at any depth. Homonyms and cycles give several answers."""
+        links = self._links(first, second)
+        holds = {
+            Relation.SAME_AS: any(one == two for one, two in links),
+            Relation.BROADER: any(one in self._ancestors(two) for one, two in links),
+            Relation.NARROWER: any(two in self._ancestors(one) for one, two in links),
+        }
+        return [relation for relation in holds if holds[relation]] or [Relation.OTHER]
+
+    def _pairs(self, kind: Kind, barred: Collection[str]) -> Iterator[Pair]:
+        seen, relation = set(), _RELATIONS.get(kind, Relation.OTHER)
+        for first, second in self._candidates(kind, random.Random(f"{kind} {self._seed}")):
+            question = question_of(Pair(first, second))
+            usable = (len(term) <= MAX_TERM_LENGTH and term_key(term) not in barred for term in question)
+            if len(question) == 2 and question not in seen and all(usable):
+                seen.add(question)
+                is_related = not self._related.isdisjoint(self._links(first, second))
+                fits = relation != Relation.OTHER or is_related == (kind == Kind.RELATED)
+                if fits and self.relations(first, second) == [relation]:
+                    yield Pair(first, second, relation)
+
+    def _links(self, first: str, second: str) -> list[Link]:
+        return list(product(*(self._concepts.get(plain_term(term), ()) for term in (first, second))))
 
     def _candidates(self, kind: Kind, generator: random.Random) -> Iterator[tuple[str, str]]:
-        def shuffled(terms: Iterable[str]) -> Iterator[tuple[str, str]]:
-            ordered = sorted(terms)
-            generator.shuffle(ordered)
-            return zip(ordered[::2], ordered[1::2], strict=False)
+        hierarchy, names = self._hierarchy, self._hierarchy.names
 
+        def paired_off(groups: Sequence[Sequence[int]]) -> Iterator[Link]:
+            for _ in range(_ROUNDS):
+                orders = (generator.sample(group, len(group)) for group in groups)
+                pool = [link for order in orders for link in zip(order[::2], order[1::2], strict=False)]
+                yield from generator.sample(pool, len(pool))
+
+        def shuffled(links: Iterable[Link]) -> list[Link]:
+            return generator.sample(pool := sorted(links), len(pool))
+
+        links: Iterable[Link]
         match kind:
-            case Kind.RANDOM:
-                return shuffled(self._terms)
-            case Kind.SIBLING:
-                pool = [pair for parent in self._terms for pair in shuffled(self._hierarchy[parent])]
-            case Kind.HIERARCHY:
-                pool = self._links
             case Kind.SYNONYM:
-                pool = self._synonyms
+                pool = [(each.name, synonym) for each in hierarchy.concepts for synonym in each.synonyms]
+                return iter(generator.sample(pool, len(pool)))
+            case Kind.RANDOM:
+                links = paired_off([range(len(hierarchy))])
+            case Kind.SIBLING:
+                links = paired_off([hierarchy.children(parent) for parent in range(len(hierarchy))])
+            case Kind.HIERARCHY:
+                links = shuffled((parent, child) for child, parent in hierarchy.links)
+            case Kind.GRANDPARENT:
+                links = shuffled(
+                    (top, child) for child, parent in hierarchy.links for top in hierarchy.parents(parent)
+                )
             case Kind.RELATED:
-                pool = self._related
-        return iter(generator.sample(pool, len(pool)))
-
-    def _in_line(self, first: str, second: str) -> bool:
-        return bool(
-            nx.has_path(self._hierarchy, first, second) or nx.has_path(self._hierarchy, second, first)
-        )
+                links = shuffled((one, two) for one, two in hierarchy.related if one < two)
+        return ((names[first], names[second]) for first, second in links)

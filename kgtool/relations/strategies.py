@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from kgtool.errors import ModelError
 from kgtool.relations.verdicts import PairClassifier, Verdict, check_terms
+from kgtool.store.folder import StoreFolder, StorePath
 
 __all__ = ["STRATEGIES", "PairClassifier", "Verdict", "check_terms", "open_classifier"]
 
@@ -11,11 +12,31 @@ STRATEGIES = ("probe", "logits", "two-way", "one-way")
 
 
 def open_classifier(
-    *, llm: str | None = None, strategy: str | None = None, progress: Callable[[str], None] = lambda _: None
+    *,
+    model: str | None = None,
+    llm: str | None = None,
+    encoder: str | None = None,
+    strategy: str | None = None,
+    language: str | None = None,
+    store: StorePath = None,
+    progress: Callable[[str], None] = lambda _: None,
 ) -> PairClassifier:
     """The strategy defaults to the best that the model allows. Weights load with the first pairs."""
     if strategy is not None and strategy not in STRATEGIES:
         raise ModelError(f"There is no strategy {strategy!r}. Choose one of {', '.join(STRATEGIES)}.")
+    if model is not None and strategy:
+        raise ModelError("A trained model is a strategy of its own. Give --model or --strategy, not both.")
+    if model is not None:
+        from kgtool.relations.trained import TrainedClassifier, built_in_model
+
+        name = str(built_in_model(language)) if model is None else model
+        return TrainedClassifier(name, StoreFolder(store), llm=llm, encoder=encoder, progress=progress)
+    if encoder:
+        raise ModelError("Only a trained model uses an encoder. Leave out --encoder.")
+    return _open_strategy(llm, strategy, progress)
+
+
+def _open_strategy(llm: str | None, strategy: str | None, progress: Callable[[str], None]) -> PairClassifier:
     from kgtool.models.protocol import LocalModel
     from kgtool.models.spec import open_model
     from kgtool.relations.asking import AskingClassifier

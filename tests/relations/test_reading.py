@@ -1,3 +1,5 @@
+import hashlib
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +10,11 @@ from kgtool.formats.pairs import read_pairs
 from kgtool.relations import reading
 from kgtool.relations.head import RELATIONS, Head
 from kgtool.relations.reading import ReadingClassifier, logits_classifier, packaged_pairs
-from kgtool.relations.rebuild_head import training_pairs
+from kgtool.relations.rebuild import built_in_examples
 from kgtool.relations.short_prompt import PREFIX, plain_term, suffix
 from kgtool.relations.strategies import open_classifier
+from kgtool.relations.trained import built_in_model
+from kgtool.store.models import MANIFEST
 from kgtool.terms import Pair, Relation
 
 BROADER, NARROWER, SAME_AS, OTHER = Relation
@@ -164,7 +168,11 @@ def test_no_term_of_the_test_set_is_trained_on_or_in_the_prompt(shared_data):
         return {plain_term(term) for pair in pairs for term in (pair.subject, pair.object)}
 
     examples = [Pair(*line[2:].split(" :")[0].split(" | ")) for line in PREFIX.splitlines()[1:-1]]
-    trained = training_pairs(shared_data)
-    assert Head.from_bytes(reading.BUILT_IN_HEAD.read_bytes()).facts["pairs"] == str(len(trained))
+    trained = []
+    for language in ("en", "de"):
+        pairs = [example.pair for example in built_in_examples(shared_data, language)[0]]
+        manifest = json.loads((built_in_model(language) / MANIFEST).read_bytes())
+        assert manifest["provenance"]["examples"] == hashlib.sha256(repr(pairs).encode()).hexdigest()
+        trained += pairs
     gold = terms(read_pairs(shared_data / "relation-pairs" / "IEEE-Rel-1K.csv"))
     assert not gold & terms([*trained, *packaged_pairs(), *examples])

@@ -1,0 +1,99 @@
+"""A relation model: a cheap screen decides the pairs that it is sure of, and a probe reads the rest."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from kgtool.models.protocol import Floats
+from kgtool.relations.clues import Clues
+from kgtool.relations.features import Reader
+from kgtool.relations.head import INVERSES, Head
+from kgtool.relations.sampling import reverse
+from kgtool.relations.screen import Screen
+from kgtool.terms import Pair
+
+_ARRAYS, _SETTINGS = "weights.safetensors", "settings.json"
+
+#: From rows, and the direction in which to read each (1 is swapped), to logits for the pairs as given.
+Probing = Callable[["np.ndarray", "np.ndarray"], Floats]
+
+
+@dataclass(frozen=True)
+class Judges:
+    """The heads that turn evidence into calibrated probabilities, and when each has the last word."""
+
+    #: For the screen's leanings alone; then, if there is a probe, with one reading and with both.
+    heads: Sequence[Head]
+    #: For each head but the last, the probability above which it decides.
+    sure_above: Sequence[float]
+
+    def decide(self, leanings: Floats, probing: Probing) -> tuple[Floats, "np.ndarray"]:
+        """Each pair's probabilities, and how many times it had to be read."""
+        probabilities = self.heads[0].probabilities(evidence(leanings))
+        directions = first_direction(leanings)
+        readings, logits = np.zeros(len(leanings), dtype=np.intp), np.zeros_like(probabilities)
+        rows = np.arange(len(leanings))
+        for count, (head, sure) in enumerate(zip(self.heads[1:], self.sure_above, strict=False), start=1):
+            rows = rows[probabilities[rows].max(axis=1) <= sure]
+            if not len(rows):
+                break
+            logits[rows] += probing(rows, (directions[rows] + count - 1) % 2)
+            probabilities[rows] = head.probabilities(evidence(leanings[rows], logits[rows] / count))
+            readings[rows] = count
+        return probabilities, readings
+
+
+def first_direction(leanings: Floats) -> "np.ndarray":
+    """The likelier parent goes first: parents recur, and prompts that start alike are read only once."""
+    return (leanings[:, 3] < 0).astype(np.intp)
+
+
+def evidence(leanings: Floats, logits: Floats | None = None) -> Floats:
+    """What a judge's head reads, by pair, direction and channel."""
+    strength = np.abs(leanings[:, 3:])
+    given, swapped = [leanings, strength], [leanings * [1, 1, 1, -1], strength]
+    if logits is not None:
+        centred = logits - logits.mean(axis=1, keepdims=True)
+        gap = np.abs(centred[:, :1] - centred[:, 1:2])
+        given, swapped = [*given, centred, gap], [*swapped, centred[:, INVERSES], gap]
+    return np.stack([np.hstack(given), np.hstack(swapped)], axis=1)
+
+
+@dataclass(frozen=True)
+class Cascade:
+    screen: Screen
+    #: Reads the language model's state. A model that was trained without one has none.
+    probe: Head | None
+    judges: Judges
+
+    def decide(self, pairs: Sequence[Pair], clues: Clues, read: Reader) -> tuple[Floats, "np.ndarray"]:
+        def probing(rows: "np.ndarray", directions: "np.ndarray") -> Floats:
+            assert self.probe
+            asked = [
+                reverse(pairs[row]) if swap else pairs[row]
+                for row, swap in zip(rows, directions, strict=True)
+            ]
+            logits = self.probe.logits(read(asked)[:, None])
+            return np.where(directions[:, None], logits[:, INVERSES], logits)
+
+        return self.judges.decide(self.screen.leanings(clues), probing)
+
+    def save(self, folder: Path) -> None:
+        arrays = {part.name: getattr(self.screen, part.name) for part in fields(Screen)}
+        heads = {"probe": self.probe, **{f"judge{at}": head for at, head in enumerate(self.judges.heads)}}
+        arrays |= {name: np.frombuffer(head.to_bytes(), np.uint8) for name, head in heads.items() if head}
+        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, folder / _ARRAYS)
+        (folder / _SETTINGS).write_text(json.dumps({"sure_above": self.judges.sure_above}), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Cascade":
+        arrays = load_file(folder / _ARRAYS)
+        screen = Screen(**{part.name: arrays.pop(part.name) for part in fields(Screen)})
+        heads = {name: Head.from_bytes(array.tobytes()) for name, array in sorted(arrays.items())}
+        probe = heads.pop("probe", None)
+        sure_above = json.loads((folder / _SETTINGS).read_bytes())["sure_above"]
+        return cls(screen, probe, Judges(list(heads.values()), sure_above))

@@ -1,0 +1,84 @@
+"""Fitting a cascade to labelled pairs. Each part is calibrated on what the others said of unseen pairs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgtool.models.protocol import Floats
+from kgtool.relations.cascade import Cascade, Judges, evidence, first_direction
+from kgtool.relations.clues import Clues
+from kgtool.relations.head import Head, balancing_weights, cross_fit, labels_of
+from kgtool.relations.screen import fit_screen
+from kgtool.terms import Pair
+
+_JUDGE_STRENGTH = 5.0
+#: Where the screen doubts fewer pairs than this, the probe also learns from ones that it is sure of.
+_ENOUGH_TO_READ = 700
+#: A relation that is rare among the doubtful pairs is still shown to the probe so many times.
+_LEAST_OF_A_RELATION = 10
+
+
+@dataclass(frozen=True)
+class Example:
+    #: With its relation, and plain terms.
+    pair: Pair
+    #: Whether later pairs will be about other terms, as when a vocabulary has already settled these.
+    settled: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    #: At most so many pairs are read by the language model.
+    probe_pairs: int = 1500
+    #: Whether those are the pairs that the screen doubts, or simply the first.
+    doubtful_only: bool = True
+    probe_strength: float = 2.0
+    #: The probabilities above which the screen decides alone, and with one reading.
+    sure_above: tuple[float, float] = (0.95, 0.9)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    cascade: Cascade
+    #: By example: its probabilities from parts that were not trained on it, and its number of readings.
+    held_out: Floats
+    readings: "np.ndarray"
+    #: By example: for how many examples it stands. Doubtful ones that the probe skipped stand for none.
+    shares: Floats
+    probe_pairs: int
+
+
+def fit_cascade(
+    examples: Sequence[Example], clues: Clues, read_both_ways: Callable[[list[Pair]], Floats], recipe: Recipe
+) -> Fitted:
+    """The examples must be distinct, in random order, with ten or more of each kind of relation."""
+    pairs = [example.pair for example in examples]
+    labels = labels_of(pair.relation for pair in pairs)
+    weights = balancing_weights(labels)
+    terms = [(each.pair.subject, each.pair.object) if each.settled else () for each in examples]
+    screen, leanings = fit_screen(clues, labels, terms)
+    heads = [cross_fit(evidence(leanings), labels, weights, _JUDGE_STRENGTH)[0]]
+    doubtful = heads[0].probabilities(evidence(leanings)).max(axis=1) <= recipe.sure_above[0]
+    probe: Head | None = None
+    logits, shares = np.zeros((len(pairs), 2, 4)), np.ones(len(pairs))
+    read = np.zeros(len(pairs), dtype=np.bool_)
+    if recipe.probe_pairs:
+        wanted = doubtful | (not recipe.doubtful_only)
+        order = np.argsort(~wanted, kind="stable")
+        read[order[: min(recipe.probe_pairs, max(wanted.sum(), _ENOUGH_TO_READ))]] = True
+        for label in set(labels):
+            read[order[labels[order] == label][:_LEAST_OF_A_RELATION]] = True
+        states = read_both_ways([pair for pair, is_read in zip(pairs, read, strict=True) if is_read])
+        if not recipe.doubtful_only:
+            weights[read] = balancing_weights(labels[read])
+        probe, logits[read] = cross_fit(states, labels[read], weights[read], recipe.probe_strength)
+        once = logits[np.arange(len(pairs)), first_direction(leanings)]
+        for reading in (once, logits.mean(axis=1)):
+            heads.append(
+                cross_fit(evidence(leanings, reading)[read], labels[read], weights[read], _JUDGE_STRENGTH)[0]
+            )
+        shares[doubtful] = read[doubtful] * doubtful.sum() / max(1, read[doubtful].sum())
+    judges = Judges(heads, recipe.sure_above)
+    held_out, readings = judges.decide(leanings, lambda rows, directions: logits[rows, directions])
+    return Fitted(Cascade(screen, probe, judges), held_out, readings, shares, int(read.sum()))

@@ -1,0 +1,65 @@
+"""Classifying with a trained relation model: the user's own, or one that is built in."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from kgtool.relations.answers import Answer, verdicts_for
+from kgtool.relations.cascade import Cascade
+from kgtool.relations.lexical import compare, in_words, wording
+from kgtool.relations.parts import reopen_parts
+from kgtool.relations.verdicts import Verdict
+from kgtool.store.folder import StoreFolder
+from kgtool.store.models import open_model
+from kgtool.terms import Pair
+
+TASK = "relations"
+BUILT_IN_MODELS = Path(__file__).parent / "data"
+
+_HOW = ("by the screen", "read once", "read both ways")
+
+
+def built_in_model(language: str | None) -> Path:
+    is_english = (language or "en").partition("-")[0].lower() == "en"
+    return BUILT_IN_MODELS / ("english" if is_english else "multilingual")
+
+
+class TrainedClassifier:
+    batch_size = 256
+
+    def __init__(
+        self,
+        model: str,
+        store: StoreFolder,
+        *,
+        llm: str | None = None,
+        encoder: str | None = None,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        with open_model(store, model, TASK) as folder:
+            self._cascade = Cascade.load(folder.path)
+        self._parts = reopen_parts(folder.provenance, encoder=encoder, llm=llm, progress=progress)
+        name = f"built-in {folder.name}" if folder.path.parent == BUILT_IN_MODELS else folder.name
+        self.provenance = {
+            # Without a language model, the trained model is all that there is to name.
+            "model": name,
+            "revision": folder.digest,
+            **self._parts.provenance,
+            "strategy": "trained",
+            "trained_model": name,
+            "trained_model_digest": folder.digest,
+        }
+
+    def classify(self, pairs: Sequence[Pair]) -> list[Verdict]:
+        return verdicts_for(pairs, self._answers)
+
+    def _answers(self, pairs: list[Pair]) -> list[Answer]:
+        probabilities, readings = self._cascade.decide(pairs, self._parts.clues(pairs), self._parts.read)
+        return [
+            (row, [_HOW[count], self._wording(pair)])
+            for pair, row, count in zip(pairs, probabilities, readings, strict=True)
+        ]
+
+    def _wording(self, pair: Pair) -> str:
+        longer, shorter = (wording(term, self._parts.language) for term in (pair.subject, pair.object))
+        reason = in_words(compare(longer, shorter))
+        return reason and f"wording: {reason}"
