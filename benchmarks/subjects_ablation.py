@@ -21,7 +21,7 @@ SCORED = 4000
 SOURCES = {
     "names": ("names",),
     "parts of names": ("parts",),
-    "neighbours": ("text neighbours", "title neighbours"),
+    "neighbours": ("neighbours",),
     "profiles": ("text profiles", "title profiles"),
     "classifiers": ("text classifiers", "title classifiers"),
     "usage": ("usage",),

@@ -17,6 +17,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = Any
 
 _STRUCTURE, _ARRAYS = "structure.json", "arrays.safetensors"
+# A table of so many numbers holds vectors, which lose nothing that matters in 16 bits.
+_HALVED_FROM = 5_000_000
 
 
 def save_parts(whole: object, folder: Path) -> None:
@@ -28,7 +30,8 @@ def save_parts(whole: object, folder: Path) -> None:
         if id(part) in written:
             return {"again": written[id(part)]}
         if isinstance(part, np.ndarray):
-            arrays[name := str(len(arrays))] = np.ascontiguousarray(part)
+            halved = part.ndim == 2 and part.dtype == np.float32 and part.size > _HALVED_FROM
+            arrays[name := str(len(arrays))] = np.ascontiguousarray(part, np.float16 if halved else None)
             return {"array": name}
         if isinstance(part, csr_array):
             return {"rows": described((part.data, part.indices, part.indptr)), "shape": part.shape}
@@ -57,7 +60,8 @@ def load_parts(folder: Path, classes: list[type]) -> Any:
         if "again" in part:
             return made[part["again"]]
         if "array" in part:
-            return arrays[part["array"]]
+            array = arrays.pop(part["array"])
+            return array.astype(np.float32) if array.dtype == np.float16 else array
         if "rows" in part:
             rows = csr_array(restored(part["rows"]), shape=tuple(part["shape"]))
             # The compiled loops trust these indices.

@@ -77,6 +77,8 @@ class Opinion:
     reasons: Callable[[Candidates], Iterable[tuple[int, str]]] = field(default=lambda _: ())
     #: Whether those sentences are given even where an earlier source has explained the slot.
     always_explains: bool = False
+    #: How much its proposals count in the choice of candidates.
+    weight: int = 1
 
 
 def reciprocal_ranks(ranked: Rows) -> Floats:

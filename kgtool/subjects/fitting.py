@@ -27,10 +27,9 @@ from kgtool.subjects.sources.classifiers import Classifiers
 from kgtool.subjects.sources.habits import Companions, Usage, commonest
 from kgtool.subjects.sources.meanings import NearRecords, NearSubjects, TunedEncoder
 from kgtool.subjects.sources.mentions import PartsOfNames, WholeNames
-from kgtool.subjects.sources.neighbours import Catalogue, Neighbours
+from kgtool.subjects.sources.neighbours import Catalogue, Neighbours, postings
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.spaces import Space
-from kgtool.subjects.tuning import initial_vectors
 from kgtool.subjects.vocabulary import Vocabulary
 
 MAX_RECORDS = 2_000_000
@@ -174,15 +173,15 @@ class _SourceFitter:
         self._encoder = None
         if pieces and isinstance(space := lexicon.spaces[-1], PieceSpace):
             preferred = [[name for name in names if names[name]] or names for names in vocabulary.names]
-            initial = initial_vectors(pieces.vectors, space.weights)
-            self._encoder = space, initial, space.name_vectors(preferred)
+            self._encoder = space, pieces.vectors, space.name_vectors(preferred)
 
     def __call__(self, corpus: Corpus) -> tuple[Source, ...]:
         catalogue = Catalogue(corpus.titles, corpus.subjects)
-        neighbours = [Neighbours.fit(corpus, space, catalogue) for space in ("text", "title")]
-        profiles = [Profiles.fit(corpus, space) for space in ("text", "title")]
-        classifiers = [Classifiers.fit(corpus, *pair) for pair in zip(neighbours, profiles, strict=True)]
-        sources: list[Source] = [WholeNames.fit(corpus), *neighbours, *profiles, *classifiers, PartsOfNames()]
+        neighbours = Neighbours(postings(corpus.vectors["text"]), catalogue)
+        text, title = Profiles.fit(corpus, "text"), Profiles.fit(corpus, "title")
+        sources: list[Source] = [WholeNames.fit(corpus), neighbours, text, title, PartsOfNames()]
+        sources.append(Classifiers.fit(corpus, neighbours.postings, text))
+        sources.append(Classifiers.fit(corpus, postings(corpus.vectors["title"]), title))
         if self._encoder:
             encoder = TunedEncoder.fit(corpus, *self._encoder)
             sources += [NearRecords(encoder, catalogue), NearSubjects(encoder)]

@@ -95,7 +95,8 @@ class SubjectModel:
         for source in self.sources:
             opinions.append(source.consult(query, proposals))
             proposals.update(opinions[-1].proposals)
-        best = fused(proposals.values(), CANDIDATES, self.allowed)
+        lists = [each for opinion in opinions for each in opinion.weight * [*opinion.proposals.values()]]
+        best = fused(lists, CANDIDATES, self.allowed)
         candidates = Candidates.from_rows(best, CANDIDATES)
         features = {"fused": np.sqrt(candidates.values(best))}
         for name, ranked in proposals.items():

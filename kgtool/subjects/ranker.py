@@ -26,6 +26,7 @@ _PRIOR = {
     "names: in title": 1.0,
     "parts: in title": 1.0,
     "meanings: name": 4.0,
+    "meanings: subject": 4.0,
 }
 _PRIOR_BIAS = -7.0
 

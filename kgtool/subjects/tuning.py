@@ -7,32 +7,32 @@ catalogue with a processor, which a transformer is not.
 import logging
 
 import numpy as np
-from scipy.sparse import vstack
+from scipy.sparse import hstack, vstack
 
 from kgtool.subjects.arrays import Floats, Integers, Rows
-from kgtool.subjects.sparse import Parts, compiled, parts, row_of_each
+from kgtool.subjects.sparse import Parts, as_rows, compiled, parts, row_of_each
 
-DIMENSIONS = 256
+DIMENSIONS = 384
 _TYPICAL_PIECES = 30_000
 _RECORDS_A_STEP = 1024
-_PASSES, _MOST_STEPS = 8, 2000
+_PASSES, _MOST_STEPS = 6, 2000
 _RANDOM_SUBJECTS = 500
-_SHARPNESS = 14.0
-_DROPPED = 0.3
-_RATE = 0.25
+_SHARPNESS = 16.0
+_DROPPED = 0.4
+_RATE = 0.6
 
 log = logging.getLogger(__name__)
 
 
-def initial_vectors(pretrained: Floats, rarities: Floats) -> Floats:
-    """The pieces' vectors, cut to the main directions of the corpus's commonest. Stems start at 0."""
+def initial_vectors(pretrained: Floats, rarities: Floats, terms: int) -> Floats:
+    """The pieces' vectors, cut to the main directions of the corpus's commonest. The rest start at 0."""
     common = pretrained[np.argsort(rarities[: len(pretrained)], kind="stable")[:_TYPICAL_PIECES]]
     centre = common.mean(axis=0)
     common -= centre
     directions = np.linalg.eigh(common.T @ common)[1][:, ::-1][:, :DIMENSIONS]
     directions = directions / (np.linalg.norm(common @ directions, axis=1).mean() + 1e-9)
-    vectors = np.zeros((len(rarities), directions.shape[1]), np.float32)
-    vectors[: len(pretrained)] = pretrained @ directions
+    vectors = np.zeros((terms, directions.shape[1]), np.float32)
+    np.matmul(pretrained, directions, out=vectors[: len(pretrained)])
     vectors[: len(pretrained)] -= centre @ directions
     return vectors
 
@@ -52,12 +52,12 @@ def summed(texts: Rows, vectors: Floats) -> Floats:
     return _summed(parts(texts), vectors)
 
 
-def tuned(initial: Floats, records: Rows, names: Rows, subjects: Rows) -> Floats:
+def tune(vectors: Floats, records: Rows, names: Rows, subjects: Rows) -> None:
     """Each record has to pick its own subjects from those of a thousand others, and some that are random."""
     random = np.random.default_rng(0)
-    vectors, squares = initial.copy(), np.full(len(initial), 1e-2, np.float32)
+    squares = np.full(len(vectors), 1e-2, np.float32)
     count = records.shape[0]
-    size = min(_RECORDS_A_STEP, max(1, count // 8))
+    size = _step_size(count)
     steps = min(_MOST_STEPS, _PASSES * (count // size))
     order = np.concatenate([random.permutation(count) for _ in range(steps * size // count + 1)])
     for step in range(steps):
@@ -67,21 +67,38 @@ def tuned(initial: Floats, records: Rows, names: Rows, subjects: Rows) -> Floats
         bags = records[chosen]
         bags.data *= random.random(bags.nnz, np.float32) > _DROPPED
         bags.eliminate_zeros()
+        bags.resize(size, len(vectors))
         texts = vstack([bags, names[offered]], "csr")
         sums = summed(texts, vectors)
         lengths = np.linalg.norm(sums, axis=1, keepdims=True) + np.float32(1e-3)
         units = sums / lengths
-        pulls = _errors(
-            units[:size] @ units[size:].T, row_of_each(given), np.searchsorted(offered, given.indices)
-        )
+        own = row_of_each(given), np.searchsorted(offered, given.indices)
+        pulls = _errors(units[:size] @ units[size:].T, *own)
         slopes = np.concatenate([pulls @ units[size:], pulls.T @ units[:size]])
         slopes = (slopes - units * np.einsum("ij,ij->i", slopes, units)[:, None]) / lengths
-        _descend(
-            parts(texts.T.tocsr()), slopes, vectors, squares, np.float32(_RATE * min(1, 2 - 2 * step / steps))
-        )
+        rate = np.float32(_RATE * min(1, 2 - 2 * step / steps))
+        _descend(parts(texts.T.tocsr()), slopes, vectors, squares, rate)
         if step % 200 == 199:
             log.info("Tuning the encoder: step %s of %s", step + 1, steps)
-    return vectors
+
+
+def with_own_terms(names: Rows, frequencies: Integers) -> Rows:
+    """Gives each trained subject a term of its own, for what its name does not say."""
+    trained = frequencies > 0
+    weights = 0.5 * frequencies[trained] / (frequencies[trained] + 5)
+    own = as_rows(weights, np.arange(len(weights)), np.cumsum([0, *trained]), len(weights))
+    return hstack([names, own], "csr")
+
+
+def offsets(frequencies: Integers, records: int) -> Floats:
+    """What to add to similarities, since tuning holds a frequent subject's frequency against it."""
+    offered = 1 - np.exp(-frequencies * _step_size(records) / records - _RANDOM_SUBJECTS / len(frequencies))
+    added: Floats = (0.5 * np.log(offered) / _SHARPNESS).astype(np.float32)
+    return added
+
+
+def _step_size(records: int) -> int:
+    return min(_RECORDS_A_STEP, max(1, records // 8))
 
 
 def _errors(similarities: Floats, rows: Integers, columns: Integers) -> Floats:

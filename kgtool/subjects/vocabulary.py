@@ -9,9 +9,10 @@ from functools import cached_property
 from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import subject_key
 from kgtool.formats.term_columns import is_iri
-from kgtool.graphs.concepts import folded
+from kgtool.graphs.concepts import Concepts, folded
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
+from kgtool.namespaces import DCTERMS
 from kgtool.store.folder import StorePath
 from kgtool.store.graph import Graph
 from kgtool.terms import clean_term
@@ -88,8 +89,9 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
     with open_graph(graph, store=store, language=language) as opened:
         name, view = opened.name, Graph(opened.in_memory())
     replacements: dict[str, set[str]] = defaultdict(set)
-    for concept, successor in view.select("subjects/deprecated"):
-        replacements[subject_key(concept.value)].update([subject_key(successor.value)] if successor else [])
+    for concept in Concepts(view).deprecated:
+        successors = view.objects(concept, DCTERMS.isReplacedBy)
+        replacements[subject_key(concept.value)].update(subject_key(each.value) for each in successors)
     found = sorted(
         (
             subject_key(concept.value),
@@ -115,5 +117,5 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
     subjects = Subjects(
         list(iris.values()), {tag: [labels[tag].get(key, "") for key in iris] for tag in tags}
     )
-    successors = {old: next(iter(new)) for old, new in replacements.items() if len(new) == 1}
-    return Vocabulary(subjects, list(names.values()), successors)
+    replaced = {old: next(iter(new)) for old, new in replacements.items() if len(new) == 1}
+    return Vocabulary(subjects, list(names.values()), replaced)

@@ -39,16 +39,17 @@ def test_tuning_brings_records_near_their_subjects():
     records, names = random_rows((200, 60), 0), random_rows((8, 60), 1)
     right = records[:, :8].toarray().argmax(axis=1)
     subjects = sparse.as_rows(np.ones(200), right, np.arange(201), 8)
-    initial = tuning.initial_vectors(
-        np.random.default_rng(0).normal(size=(60, 32)).astype(np.float32), np.ones(60)
-    )
+    pretrained = np.random.default_rng(0).normal(size=(60, 32)).astype(np.float32)
+    initial = tuning.initial_vectors(pretrained, np.ones(60), 60)
 
     def accuracy(vectors):
         return np.mean(
             (tuning.embed(records, vectors) @ tuning.embed(names, vectors).T).argmax(axis=1) == right
         )
 
-    assert accuracy(tuning.tuned(initial, records, names, subjects)) > 0.7 > 0.3 > accuracy(initial)
+    assert accuracy(initial) < 0.3
+    tuning.tune(initial, records, names, subjects)
+    assert accuracy(initial) > 0.7
 
 
 def test_the_rankers_scores_are_probabilities():

@@ -10,7 +10,6 @@ from kgtool.subjects.arrays import Floats, Integers, Rows
 from kgtool.subjects.candidates import Candidates, Opinion
 from kgtool.subjects.cores import in_threads
 from kgtool.subjects.corpus import Corpus, Query
-from kgtool.subjects.sources.neighbours import Neighbours
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.sparse import (
     Parts,
@@ -36,7 +35,7 @@ class Classifiers:
     biases: Floats
 
     @classmethod
-    def fit(cls, corpus: Corpus, neighbours: Neighbours, profiles: Profiles) -> "Classifiers":
+    def fit(cls, corpus: Corpus, postings: Rows, profiles: Profiles) -> "Classifiers":
         vectors, positives = corpus.vectors[profiles.space], corpus.records_by_subject
         frequencies, width = corpus.frequencies, vectors.shape[1]
         rival_counts = np.minimum(40 + 8 * frequencies, 2000 + 2 * frequencies) * (frequencies > 0)
@@ -46,7 +45,7 @@ class Classifiers:
         def fit_block(start: int) -> tuple[Rows, Floats]:
             block = slice(start, start + _SUBJECTS_A_BLOCK)
             typical = strongest(profiles.centroids[block], 50)
-            rivals = strongest_products(typical, neighbours.postings, rival_counts[block])
+            rivals = strongest_products(typical, postings, rival_counts[block])
             # Twice the positives, less one for each example: positive for the former, negative for the rest.
             rivals.data[:] = -1
             examples = 2 * positives[block] + rivals

@@ -15,18 +15,22 @@ from kgtool.subjects.corpus import Corpus, Query
 from kgtool.subjects.pieces import PieceSpace
 from kgtool.subjects.sources.neighbours import NEIGHBOURS, Catalogue
 from kgtool.subjects.sparse import strongest_of_dense, with_values
-from kgtool.subjects.tuning import embed, summed, tuned
+from kgtool.subjects.tuning import embed, initial_vectors, offsets, summed, tune, with_own_terms
 from kgtool.subjects.vocabulary import Subjects
 
-_PROPOSED = 60
+_PROPOSED = 120
+# In the choice of candidates, this source counts as so many others: it is by far the best alone.
+_WEIGHT = 3
 _WORDS_COMPARED = 200
 _OPENING_WORDS = 40
-_SCORES_AT_ONCE = 25_000_000
+_SCORES_AT_ONCE = 20_000_000
 
 
-def _nearest(queries: Floats, vectors: Floats, limit: int) -> Rows:
+def _nearest(queries: Floats, vectors: Floats, limit: int, added: Floats | None = None) -> Rows:
     size = max(1, _SCORES_AT_ONCE // len(vectors))
     blocks = (queries[start : start + size] @ vectors.T for start in range(0, len(queries), size))
+    if added is not None:
+        blocks = (np.add(block, added, out=block) for block in blocks)
     return vstack([strongest_of_dense(block, limit) for block in blocks], "csr")
 
 
@@ -48,15 +52,20 @@ class TunedEncoder:
     space: PieceSpace
     terms: Floats
     names: Floats
+    offsets: Floats
     centroids: Floats
     records: Floats
 
     @classmethod
-    def fit(cls, corpus: Corpus, space: PieceSpace, initial: Floats, names: Rows) -> "TunedEncoder":
-        texts = corpus.vectors[space.kind]
-        terms = tuned(initial, texts, names, corpus.subjects)
+    def fit(cls, corpus: Corpus, space: PieceSpace, pretrained: Floats, names: Rows) -> "TunedEncoder":
+        texts, names = corpus.vectors[space.kind], with_own_terms(names, corpus.frequencies)
+        vectors = initial_vectors(pretrained, space.weights, names.shape[1])
+        tune(vectors, texts, names, corpus.subjects)
+        terms = vectors[: texts.shape[1]]
         records = embed(texts, terms)
-        return cls(space, terms, embed(names, terms), embed(corpus.records_by_subject, records), records)
+        centroids = embed(corpus.records_by_subject, records)
+        added = offsets(corpus.frequencies, len(corpus))
+        return cls(space, terms, embed(names, vectors), added, centroids, records)
 
     def vectors(self, query: Query) -> Floats:
         return embed(query.vectors[self.space.kind], self.terms)
@@ -69,7 +78,7 @@ class NearSubjects:
     def consult(self, query: Query, earlier: Mapping[str, Rows]) -> Opinion:
         encoder = self.encoder
         vectors = encoder.vectors(query)
-        proposed = _nearest(vectors, encoder.names, _PROPOSED)
+        proposed = _nearest(vectors, encoder.names, _PROPOSED, encoder.offsets)
 
         def features(candidates: Candidates) -> dict[str, Floats]:
             names = encoder.names[candidates.subjects]
@@ -77,8 +86,8 @@ class NearSubjects:
                 encoder.space.name_vectors([[" ".join(each)] for each in query.titles]), encoder.terms
             )
             found = {
-                "name": _similarity(vectors, names),
-                "name and title": _similarity(titles, names),
+                "subject": _similarity(vectors, names) + encoder.offsets[candidates.subjects],
+                "subject and title": _similarity(titles, names),
                 "mean record": _similarity(vectors, encoder.centroids[candidates.subjects]),
             }
             found |= {
@@ -88,7 +97,7 @@ class NearSubjects:
                 f"meanings: {name}": values for name, values in (found | self._by_word(query, names)).items()
             }
 
-        return Opinion({"meanings": proposed}, features, _near_in_meaning)
+        return Opinion({"meanings": proposed}, features, _near_in_meaning, weight=_WEIGHT)
 
     def _by_word(self, query: Query, names: Floats) -> dict[str, Floats]:
         """How near each name comes to any one word, or two in a row: a match across languages."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from kgtool.subjects.arrays import Floats, Rows
 from kgtool.subjects.candidates import Candidates, Opinion
-from kgtool.subjects.corpus import Corpus, Query
+from kgtool.subjects.corpus import Query
 from kgtool.subjects.sparse import place_of_each, row_of_each, row_sums, strongest, strongest_products, tally
 
 NEIGHBOURS = 60
-_PROPOSED = 80
+_PROPOSED = 100
 # A term leads only to the records in which it weighs most, so a search costs the same in any corpus.
 _RECORDS_A_TERM = 1000
 
@@ -66,19 +66,15 @@ class Catalogue:
         return Opinion({name: proposed}, features, reasons, always_explains)
 
 
+def postings(vectors: Rows) -> Rows:
+    return strongest(vectors.T.tocsr(), _RECORDS_A_TERM)
+
+
 @dataclass(frozen=True)
 class Neighbours:
-    space: str
     postings: Rows
     catalogue: Catalogue
 
-    @classmethod
-    def fit(cls, corpus: Corpus, space: str, catalogue: Catalogue) -> "Neighbours":
-        postings = strongest(corpus.vectors[space].T.tocsr(), _RECORDS_A_TERM)
-        return cls(space, postings, catalogue)
-
     def consult(self, query: Query, earlier: Mapping[str, Rows]) -> Opinion:
-        similar = strongest_products(query.vectors[self.space], self.postings, NEIGHBOURS)
-        return self.catalogue.opinion(
-            f"{self.space} neighbours", similar, always_explains=self.space == "text"
-        )
+        similar = strongest_products(query.vectors["text"], self.postings, NEIGHBOURS)
+        return self.catalogue.opinion("neighbours", similar, always_explains=True)
