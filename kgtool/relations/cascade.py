@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from kgtool.models.protocol import Floats
 from kgtool.relations.clues import Clues
@@ -86,7 +86,10 @@ class Cascade:
         arrays = {part.name: getattr(self.screen, part.name) for part in fields(Screen)}
         heads = {"probe": self.probe, **{f"judge{at}": head for at, head in enumerate(self.judges.heads)}}
         arrays |= {name: np.frombuffer(head.to_bytes(), np.uint8) for name, head in heads.items() if head}
-        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, folder / _ARRAYS)
+        # Not `save_file`, whose files only their owner can read.
+        (folder / _ARRAYS).write_bytes(
+            save({name: np.ascontiguousarray(each) for name, each in arrays.items()})
+        )
         (folder / _SETTINGS).write_text(json.dumps({"sure_above": self.judges.sure_above}), encoding="utf-8")
 
     @classmethod

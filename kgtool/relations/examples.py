@@ -154,7 +154,7 @@ def _as_vocabulary(source: "GraphInput | PairsInput", folder: StoreFolder) -> "G
 
 def _decided_pairs(opened: OpenGraph, sampler: PairSampler, language: str) -> Iterator[Pair]:
     """A rejected link or synonym takes the relation that the curated vocabulary gives it, usually `other`."""
-    for key, proposal in opened.decided.items():
+    for key, proposal in opened.resolver.decided.items():
         stated = _STATED.get(key.triple.predicate)
         if stated is None or key.removes:
             continue

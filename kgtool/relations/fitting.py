@@ -29,7 +29,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Recipe:
-    #: At most so many pairs are read by the language model.
+    #: So many pairs are read by the language model at most, but for a few of each rare relation.
     probe_pairs: int = 1500
     #: Whether those are the pairs that the screen doubts, or simply the first.
     doubtful_only: bool = True

@@ -71,7 +71,7 @@ def reopen_parts(
         model, (layer,) = _open_llm(llm or described["model"], progress), json.loads(described["layers"])
         if _weights(model.provenance) != _weights(described):
             raise ModelError(
-                f"This model needs the weights of {described['model']}, and those of {model.provenance['model']} "
+                f"This model needs the weights of {described['model']}, and those found now "
                 "differ. Give --llm the weights that it was trained with, or train a model with these."
             )
     elif llm:

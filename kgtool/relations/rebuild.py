@@ -36,6 +36,7 @@ _PHYSH, _STW = "vocabularies/physh_skos_compat.ttl", "vocabularies/stw-9.06.ttl"
 #: The language model reads these and the packaged pairs.
 _READ: Counts = {
     ("relation-pairs/PhySH-Rel-875-Train.csv", "en"): (613,),
+    ("relation-pairs/MeSH-Rel-4K-Train.csv", "en"): (160,),
     (_PHYSH, "en"): (0, 0, 150, 0, 0, 0),
     (_STW, "en"): (60, 0, 60, 40, 10, 10),
     (_STW, "de"): (120, 0, 80, 60, 10, 10),
@@ -56,15 +57,15 @@ _MODELS: dict[str, tuple[str, Counts]] = {
         "sentence-transformers/all-MiniLM-L6-v2",
         {
             **_SMALL,
-            ("relation-pairs/MeSH-Rel-4K-Train.csv", "en"): (200,),
+            ("relation-pairs/MeSH-Rel-4K-Train.csv", "en"): (300,),
             (_PHYSH, "en"): (200, 150, 400, 200, 30, 20),
             (_STW, "en"): (200, 50, 150, 150, 20, 20),
         },
     ),
     "de": (MULTILINGUAL_ENCODER, {(_STW, "de"): (800, 50, 500, 400, 60, 60)}),
 }
-#: The screen leaves about a third of English pairs to the language model. Set on development pairs.
-_SURE_ABOVE = {"en": (0.85, 0.7), "de": (0.95, 0.9)}
+#: The English ones were set on development pairs, to match the plain probe with a third of its readings.
+_SURE_ABOVE = {"en": (0.82, 0.7), "de": (0.95, 0.9)}
 
 
 def built_in_examples(data: Path, language: str) -> tuple[list[Example], int]:

@@ -21,12 +21,15 @@ def open_classifier(
     store: StorePath = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> PairClassifier:
-    """The strategy defaults to the best that the model allows. Weights load with the first pairs."""
+    """A trained `model`; else the `llm` alone, by the best strategy that it allows; else the built-in model.
+
+    `language` chooses among the built-in models. Weights load with the first pairs.
+    """
     if strategy is not None and strategy not in STRATEGIES:
         raise ModelError(f"There is no strategy {strategy!r}. Choose one of {', '.join(STRATEGIES)}.")
     if model is not None and strategy:
         raise ModelError("A trained model is a strategy of its own. Give --model or --strategy, not both.")
-    if model is not None:
+    if model is not None or not (llm or strategy):
         from kgtool.relations.trained import TrainedClassifier, built_in_model
 
         name = str(built_in_model(language)) if model is None else model

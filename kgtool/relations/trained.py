@@ -24,7 +24,7 @@ def built_in_model(language: str | None) -> Path:
 
 
 class TrainedClassifier:
-    batch_size = 256
+    batch_size = 512
 
     def __init__(
         self,

@@ -1,0 +1,108 @@
+"""Quality of the built-in and of trained relation models, through the installed command; and their speed.
+
+    python -m benchmarks.relation_models DATA [--only ROW]...
+
+The speed rows start from empty caches. The others use the usual ones, which changes only their time.
+"""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from kgtool.formats.pairs import read_pairs
+
+PUBLISHED = ["PhySH-Rel-875", "IEEE-Rel-3K", "MeSH-Rel-4K"]
+#: The strategy to time, and on how many pairs.
+SPEEDS = {"speed": (None, 1000), "probe-speed": ("probe", 400)}
+ROWS = ["built-in", *PUBLISHED, "thesaurus", "thesaurus-easy", *SPEEDS]
+
+
+def kgtool(*arguments: object) -> dict:
+    command = [Path(sys.executable).with_name("kgtool"), *map(str, arguments), "--format", "json"]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def train(model: str, *arguments: object) -> None:
+    before = os.times()
+    report = kgtool("relations", "train", *arguments, "--model", model)
+    print(f"trained in {sum(os.times()[2:4]) - sum(before[2:4]):.0f} CPU seconds: {report}", flush=True)
+
+
+def score(gold: Path, work: Path, model: str | None = None) -> None:
+    run, answers = f"{model or 'built-in'}-on-{gold.stem}".lower(), work / "answers.csv"
+    options = ["--model", model] if model else []
+    stored = kgtool("relations", "classify", gold, "--run", run, "-o", answers, *options)["answers"]
+    screened = np.mean(["by the screen" in answer["evidence"] for answer in stored])
+    with answers.open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    scores = np.array([float(row["score"]) for row in rows])
+    gaps = scores - [
+        row["relation"] == pair.relation for row, pair in zip(rows, read_pairs(gold), strict=True)
+    ]
+    error = np.abs(np.bincount((scores * 10).astype(int).clip(max=9), gaps)).sum() / len(rows)
+    f1 = kgtool("evaluate", run, "--gold", gold)["macro_f1"]
+    print(f"{run}: macro F1 {f1:.3f}, calibration error {error:.3f}, screened {screened:.0%}", flush=True)
+
+
+def speed(gold: Path, work: Path, strategy: str | None, size: int) -> None:
+    from benchmarks.relations import balanced_sample, quality, timed
+    from kgtool.relations.strategies import open_classifier
+    from kgtool.terms import Pair
+
+    os.environ["KGTOOL_CACHE"] = str(work / "cache")
+    pairs, start = balanced_sample(read_pairs(gold), size), time.perf_counter()
+    classifier = open_classifier(strategy=strategy)
+    # The screen is unsure of some of these, so the language model loads too.
+    classifier.classify([Pair("Harbours", other) for other in ("Fishing", "Docks", "Ports", "Transport")])
+    start_up = time.perf_counter() - start
+    verdicts, seconds = timed(classifier, pairs)
+    print(
+        f"{strategy or 'built-in'}: {size / seconds:.1f} pairs a second on {size} pairs, "
+        f"macro F1 {quality(pairs, verdicts)}, start-up {start_up:.0f} s",
+        flush=True,
+    )
+
+
+def measure(row: str, data: Path, work: Path) -> None:
+    pairs, thesaurus = data / "relation-pairs", data / "ieee" / "ieee-thesaurus_2023.ttl"
+    gold, hard = pairs / "IEEE-Rel-1K.csv", work / "hard.csv"
+    if row in PUBLISHED:
+        train(row.lower(), pairs / f"{row}-Train.csv")
+        score(pairs / f"{row}-Test.csv", work, row.lower())
+    elif row == "thesaurus":
+        options = ["--hard", "--size", 600, "--seed", 1, "--exclude", gold]
+        kgtool("relations", "sample", thesaurus, *options, "-o", hard)
+        train(row, thesaurus, "--exclude", gold, "--exclude", hard)
+        score(hard, work, row)
+        score(gold, work, row)
+    elif row == "thesaurus-easy":
+        train(row, thesaurus, "--exclude", gold, "--hard-share", 0)
+        score(gold, work, row)
+    elif row in SPEEDS:
+        speed(gold, work, *SPEEDS[row])
+    else:
+        score(gold, work)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", action="append", choices=ROWS)
+    parser.add_argument("--store", type=Path, help="keeps the models and the runs")
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as work:
+        os.environ["KGTOOL_STORE"] = str(arguments.store or Path(work, "store"))
+        for row in arguments.only or ROWS:
+            measure(row, arguments.data, Path(work))
+
+
+if __name__ == "__main__":
+    main()
