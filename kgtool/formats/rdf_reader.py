@@ -78,7 +78,7 @@ class RdfFile:
                     "JSON keys left out, as the context does not define them", quad.predicate.value
                 )
                 continue
-            terms = quad.subject, quad.predicate, quad.object
+            terms: tuple[Any, ...] = quad.subject, quad.predicate, quad.object
             if not sound.issuperset(terms):
                 subject, predicate, value = (
                     term if term in sound else self._mended_term(term) for term in terms

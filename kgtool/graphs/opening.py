@@ -194,4 +194,4 @@ def is_file(graph: str, folder: StoreFolder, snapshot: Snapshot | None) -> bool:
 def _as_stored(triple: Triple) -> Triple:
     scratch = Store()
     scratch.extend(quads([triple]))
-    return next(iter(scratch)).triple
+    return next(Graph(scratch).match())

@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
-from pyoxigraph import DefaultGraph, NamedNode, QueryResultsFormat, QueryTriples, RdfFormat, Store
+from pyoxigraph import BlankNode, DefaultGraph, NamedNode, QueryResultsFormat, QueryTriples, RdfFormat, Store
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.opening import OpenGraph, open_graph
@@ -24,7 +24,7 @@ def answer_query(text: str, graphs: list[str], curated: bool, infer: bool, store
     with ExitStack() as stack:
         opened = [stack.enter_context(open_graph(graph, store=store)) for graph in dict.fromkeys(graphs)]
         default: NamedNode | None = None
-        named: list[NamedNode] | None = None
+        named: list[NamedNode | BlankNode] | None = None
         if not opened:
             database = stack.enter_context(StoreFolder(store).read()).database
         elif len(opened) == 1 and opened[0].entry and not (curated or infer):

@@ -131,7 +131,7 @@ class Resolver:
         triple = proposal.changes[0].triple
         if proposal.new_concepts or proposal.obstacle or triple.subject == triple.object or not all(texts):
             return proposal
-        ends = triple.subject, triple.object
+        ends: tuple[Term, Term] = triple.subject, triple.object
         for concept, other, text in zip(ends, reversed(ends), texts, strict=True):
             preferred, lesser = (
                 [
