@@ -10,6 +10,7 @@ import Stemmer
 
 _WORD = re.compile(r"[^\W_]+[+#]*")
 _QUALIFIER = re.compile(r"\s*[(<\[]([^()<>\[\]]*)[)>\]]")
+_DETACHED_NEGATION = re.compile(r"\b(non|nicht)-", re.IGNORECASE)
 _CONJUNCTION = re.compile(r"\s(?:and|und|or|oder|et|&)\s|[,/;]", re.IGNORECASE)
 # The head of a phrase stands before the first of these: `theory of games`, `Theorie der Firma`.
 _PREPOSITIONS = frozenset(
@@ -19,6 +20,8 @@ _FUNCTION_WORDS = _PREPOSITIONS | {"and", "or", "the", "und", "oder", "die", "da
 _HEAD_FIRST_LANGUAGES = frozenset({"ca", "es", "fr", "it", "pt", "ro"})
 #: A shorter word ends too many others by chance to be taken for the head of a compound.
 _SHORTEST_PART = 4
+#: Unsupervised learning is no kind of supervised learning.
+_NEGATIONS = frozenset({"a", "dis", "im", "in", "ir", "nicht", "non", "un"})
 _PLURALS = {
     "en": [
         (r"(?<=..)ies$", "y"),
@@ -75,8 +78,9 @@ class PairEvidence(NamedTuple):
 def wording(text: str, language: str = "en") -> Wording:
     language = language.partition("-")[0].lower()
     bare = _QUALIFIER.sub(" ", text).strip() or text
+    bare = bare.replace(".", "") if _as_acronym(bare) else bare
     qualifier = " ".join(_QUALIFIER.findall(text))
-    words = _words(bare)
+    words = _words(_DETACHED_NEGATION.sub(r"\1", bare))
     stems = _stems(words, language)
     phrase = words[: next((at for at, word in enumerate(words) if at and word in _PREPOSITIONS), len(words))]
     heads = _stems(phrase, language) or ("",)
@@ -102,7 +106,7 @@ def compare(term: Wording, other: Wording) -> PairEvidence:
         same_stems=sorted(term.stems) == sorted(other.stems),
         acronym=abbreviates(term, other) or abbreviates(other, term),
         same_head=term.head == other.head,
-        compound_head=_SHORTEST_PART <= len(other.head) < len(term.head) and term.head.endswith(other.head),
+        compound_head=_is_part(other.head, term.head) and term.head.endswith(other.head),
         ends_with=longer and mine.endswith(theirs) and _has(term, other.stems[0] if theirs else ""),
         starts_with=longer and mine.startswith(theirs) and _has(term, other.stems[-1] if theirs else ""),
         covers=_share(term, other.stems),
@@ -188,7 +192,12 @@ def _as_acronym(text: str) -> str:
 
 
 def _has(term: Wording, stem: str) -> bool:
-    return stem in term.stems or (len(stem) >= _SHORTEST_PART and any(stem in own for own in term.stems))
+    return stem in term.stems or any(_is_part(stem, own) for own in term.stems)
+
+
+def _is_part(stem: str, compound: str) -> bool:
+    start = compound.find(stem) if _SHORTEST_PART <= len(stem) < len(compound) else -1
+    return start >= 0 and compound[:start] not in _NEGATIONS
 
 
 def _share(term: Wording, stems: tuple[str, ...]) -> float:

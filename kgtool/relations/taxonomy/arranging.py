@@ -116,7 +116,7 @@ def _attached(
             scores[done + row, int(block.concepts[row, column])] = float(chances[row, column])
         done += len(chances)
     opinions = ask_about(names, scores, classifier) if classifier else {}
-    scores |= {link: revised(scores[link], opinion) for link, opinion in opinions.items()}
+    scores |= revised(scores, opinions)
     scores |= _decided(settled, terms)
 
     choice = choose_links(len(terms), scores)

@@ -18,6 +18,7 @@ from kgtool.relations.taxonomy.inputs import checked_store, digest_of, open_hier
 from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StorePath
+from kgtool.store.graph import Term
 from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, read_predictions, record_run
 
@@ -87,10 +88,11 @@ def audit(
     labels = {concept.node: concept.label for concept in hierarchy.concepts}
     suspicions = []
     for number, each in predictions.items():
-        one, other = each.triple.subject, each.triple.object
+        one: Term = each.triple.subject
+        other: Term = each.triple.object
         link: Kind = "doubtful-link" if each.removes else "missing-link"
         kind: Kind = "duplicate" if each.triple.predicate == KG.synonym else link
-        ends = one.value, labels[one], other.value, labels[other]  # type: ignore[union-attr]
+        ends = one.value, labels[one], other.value, labels[other]
         suspicions.append(Suspicion(number, kind, *ends, each.score or 0.0, each.evidence))
     if output:
         write_table(Path(output), COLUMNS, ([getattr(each, name) for name in COLUMNS] for each in suspicions))

@@ -69,7 +69,7 @@ def build(
     in_english = (language or "en").lower().partition("-")[0] == "en"
     classifier = None
     if llm != "none" and (llm or in_english):
-        classifier = open_classifier(llm=llm, progress=log.info)
+        classifier = open_classifier(llm=llm, strategy=None if llm else "probe", progress=log.info)
     name = _target_name(label, base, folder)
     target = link_terms(texts, None, default_name=name, language=language or "en", base=base, folder=folder)
     settled = _settled(texts, target, folder)

@@ -7,8 +7,8 @@ import rustworkx
 
 from kgtool.relations.taxonomy.hierarchy import Link
 
-#: A link pays its way in F1 if its probability is over half the F1 reached, which is about 0.4.
-LEAST_SCORE = 0.15
+#: A link pays its way in F1 if its probability is over half the F1 reached, and low scores run a little low.
+LEAST_SCORE = 0.12
 #: A second parent needs to be more likely right than wrong.
 STRONG_SCORE = 0.5
 
@@ -67,7 +67,7 @@ def _best_forest(count: int, scores: Mapping[Link, float]) -> list[Link]:
     graph: rustworkx.PyDiGraph[int, None] = rustworkx.PyDiGraph()
     graph.add_nodes_from(range(count))
     graph.add_edges_from_no_data(sorted(scores))
-    forest = []
+    forest: list[Link] = []
     for part in map(set, rustworkx.strongly_connected_components(graph)):
         outside: dict[int, tuple[float, int]] = {}
         for child in part:

@@ -69,7 +69,7 @@ def find_doubts(hierarchy: Hierarchy, encoder: Encoder, rankers: Rankers) -> lis
 
 
 def hearings(describer: Describer) -> Iterator[Hearing]:
-    """Every concept and link once, in random order. Those with a parent come first, to be learnt from."""
+    """Every concept and link once, in random order."""
     hierarchy, random = describer.index.hierarchy, np.random.default_rng(0)
     rows = [
         (concept, parents[start : start + _SLOTS])
@@ -77,7 +77,6 @@ def hearings(describer: Describer) -> Iterator[Hearing]:
         for parents in [hierarchy.parents(concept)]
         for start in range(0, len(parents) or 1, _SLOTS)
     ]
-    rows.sort(key=lambda row: not row[1])
     for start in range(0, len(rows), _MOST_EXAMPLES):
         part = rows[start : start + _MOST_EXAMPLES]
         concepts, slots = np.array([concept for concept, _ in part]), np.full((len(part), 2 * _SLOTS), -1)
@@ -109,7 +108,7 @@ def _false_parents(hierarchy: Hierarchy, concept: int, random: np.random.Generat
         relative = step(relative, up=up)
     drawn = [
         int(random.integers(len(hierarchy))),
-        hierarchy.links[random.integers(len(hierarchy.links))][1],
+        hierarchy.links[int(random.integers(len(hierarchy.links)))][1],
         relative,
     ]
     lineage = hierarchy.ancestors(concept) | hierarchy.descendants(concept) | {concept}
@@ -120,13 +119,12 @@ def _link_doubts(describer: Describer, rankers: Rankers) -> Iterator[Doubt]:
     hierarchy = describer.index.hierarchy
     parts = hearings(describer)
     first = next(parts)
-    linked = first.is_stated.any(axis=1)
     models = [(rankers.in_hierarchy if hierarchy.links else rankers.in_list, rankers.wrong_link)] * _FOLDS
-    if linked.sum() >= ENOUGH_TO_LEARN and first.is_false.sum() >= ENOUGH_TO_LEARN:
+    if min(first.is_stated.any(axis=1).sum(), first.is_false.sum()) >= ENOUGH_TO_LEARN:
         log.info("Learning from the vocabulary in %s parts, each judged by the others", _FOLDS)
         truth = first.shortlist.truth(hierarchy, first.concepts)
         for fold in range(_FOLDS):
-            others = linked & (first.concepts % _FOLDS != fold)
+            others = first.concepts % _FOLDS != fold
             ranker = Ranker.fit([(first.shortlist[others], truth[others])], general=False)
             models[fold] = ranker, fit_link_judge(*first.examples(others))
     for hearing in chain([first], parts):

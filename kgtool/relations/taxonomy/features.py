@@ -59,7 +59,7 @@ class Describer:
         if children := [child for child in self.index.hierarchy.children(parent) if child != own]:
             cosines = names.meaning[children] @ meaning
             nearest = names.wordings[children[cosines.argmax()]].text
-            reasons.append(f"nearest of {len(children)} siblings: {nearest} ({cosines.max():.2f})")
+            reasons.append(f"nearest sibling {nearest} ({cosines.max():.2f})")
         return "; ".join(reasons)
 
     def _describe(self, block: Comparison, also: Indices | None) -> Candidates:
@@ -99,7 +99,7 @@ class Describer:
             standing = self.index.standing
             generality = np.log1p(standing["within"]) + np.log1p(standing["wide_hub"])
             generality -= self.index.name_breadth["words"]
-            return scores["likeness"] + 0.15 * scores["cover"] + 0.02 * generality
+            return np.asarray(scores["likeness"] + 0.15 * scores["cover"] + 0.02 * generality)
         promise: Vectors = (
             0.6 * scores["likeness"]
             + 0.1 * scores["cover"]

@@ -8,6 +8,7 @@ from functools import cached_property
 import rustworkx
 from pyoxigraph import Literal, NamedNode
 
+from kgtool.graphs.concepts import Concepts
 from kgtool.store.graph import Graph, Term
 from kgtool.terms import clean_term
 
@@ -18,7 +19,8 @@ Link = tuple[int, int]
 class Concept:
     #: The preferred label, without a leading notation such as `B.04`.
     name: str
-    node: NamedNode | None = None
+    #: None for a bare term.
+    node: Term = None
     #: The preferred label as it is written.
     label: str = ""
     synonyms: tuple[str, ...] = ()
@@ -82,8 +84,10 @@ def read_hierarchy(graph: Graph, language: str | None = None) -> Hierarchy:
     A concept that has no preferred label in the language goes by its English one, or by any other.
     """
     facts: dict[str, dict[NamedNode, list[Term]]] = defaultdict(lambda: defaultdict(list))
+    deprecated = Concepts(graph).deprecated
     for concept, aspect, value in graph.select("taxonomy/concepts"):
-        facts[aspect.value][concept].append(value)
+        if concept not in deprecated:
+            facts[aspect.value][concept].append(value)
     preferred = {
         node: written
         for node, labels in facts["preferred"].items()

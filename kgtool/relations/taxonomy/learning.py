@@ -137,7 +137,7 @@ def _fit_linear(examples: list[tuple[Vectors, Truth]]) -> Vectors:
             total -= chances[truth].sum(dtype=np.float64)
             errors = np.exp(chances) * truth.sum(axis=1, keepdims=True) - truth
             slope += errors.ravel().astype(np.float32) @ rows / spread
-        return total, slope
+        return float(total), slope
 
     fitted = minimize(loss, np.zeros(len(spread)), jac=True, method="L-BFGS-B", options={"maxiter": 80})
     weights: Vectors = (fitted.x / spread).astype(np.float32)

@@ -6,19 +6,17 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from scipy.special import expit, logit
-
 from kgtool.models.cache import recall, remember
 from kgtool.relations.taxonomy.hierarchy import Link
 from kgtool.relations.verdicts import PairClassifier
 from kgtool.terms import Pair, Relation
 
 #: The model reads no more pairs than this for each term of the list, which bounds the time.
-_PAIRS_PER_TERM = 1.5
+_PAIRS_PER_TERM = 2
 _RIVALS = 3
-_SURE, _HOPELESS = 0.6, 0.04
-# A link's log-odds move by _WEIGHT times the logarithm of the model's probability over _NEUTRAL.
-_WEIGHT, _NEUTRAL = 0.6, 0.4
+_HOPELESS, _SURE, _SUREST = 0.02, 0.6, 0.9
+#: The power to which the model's probability is raised: its vote counts for less than the ranker's.
+_WEIGHT = 0.6
 _BATCH = 240
 
 log = logging.getLogger(__name__)
@@ -32,7 +30,7 @@ def ask_about(
     for link in sorted(scores, key=lambda link: (-scores[link], link)):
         if scores[link] >= _HOPELESS and len(rivals[link[0]]) < _RIVALS:
             rivals[link[0]].append(link)
-    doubtful = [links for links in rivals.values() if links and scores[links[0]] < _SURE]
+    doubtful = [links for links in rivals.values() if len(links) > 1 and scores[links[0]] < _SURE]
     # Most is to be won where the runners-up are strong.
     doubtful.sort(key=lambda links: -sum(scores[link] for link in links[1:]))
     asked = [link for links in doubtful for link in links][: math.ceil(_PAIRS_PER_TERM * len(names))]
@@ -40,8 +38,15 @@ def ask_about(
     return dict(zip(asked, answers, strict=True))
 
 
-def revised(score: float, opinion: float) -> float:
-    return float(expit(logit(score) + _WEIGHT * math.log(max(opinion, 1e-3) / _NEUTRAL)))
+def revised(scores: Mapping[Link, float], opinions: Mapping[Link, float]) -> dict[Link, float]:
+    """Each term's rivals share out their scores anew. Their sum, the chance that one is right, stays."""
+    weighed = {link: scores[link] * max(opinion, 1e-4) ** _WEIGHT for link, opinion in opinions.items()}
+    before: dict[int, float] = defaultdict(float)
+    after: dict[int, float] = defaultdict(float)
+    for link in opinions:
+        before[link[0]] += scores[link]
+        after[link[0]] += weighed[link]
+    return {link: min(_SUREST, each * before[link[0]] / after[link[0]]) for link, each in weighed.items()}
 
 
 def _probabilities(pairs: list[Pair], classifier: PairClassifier) -> Iterator[float]:
@@ -52,7 +57,7 @@ def _probabilities(pairs: list[Pair], classifier: PairClassifier) -> Iterator[fl
         if not (answers := recall("opinions", key)):
             log.info("Asking the language model: %s of %s links", f"{start:,}", f"{len(pairs):,}")
             # A strategy that gives only a word is taken to be right three times in four.
-            by_word = {None: _NEUTRAL, Relation.NARROWER: 0.75}
+            by_word = {None: 0.5, Relation.NARROWER: 0.75}
             chances = [
                 float(each.probabilities[Relation.NARROWER])
                 if each.probabilities

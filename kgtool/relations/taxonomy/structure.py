@@ -30,9 +30,7 @@ class Structure:
         vectors, centre = index.vectors, meaning.mean(axis=0)
         self._centred = meaning - centre
         self._targets = unit(self._parents @ meaning) - centre * (self._parent_count > 0)[:, None]
-        self._inverse = np.linalg.inv(
-            vectors.T @ vectors + _RIDGE * np.eye(vectors.shape[1], dtype=np.float32)
-        )
+        self._inverse = _ridge_inverse(vectors)
         self._moments = vectors.T @ self._targets
 
     def scores(self, block: Comparison) -> dict[str, Vectors]:
@@ -108,3 +106,13 @@ class Structure:
         answers[rows] -= influence[rows, own][:, None] * self._targets[own]
         influence[rows, own] = 0
         return influence, unit(answers)
+
+
+def _ridge_inverse(vectors: Vectors) -> Vectors:
+    count, width = vectors.shape
+    ridge = _RIDGE * np.eye(min(count, width), dtype=np.float32)
+    if count >= width:
+        return np.asarray(np.linalg.inv(vectors.T @ vectors + ridge), np.float32)
+    # The same by Woodbury's identity, which is far quicker for a small vocabulary.
+    explained = vectors.T @ np.linalg.solve(vectors @ vectors.T + ridge, vectors)
+    return np.asarray((np.eye(width, dtype=np.float32) - explained) / _RIDGE, np.float32)

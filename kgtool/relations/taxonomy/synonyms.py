@@ -15,6 +15,9 @@ from kgtool.relations.taxonomy.likeness import Indices, Terms, likeness, top
 #: The judge's probabilities suppose that this share of terms are synonyms.
 SYNONYM_SHARE = 0.12
 LIKELY = 0.5
+# Vocabularies seldom list a mere plural as a synonym, so the judge has hardly seen one. The meaning must be
+# close too, as it is not for `Reis` and `Reise`.
+_VARIANT, _CLOSE = 0.9, 0.6
 _NEAREST = 4
 _MOST_BY_SPELLING = 20
 
@@ -39,12 +42,15 @@ def find_synonyms(index: ConceptIndex, terms: Terms, own: Indices, judge: Judge)
     matches = list(close_labels(index, terms, own))
     scores = judge(match_rows(matches)).tolist()
     best: list[dict[int, Guess]] = [{} for _ in range(len(terms))]
-    for score, match in sorted(zip(scores, matches, strict=True), key=lambda each: -each[0]):
-        evidence = compare(terms.wordings[match.term], index.reader.wording(match.label))
+    for score, match in zip(scores, matches, strict=True):
+        term, label = terms.wordings[match.term], index.reader.wording(match.label)
+        evidence = compare(term, label)
+        if evidence.variant and term.acronym == label.acronym and match.features[0] >= _CLOSE:
+            score = max(score, _VARIANT)
         reason = f"; {in_words(evidence)}" if evidence.variant or evidence.acronym else ""
         guess = Guess(match.concept, score, f"similarity {match.features[0]:.2f} to {match.label}{reason}")
-        best[match.term].setdefault(match.concept, guess)
-    return [list(guesses.values()) for guesses in best]
+        best[match.term][match.concept] = max(guess, best[match.term].get(match.concept, guess))
+    return [sorted(guesses.values(), key=lambda guess: -guess.score) for guesses in best]
 
 
 def match_rows(matches: list[Match]) -> Vectors:

@@ -87,7 +87,7 @@ def _readings(
 ) -> Iterator[Hierarchy]:
     for source in sources:
         seen: set[str] = set()
-        for language in languages or [None]:
+        for language in languages or [""]:
             hierarchy = open_hierarchy(source, folder, language)
             # A language that the vocabulary lacks falls back on labels that were read already.
             if len((names := set(hierarchy.names)) - seen) > max(1, len(names) / 2):

@@ -1,0 +1,106 @@
+import pytest
+from rdflib import SKOS, Graph
+
+import kgtool
+from kgtool.relations.taxonomy.second_opinion import ask_about, revised
+
+TERMS = [
+    *("Neural networks", "neural networks", "Neural network", "Convolutional neural networks"),
+    *("Machine learning", "Reinforcement learning", "Deep reinforcement learning", "Cheese", "C++", "C#"),
+]
+BASE = "https://example.org/topics/"
+
+
+@pytest.fixture
+def build(small_encoder, tmp_path):
+    def run(terms, llm="none", **options):
+        out = tmp_path / "built.ttl"
+        result = kgtool.taxonomy.build(terms, encoder=small_encoder, llm=llm, output=out, **options)
+        return result, Graph().parse(out)
+
+    return run
+
+
+def labels(graph, role):
+    return [str(label) for node, label in graph.subject_objects(role) if (node, SKOS.inScheme, None) in graph]
+
+
+def links(graph):
+    pairs = graph.subject_objects(SKOS.broader)
+    return {tuple(str(graph.value(node, SKOS.prefLabel)) for node in pair) for pair in pairs}
+
+
+def test_every_term_is_one_label_of_a_sound_scheme(build, cli, tmp_path):
+    _, graph = build(TERMS, base=BASE)
+    assert sorted(labels(graph, SKOS.prefLabel) + labels(graph, SKOS.altLabel)) == sorted(TERMS)
+    assert sorted(labels(graph, SKOS.altLabel)) == ["Neural network", "neural networks"]
+    assert ("Deep reinforcement learning", "Reinforcement learning") in links(graph)
+    assert not any("Cheese" in link for link in links(graph))
+    assert all(node.startswith(BASE) for node in graph.subjects())
+    cli("check", tmp_path / "built.ttl")
+
+
+def test_accepting_the_run_gives_the_written_scheme(build):
+    result, graph = build(TERMS)
+    kgtool.review.accept(result.run.name, above=0)
+    assert set(kgtool.export_graph(result.run.target)) == set(graph)
+
+
+def test_the_order_of_the_terms_has_no_effect(build):
+    assert set(build(TERMS)[1]) == set(build(TERMS[::-1])[1])
+
+
+def test_a_rejected_link_is_not_built_again(build):
+    result, _ = build(TERMS)
+    link = ("Deep reinforcement learning", "Reinforcement learning")
+    rows = kgtool.review.list_proposals(result.run.name)
+    kgtool.review.reject(result.run.name, [row.number for row in rows if (row.subject, row.object) == link])
+    _, graph = build(TERMS)
+    assert link not in links(graph)
+    assert link[0] in labels(graph, SKOS.prefLabel)
+
+
+def test_another_base_gets_a_scheme_of_its_own(build):
+    build(TERMS[:4], base=BASE)
+    assert all(node.startswith("urn:x:") for node in build(TERMS[:4], base="urn:x:y:")[1].subjects())
+
+
+@pytest.mark.parametrize(
+    ("terms", "expected"),
+    [
+        (["Boats"], set()),
+        (["Boats", "Grammar"], set()),
+        (["Boats", "Fishing boats"], {("Fishing boats", "Boats")}),
+    ],
+)
+def test_one_or_two_terms_are_enough(build, terms, expected):
+    _, graph = build(terms)
+    assert (sorted(labels(graph, SKOS.prefLabel)), links(graph)) == (terms, expected)
+
+
+def test_a_dropped_link_keeps_its_reason_and_is_no_proposal(build, cli):
+    result, _ = build(["Fishing boats", "Fishing vessels", "Fishing gear", "Fishing nets", "Boats", "Ships"])
+    listed = cli("query", "dropped-links", "--graph", result.run.name, "--format", "csv").stdout.splitlines()
+    assert len(listed) - 1 == result.dropped > 0
+    assert all("cycle" in line or "follows from" in line for line in listed[1:])
+    assert len(kgtool.review.list_proposals(result.run.name)) == result.run.predictions - result.dropped
+
+
+def test_a_language_model_reads_only_doubtful_links_and_only_once(small_model, monkeypatch):
+    from kgtool.relations.strategies import open_classifier
+
+    classifier = open_classifier(llm=small_model, strategy="logits")
+    names, scores = ["Owls", "Birds", "Night", "Barn owls"], {(0, 1): 0.3, (0, 2): 0.3, (3, 0): 0.9}
+    opinions = ask_about(names, scores, classifier)
+    assert set(opinions) == {(0, 1), (0, 2)}
+    monkeypatch.setattr(classifier, "classify", None)
+    assert ask_about(names, scores, classifier) == opinions
+    shares = revised(scores, {(0, 1): 0.9, (0, 2): 0.1})
+    assert (shares[0, 1] > 0.4, sum(shares.values())) == (True, pytest.approx(0.6))
+
+
+def test_rankers_trained_on_a_vocabulary_can_build(build, shop, as_file, small_encoder):
+    kgtool.taxonomy.train(as_file(shop), model="shop", encoder=small_encoder)
+    result, graph = build(["Kettles", "Copper kettles", "Ropes", "Hemp ropes"], model="shop")
+    assert result.run.provenance["model"] == "shop"
+    assert links(graph) == {("Copper kettles", "Kettles"), ("Hemp ropes", "Ropes")}

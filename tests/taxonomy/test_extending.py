@@ -1,0 +1,77 @@
+import csv
+
+import pytest
+
+import kgtool
+from kgtool.errors import KgtoolError
+
+NEW = ["Spiral galaxies", "Neutron stars", "Income tax", "Comet", "Stars"]
+
+
+@pytest.fixture
+def extend(small_encoder):
+    def run(vocab, terms, **options):
+        result = kgtool.taxonomy.extend(vocab, terms, encoder=small_encoder, run="run", **options)
+        return {each.term: each for each in result.placements}
+
+    return run
+
+
+def test_each_term_gets_a_verdict(sky, extend):
+    placed = extend("sky", NEW)
+    assert [each.verdict for each in placed.values()] == ["parent", "parent", "nowhere", "synonym", "known"]
+    assert placed["Spiral galaxies"].parents[0].label == "Galaxies"
+    assert placed["Comet"].synonym.label == "Comets"
+    assert not {"Stars", "Variable stars"} & {each.label for each in placed["Stars"].parents}
+
+
+def test_the_command_writes_five_candidates_whatever_the_verdict(sky, cli, tmp_path, small_encoder):
+    (tmp_path / "new.txt").write_text("\ufeff" + "\r\n\r\n".join(NEW), encoding="utf-8")
+    out = tmp_path / "out.csv"
+    cli("taxonomy", "extend", "sky", tmp_path / "new.txt", "-o", out, "--encoder", small_encoder)
+    header, *rows = csv.reader(out.read_text().splitlines())
+    assert header == ["term", "parent", "parent_label", "rank", "score"]
+    assert [(row[0], row[3]) for row in rows] == [(term, rank) for term in NEW for rank in "12345"]
+    assert rows[0][1] == "https://example.org/sky/Galaxies"
+
+
+def test_accepting_every_score_takes_only_the_verdicts(sky, extend, cli):
+    extend("sky", NEW)
+    assert len(kgtool.review.accept("run", above=0).decisions) == 3
+    cli("check", "sky", "--fail-on", "warning")
+
+
+def test_an_accepted_term_can_be_the_next_ones_parent(sky, extend, small_encoder):
+    extend("sky", ["Spiral galaxies"])
+    kgtool.review.accept("run", above=0)
+    again = kgtool.taxonomy.extend("sky", ["Barred spiral galaxies"], encoder=small_encoder)
+    assert again.placements[0].parents[0].label == "Spiral galaxies"
+
+
+def test_a_large_vocabulary_teaches_its_own_habits(shop, as_file, extend):
+    # Here a kind of shoe stands under Bread, which no general model would guess.
+    odd = type(shop)(shop.concepts, "en", [(child, (parent + 14) % 16) for child, parent in shop.links])
+    best = extend(as_file(odd), ["Scottish shoes"])["Scottish shoes"].parents[0]
+    assert (best.label, best.score > 0.5) == ("Bread", True)
+
+
+def test_labels_are_read_in_the_terms_language_without_deprecated_concepts(turtle, extend):
+    vocabulary = turtle("""
+        :tax skosxl:prefLabel [ skosxl:literalForm "Steuer"@de ], [ skosxl:literalForm "Taxes"@en ] .
+        :law skos:prefLabel "Versicherung"@de, "Insurance"@en .
+        :old skos:prefLabel "Lohnsteuern"@de, "Wage taxes"@en ; owl:deprecated true .
+    """)
+    parents = extend(vocabulary, ["Lohnsteuer"])["Lohnsteuer"].parents
+    assert [each.label for each in parents] == ["Steuer", "Versicherung"]
+
+
+def test_one_concept_is_enough(turtle, extend):
+    placed = extend(turtle(':a skos:prefLabel "Boats"@en .'), ["Fishing boats", "Boats"])
+    assert [len(each.parents) for each in placed.values()] == [1, 0]
+
+
+@pytest.mark.parametrize(("terms", "message"), [([" "], "holds no terms"), (["x" * 301], "the limit is 300")])
+def test_a_bad_list_is_refused_before_anything_is_stored(terms, message, store, turtle):
+    with pytest.raises(KgtoolError, match=message):
+        kgtool.taxonomy.extend(turtle(':a skos:prefLabel "Boats"@en .'), terms)
+    assert not store.exists()
