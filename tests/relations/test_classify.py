@@ -5,6 +5,7 @@ import pytest
 
 import kgtool
 from kgtool.packaged import packaged_path
+from kgtool.relations.strategies import open_classifier
 
 PAIRS = packaged_path("examples/sky-pairs.csv")
 
@@ -60,3 +61,14 @@ def test_a_bad_output_is_refused_before_any_work(tmp_path, store, output):
     with pytest.raises(kgtool.KgtoolError, match=output):
         kgtool.relations.classify(tmp_path / "pairs.csv", output=tmp_path / output)
     assert not store.exists()
+
+
+def test_the_built_in_model_goes_by_the_language_and_a_strategy_sets_it_aside():
+    german = kgtool.relations.classify(
+        [("Steuer", "Einkommensteuer"), ("Hafen", "Zahnpflege")], language="de"
+    )
+    assert [answer.relation for answer in german.answers] == ["broader", "other"]
+    assert german.run.provenance["trained_model"] == "built-in multilingual"
+    assert open_classifier().provenance["trained_model"] == "built-in english"
+    plain = open_classifier(strategy="probe").provenance
+    assert plain["head"].startswith("built-in") and "trained_model" not in plain
