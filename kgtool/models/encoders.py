@@ -2,18 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
 from functools import cached_property
 from itertools import groupby
-from sqlite3 import Connection, Error, connect
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kgtool.errors import ModelError
-from kgtool.models.cache import cache_entry, content_hash
+from kgtool.models.cache import content_hash
 from kgtool.models.model_files import find_folder
+from kgtool.models.vector_cache import VectorCache
 
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -56,24 +55,21 @@ class SentenceEncoder:
         files = (path for path in self._folder.rglob("*") if path.suffix in (".json", ".safetensors"))
         revision = commit or content_hash(sorted(files))
         self.provenance = {"encoder": spec, "encoder_revision": revision}
-        self._cache = cache_entry("embeddings", revision)
+        self._cache = VectorCache("embeddings", revision)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         if not texts:
             return self.encode([""])[:0]
-        distinct = list(dict.fromkeys(texts))
-        known = self._recall(distinct)
-        missing = sorted((text for text in distinct if text not in known), key=len)
-        for start in range(0, len(missing), _CHUNK):
-            if len(missing) > _CHUNK:
-                self._progress(f"Embedding texts: {start:,} of {len(missing):,}")
-            fresh = dict(self._embed(missing[start : start + _CHUNK]))
-            self._remember(fresh)
-            known |= fresh
-        packed = np.frombuffer(b"".join(known[text] for text in texts), dtype="<f2")
-        return packed.reshape(len(texts), -1).astype(np.float32)
+        return self._cache.vectors(texts, self._embed_in_chunks)
 
-    def _embed(self, texts: list[str]) -> Iterator[tuple[str, bytes]]:
+    def _embed_in_chunks(self, texts: list[str]) -> Iterator[dict[str, Vectors]]:
+        ordered = sorted(texts, key=len)
+        for start in range(0, len(ordered), _CHUNK):
+            if len(ordered) > _CHUNK:
+                self._progress(f"Embedding texts: {start:,} of {len(ordered):,}")
+            yield dict(self._embed(ordered[start : start + _CHUNK]))
+
+    def _embed(self, texts: list[str]) -> Iterator[tuple[str, Vectors]]:
         # Terms are a few tokens long, so padding them to their batch's longest would cost a third more.
         counts = [len(ids) for ids in self._model.tokenizer(texts, truncation=True)["input_ids"]]
         for count, group in groupby(sorted(zip(counts, texts, strict=True)), key=lambda each: each[0]):
@@ -84,7 +80,7 @@ class SentenceEncoder:
                 normalize_embeddings=True,
                 show_progress_bar=False,
             )
-            yield from zip(batch, (vector.astype("<f2").tobytes() for vector in vectors), strict=True)
+            yield from zip(batch, vectors, strict=True)
 
     @cached_property
     def _model(self) -> Any:
@@ -100,21 +96,3 @@ class SentenceEncoder:
         # A text that spells a control token, such as `<mask>`, stays text.
         model.tokenizer.split_special_tokens = True
         return model
-
-    def _open_cache(self) -> "closing[Connection]":
-        self._cache.parent.mkdir(parents=True, exist_ok=True)
-        database = connect(self._cache, timeout=30)
-        database.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
-        return closing(database)
-
-    def _recall(self, texts: list[str]) -> dict[str, bytes]:
-        """A cache that cannot be read or written only costs time."""
-        known: dict[str, bytes] = {}
-        with suppress(OSError, Error), self._open_cache() as database:
-            for text in texts:
-                known.update(database.execute("SELECT text, vector FROM vectors WHERE text = ?", (text,)))
-        return known
-
-    def _remember(self, vectors: dict[str, bytes]) -> None:
-        with suppress(OSError, Error), self._open_cache() as database, database:
-            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", vectors.items())

@@ -17,10 +17,8 @@ from kgtool.relations.fitting import Example
 from kgtool.relations.reading import packaged_pairs
 from kgtool.relations.sampling import Kind, PairSampler, question_of, reverse, term_keys
 from kgtool.relations.short_prompt import plain_term
-from kgtool.relations.taxonomy.hierarchy import read_hierarchy
 from kgtool.relations.verdicts import check_terms
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Graph
 from kgtool.terms import Pair, Relation
 
 #: The screen's memory grows with the square of this number, and its training time with the cube.
@@ -56,8 +54,8 @@ def read_material(
         else:
             with open_graph(graph, store=folder.path, language=language) as opened:
                 name = Path(opened.name).name
-                hierarchy = read_hierarchy(Graph(opened.in_memory()), language)
-                sampler = PairSampler(hierarchy, seed=seed)
+                sampler = PairSampler(opened, language, seed=seed)
+                hierarchy = sampler.hierarchy
                 decided = list(_decided_pairs(opened, sampler, hierarchy.language))
             if not (hierarchy.links or decided):
                 raise KgtoolError(f"{name} has no broader links and no review decisions to learn from.")
@@ -85,16 +83,14 @@ def choose_examples(
         del examples[MAX_PAIRS:]
     if not examples:
         raise KgtoolError("No pair is left to learn from: each holds an excluded term, or one term twice.")
-    counts = Counter(example.pair.relation for example in examples)
-    counts[Relation.NARROWER] = counts[Relation.BROADER] = (
-        counts[Relation.BROADER] + counts[Relation.NARROWER]
-    )
     own = len(examples)
-    if scarce := [relation for relation in Relation if counts[relation] < _LEAST_PAIRS]:
+    if scarce := _scarce(examples):
         log.warning("With so few pairs of %s, the packaged pairs are learnt from too.", ", ".join(scarce))
         examples = distinct(
             [*examples, *map(Example, consistent(packaged_pairs()[:_PACKAGED_PAIRS], barred))]
         )
+        if scarce := _scarce(examples):
+            raise KgtoolError(f"Too few pairs of {', '.join(scarce)} are left to learn from. Exclude less.")
     packaged = {question_of(example.pair) for example in examples[own:]}
     return sorted(examples, key=lambda example: _lot(example.pair, seed)), packaged
 
@@ -121,6 +117,11 @@ def distinct(examples: Iterable[Example]) -> list[Example]:
 
 def shuffled(pairs: Iterable[Pair], seed: int) -> list[Pair]:
     return sorted(pairs, key=lambda pair: _lot(pair, seed))
+
+
+def _scarce(examples: Sequence[Example]) -> list[Relation]:
+    counts = Counter(example.pair.relation for example in examples)
+    return [each for each in Relation if sum(counts[way] for way in {each, each.inverse}) < _LEAST_PAIRS]
 
 
 def _lot(pair: Pair, seed: int) -> bytes:

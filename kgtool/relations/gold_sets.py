@@ -9,10 +9,10 @@ from pathlib import Path
 from kgtool.errors import KgtoolError
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.opening import open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.relations.classify import PairsInput, open_pairs
 from kgtool.relations.sampling import Kind, PairSampler, reverse, term_keys
-from kgtool.relations.taxonomy.inputs import open_hierarchy
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.terms import Pair
 
@@ -55,7 +55,8 @@ def sample(
     for file in filter(None, files.values()):
         check_output(file, TABLE_EXTENSIONS, inputs=[vocab, *exclude])
     barred = excluded_terms(exclude, folder)
-    sampler = PairSampler(open_hierarchy(vocab, folder, language), seed=seed)
+    with open_graph(vocab, store=folder.path, language=language) as opened:
+        sampler = PairSampler(opened, language, seed=seed)
     pools = _pools(sampler, size // 4, hard, barred)
     if not pools["broader"]:
         raise KgtoolError("The vocabulary has no broader or narrower link to draw.")
@@ -74,9 +75,9 @@ def sample(
         log.warning("The vocabulary allows only about %d pairs of each relation.", each)
     for name, pairs in drawn.items():
         random.Random(seed).shuffle(pairs)
-        if file := files[name]:
+        if path := files[name]:
             rows = [(pair.subject, pair.object, str(pair.relation)) for pair in pairs]
-            write_table(file, ["subject", "object", "relation"], rows)
+            write_table(path, ["subject", "object", "relation"], rows)
     return [GoldSet(name, drawn[name], files[name]) for name in sorted(drawn, key=lambda name: -shares[name])]
 
 

@@ -1,7 +1,7 @@
 """The pretrained models that a relation model is built on, and how it knows them again."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from kgtool.errors import ModelError
 from kgtool.models.encoders import Encoder, open_encoder
-from kgtool.models.kept_states import KeptStates
 from kgtool.models.protocol import Floats, LocalModel
 from kgtool.models.spec import is_server, open_model
+from kgtool.models.vector_cache import VectorCache
 from kgtool.relations.clues import CLUES_VERSION, Clues, find_clues
 from kgtool.relations.features import scaled
 from kgtool.relations.short_prompt import PREFIX, PROMPT_HASH, suffix
@@ -32,9 +32,17 @@ class Parts:
         return find_clues(pairs, self.encoder, self.language)
 
     def read(self, pairs: Sequence[Pair]) -> Floats:
-        assert self.llm
+        """The language model's state after each pair. No pair is read twice, in this run or a later one."""
+        llm = self.llm
+        assert llm
+
+        def states(suffixes: list[str]) -> Iterator[dict[str, Floats]]:
+            yield dict(zip(suffixes, llm.hidden_states(PREFIX, suffixes, [self.layer])[:, 0], strict=True))
+
+        # Weights are known by their content, wherever they lie.
+        key = json.dumps([{**llm.provenance, "model": ""}, PREFIX, self.layer], sort_keys=True)
         suffixes = [suffix(pair.subject, pair.object) for pair in pairs]
-        return scaled(KeptStates(self.llm, PREFIX, self.layer).read(suffixes))
+        return scaled(VectorCache("states", key).vectors(suffixes, states))
 
     @property
     def provenance(self) -> dict[str, str]:

@@ -19,11 +19,9 @@ from kgtool.relations.fitting import Example, Recipe
 from kgtool.relations.parts import open_parts
 from kgtool.relations.reading import BUILT_IN_HEAD, PACKAGED_PAIRS, PROBE_STRENGTH, packaged_pairs
 from kgtool.relations.sampling import Kind, PairSampler, term_keys
-from kgtool.relations.taxonomy.hierarchy import read_hierarchy
 from kgtool.relations.trained import built_in_model
 from kgtool.relations.training import train_on
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Graph
 from kgtool.terms import Pair
 
 #: Read only so that none of its terms is trained on.
@@ -65,7 +63,7 @@ _MODELS: dict[str, tuple[str, Counts]] = {
     "de": (MULTILINGUAL_ENCODER, {(_STW, "de"): (800, 50, 500, 400, 60, 60)}),
 }
 #: The English ones were set on development pairs, to match the plain probe with a third of its readings.
-_SURE_ABOVE = {"en": (0.82, 0.7), "de": (0.95, 0.9)}
+_SURE_ABOVE = {"en": (0.84, 0.7), "de": (0.95, 0.9)}
 
 
 def built_in_examples(data: Path, language: str) -> tuple[list[Example], int]:
@@ -93,7 +91,7 @@ def _drawn(data: Path, counts: Counts, barred: Collection[str]) -> list[Pair]:
 @cache
 def _sampler(path: Path, language: str) -> PairSampler:
     with open_graph(path) as opened:
-        return PairSampler(read_hierarchy(Graph(opened.in_memory()), language))
+        return PairSampler(opened, language)
 
 
 def main() -> None:

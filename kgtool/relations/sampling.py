@@ -6,10 +6,14 @@ from enum import StrEnum
 from functools import cache
 from itertools import islice, product
 
+from kgtool.errors import KgtoolError
+from kgtool.graphs.concepts import Concepts
+from kgtool.graphs.opening import OpenGraph
 from kgtool.relations.lexical import wording
 from kgtool.relations.short_prompt import plain_term
-from kgtool.relations.taxonomy.hierarchy import Hierarchy, Link
+from kgtool.relations.taxonomy.hierarchy import Hierarchy, Link, read_hierarchy
 from kgtool.relations.verdicts import MAX_TERM_LENGTH
+from kgtool.store.graph import Graph
 from kgtool.terms import Pair, Relation
 
 #: Siblings and random terms are paired off anew so many times, which bounds the search for unused pairs.
@@ -51,10 +55,16 @@ def reverse(pair: Pair) -> Pair:
 
 
 class PairSampler:
-    """A larger draw with the same seed extends a smaller one."""
+    """Draws from a curated view in one language. A larger draw with the same seed extends a smaller one."""
 
-    def __init__(self, hierarchy: Hierarchy, *, seed: int = 0) -> None:
-        self._hierarchy, self._seed = hierarchy, seed
+    def __init__(self, vocabulary: OpenGraph, language: str | None = None, *, seed: int = 0) -> None:
+        graph = Graph(vocabulary.in_memory())
+        hierarchy = read_hierarchy(graph, language)
+        self.hierarchy, self._seed = hierarchy, seed
+        # Such concepts are never drawn, but a line of ancestors may pass through them.
+        self._untranslated = _untranslated(hierarchy, Concepts(graph))
+        if hierarchy and len(self._untranslated) == len(set(hierarchy.names)):
+            raise KgtoolError(f"{vocabulary.name} has no preferred label in the language {language!r}.")
         self._ancestors = cache(hierarchy.ancestors)
         # One text may be a label of several concepts, and a pair is only `other` if it is for them all.
         self._concepts: dict[str, list[int]] = {}
@@ -86,6 +96,8 @@ class PairSampler:
     def _pairs(self, kind: Kind, barred: Collection[str]) -> Iterator[Pair]:
         seen, relation = set(), _RELATIONS.get(kind, Relation.OTHER)
         for first, second in self._candidates(kind, random.Random(f"{kind} {self._seed}")):
+            if first in self._untranslated or second in self._untranslated:
+                continue
             question = question_of(Pair(first, second))
             usable = (len(term) <= MAX_TERM_LENGTH and term_key(term) not in barred for term in question)
             if len(question) == 2 and question not in seen and all(usable):
@@ -96,10 +108,12 @@ class PairSampler:
                     yield Pair(first, second, relation)
 
     def _links(self, first: str, second: str) -> list[Link]:
-        return list(product(*(self._concepts.get(plain_term(term), ()) for term in (first, second))))
+        return list(
+            product(self._concepts.get(plain_term(first), ()), self._concepts.get(plain_term(second), ()))
+        )
 
     def _candidates(self, kind: Kind, generator: random.Random) -> Iterator[tuple[str, str]]:
-        hierarchy, names = self._hierarchy, self._hierarchy.names
+        hierarchy, names = self.hierarchy, self.hierarchy.names
 
         def paired_off(groups: Sequence[Sequence[int]]) -> Iterator[Link]:
             for _ in range(_ROUNDS):
@@ -128,3 +142,14 @@ class PairSampler:
             case Kind.RELATED:
                 links = shuffled((one, two) for one, two in hierarchy.related if one < two)
         return ((names[first], names[second]) for first, second in links)
+
+
+def _untranslated(hierarchy: Hierarchy, concepts: Concepts) -> set[str]:
+    """The names that stand in, from another language, for a missing preferred label."""
+    wanted = hierarchy.language.partition("-")[0].lower()
+    return set(hierarchy.names) - {
+        concept.name
+        for concept in hierarchy.concepts
+        for label in concepts.labels_of(concept.node, "prefLabel")
+        if (getattr(label, "language", None) or wanted).partition("-")[0] == wanted
+    }

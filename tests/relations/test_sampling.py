@@ -4,10 +4,10 @@ from itertools import combinations
 import pytest
 
 import kgtool
+from kgtool.errors import KgtoolError
 from kgtool.formats.pairs import read_pairs
+from kgtool.graphs.opening import open_graph
 from kgtool.relations.sampling import Kind, PairSampler, question_of, term_keys
-from kgtool.relations.taxonomy.inputs import open_hierarchy
-from kgtool.store.folder import StoreFolder
 from kgtool.terms import Pair, Relation
 
 TOOLS = """
@@ -21,7 +21,8 @@ TOOLS = """
 
 @pytest.fixture
 def tools(turtle):
-    return open_hierarchy(turtle(TOOLS), StoreFolder(None), "en")
+    with open_graph(turtle(TOOLS)) as opened:
+        yield opened
 
 
 @pytest.fixture
@@ -51,6 +52,20 @@ def test_synonyms_keep_to_one_language(tools):
     assert PairSampler(tools).draw(Kind.SYNONYM, 9) == [Pair("Drills", "Borers", Relation.SAME_AS)]
 
 
+def test_a_concept_without_a_label_in_the_language_is_not_drawn_but_still_links_others(turtle):
+    german = ':jigsaws skos:prefLabel "Stichsägen"@de . :timber skos:prefLabel "Holz"@de .'
+    with open_graph(turtle(TOOLS + german)) as opened:
+        sampler = PairSampler(opened, "de")
+        with pytest.raises(KgtoolError, match="language 'fr'"):
+            PairSampler(opened, "fr")
+    drawn = {"-".join(sorted(question_of(pair))): kind for kind in Kind for pair in sampler.draw(kind, 9)}
+    assert drawn == {
+        "stichsägen-werkzeuge": "grandparent",
+        "holz-werkzeuge": "random",
+        "holz-stichsägen": "random",
+    }
+
+
 def test_an_ancestor_is_never_drawn_as_other(tools):
     def drawn(kind):
         pairs = (pair for seed in range(9) for pair in PairSampler(tools, seed=seed).draw(kind, 9))
@@ -63,7 +78,8 @@ def test_an_ancestor_is_never_drawn_as_other(tools):
 
 def test_a_pair_that_a_homonym_gives_two_relations_is_not_drawn(turtle):
     vocabulary = turtle(TOOLS + ':tools skos:altLabel "saws"@en .')
-    sampler = PairSampler(open_hierarchy(vocabulary, StoreFolder(None), "en"))
+    with open_graph(vocabulary) as opened:
+        sampler = PairSampler(opened)
     drawn = {question_of(pair) for kind in Kind for pair in sampler.draw(kind, 9)}
     assert {"tools", "drills"} in drawn and {"tools", "saws"} not in drawn
 
