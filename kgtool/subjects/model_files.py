@@ -1,5 +1,6 @@
 """Opening a model: one that was trained and saved, or one made of a vocabulary's labels alone."""
 
+import hashlib
 import json
 import logging
 from collections.abc import Mapping
@@ -27,7 +28,7 @@ from kgtool.subjects.sources.mentions import PartsOfNames, WholeNames
 from kgtool.subjects.sources.neighbours import Catalogue, Neighbours
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.spaces import Space
-from kgtool.subjects.vocabulary import Subjects, Vocabulary, read_vocabulary
+from kgtool.subjects.vocabulary import Subjects, Vocabulary, deprecated_in, read_vocabulary
 
 #: Raise this when a saved model would give other features than its ranker was fitted on.
 FEATURES_VERSION = "1"
@@ -88,6 +89,10 @@ def open_model(
         if not loaded.allowed.any():
             raise KgtoolError(f"That vocabulary has none of the subjects of the model {model}.")
         provenance["vocabulary"] = vocabulary.digest
+    elif retired := deprecated_in(folder.provenance.get("vocabulary", ""), StoreFolder(store)):
+        # The model names its stored vocabulary, which may have been edited or replaced since.
+        loaded = loaded.without(retired)
+        provenance["deprecated"] = hashlib.sha256(" ".join(retired).encode()).hexdigest()
     return OpenModel(loaded, provenance)
 
 

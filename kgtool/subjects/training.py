@@ -89,6 +89,7 @@ def train(
         "corpus_digest": lessons.digest,
         "records": str(fitted.records),
         "reviewed_records": str(lessons.counts["reviewed"]),
+        "vocabulary": vocab if isinstance(vocab, str) and vocab in folder.catalogue().entries else "",
         "vocabulary_digest": vocabulary.digest,
         "stemmers": ", ".join(fitted.model.lexicon.analyser.languages),
         "blocked": str(len(blocked)),

@@ -12,8 +12,8 @@ from kgtool.formats.term_columns import is_iri
 from kgtool.graphs.concepts import Concepts, folded
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
-from kgtool.namespaces import DCTERMS
-from kgtool.store.folder import StorePath
+from kgtool.namespaces import DCTERMS, OWL
+from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph
 from kgtool.terms import clean_term
 
@@ -82,6 +82,18 @@ class Vocabulary:
     def digest(self) -> str:
         content = [self.subjects.iris, self.subjects.labels, self.names]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def deprecated_in(name: str, store: StoreFolder) -> list[str]:
+    """What the curated view of a stored vocabulary deprecates; nothing if the store lacks it."""
+    entry = store.catalogue().entries.get(name)
+    if entry is None or (entry.kind, entry.content) != ("source", "graph"):
+        return []
+    with open_graph(name, store=store.path) as opened:
+        stated, edits = opened.concepts.deprecated, opened.edits
+        revived = {each.subject for each in edits.removed if each.predicate == OWL.deprecated}
+        merged = {each.subject for each in edits.added if each.predicate == OWL.deprecated}
+        return sorted(concept.value for concept in (stated - revived) | merged)
 
 
 def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: StorePath = None) -> Vocabulary:

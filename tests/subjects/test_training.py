@@ -51,14 +51,18 @@ def test_a_later_vocabulary_takes_its_deprecated_concepts_out_of_a_model(library
     assert "Imkerei" not in [each.label for each in suggestions(library.model, "honey hive", vocab=later)]
 
 
-def test_a_deprecated_concept_teaches_its_successor(library, tmp_path):
+def test_a_model_follows_its_stored_vocabularys_deprecations(library, tmp_path):
     vocab = library.write_vocabulary(tmp_path / "merged.ttl", deprecated=["Alchemie"])
     old, new = library.iri("Alchemie"), library.iri("Leuchtturm")
     with vocab.open("a") as file:
         file.write(f"<{old}> <http://purl.org/dc/terms/isReplacedBy> <{new}> .")
-    train(library.corpus, vocab=vocab, model="m", profile="fast", block="Segeln")
+    kgtool.load(vocab, name="ours")
+    train(library.corpus, vocab="ours", model="m", profile="fast", block="Segeln")
     assert suggestions("m", "elixir Tinktur Athanor")[0].label == "Leuchtturm"
     assert "Segeln" not in [each.label for each in suggestions("m", "regatta keel Segeln")]
+    assert suggestions("m", "honey hive")[0].label == "Imkerei"
+    kgtool.load(library.write_vocabulary(vocab, deprecated=["Imkerei"]), name="ours", replace=True)
+    assert "Imkerei" not in [each.label for each in suggestions("m", "honey hive")]
 
 
 def test_subjects_are_blocked_by_iri_label_or_file_and_a_typing_mistake_is_refused(library, tmp_path):
