@@ -168,7 +168,15 @@ class Bench:
         vocabulary = self.write("large.nt", as_skos(both.only(sorted(set(range(len(both))) - set(cut)))))
         terms = self.write("terms.txt", [both.names[at] for at in cut[:CUT]])
         print(
-            self.kgtool("taxonomy", "extend", vocabulary, terms, "-o", self.folder / "out.csv", cold=True)[1]
+            self.kgtool(
+                "taxonomy",
+                "extend",
+                vocabulary,
+                terms,
+                "-o",
+                self.folder / "out.csv",
+                cold=not self.options.warm,
+            )[1]
         )
 
     def build_speed(self) -> None:
@@ -218,7 +226,7 @@ if __name__ == "__main__":
     parser.add_argument("--llm", help="passed on to build")
     parser.add_argument("--branch", default="", help="build only the branch whose name starts so")
     parser.add_argument("--terms", type=int, default=2000, help="the length of build-speed's list")
-    parser.add_argument("--warm", action="store_true", help="let build-speed use the cache of embeddings")
+    parser.add_argument("--warm", action="store_true", help="let a speed row use the cache of embeddings")
     chosen = parser.parse_args()
     logging.disable(logging.WARNING)
     with TemporaryDirectory() as scratch:

@@ -22,6 +22,7 @@ _HEAD_FIRST_LANGUAGES = frozenset({"ca", "es", "fr", "it", "pt", "ro"})
 _SHORTEST_PART = 4
 #: Unsupervised learning is no kind of supervised learning.
 _NEGATIONS = frozenset({"a", "dis", "im", "in", "ir", "nicht", "non", "un"})
+_SPELLINGS = [("our", "or"), ("(?<=[iy])s(?=[aei])", "z"), ("(?<=[bt])re", "er"), ("[ao]e", "e"), ("ll", "l")]
 _PLURALS = {
     "en": [
         (r"(?<=..)ies$", "y"),
@@ -124,6 +125,14 @@ def compare(term: Wording, other: Wording) -> PairEvidence:
 def abbreviates(short: Wording, long: Wording) -> bool:
     """Whether `short` is the initials of `long`, with or without function words, or is in its brackets."""
     return bool(short.acronym) and len(short.words) == 1 and short.acronym in initials(long)
+
+
+def is_respelling(one: Wording, other: Wording) -> bool:
+    """Whether two terms differ only in case, hyphens, number, or British and American spelling."""
+    keys = one.key, other.key
+    for british, american in _SPELLINGS:
+        keys = re.sub(british, american, keys[0]), re.sub(british, american, keys[1])
+    return keys[0] == keys[1] and one.acronym == other.acronym
 
 
 def initials(phrase: Wording) -> set[str]:

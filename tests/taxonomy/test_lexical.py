@@ -1,6 +1,6 @@
 import pytest
 
-from kgtool.relations.lexical import compare, wording
+from kgtool.relations.lexical import compare, is_respelling, wording
 
 
 def evidence(term, other, language="en"):
@@ -54,3 +54,15 @@ def test_a_language_without_a_stemmer_still_compares_words():
 def test_a_negation_does_not_contain_what_it_denies(term):
     found = evidence(term, "Supervised learning")
     assert (found.ends_with, found.covers) == (False, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("Colour centres", "Color center", True),
+        ("Optimisation", "Optimization", True),
+        ("AIDS", "Aids", False),
+    ],
+)
+def test_a_respelling_may_be_british_but_not_an_acronym(one, other, same):
+    assert is_respelling(wording(one), wording(other)) == same

@@ -20,7 +20,7 @@ Verdict = Literal["parent", "synonym", "known", "nowhere"]
 
 _PARENTS = 5
 _MOST_EXAMPLES = 5000
-_POSSIBLE_SYNONYM = 0.15
+_POSSIBLE_SYNONYM = 0.05
 # A ranker that has only seen terms that belong finds a parent for anything. So a term belongs nowhere if its
 # best parent is unlikely, or is doubtful while nothing in the vocabulary is like the term.
 _UNLIKELY, _DOUBTFUL, _UNLIKE = 0.08, 0.35, 0.35

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgtool.models.encoders import Vectors
-from kgtool.relations.lexical import Wording, compare, in_words, initials
+from kgtool.relations.lexical import Wording, compare, in_words, initials, is_respelling
 from kgtool.relations.taxonomy.index import ConceptIndex
 from kgtool.relations.taxonomy.learning import Judge
 from kgtool.relations.taxonomy.likeness import Indices, Terms, likeness, top
@@ -15,9 +15,10 @@ from kgtool.relations.taxonomy.likeness import Indices, Terms, likeness, top
 #: The judge's probabilities suppose that this share of terms are synonyms.
 SYNONYM_SHARE = 0.12
 LIKELY = 0.5
-# Vocabularies seldom list a mere plural as a synonym, so the judge has hardly seen one. The meaning must be
-# close too, as it is not for `Reis` and `Reise`.
-_VARIANT, _CLOSE = 0.9, 0.6
+# Vocabularies seldom list a mere plural or an obvious acronym, so the judge underrates them, and they get
+# these scores at least. The meaning must be close too, as it is not for `Reis` and `Reise`.
+_VARIANT, _VARIANT_MEANING = 0.9, 0.6
+_ACRONYM, _ACRONYM_MEANING = 0.7, 0.3
 _NEAREST = 4
 _MOST_BY_SPELLING = 20
 
@@ -45,8 +46,10 @@ def find_synonyms(index: ConceptIndex, terms: Terms, own: Indices, judge: Judge)
     for score, match in zip(scores, matches, strict=True):
         term, label = terms.wordings[match.term], index.reader.wording(match.label)
         evidence = compare(term, label)
-        if evidence.variant and term.acronym == label.acronym and match.features[0] >= _CLOSE:
+        if is_respelling(term, label) and match.features[0] >= _VARIANT_MEANING:
             score = max(score, _VARIANT)
+        elif evidence.acronym and match.features[0] >= _ACRONYM_MEANING:
+            score = max(score, _ACRONYM)
         reason = f"; {in_words(evidence)}" if evidence.variant or evidence.acronym else ""
         guess = Guess(match.concept, score, f"similarity {match.features[0]:.2f} to {match.label}{reason}")
         best[match.term][match.concept] = max(guess, best[match.term].get(match.concept, guess))
