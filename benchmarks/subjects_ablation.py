@@ -2,8 +2,8 @@
 
     python benchmarks/subjects_ablation.py DATA --profile best
 
-Each row fits the ranker again without one source's features. The candidates stay the same, so a row
-understates a source that alone proposes some right subjects.
+Each row fits the ranker again, on the first 64 candidates and without one source's features. The candidates
+stay the same, so a row understates a source that alone proposes some right subjects.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from kgtool.subjects.ranker import Examples, Ranker
 from kgtool.subjects.vocabulary import read_vocabulary
 
 SCORED = 4000
+CANDIDATES = 64
 SOURCES = {
     "names": ("names",),
     "parts of names": ("parts",),
@@ -32,6 +33,8 @@ SOURCES = {
 
 def ablate(examples):
     print(f"{examples.right.sum() / examples.subjects.sum():.3f} of the subjects are among the candidates")
+    first = {name: getattr(examples, name)[:, :CANDIDATES] for name in ("features", "present", "right")}
+    examples = replace(examples, **first)
     for source, starts in {"nothing": (), **SOURCES}.items():
         kept = [at for at, name in enumerate(examples.names) if not name.startswith(starts)]
         if starts and len(kept) == len(examples.names):

@@ -1,5 +1,6 @@
 """The `subjects` commands."""
 
+import gc
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -33,6 +34,8 @@ _language_option = click.option(
 @click.group()
 def subjects() -> None:
     """Suggest subjects for bibliographic records."""
+    # These commands make millions of short-lived objects, and each full collection walks the model's lists.
+    gc.set_threshold(100_000)
 
 
 @subjects.command()

@@ -4,6 +4,8 @@ import hashlib
 import json
 import logging
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +19,7 @@ from kgtool.subjects.arrays import load_parts, save_parts
 from kgtool.subjects.corpus import Lexicon
 from kgtool.subjects.fitting import Fitted, stemmed_languages
 from kgtool.subjects.model import SubjectModel
-from kgtool.subjects.names import NameIndex
+from kgtool.subjects.names import NameIndex, runs_in
 from kgtool.subjects.pieces import PieceSpace, Tokens
 from kgtool.subjects.ranker import Ranker
 from kgtool.subjects.runs import TASK
@@ -76,7 +78,10 @@ def open_model(
         if vocabulary is None:
             raise KgtoolError("Name a trained model with --model or, to work from labels alone, --vocab.")
         return _from_labels(vocabulary, encoder, language)
-    with models.open_model(StoreFolder(store), model, TASK) as folder:
+    # Numba takes about as long to start as a large model takes to be checked and read.
+    with ThreadPoolExecutor(1) as beside, ExitStack() as stack:
+        beside.submit(runs_in, [["start"]])
+        folder = stack.enter_context(models.open_model(StoreFolder(store), model, TASK))
         if folder.provenance.get("features") != FEATURES_VERSION:
             raise ModelError(f"The model {model} was trained by another version of kgtool. Train it again.")
         try:
