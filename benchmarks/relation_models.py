@@ -21,8 +21,8 @@ from kgtool.formats.pairs import read_pairs
 
 PUBLISHED = ["PhySH-Rel-875", "IEEE-Rel-3K", "MeSH-Rel-4K"]
 #: The strategy to time, and on how many pairs.
-SPEEDS = {"speed": (None, 1000), "probe-speed": ("probe", 400)}
-ROWS = ["built-in", *PUBLISHED, "thesaurus", "thesaurus-easy", *SPEEDS]
+SPEEDS = {"speed": (None, 1000), "probe-speed": ("probe", 500)}
+ROWS = ["built-in", *PUBLISHED, "thesaurus", "thesaurus-hard", *SPEEDS]
 
 
 def kgtool(*arguments: object) -> dict:
@@ -77,15 +77,20 @@ def measure(row: str, data: Path, work: Path) -> None:
     if row in PUBLISHED:
         train(row.lower(), pairs / f"{row}-Train.csv")
         score(pairs / f"{row}-Test.csv", work, row.lower())
-    elif row == "thesaurus":
+    elif row in ("thesaurus", "thesaurus-hard"):
         options = ["--hard", "--size", 600, "--seed", 1, "--exclude", gold]
         kgtool("relations", "sample", thesaurus, *options, "-o", hard)
-        train(row, thesaurus, "--exclude", gold, "--exclude", hard)
-        score(hard, work, row)
-        score(gold, work, row)
-    elif row == "thesaurus-easy":
-        train(row, thesaurus, "--exclude", gold, "--hard-share", 0)
-        score(gold, work, row)
+        train(
+            row,
+            thesaurus,
+            "--exclude",
+            gold,
+            "--exclude",
+            hard,
+            *([] if row == "thesaurus" else ["--hard-share", 1]),
+        )
+        for test in (hard, gold) if row == "thesaurus" else (hard,):
+            score(test, work, row)
     elif row in SPEEDS:
         speed(gold, work, *SPEEDS[row])
     else:
