@@ -33,11 +33,7 @@ def in_words(proposal: Proposal, concepts: Concepts, language: str | None = None
         return proposal.names.get(node) or concepts.label(node, language)
 
     if (triple.predicate, triple.object, removes) == (RDF.type, SKOS.Concept, False):
-        return (
-            label(triple.subject),
-            "is a",
-            "top concept" if triple.subject in proposal.new_concepts else "concept",
-        )
+        return label(triple.subject), "is a", "concept"
     relation = _RELATIONS.get(triple.predicate) or "has " + re.split("[/#:]", triple.predicate.value)[-1]
     return label(triple.subject), f"no longer {relation}" if removes else relation, label(triple.object)
 

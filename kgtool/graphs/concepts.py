@@ -1,5 +1,6 @@
 """Finding a vocabulary's concepts by their labels, and naming new ones."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container
 from functools import cached_property
@@ -15,6 +16,11 @@ from kgtool.terms import clean_term, concept_node
 
 def folded(text: str) -> str:
     return clean_term(text).casefold()
+
+
+def spelling_key(text: str) -> str:
+    """The same for new terms that differ only in case. An acronym keeps its own: WHO is not who."""
+    return text if re.fullmatch("[A-Z]{2,5}", text) else folded(text)
 
 
 class Concepts:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pyoxigraph import Literal, NamedNode, Triple
 
-from kgtool.graphs.concepts import Concepts, folded
+from kgtool.graphs.concepts import Concepts, folded, spelling_key
 from kgtool.graphs.proposals import Proposal, canonical
 from kgtool.namespaces import KG, SKOS, SKOSXL
 from kgtool.store.decisions import Decision
@@ -103,7 +103,7 @@ class Resolver:
             if len(known) == 1:
                 arrived.add(known[0])
                 return known[0]
-            node, label = self._new.setdefault((folded(label.value), label.language), (node, label))
+            node, label = self._new.setdefault((spelling_key(label.value), label.language), (node, label))
             new_concepts[node] = label
             return node
 

@@ -46,6 +46,20 @@ def test_accepting_the_run_gives_the_written_scheme(build):
     assert set(kgtool.export_graph(result.run.target)) == set(graph)
 
 
+def test_no_term_is_lost_with_a_link_that_is_not_accepted(build):
+    result, built = build(TERMS)
+    assert result.top_concepts == len(list(built.subjects(SKOS.topConceptOf)))
+    kgtool.review.accept(result.run.name, above=1)
+    graph = kgtool.export_graph(result.run.target)
+    assert sorted(labels(graph, SKOS.prefLabel) + labels(graph, SKOS.altLabel)) == sorted(TERMS)
+
+
+def test_an_acronym_is_not_certain_to_be_the_word_that_it_spells(build):
+    result, _ = build(["AIDS", "Aids", "Hearing aids"])
+    kgtool.review.accept(result.run.name, above=1)
+    assert {"AIDS", "Aids"} <= set(labels(kgtool.export_graph(result.run.target), SKOS.prefLabel))
+
+
 def test_the_order_of_the_terms_has_no_effect(build):
     assert set(build(TERMS)[1]) == set(build(TERMS[::-1])[1])
 

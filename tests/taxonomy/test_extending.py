@@ -67,7 +67,7 @@ def test_labels_are_read_in_the_terms_language_without_deprecated_concepts(turtl
 
 def test_one_concept_is_enough(turtle, extend):
     placed = extend(turtle(':a skos:prefLabel "Boats"@en .'), ["Fishing boats", "Boats"])
-    assert [len(each.parents) for each in placed.values()] == [1, 0]
+    assert [[parent.score > 0 for parent in each.parents] for each in placed.values()] == [[True], [False]]
 
 
 @pytest.mark.parametrize(("terms", "message"), [([" "], "holds no terms"), (["x" * 301], "the limit is 300")])

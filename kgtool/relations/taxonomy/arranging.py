@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgtool.graphs.concepts import folded
+from kgtool.graphs.concepts import spelling_key
 from kgtool.models.encoders import Encoder
 from kgtool.relations.lexical import wording
 from kgtool.relations.taxonomy.choosing import choose_links, group_synonyms
@@ -43,7 +43,8 @@ class Attachment(NamedTuple):
 class Arrangement:
     """Terms go by their places in the list."""
 
-    tops: list[int]
+    #: One of each spelling.
+    distinct: list[int]
     #: Each term that is not a concept itself, and the one that it is another name for.
     synonyms: list[tuple[int, Guess]]
     links: list[Attachment]
@@ -66,12 +67,12 @@ def arrange(
         return is_acronym, sum(map(str.isupper, text[1:])), text[0].islower(), -len(text), text
 
     spellings = {
-        folded(texts[term]): term for term in sorted(range(len(texts)), key=preference, reverse=True)
+        spelling_key(texts[term]): term for term in sorted(range(len(texts)), key=preference, reverse=True)
     }
     synonyms = [
-        (term, Guess(spellings[folded(text)], 1.0, "differs only in case"))
+        (term, Guess(spellings[spelling_key(text)], 1.0, "differs only in case"))
         for term, text in enumerate(texts)
-        if spellings[folded(text)] != term
+        if spellings[spelling_key(text)] != term
     ]
     terms = sorted(spellings.values(), key=preference)
     synonyms += _merged(index_of(terms), terms, rankers.synonym, settled.synonyms)
@@ -79,8 +80,7 @@ def arrange(
     links = []
     if len(terms) > 1:
         links = list(_attached(Describer(index_of(terms)), terms, rankers.in_list, settled.links, classifier))
-    below = {link.term for link in links if not link.dropped_because}
-    return Arrangement([term for term in terms if term not in below], synonyms, links)
+    return Arrangement(sorted(spellings.values()), synonyms, links)
 
 
 def _merged(

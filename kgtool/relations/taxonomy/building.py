@@ -10,7 +10,7 @@ from pathlib import Path
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.formats.rdf_writer import RDF_EXTENSIONS, write_rdf
-from kgtool.graphs.concepts import folded
+from kgtool.graphs.concepts import spelling_key
 from kgtool.graphs.edits import Edits
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.opening import open_graph
@@ -92,12 +92,14 @@ def build(
         if output:
             write_rdf([*opened.written(), *Edits(opened.concepts, proposals).added], Path(output))
     stated = Counter(proposal.changes[0].triple.predicate for proposal in proposals)
+    leads = (proposal.changes[0].triple for proposal in proposals)
+    placed = {triple.subject for triple in leads if triple.predicate == SKOS.broader}
     return Taxonomy(
         run=entry,
         terms=len(texts),
         synonyms=stated[KG.synonym] + stated[SKOS.altLabel],
         links=stated[SKOS.broader],
-        top_concepts=stated[RDF.type],
+        top_concepts=stated[RDF.type] - len(placed) - stated[KG.synonym],
         dropped=entry.predictions - len(proposals),
     )
 
@@ -144,17 +146,16 @@ def _predictions(arrangement: Arrangement, texts: list[str], target: Target) -> 
         details = tuple(zip((KG.first, KG.second), (nodes[term] for term in terms), strict=False))
         return details, tuple(triple for term in terms for triple in target.terms[texts[term]])
 
-    for term in arrangement.tops:
+    # Each term by itself, so that none is lost with a link or a synonym that is not accepted.
+    for term in arrangement.distinct:
         details, context = about(term)
         triple = Triple(nodes[term], RDF.type, SKOS.Concept)
-        yield Prediction(
-            triple, 1.0, "A term of the list, with no likely parent", details=details, context=context
-        )
+        yield Prediction(triple, 1.0, "A term of the list", details=details, context=context)
     for term, name in arrangement.synonyms:
         details, context = about(term, name.concept)
         # Of two new terms, accepting keeps the first. Those that differ only in case are one concept already.
         triple = Triple(nodes[name.concept], KG.synonym, nodes[term])
-        if folded(texts[term]) == folded(texts[name.concept]):
+        if spelling_key(texts[term]) == spelling_key(texts[name.concept]):
             triple = Triple(triple.subject, SKOS.altLabel, Literal(texts[term], language=target.language))
         evidence = f"{texts[term]} becomes an alternative label; {name.evidence}"
         yield Prediction(triple, name.score, evidence, details=details, context=context)

@@ -64,7 +64,11 @@ def find_doubts(hierarchy: Hierarchy, encoder: Encoder, rankers: Rankers) -> lis
     index = ConceptIndex(hierarchy, encoder)
     doubts = chain(_link_doubts(Describer(index), rankers), _duplicates(index, rankers.synonym))
     # A concept with many parents has several rows, and each would name its missing links.
-    distinct = {doubt[:3]: doubt for doubt in doubts}
+    # Of a link that seems missing in both directions, the likelier one stands.
+    distinct = {
+        (doubt.kind, frozenset(doubt[1:3]) if doubt.kind == "missing-link" else doubt[1:3]): doubt
+        for doubt in sorted(doubts, key=lambda doubt: (doubt.score, doubt[:3]))
+    }
     return sorted(distinct.values(), key=lambda doubt: (-doubt.score, doubt[:3]))
 
 

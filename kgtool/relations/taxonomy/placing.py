@@ -55,9 +55,10 @@ class Placer:
         synonyms = find_synonyms(self._index, terms, new, self._synonym_judge)
         for term, (concepts, scores, nearest) in enumerate(self._ranked(terms)):
             known = self._known.get(folded(texts[term]))
-            # A known term's candidates must not close a cycle.
+            # A known term's candidates come last, with no chance, if they would close a cycle.
             barred = set() if known is None else self._hierarchy.descendants(known) | {known}
             allowed = [each for each in zip(concepts, scores, strict=True) if each[0] not in barred]
+            allowed += [(at, 0.0) for at in concepts if at in barred]
             parents = [
                 Guess(at, score, self._describer.explain(terms, term, at)) for at, score in allowed[:_PARENTS]
             ]
