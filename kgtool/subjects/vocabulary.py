@@ -14,7 +14,7 @@ from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
 from kgtool.namespaces import DCTERMS, OWL
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.graph import Graph
+from kgtool.store.graph import Graph, Term
 from kgtool.terms import clean_term
 
 
@@ -91,8 +91,8 @@ def deprecated_in(name: str, store: StoreFolder) -> list[str]:
         return []
     with open_graph(name, store=store.path) as opened:
         stated, edits = opened.concepts.deprecated, opened.edits
-        revived = {each.subject for each in edits.removed if each.predicate == OWL.deprecated}
-        merged = {each.subject for each in edits.added if each.predicate == OWL.deprecated}
+        revived: set[Term] = {each.subject for each in edits.removed if each.predicate == OWL.deprecated}
+        merged: set[Term] = {each.subject for each in edits.added if each.predicate == OWL.deprecated}
         return sorted(concept.value for concept in (stated - revived) | merged)
 
 
