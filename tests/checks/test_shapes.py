@@ -12,6 +12,8 @@ STATEMENT = ":s rdf:subject :a ; rdf:predicate skos:broader ; rdf:object :b ; pr
 MAINLAND = ":b skos:broader :a . :c skos:broader :a . :d skos:broader :b . "
 TWO = ":a a skos:Concept . :b a skos:Concept . "
 SCHEMES = ":s a skos:ConceptScheme . :t a skos:ConceptScheme . "
+SUGGESTION = ":s rdf:predicate dcterms:subject ; prov:wasGeneratedBy :run ; "
+RECORD = ":r a dcterms:BibliographicResource . "
 
 # check: (graphs that fail, graphs that pass)
 CASES = {
@@ -205,6 +207,19 @@ CASES = {
         ],
         [":a skos:broader :b ; kg:synonym :c ; kg:noRelation :d ."],
     ),
+    "malformed-suggestion": (
+        [
+            SUGGESTION + 'rdf:object "bees" ; kg:rank 1 ; kg:score 0.5e0 .',
+            SUGGESTION + "rdf:object :a ; kg:rank 1 .",
+            SUGGESTION + "rdf:object :a ; kg:rank 0 ; kg:score 0.5e0 .",
+        ],
+        [SUGGESTION + "rdf:object :a ; kg:rank 1 ; kg:score 0.5e0 ."],
+    ),
+    "deprecated-subject": (
+        [RECORD + ":r dcterms:subject :a . :a owl:deprecated true ."],
+        [RECORD + ":r dcterms:subject :a . :b owl:deprecated true ."],
+    ),
+    "record-without-text": ([RECORD], [RECORD + ':r dcterms:abstract "x" .']),
 }
 
 
