@@ -1,12 +1,13 @@
 """How well runs rank the subjects of gold records."""
 
 import json
+import logging
 import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Store
@@ -18,6 +19,7 @@ from kgtool.graphs.concepts import folded
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
 from kgtool.store.catalogue import Entry
+from kgtool.store.decisions import read_decisions
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph, Term
 from kgtool.store.models import open_model
@@ -26,6 +28,8 @@ from kgtool.terms import term_node
 
 _DEEPEST_RANK = 50
 _BANDS = {0: "0", 1: "1 to 4", 5: "5 to 19", 20: "20 to 99", 100: "100 or more"}
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,7 @@ def evaluate_subjects(
         raise KgtoolError(f"The gold data cannot be read whole. {next(iter(opened.skipped))}")
     if not records:
         raise KgtoolError(f"No record of {opened.name} has a subject, so there is nothing to compare with.")
+    records = _fair(records, runs, snapshot)
     trained = _training_frequencies(runs, folder)
     counts = trained or Counter(key for each in records for key in set(map(subject_key, each.subjects)))
     nodes = {NamedNode(record.iri) for record in records}
@@ -121,6 +126,38 @@ def evaluate_subjects(
         origin = "training" if trained else "gold"
         evaluations.append(_evaluation(entry.name, int(longest.value) if longest else 0, origin, steps))
     return evaluations
+
+
+def _fair(records: list[Record], runs: Sequence[Entry], snapshot: Snapshot) -> list[Record]:
+    """Without records that a run's model may have learnt in review, or subjects of other vocabularies."""
+    latest = max((run.created for run in runs if "reviewed_records" in run.provenance), default="")
+    learnt = {
+        decision.changes[0].triple.subject
+        for decision in (read_decisions(snapshot) if latest else ())
+        if decision.action in ("accept", "retract") and decision.when <= latest
+    }
+    unseen = [record for record in records if NamedNode(record.iri) not in learnt]
+    if len(unseen) < len(records):
+        log.warning("Gold records left out, as their review joined training: %s", len(records) - len(unseen))
+    suggested = {triple.object for run in runs for triple in snapshot.graph(run).match(None, RDF.object)}
+    hosts = {"", *(_host(subject.value) for subject in suggested if isinstance(subject, NamedNode))}
+    foreign = {
+        each for record in unseen for each in record.subjects if suggested and _host(each) not in hosts
+    }
+    if foreign:
+        log.warning("Gold subjects of other vocabularies, left out: %s (%s)", len(foreign), min(foreign))
+    kept = [replace(each, subjects=tuple(s for s in each.subjects if s not in foreign)) for each in unseen]
+    if not any(record.subjects for record in kept):
+        raise KgtoolError(
+            "No gold record is left that the models have not learnt and that uses their vocabulary."
+        )
+    return [record for record in kept if record.subjects]
+
+
+def _host(subject: str) -> str:
+    """Empty for a subject that is given by its label."""
+    _, is_address, rest = subject_key(subject).partition("://")
+    return rest.partition("/")[0] if is_address else ""
 
 
 def _evaluation(run: str, longest: int, frequencies_from: str, steps: Steps) -> SubjectEvaluation:

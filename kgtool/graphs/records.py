@@ -64,6 +64,8 @@ def open_records(
         with folder.read() as snapshot:
             if (entry := snapshot.catalogue.entry(given[0])).content != "records":
                 raise KgtoolError(f"{entry.name!r} does not hold bibliographic records.")
+            if machine_subjects:
+                raise KgtoolError("Stored records were loaded without machine headings. Give the MARC file.")
             yield OpenRecords(entry.name, _Stored(OpenGraph(entry.name, snapshot)), entry)
     else:
         paths = [Path(each) for each in given if not isinstance(each, Record)]

@@ -95,7 +95,12 @@ def export_marc(
     """
     with StoreFolder(store).read() as snapshot:
         subjects_run(snapshot, run)
-        headings = _accepted_headings(open_target(snapshot, run))
+        records = open_target(snapshot, run)
+        headings = _accepted_headings(records)
+        titles = {
+            iri: [each.value for each in records.source.objects(NamedNode(iri), DCTERMS.title)]
+            for iri in headings
+        }
     source, target = Path(original), Path(output)
     files = RecordReader([source]).files
     copies = [target / file.relative_to(source) for file in files] if source.is_dir() else [target]
@@ -112,7 +117,7 @@ def export_marc(
             )
     if not source.is_dir():
         check_output(target, inputs=files)
-    named = _headings_by_place(RecordReader([source]), headings)
+    named = _headings_by_place(RecordReader([source]), headings, titles)
     added = 0
 
     def additions(file: Path) -> Iterator[list[marc_records.Field]]:
@@ -133,12 +138,20 @@ def export_marc(
 
 
 def _headings_by_place(
-    reader: RecordReader, headings: dict[str, list[marc_writer.Heading]]
+    reader: RecordReader, headings: dict[str, list[marc_writer.Heading]], titles: dict[str, list[str]]
 ) -> dict[tuple[Path, int], list[marc_writer.Heading]]:
     named, places = {}, defaultdict[Path, int](int)
     for file, record in reader.everything():
         if isinstance(record, Record) and record.iri in headings:
-            named[file, places[file]] = headings[record.iri]
+            # Control numbers repeat between catalogues.
+            if record.title in titles[record.iri] or not titles[record.iri]:
+                named[file, places[file]] = headings[record.iri]
+            else:
+                log.warning(
+                    "%s: record %s has another title than the one reviewed, and gets no subjects.",
+                    file,
+                    record.identifier,
+                )
         places[file] += 1
     if headings and not named:
         raise InputError(reader.files[0], "it holds none of the records that have accepted subjects")

@@ -89,6 +89,8 @@ def open_model(
         except Exception as error:  # Each kind of damage raises another library's error.
             raise ModelError(f"The model {model} is damaged ({error}). Train it again.") from error
     provenance = {"model": model, "revision": folder.digest, "profile": folder.provenance.get("profile", "")}
+    if (reviewed := folder.provenance.get("reviewed_records", "0")) != "0":
+        provenance["reviewed_records"] = reviewed
     if vocabulary:
         loaded = loaded.without(loaded.lexicon.subjects.numbers.keys() - vocabulary.subjects.numbers.keys())
         if not loaded.allowed.any():

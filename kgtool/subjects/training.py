@@ -169,7 +169,11 @@ class _Lessons:
             digest.update("\0".join([record.title, record.abstract, *record.subjects, ""]).encode())
             yield record
         if not counts["taught"]:
-            cause = f"the vocabulary has none of theirs, such as {stranger}" if stranger else "they list none"
+            cause = (
+                f"the vocabulary has none of theirs, such as {stranger}"
+                if stranger
+                else "they list none, or in MARC only machine headings, which need --machine-subjects"
+            )
             raise KgtoolError(f"No record has both text and a subject to learn: {cause}.")
         if counts["strangers"] and not self.digest:
             log.warning(

@@ -131,3 +131,22 @@ def test_gold_about_other_records_is_refused(library):
     suggest(library.new, model=library.model, run="first", limit=1)
     with pytest.raises(kgtool.KgtoolError, match="none of the gold records"):
         kgtool.evaluate("first", gold=library.corpus)
+
+
+def test_subjects_of_another_vocabulary_are_not_gold(library, tmp_path):
+    records = list(library.made_up_records(5, seed=3))
+    gold = library.write_lines(tmp_path / "gold.jsonl", records)
+    suggest(gold, model=library.model, run="run")
+    foreign = {"uri": "http://id.example.net/subjects/1"}
+    mixed = [each | {"subjects": [*each["subjects"], foreign]} for each in records]
+    assert kgtool.evaluate(
+        "run", gold=library.write_lines(tmp_path / "mixed.jsonl", mixed)
+    ) == kgtool.evaluate("run", gold=gold)
+
+
+def test_a_record_learnt_in_review_is_not_scored(library):
+    suggest(library.new, model=library.model, run="before")
+    kgtool.review.accept("before", [1])
+    kgtool.subjects.train(library.corpus, vocab=library.vocab, model="again", profile="fast")
+    suggest(library.new, model="again", run="after")
+    assert [kgtool.evaluate(run, gold=library.new)[0].records for run in ("before", "after")] == [60, 59]

@@ -128,3 +128,10 @@ def test_real_records_keep_every_byte(shared_data, tmp_path):
     assert export_marc("run", shared_data / "marc", tmp_path / "copies") == 29 * 3
     for file in (shared_data / "marc").iterdir():
         assert ADDED.sub(b"", (tmp_path / "copies" / file.name).read_bytes()) == file.read_bytes()
+
+
+def test_another_book_with_the_same_number_gets_no_subjects(catalogue, tmp_path):
+    accept_for(catalogue, ["b1"], tmp_path)
+    (tmp_path / "other.xml").write_text(XML.replace("Bienen", "Steuern"))
+    with pytest.raises(KgtoolError, match="none of the records"):
+        export_marc("run", tmp_path / "other.xml", tmp_path / "other-copy.xml")
