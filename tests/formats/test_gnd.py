@@ -70,7 +70,11 @@ def test_every_spelling_of_an_id_is_one_concept(saved, read):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.xml", record("245$aA book", leader="00000nam"), "catalogue record"),
+        (
+            "a.xml",
+            f"<collection>{RECORDS[0]}{record('245$aA book', leader='00000nam')}</collection>",
+            "catalogue record",
+        ),
         ("a.xml", record("150$aLupe"), "no GND id"),
         ("a.xml", FORMS["collection.xml"][:-5], "not well-formed"),
         ("a.json", FORMS["subjects.json"][:-5], "not valid JSON"),
