@@ -97,7 +97,7 @@ def test_a_fitted_head_is_cached_and_a_damaged_one_is_fitted_again(small_gguf, t
 
 
 def test_the_default_model_and_its_built_in_head_classify_unseen_pairs():
-    classifier = open_classifier()
+    classifier = open_classifier(strategy="probe")
     assert classifier.provenance["head"].startswith("built-in")
     assert [verdict.relation for verdict in classifier.classify(UNSEEN)] == [pair.relation for pair in UNSEEN]
 

@@ -29,7 +29,7 @@ _FORMATS = {
     **dict.fromkeys((".txt", ".text"), TEXT),
 }
 _BINARY_LEADER = re.compile(rb"\d{5}[a-z ]{3}..22\d{5}")
-_CATALOGUE_LEADER = re.compile(rb"<(?:\w+:)?leader[^>]*>.{6}[a-y]")
+_LEADER_TYPE = re.compile(rb"<(?:\w+:)?leader[^>]*>.{6}([a-z])")
 _RECORD_JSON = re.compile(rb'"(?:document_id|subjects)"\s*:|"@type"\s*:\s*\[?\s*"bibo:')
 _RECORD_TABLE = re.compile(rb"(?i)\APK|abstract|subject|schlagw|document.?id|gnd\b[^/]|\t<?(?:http|urn)")
 _NOT_A_RECORD = re.compile(r"(?i)\.|~\$|readme|licen[cs]e")
@@ -152,7 +152,7 @@ def holds_records(paths: Sequence[Path]) -> bool:
         return False
     return bool(
         kind in (JSON_LINES, BINARY_MARC)
-        or (kind == MARC_XML and _CATALOGUE_LEADER.search(start))
+        or (kind == MARC_XML and _LEADER_TYPE.findall(start)[:1] not in ([], [b"z"]))
         or (kind == JSON and _RECORD_JSON.search(start))
         or (kind == TEXT and paths[0].is_dir() and _has_subject_file(first))
     )
