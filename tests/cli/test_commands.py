@@ -22,7 +22,7 @@ def leaves(group=main, path=("kgtool",)):
             yield " ".join((*path, name)), command
 
 
-@pytest.mark.parametrize(("name", "command"), leaves(), ids=[name for name, _ in leaves()])
+@pytest.mark.parametrize(("name", "command"), list(leaves()), ids=[name for name, _ in leaves()])
 def test_every_command_has_an_example_and_is_in_the_manual(name, command):
     assert name in command.help
     [row] = [
