@@ -39,7 +39,7 @@ def load(
     folder.check_writable()
     _check_free(folder.catalogue(), name, replace)
     reading = read_input(source, language=language, base=base, context=context)
-    with _staged(reading, name, paths_of(source)) as (entry, staged), folder.write() as draft:
+    with staged_source(reading, name, paths_of(source)) as (entry, staged), folder.write() as draft:
         _check_free(draft.catalogue, name, replace)
         put_source(draft, entry, staged)
     return entry
@@ -53,7 +53,7 @@ def stored_vocabulary(vocabulary: GraphInput, folder: StoreFolder) -> Entry:
     else:
         paths = paths_of(vocabulary)
         name = name_from(Path(paths[0].name.removesuffix(".gz")).stem) if paths else "vocabulary"
-        with _staged(read_input(vocabulary), name, paths) as (entry, staged):
+        with staged_source(read_input(vocabulary), name, paths) as (entry, staged):
             same = [each for each in catalogue.entries.values() if each.digest == entry.digest]
             if same:
                 entry = next((each for each in same if each.name == name), same[0])
@@ -79,7 +79,7 @@ def empty_vocabulary(name: str, base: str, language: str, folder: StoreFolder) -
         Triple(scheme, SKOS.prefLabel, Literal(name, language=language)),
     ]
     with (
-        _staged(Reading("graph", "empty scheme", triples), name, []) as (entry, staged),
+        staged_source(Reading("graph", "empty scheme", triples), name, []) as (entry, staged),
         folder.write() as draft,
     ):
         if name not in draft.catalogue.entries:
@@ -103,7 +103,7 @@ def _check_free(catalogue: Catalogue, name: str, replace: bool) -> None:
 
 
 @contextmanager
-def _staged(reading: Reading, name: str, paths: list[Path]) -> Iterator[tuple[Entry, Staged]]:
+def staged_source(reading: Reading, name: str, paths: list[Path]) -> Iterator[tuple[Entry, Staged]]:
     with TemporaryDirectory(prefix="kgtool-") as scratch:
         staged = stage(reading.triples, Path(scratch, "source.nt.gz"), name)
         entry = Entry(

@@ -12,7 +12,7 @@ from kgtool.formats.reading import Reading
 from kgtool.formats.records.reading import RecordNamer, RecordReader
 from kgtool.formats.records.record import Record, record_triples, records_from
 from kgtool.graphs.inputs import PathLike
-from kgtool.graphs.loading import _staged
+from kgtool.graphs.loading import staged_source
 from kgtool.graphs.opening import OpenGraph, is_file
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.folder import StoreFolder
@@ -81,7 +81,7 @@ def stored_records(opened: OpenRecords, folder: StoreFolder, *, avoid: str | Non
     reading = Reading(
         "records", opened.format, (each for one in opened.records for each in record_triples(one))
     )
-    with _staged(reading, stem, [Path(opened.name)]) as (entry, staged):
+    with staged_source(reading, stem, [Path(opened.name)]) as (entry, staged):
         same = [each for each in folder.catalogue().entries.values() if each.digest == entry.digest]
         if same:
             return next((each for each in same if each.name == stem), same[0])
