@@ -13,6 +13,7 @@ from pyoxigraph import NamedNode
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.cells import visible
 from kgtool.formats.files import extension, head
+from kgtool.formats.folders import input_files
 from kgtool.formats.reading import Reading
 from kgtool.formats.records import json_records, marc_records, table_records
 from kgtool.formats.records.record import Record, record_triples, subject_term
@@ -32,7 +33,7 @@ _BINARY_LEADER = re.compile(rb"\d{5}[a-z ]{3}..22\d{5}")
 _LEADER_TYPE = re.compile(rb"<(?:\w+:)?leader[^>]*>.{6}([a-z])")
 _RECORD_JSON = re.compile(rb'"(?:document_id|subjects)"\s*:|"@type"\s*:\s*\[?\s*"bibo:')
 _RECORD_TABLE = re.compile(rb"(?i)\APK|abstract|subject|schlagw|document.?id|gnd\b[^/]|\t<?(?:http|urn)")
-_NOT_A_RECORD = re.compile(r"(?i)\.|~\$|readme|licen[cs]e")
+_NOT_A_RECORD = re.compile(r"(?i)readme|licen[cs]e")
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ class RecordReader:
     def __init__(
         self, paths: Sequence[Path], *, language: str | None = None, machine_subjects: bool = False
     ) -> None:
-        self.files = _files(paths)
+        self.files = input_files(paths, _record_files)
         #: What was wrong with each record or file that was skipped.
         self.skipped: dict[str, None] = {}
         self._language, self._machine_subjects = language or "", machine_subjects
@@ -144,7 +145,7 @@ def format_of(path: Path) -> str | None:
 def holds_records(paths: Sequence[Path]) -> bool:
     """Whether an input that could be anything is records, going by its first file. Lone text is not."""
     try:
-        first = _files(paths[:1])[0]
+        first = input_files(paths[:1], _record_files)[0]
         kind, start = format_of(first), head(first)
         if kind == TABLE:
             return bool(_RECORD_TABLE.search(start)) and table_records.is_record_table(first)
@@ -158,28 +159,17 @@ def holds_records(paths: Sequence[Path]) -> bool:
     )
 
 
-def _files(paths: Sequence[Path]) -> list[Path]:
-    files = []
-    for path in paths:
-        if not path.exists():
-            raise InputError(path, "there is no such file")
-        if not path.is_dir():
-            files.append(path)
-            continue
-        inside = [
-            file
-            for file in sorted(path.rglob("*"))
-            if extension(file) in _FORMATS
-            and not any(map(_NOT_A_RECORD.match, file.relative_to(path).parts))
-            and not (extension(file) == ".tsv" and file.with_suffix(".txt").exists())
-            and file.is_file()
-        ]
-        if not inside:
-            raise InputError(path, "the folder holds no files of records")
-        files += inside
-    if not files:
-        raise KgtoolError("No input file was named.")
-    return list({file.resolve(): file for file in files}.values())
+def _record_files(folder: Path, files: list[Path]) -> list[Path]:
+    chosen = [
+        file
+        for file in files
+        if extension(file) in _FORMATS
+        and not any(map(_NOT_A_RECORD.match, file.relative_to(folder).parts))
+        and not (extension(file) == ".tsv" and file.with_suffix(".txt").exists())
+    ]
+    if not chosen:
+        raise InputError(folder, "the folder holds no files of records")
+    return chosen
 
 
 def _has_subject_file(path: Path) -> bool:
