@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pyoxigraph import Literal, NamedNode, QuerySolution, Triple
+from pyoxigraph import Literal, NamedNode, QuerySolution, RdfFormat, Triple, parse
 
 from kgtool.namespaces import KG, RDF
+from kgtool.store.graph import Term
 
 
 class Change(NamedTuple):
@@ -37,13 +38,26 @@ class Prediction:
 
 def reify(lead: NamedNode, changes: Sequence[Change]) -> Iterator[Triple]:
     """Describe changes without asserting them. The first is the node `lead`; the others are part of it."""
+    return (quad.triple for quad in parse(reified_text(lead, changes), RdfFormat.N_TRIPLES, lenient=True))
+
+
+def reified_text(lead: NamedNode, changes: Sequence[Change]) -> str:
+    """`reify` as N-Triples, which is much quicker to make. Oxigraph spells and escapes each term."""
+    text = ""
     for place, (triple, removes) in enumerate(changes):
-        node = NamedNode(f"{lead.value}.{place}") if place else lead
-        yield Triple(node, RDF.type, RDF.Statement)
-        yield Triple(node, RDF.subject, triple.subject)
-        yield Triple(node, RDF.predicate, triple.predicate)
-        yield Triple(node, RDF.object, triple.object)
+        node = f"<{lead.value}.{place}>" if place else str(lead)
+        text += (
+            f"{node} <{RDF.iri}type> <{RDF.iri}Statement> .\n"
+            f"{node} <{RDF.iri}subject> {triple.subject} .\n"
+            f"{node} <{RDF.iri}predicate> {triple.predicate} .\n"
+            f"{node} <{RDF.iri}object> {_spelt(triple.object)} .\n"
+        )
         if removes:
-            yield Triple(node, KG.removes, Literal(True))
+            text += f"{node} {KG.removes} {Literal(True)} .\n"
         if place:
-            yield Triple(node, KG.partOf, lead)
+            text += f"{node} {KG.partOf} {lead} .\n"
+    return text
+
+
+def _spelt(term: Term) -> str:
+    return f"<<( {term} )>>" if type(term) is Triple else str(term)

@@ -11,14 +11,14 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import count, islice
 from typing import TypeVar
 
-from pyoxigraph import Literal, NamedNode, Triple
+from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 
 from kgtool.errors import StoreError
 from kgtool.namespaces import KG, PROV, RDF, RDFS, XSD
 from kgtool.store.catalogue import GRAPHS, Catalogue, Entry, check_name, graph_node, now
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph, Term
-from kgtool.store.predictions import Change, Prediction, reify
+from kgtool.store.predictions import Change, Prediction, reified_text
 from kgtool.version import __version__
 
 Item = TypeVar("Item")
@@ -138,26 +138,24 @@ def _commit(
     finished: bool = False,
 ) -> Entry:
     activity = NamedNode(f"{entry.graph.value}#run")
-    triples = [] if entry.items_done else list(_describe_job(job, entry, activity))
-    for number, prediction in enumerate(predictions, entry.predictions + 1):
-        triples += _describe_prediction(prediction, entry, number, activity)
+    facts = [] if entry.items_done else list(_describe_job(job, entry, activity))
+    facts += (triple for prediction in predictions for triple in prediction.context)
     if finished:
-        triples.append(Triple(activity, PROV.endedAtTime, Literal(now(), datatype=XSD.dateTime)))
+        facts.append(Triple(activity, PROV.endedAtTime, Literal(now(), datatype=XSD.dateTime)))
+    text = "".join(_describe_predictions(predictions, entry, activity)).encode()
     with store.write() as draft:
         if draft.catalogue.entries.get(entry.name) != (entry if entry.items_done else None):
             raise StoreError(f"Another command has changed the run {entry.name!r}, so this one stops.")
-        new = list(dict.fromkeys(triples))
-        if entry.items_done:
-            graph = draft.graph(entry)
-            shared = {triple for prediction in predictions for triple in prediction.context}
-            new = [triple for triple in new if triple not in shared or triple not in graph]
-        draft.add(entry.graph, new)
+        graph = draft.graph(entry)
+        new = [fact for fact in dict.fromkeys(facts) if not (entry.items_done and fact in graph)]
+        text += serialize(new, format=RdfFormat.N_TRIPLES) or b""
+        draft.add_text(entry.graph, text)
         entry = draft.catalogue.entries[entry.name] = replace(
             entry,
             state="complete" if finished else "unfinished",
             items_done=done,
             predictions=entry.predictions + len(predictions),
-            triples=entry.triples + len(new),
+            triples=entry.triples + text.count(b"\n"),
         )
     return entry
 
@@ -192,20 +190,25 @@ def statement_node(run: str, number: int) -> NamedNode:
     return NamedNode(f"{GRAPHS}{run}#{number}")
 
 
-def _describe_prediction(
-    prediction: Prediction, run: Entry, number: int, activity: NamedNode
-) -> Iterator[Triple]:
-    node = statement_node(run.name, number)
-    yield from reify(node, [Change(prediction.triple, prediction.removes), *prediction.companions])
-    yield Triple(node, PROV.wasGeneratedBy, activity)
-    yield Triple(node, KG.number, Literal(number))
-    yield Triple(node, KG.rank, Literal(prediction.rank))
-    if prediction.score is not None:
-        yield Triple(node, KG.score, Literal(float(prediction.score)))
-    if prediction.evidence:
-        yield Triple(node, KG.evidence, Literal(prediction.evidence))
-    yield from (Triple(node, predicate, value) for predicate, value in prediction.details)
-    yield from prediction.context
+def _describe_predictions(predictions: list[Prediction], run: Entry, activity: NamedNode) -> Iterator[str]:
+    """As N-Triples. Whatever a user wrote becomes a term first, so that Oxigraph escapes it."""
+    generated = f"{PROV.wasGeneratedBy} {activity}"
+    for number, each in enumerate(predictions, run.predictions + 1):
+        lead = statement_node(run.name, number)
+        yield reified_text(lead, [Change(each.triple, each.removes), *each.companions])
+        properties = [
+            generated,
+            f'<{KG.iri}number> "{number}"^^<{XSD.iri}integer>',
+            f'<{KG.iri}rank> "{each.rank:d}"^^<{XSD.iri}integer>',
+        ]
+        if each.score is not None:
+            properties.append(f"<{KG.iri}score> {Literal(float(each.score))}")
+        if each.evidence:
+            properties.append(f"<{KG.iri}evidence> {Literal(each.evidence)}")
+        if each.details:
+            properties += (f"{predicate} {value}" for predicate, value in dict.fromkeys(each.details))
+        node = str(lead)
+        yield from [f"{node} {stated} .\n" for stated in properties]
 
 
 def read_predictions(run: Graph) -> dict[int, Prediction]:

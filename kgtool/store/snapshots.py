@@ -3,7 +3,8 @@
 import hashlib
 import shutil
 from collections.abc import Iterable
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -72,14 +73,22 @@ class Draft(Snapshot):
         pending = iter(triples)
         # Through text, which takes half the time of making each quad in Python.
         while text := serialize(islice(pending, _TRIPLES_A_CALL), format=RdfFormat.N_TRIPLES):
+            self.add_text(graph, text)
+
+    def add_text(self, graph: NamedNode, text: bytes) -> None:
+        """As `add`, for valid N-Triples with one triple a line, as Oxigraph writes them."""
+        is_small = text.count(b"\n") < _BULK_FROM
+        if is_small or b"_:" in text:
             both = text + text.replace(b" .\n", f" {graph} .\n".encode())
-            if text.count(b"\n") < _BULK_FROM:
-                self.database.extend(parse(both, RdfFormat.N_QUADS, lenient=True))
-            elif b"_:" in text:
-                self.database.bulk_extend(parse(both, RdfFormat.N_QUADS, lenient=True))
-            else:
-                # Lets other threads run, but would rename blank nodes.
-                self.database.bulk_load(both, RdfFormat.N_QUADS, lenient=True)
+            extend = self.database.extend if is_small else self.database.bulk_extend
+            extend(parse(both, RdfFormat.N_QUADS, lenient=True))
+            return
+        # This loader would rename blank nodes. It keeps one core busy, and lets other threads run.
+        load = partial(self.database.bulk_load, text, RdfFormat.N_TRIPLES, lenient=True)
+        with ThreadPoolExecutor(1) as beside:
+            merged = beside.submit(load)
+            load(to_graph=graph)
+            merged.result()
 
     def remove(self, name: str) -> None:
         entry = self.catalogue.entries.pop(name)

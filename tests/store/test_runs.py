@@ -43,6 +43,18 @@ def test_predictions_come_back_whole_and_are_never_asserted():
     assert not kgtool.query("ASK { <urn:x:p> ?p ?o }").boolean
 
 
+@pytest.mark.parametrize("count", [3, 700])
+@pytest.mark.parametrize("text", ['" .\n<urn:a> <urn:b> <urn:c> <urn:d> .\r\\\0\u2028\U0001f41d', "_:b"])
+def test_any_text_is_stored_as_text_by_each_of_the_loaders(count, text):
+    fact, detail = Triple(P, NamedNode("urn:x:fact"), Literal(text)), (P, Literal(text))
+    given = [Prediction(Triple(P, P, Literal(f"{text}{n}")), float("inf"), text) for n in range(count)]
+    detailed = [replace(each, details=(detail, detail), context=(fact,)) for each in given]
+    entry = record_run(StoreFolder(), JOB, detailed, list)
+    assert stored(entry) == given
+    assert kgtool.query("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }").values() == [[entry.triples]]
+    assert kgtool.query("SELECT (COUNT(*) AS ?n) { GRAPH ?g { ?s ?p ?o } }").values() == [[entry.triples]]
+
+
 def test_a_stopped_run_resumes_under_its_generated_name(monkeypatch):
     monkeypatch.setattr(runs, "COMMIT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
