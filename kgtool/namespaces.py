@@ -21,7 +21,9 @@ class Namespace:
 
 
 DCTERMS = Namespace("http://purl.org/dc/terms/")
+ITS = Namespace("http://www.w3.org/2005/11/its/rdf#")
 KG = Namespace("urn:kgtool:vocab:")
+NIF = Namespace("http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#")
 OWL = Namespace("http://www.w3.org/2002/07/owl#")
 PROV = Namespace("http://www.w3.org/ns/prov#")
 RDF = Namespace("http://www.w3.org/1999/02/22-rdf-syntax-ns#")
@@ -29,11 +31,14 @@ RDFS = Namespace("http://www.w3.org/2000/01/rdf-schema#")
 SH = Namespace("http://www.w3.org/ns/shacl#")
 SKOS = Namespace("http://www.w3.org/2004/02/skos/core#")
 SKOSXL = Namespace("http://www.w3.org/2008/05/skos-xl#")
+SMS = Namespace("http://data.gesis.org/somesci/")
 XSD = Namespace("http://www.w3.org/2001/XMLSchema#")
 
 PREFIXES = {
     "dcterms": DCTERMS.iri,
+    "its": ITS.iri,
     "kg": KG.iri,
+    "nif": NIF.iri,
     "owl": OWL.iri,
     "prov": PROV.iri,
     "rdf": RDF.iri,
@@ -41,5 +46,6 @@ PREFIXES = {
     "sh": SH.iri,
     "skos": SKOS.iri,
     "skosxl": SKOSXL.iri,
+    "sms": SMS.iri,
     "xsd": XSD.iri,
 }

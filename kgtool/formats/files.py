@@ -77,8 +77,8 @@ def read_bytes(path: Path) -> bytes:
         return file.read()
 
 
-def read_text(path: Path) -> str:
-    """The text of a file in Unicode or Windows-1252, with `\\n` for every kind of line end."""
+def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
+    """The text of a file in Unicode or Windows-1252, with `\\n` for every kind of line end unless they are kept."""
     import chardet
 
     data = read_bytes(path)
@@ -88,7 +88,7 @@ def read_text(path: Path) -> str:
     cause = "the text is neither Unicode nor Windows-1252 throughout"
     remedy = "Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx)."
     try:
-        text = data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         raise InputError(path, cause, line=data.count(b"\n", 0, error.start) + 1, remedy=remedy) from error
     if "1252" in encoding and not data.isascii():
@@ -102,7 +102,7 @@ def read_text(path: Path) -> str:
         differs = sample.decode(best["encoding"] or encoding, "replace") != sample.decode(encoding)
         if _PARTLY_UTF8.search(text) or (differs and best["confidence"] > _CLEARLY_BETTER * western):
             raise InputError(path, cause, line=min(lines, default=None), remedy=remedy)
-    return text
+    return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
