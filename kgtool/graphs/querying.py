@@ -78,15 +78,21 @@ def query(
     curated: bool = False,
     infer: bool = False,
     timeout: float | None = None,
+    endpoint: str | None = None,
     store: StorePath = None,
 ) -> QueryResult:
     """Answer a query given as text, a file, or the name of a packaged one. It cannot change the store.
 
     `graphs` are the stored names or files to query, by default everything in the store. `curated` applies
     review decisions to them first, and `infer` adds what SKOS entails. `timeout` is in seconds.
+    `endpoint` asks a SPARQL endpoint in place of the store; `graphs` are then IRIs there.
     """
     if isinstance(graphs, str):
         graphs = [graphs]
+    if endpoint:
+        if curated or infer:
+            raise KgtoolError("An endpoint's graphs cannot be curated or reasoned over. Load them first.")
+        return _ask_endpoint(endpoint, _query_text(query), [os.fspath(each) for each in graphs], timeout)
     if (curated or infer) and not graphs:
         raise KgtoolError("Name the vocabulary to curate or reason over, with --graph.")
     for entry in () if graphs else StoreFolder(store).catalogue().entries.values():
@@ -105,16 +111,26 @@ def query(
         outcome = _run_worker(request, timeout)
         with answer.open("rb") as file:
             if outcome == "triples":
-                triples = [quad.triple for quad in parse(file, RdfFormat.N_TRIPLES)]
-                return QueryResult(
-                    ("subject", "predicate", "object"), list(map(tuple, triples)), None, triples
-                )
+                return _graph_result([quad.triple for quad in parse(file, RdfFormat.N_TRIPLES)])
             results = parse_query_results(file, QueryResultsFormat.JSON)
             if isinstance(results, QueryBoolean):
                 return QueryResult(boolean=bool(results))
             return QueryResult(
                 tuple(each.value for each in results.variables), [tuple(row) for row in results]
             )
+
+
+def _ask_endpoint(endpoint: str, text: str, graphs: list[str], timeout: float | None) -> QueryResult:
+    from kgtool.remote.reading import ask, open_endpoint
+
+    answer = ask(open_endpoint(endpoint, graphs, timeout), text)
+    if isinstance(answer, bool):
+        return QueryResult(boolean=answer)
+    return _graph_result(answer) if isinstance(answer, list) else QueryResult(tuple(answer[0]), answer[1])
+
+
+def _graph_result(triples: list[Triple]) -> QueryResult:
+    return QueryResult(("subject", "predicate", "object"), list(map(tuple, triples)), None, triples)
 
 
 def _binding(term: Term) -> dict[str, str]:
