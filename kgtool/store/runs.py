@@ -54,27 +54,30 @@ def record_run(
     store: StoreFolder,
     job: Job,
     items: Iterable[Item] | Callable[[int], Iterable[Item]],
-    predict: Callable[[Sequence[Item]], Iterable[Prediction]],
+    predict: Callable[[Sequence[Item]], Iterable[Prediction | Triple]],
     *,
     name: str | None = None,
     batch_size: int = 1000,
+    total: int | None = None,
 ) -> Entry:
     """Predict for each batch of items and store the results, going on from where the same job stopped.
 
     `items` may be a stream, or a function that gives the stream from some position on. The store is locked
     only while results are committed, which goes on beside the next batch.
-    Finished batches are kept if `predict` raises.
+    Finished batches are kept if `predict` raises. A plain triple from `predict` is asserted in the run's
+    graph, and is no prediction. `total` is the number of items, for the progress lines.
     """
     store.check_writable()
     entry = _find_run(store.catalogue(), job, name)
     if entry.state == "complete":
         log.info("The run %s has already done this job.", entry.name)
         return entry
-    of_total = f" of {len(items):,}" if isinstance(items, Sized) else ""
+    total = len(items) if isinstance(items, Sized) else total
+    of_total = "" if total is None else f" of {total:,}"
     if entry.items_done:
         log.info("Resuming %s after %s%s.", entry.name, f"{entry.items_done:,}", of_total)
     remaining = iter(items(entry.items_done)) if callable(items) else islice(items, entry.items_done, None)
-    pending: list[Prediction] = []
+    pending: list[Prediction | Triple] = []
     done, committed_at = entry.items_done, time.monotonic()
     committed: Future[Entry] = Future()
     committed.set_result(entry)
@@ -132,14 +135,16 @@ def _commit(
     store: StoreFolder,
     job: Job,
     entry: Entry,
-    predictions: list[Prediction],
+    pending: list[Prediction | Triple],
     done: int,
     *,
     finished: bool = False,
 ) -> Entry:
     activity = NamedNode(f"{entry.graph.value}#run")
+    predictions = [each for each in pending if isinstance(each, Prediction)]
     facts = [] if entry.items_done else list(_describe_job(job, entry, activity))
     facts += (triple for prediction in predictions for triple in prediction.context)
+    facts += (each for each in pending if isinstance(each, Triple))
     if finished:
         facts.append(Triple(activity, PROV.endedAtTime, Literal(now(), datatype=XSD.dateTime)))
     text = "".join(_describe_predictions(predictions, entry, activity)).encode()

@@ -55,6 +55,16 @@ def test_any_text_is_stored_as_text_by_each_of_the_loaders(count, text):
     assert kgtool.query("SELECT (COUNT(*) AS ?n) { GRAPH ?g { ?s ?p ?o } }").values() == [[entry.triples]]
 
 
+def test_a_plain_triple_is_asserted_once_and_is_no_prediction(monkeypatch):
+    monkeypatch.setattr(runs, "COMMIT_SECONDS", 0)
+    entry = record_run(
+        StoreFolder(), JOB, range(2), lambda each: [Triple(P, P, P), *predict(each)], batch_size=1
+    )
+    assert (entry.predictions, stored(entry)) == (2, predict(range(2)))
+    assert kgtool.query("ASK { <urn:x:p> ?p <urn:x:p> }").boolean
+    assert kgtool.query("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }").values() == [[entry.triples]]
+
+
 def test_a_stopped_run_resumes_under_its_generated_name(monkeypatch):
     monkeypatch.setattr(runs, "COMMIT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
