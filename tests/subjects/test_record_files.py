@@ -40,6 +40,11 @@ def read(*paths, **options):
             b'"language": "de-AT", "type": "Book", "subjects": ["urn:s:1", "urn:s:2"]}\r\n\r\n',
         ),
         (
+            "array.jsonl",
+            '[\n{"id": "b1", "title": "Bienen", "abstract": "Über Honig; und Wachs",\n'
+            '"language": "ger.", "type": "Book", "subjects": ["urn:s:1", "urn:s:2"]}\n]'.encode(),
+        ),
+        (
             "annif.jsonl.gz",
             gzip.compress(
                 json.dumps(
@@ -83,6 +88,16 @@ def test_annifs_tsv_keeps_stray_quotes_and_repeated_titles(tmp_path):
     records = read(tmp_path / "corpus.tsv")
     assert [each.abstract for each in records] == ['"Bees" at work', "Title", "Title"]
     assert len({each.iri for each in records}) == 3
+
+
+@pytest.mark.parametrize("separator", "\t;,")
+def test_annifs_tsv_may_have_been_through_a_spreadsheet(tmp_path, separator):
+    rows = ["Bees\t<urn:s:1>", '"The ""tall"" ships, again"\t"<urn:s:2> <urn:s:3>"']
+    (tmp_path / "corpus.tsv").write_text("\r\n".join(rows).replace("\t", separator))
+    assert [(each.abstract, each.subjects) for each in read(tmp_path / "corpus.tsv")] == [
+        ("Bees", ("urn:s:1",)),
+        ('The "tall" ships, again', ("urn:s:2", "urn:s:3")),
+    ]
 
 
 def test_a_folder_of_texts_takes_subjects_from_the_files_beside_them(tmp_path):
@@ -134,6 +149,7 @@ def test_one_bad_file_of_several_is_skipped_but_never_loaded(tmp_path, store):
     ("name", "text", "cause"),
     [
         ("empty.jsonl", "", "no records"),
+        ("empty.txt", "\n", "is empty"),
         ("other.csv", "name,age\nAda,3\n", "no header names"),
         ("other.xml", "<html/>", "no MARC records"),
         ("book.pdf", "%PDF", "no known format"),

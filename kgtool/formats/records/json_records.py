@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from kgtool.errors import InputError
-from kgtool.formats.files import opened_as_utf8, read_bytes
+from kgtool.formats.files import head, opened_as_utf8, read_bytes
 from kgtool.formats.gnd import OLD_GND
 from kgtool.formats.records.record import Record
 
 _MAX_LINE_BYTES = 2**26
 _TASK_FOLDER = re.compile(r"/(Article|Book|Conference|Report|Thesis)/([a-z]{2})$")
+_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
 _TEXT_KEYS = {"text", "title", "abstract", "metadata"}
 
 
@@ -27,6 +28,9 @@ def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
 
 
 def read_json_lines(path: Path) -> Iterator[Record | InputError]:
+    if _ARRAY_OF_OBJECTS.match(head(path)):
+        yield from read_json(path)
+        return
     for line, value in json_lines(path):
         yield value if isinstance(value, InputError) else annif_record(value, path, line)
 

@@ -1,8 +1,8 @@
 """Any file or folder of records as one stream: chooses the readers, and cleans and names the records."""
 
-import hashlib
 import logging
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from kgtool.formats.files import extension, head
 from kgtool.formats.folders import input_files
 from kgtool.formats.reading import Reading
 from kgtool.formats.records import json_records, marc_records, table_records
-from kgtool.formats.records.record import Record, record_triples, subject_term
+from kgtool.formats.records.record import Record, record_triples, subject_term, text_digest
 
 RECORD_BASE = "urn:kgtool:record:"
 JSON_LINES, JSON, TABLE, TEXT = "JSON Lines records", "JSON records", "table of records", "text"
@@ -122,8 +122,9 @@ class RecordNamer:
 
     def finished(self, record: Record) -> Record:
         title, abstract, identifier = map(visible, (record.title, record.abstract, record.identifier))
-        text_hash = "" if identifier else hashlib.sha256(f"{title}\0{abstract}".encode()).hexdigest()[:24]
-        iri = _identifier_iri(identifier) if identifier else RECORD_BASE + text_hash
+        iri = (
+            _identifier_iri(identifier) if identifier else RECORD_BASE + text_digest(Record(title, abstract))
+        )
         repeats = self._met[iri] = self._met.get(iri, 0) + 1
         subjects = (subject_term(text).value for each in record.subjects if (text := visible(each)))
         return Record(
@@ -192,7 +193,7 @@ def _identifier_iri(identifier: str) -> str:
 @lru_cache(maxsize=1000)
 def _language_code(text: str) -> str:
     """`de` for `DE`, `de-AT` and MARC's `ger`."""
-    code = re.split("[-_]", visible(text).lower())[0]
+    code = re.split("[-_.]", unicodedata.normalize("NFKC", visible(text)).lower())[0]
     if len(code) == 3:
         import langcodes
 

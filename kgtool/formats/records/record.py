@@ -1,5 +1,6 @@
 """A bibliographic record, as far as subject indexing needs it, and its Dublin Core form."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -36,6 +37,11 @@ class Record:
     identifier: str = ""
     #: Given by the reader, and unique within one source.
     iri: str = ""
+
+
+def text_digest(record: Record) -> str:
+    """Tells a record by its title and abstract, whatever its id."""
+    return hashlib.sha256(f"{record.title}\0{record.abstract}".encode()).hexdigest()[:24]
 
 
 @lru_cache(maxsize=2**18)

@@ -7,7 +7,7 @@ from pathlib import Path
 from kgtool.errors import InputError
 from kgtool.formats.files import extension, read_text
 from kgtool.formats.records.record import Record
-from kgtool.formats.tables import Table, TableFile, header_key
+from kgtool.formats.tables import Grid, Table, TableFile, header_key
 from kgtool.formats.term_columns import split_values
 
 _HEADERS = {
@@ -23,29 +23,36 @@ _COLUMNS = {name: headers.split(", ") for name, headers in _HEADERS.items()}
 _CITED = re.compile(
     r"<[a-z][\w+.-]*:[^\s<>]+>|(?:https?://|urn:|gnd:|\(DE-588\) ?)[^\s<>;|,]+", re.IGNORECASE
 )
+# As a spreadsheet quotes a text: where it has a quote or a line break, or else along with all other cells.
+_QUOTED_TEXT = re.compile(r'^"(?=[^"\t]*(?:""|\n|"\t"))((?:[^"\t]|"")*+)"(?=\t)', re.MULTILINE)
 SUBJECT_FILES = (".tsv", ".key")
 
 
 def read_record_table(path: Path) -> Iterator[Record]:
     file = TableFile(path)
-    if not _is_annif_tsv(file) and (table := _find(file)):
+    headless = _annif_grid(file)
+    if not headless and (table := _find(file)):
         for _, cells in table.rows():
             title = " : ".join(filter(None, (cells.pop("title", ""), cells.pop("subtitle", ""))))
             subjects = _subjects(cells.pop("subjects", ""))
             yield Record(title=title, subjects=subjects, **cells)
-    elif _is_annif_tsv(file) or (extension(path) == ".tsv" and not _has_columns(file)):
-        # Annif's TSV knows no quoting, so a title's quotes are its own.
-        tabbed = (line.split("\t") for line in (file.text or "").split("\n") if line.strip())
-        for row in tabbed if extension(path) == ".tsv" else (cells for _, cells in file.grids[0].rows()):
-            yield Record(abstract=row[0], subjects=_subjects(" ".join(row[1:])))
+        return
+    rows: Iterator[list[str]]
+    if extension(path) == ".tsv" and (headless is file.grids[0] or not (headless or _has_columns(file))):
+        # Annif's TSV knows no quoting, so a stray quote is the title's own.
+        text = _QUOTED_TEXT.sub(lambda cell: " ".join(cell[1].replace('""', '"').split()), file.text or "")
+        rows = (line.split("\t") for line in text.split("\n") if line.strip())
+    elif headless:
+        rows = (cells for _, cells in headless.rows() if any(cells))
     else:
         raise file.missing_header("title, abstract or text")
+    yield from (Record(abstract=row[0], subjects=_subjects(" ".join(row[1:]))) for row in rows)
 
 
 def is_record_table(path: Path) -> bool:
     """Whether a table is unmistakably one of records, and not of terms that happen to have a title."""
     file = TableFile(path)
-    if _is_annif_tsv(file):
+    if _annif_grid(file):
         return True
     table = _find(file)
     headers = {header_key(table.header[at]) for at in table.columns.values()} if table else set()
@@ -66,6 +73,8 @@ def read_text_record(path: Path) -> Iterator[Record]:
     text = read_text(path)
     if "\0" in text:
         raise InputError(path, "this is not text", remedy="Save the record as plain text.")
+    if not text.strip():
+        raise InputError(path, "the file is empty")
     yield Record(
         abstract=text, subjects=tuple(line.partition("\t")[0] for line in lines), identifier=str(path)
     )
@@ -80,10 +89,15 @@ def _has_columns(file: TableFile) -> bool:
     return any(any(cells[1:]) for _, cells in file.grids[0].top())
 
 
-def _is_annif_tsv(file: TableFile) -> bool:
-    """Text, a tab and subjects' IRIs, from the first row on."""
-    rows = [cells for _, cells in file.grids[0].top() if any(cells[1:])][:1]
-    return any(not _CITED.match(row[0]) and not _CITED.sub("", "".join(row[1:])).strip() for row in rows)
+def _annif_grid(file: TableFile) -> Grid | None:
+    """The way to cut the file that gives text and then subjects' IRIs, from the first row on."""
+    for grid in (
+        file.grids if extension(file.path) == ".tsv" and "\t" not in (file.text or "") else file.grids[:1]
+    ):
+        row = next((cells for _, cells in grid.top() if any(cells[1:])), None)
+        if row and not _CITED.match(row[0]) and not _CITED.sub("", "".join(row[1:])).strip():
+            return grid
+    return None
 
 
 def _subjects(cell: str) -> tuple[str, ...]:
