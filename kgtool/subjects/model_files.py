@@ -49,6 +49,8 @@ class OpenModel:
     model: SubjectModel
     #: For a run's parameters: `model`, `revision`, and whatever else decides the suggestions.
     provenance: dict[str, str]
+    #: The `text_digest` of each record that the model learnt in review, and must not be scored on.
+    reviewed: frozenset[str] = frozenset()
 
 
 def save_model(fitted: Fitted, name: str, provenance: Mapping[str, str], store: StoreFolder) -> None:
@@ -77,7 +79,7 @@ def open_model(
     if not model:
         if vocabulary is None:
             raise KgtoolError("Name a trained model with --model or, to work from labels alone, --vocab.")
-        return _from_labels(vocabulary, encoder, language)
+        return from_labels(vocabulary, encoder, language)
     # Numba takes about as long to start as a large model takes to be checked and read.
     with ThreadPoolExecutor(1) as beside, ExitStack() as stack:
         beside.submit(runs_in, [["start"]])
@@ -103,7 +105,7 @@ def open_model(
     return OpenModel(loaded, provenance)
 
 
-def _from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) -> OpenModel:
+def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) -> OpenModel:
     from kgtool.models.encoders import MULTILINGUAL_ENCODER, open_encoder
 
     encoder = open_encoder(spec or MULTILINGUAL_ENCODER, progress=log.info)

@@ -1,19 +1,19 @@
 """Results as the predictions of a run, and back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import extension
-from kgtool.formats.records.record import records_from
+from kgtool.formats.records.record import records_from, text_digest
 from kgtool.formats.records.results import RESULT_EXTENSIONS, Result, Suggestion, check_submission_folder
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.opening import open_target
 from kgtool.graphs.outputs import check_output
-from kgtool.namespaces import DCTERMS, SKOS
+from kgtool.namespaces import DCTERMS, PROV, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Term
@@ -32,31 +32,28 @@ def record_results(
     results_from: Callable[[int], Iterable[Result]],
     name: str | None,
     label_language: Callable[[str], str] = lambda _: "",
+    reviewed: Collection[str] = (),
 ) -> Entry:
-    """Store each suggestion as a reified `dcterms:subject`. The run also says what each subject is called."""
+    """Store each suggestion as a reified `dcterms:subject`.
+
+    The run also says what each subject is called, and which records its model has learnt: those whose
+    `text_digest` is in `reviewed`.
+    """
     nodes: dict[str, NamedNode] = {}
 
-    def predictions(results: Sequence[Result]) -> Iterator[Prediction]:
+    def predictions(results: Sequence[Result]) -> Iterator[Prediction | Triple]:
         for result in results:
             record = NamedNode(result.record.iri)
+            if reviewed and text_digest(result.record) in reviewed:
+                model = NamedNode(f"urn:sha256:{job.parameters['revision']}")
+                yield Triple(model, PROV.wasDerivedFrom, record)
             for rank, (iri, label, score, evidence) in enumerate(result.suggestions, 1):
-                context: tuple[Triple, ...] = ()
                 if iri not in nodes:
                     nodes[iri] = NamedNode(iri)
-                    context = (
-                        (
-                            Triple(
-                                nodes[iri],
-                                SKOS.prefLabel,
-                                Literal(label, language=label_language(iri) or _UNKNOWN_LANGUAGE),
-                            ),
-                        )
-                        if label
-                        else ()
-                    )
-                yield Prediction(
-                    Triple(record, DCTERMS.subject, nodes[iri]), score, evidence, rank, context=context
-                )
+                    if label:
+                        language = label_language(iri) or _UNKNOWN_LANGUAGE
+                        yield Triple(nodes[iri], SKOS.prefLabel, Literal(label, language=language))
+                yield Prediction(Triple(record, DCTERMS.subject, nodes[iri]), score, evidence, rank)
 
     return record_run(folder, job, results_from, predictions, name=name, batch_size=_RECORDS_A_STEP)
 

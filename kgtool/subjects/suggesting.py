@@ -99,7 +99,7 @@ def suggest(
             known = indexer.lexicon.subjects
             return known.label(known.number_of(iri), language or "")[1]
 
-        entry = record_results(folder, job, results_from, run, label_language)
+        entry = record_results(folder, job, results_from, run, label_language, opened.reviewed)
         suggested = Suggested(entry, list(given.skipped), folder)
         if output:
             whole = spool.tell() > 0

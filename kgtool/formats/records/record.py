@@ -11,8 +11,9 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.formats.gnd import gnd_node
 from kgtool.formats.iris import mended_iri
 from kgtool.formats.term_columns import is_iri
-from kgtool.namespaces import DCTERMS, RDF
+from kgtool.namespaces import DCTERMS, KG, RDF
 
+SYNTHETIC_BASE = "urn:kgtool:synthetic:"
 _TEXTS = {
     "identifier": DCTERMS.identifier,
     "title": DCTERMS.title,
@@ -37,6 +38,11 @@ class Record:
     identifier: str = ""
     #: Given by the reader, and unique within one source.
     iri: str = ""
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether a language model wrote it. The mark is in its id, which every format keeps."""
+        return self.identifier.startswith(SYNTHETIC_BASE)
 
 
 def text_digest(record: Record) -> str:
@@ -65,6 +71,8 @@ def subject_term(subject: str) -> NamedNode | Literal:
 def record_triples(record: Record) -> Iterator[Triple]:
     node = NamedNode(record.iri)
     yield Triple(node, RDF.type, DCTERMS.BibliographicResource)
+    if record.is_synthetic:
+        yield Triple(node, RDF.type, KG.SyntheticRecord)
     for field, predicate in _TEXTS.items():
         if text := getattr(record, field):
             yield Triple(node, predicate, Literal(text))
