@@ -24,7 +24,7 @@ from kgtool.graphs.inputs import GraphInput, PathLike, paths_of
 from kgtool.graphs.loading import stored_vocabulary
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.proposals import Proposal
-from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
+from kgtool.namespaces import DCTERMS, KG, NIF, RDF, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph
@@ -122,7 +122,11 @@ def _examine(
     for checker in checkers:
         findings += checker(opened.curated_as_written(), Names(graph, language))
     marks = [(RDF.type, SKOS.Concept), (RDF.type, KG.Run), (SKOS.prefLabel, None), (SKOS.broader, None)]
-    marks.append((RDF.type, DCTERMS.BibliographicResource))
+    marks += [
+        (RDF.type, DCTERMS.BibliographicResource),
+        (RDF.type, NIF.ContextCollection),
+        (NIF.anchorOf, None),
+    ]
     if not (findings or checkers or any(Graph(graph).has(None, *mark) for mark in marks)):
         log.warning("%s holds no SKOS concepts, so there was nothing to check.", opened.name)
     return in_order(findings), graph, None

@@ -14,7 +14,7 @@ from kgtool.checks.shapes import Rule
 from kgtool.checks.wording import Names
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import read_input
-from kgtool.namespaces import OWL, RDF, RDFS, XSD
+from kgtool.namespaces import ITS, OWL, RDF, RDFS, SMS, XSD
 from kgtool.packaged import packaged_path
 from kgtool.store.graph import Term, apart
 
@@ -25,7 +25,7 @@ INCONSISTENCY = Rule(
     "owl-inconsistent",
     Severity.ERROR,
     "Statements that cannot all be true",
-    "The graph must be consistent with its OWL axioms and those of SKOS.",
+    "The graph must be consistent with its OWL axioms and those of SKOS and SoMeSci.",
     "Remove or correct one of the statements, then check again: clashes are shown one at a time.",
 )
 _BUILT_IN = (RDF.iri, RDFS.iri, OWL.iri, XSD.iri)
@@ -108,14 +108,23 @@ class Consistency:
 
 
 def _prepare(triples: list[Triple]) -> tuple[list[Triple], list[Unit]]:
-    """SKOS and the declarations, which every question includes, and the statements that can clash."""
+    """Our axioms and the declarations, which every question includes, and the statements that can clash."""
     if any(triple.predicate == OWL.imports for triple in triples):
         log.warning("owl:imports is not fetched. Give imported ontologies with --axioms.")
-    skos = [quad.triple for quad in parse(path=packaged_path("ontologies/skos.ttl"), format=RdfFormat.TURTLE)]
-    kinds = _property_kinds([*skos, *triples])
+    ours = _packaged_axioms("skos")
+    if any(each.predicate == ITS.taClassRef or each.predicate.value.startswith(SMS.iri) for each in triples):
+        ours += apart(_packaged_axioms("somesci"), "somesci")
+        # A phrase names its classes as values, which to OWL says nothing of the phrase.
+        triples = [
+            Triple(each.subject, RDF.type, each.object)
+            if each.predicate == ITS.taClassRef and _is_users(each.object)
+            else each
+            for each in triples
+        ]
+    kinds = _property_kinds([*ours, *triples])
     classes: set[Term] = {each.object for each in triples if each.predicate in (RDF.type, *_ON_CLASSES)}
     classes |= {each.subject for each in triples if each.predicate in _ON_CLASSES}
-    background = skos + [Triple(name, RDF.type, kind) for name, kind in kinds.items()]
+    background = ours + [Triple(name, RDF.type, kind) for name, kind in kinds.items()]
     background += [Triple(name, RDF.type, OWL.Class) for name in classes if _is_users(name)]
     notes = {name for name, kind in kinds.items() if kind == OWL.AnnotationProperty}
     notes |= {RDFS.label, RDFS.comment, RDFS.seeAlso, RDFS.isDefinedBy, OWL.deprecated}
@@ -124,6 +133,12 @@ def _prepare(triples: list[Triple]) -> tuple[list[Triple], list[Unit]]:
     # Axioms first: a clash needs some, and there are few.
     units = sorted(_units(logical), key=lambda unit: (not _is_axiom(unit[0]), str(unit[0])))
     return background, units
+
+
+def _packaged_axioms(name: str) -> list[Triple]:
+    return [
+        quad.triple for quad in parse(path=packaged_path(f"ontologies/{name}.ttl"), format=RdfFormat.TURTLE)
+    ]
 
 
 def _property_kinds(triples: list[Triple]) -> dict[NamedNode, NamedNode]:

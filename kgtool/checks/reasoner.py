@@ -1,4 +1,4 @@
-"""SKOS entailments, as SPARQL rules driven by the axioms in ontologies/skos.ttl."""
+"""What SKOS and SoMeSci entail, as SPARQL rules driven by the axioms in ontologies/."""
 
 from itertools import islice
 from typing import cast
@@ -20,7 +20,8 @@ def infer(
     The source's own sub-properties, inverses and subclasses count beside those of SKOS.
     """
     axioms = BlankNode()
-    graph.load(path=packaged_path("ontologies/skos.ttl"), format=RdfFormat.TURTLE, to_graph=axioms)
+    for name in ("skos", "somesci"):
+        graph.load(path=packaged_path(f"ontologies/{name}.ttl"), format=RdfFormat.TURTLE, to_graph=axioms)
     total = 0
 
     def apply(rule: str) -> int:
@@ -43,6 +44,7 @@ def infer(
         apply("closure")
         while apply("properties"):
             pass
+        apply("phrases")
         apply("types")
         apply("classes")
     finally:

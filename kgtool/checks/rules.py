@@ -12,12 +12,14 @@ from kgtool.checks.solutions import query_findings
 from kgtool.checks.wording import Names
 
 
-def find_faults(graph: Store, *, errors_only: bool = False, language: str = "en") -> list[Finding]:
+def find_faults(
+    graph: Store, *, errors_only: bool = False, language: str = "en", names: Names | None = None
+) -> list[Finding]:
     """The faults of the default graph, gravest first, in an order that depends only on its content.
 
     The graph is only read. Messages name concepts by their labels, in `language` where they have one.
     """
-    names = Names(graph, language)
+    names = names or Names(graph, language)
     by_algorithm = PathChecks(graph, names).by_name
     findings: list[Finding] = []
     for rule in packaged_rules().values():

@@ -5,11 +5,19 @@ from collections.abc import Iterable, Sequence
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Store, Triple
 
 from kgtool.checks.findings import Node, Term
-from kgtool.namespaces import DCTERMS, KG, PREFIXES, RDFS, SKOS, SKOSXL
+from kgtool.namespaces import DCTERMS, KG, NIF, PREFIXES, RDFS, SKOS, SKOSXL
 
 SHOWN = 5
 _STANDARD = tuple(PREFIXES.values())
-_NAMING = (SKOS.prefLabel, SKOSXL.prefLabel, RDFS.label, DCTERMS.title, KG.text, SKOSXL.literalForm)
+_NAMING = (
+    SKOS.prefLabel,
+    SKOSXL.prefLabel,
+    RDFS.label,
+    DCTERMS.title,
+    KG.text,
+    SKOSXL.literalForm,
+    NIF.anchorOf,
+)
 # Text from a file must not steer the terminal, and an editor needs to see what is wrong with it.
 _UNPRINTABLE = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0), 0x200B, 0xFEFF)}
 

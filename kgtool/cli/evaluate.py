@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kgtool
+from kgtool.cli.mentions import print_mention_evaluations
 from kgtool.cli.options import format_option, store_option
 from kgtool.cli.rendering import print_json, print_records, print_rows
 from kgtool.cli.subjects import print_subject_evaluations
@@ -28,6 +29,7 @@ def evaluate(runs: tuple[str, ...], form: str, **options: Any) -> None:
     if form == "json":
         print_json(evaluations[0] if len(evaluations) == 1 else evaluations)
         return
+    from kgtool.evaluation.mentions import MentionEvaluation
     from kgtool.evaluation.pairs import PairEvaluation
     from kgtool.evaluation.subjects import SubjectEvaluation
     from kgtool.evaluation.taxonomies import TaxonomyEvaluation
@@ -38,6 +40,8 @@ def evaluate(runs: tuple[str, ...], form: str, **options: Any) -> None:
         print_taxonomy_evaluations(taxonomies)
     if subjects := [each for each in evaluations if isinstance(each, SubjectEvaluation)]:
         print_subject_evaluations(subjects)
+    if mentions := [each for each in evaluations if isinstance(each, MentionEvaluation)]:
+        print_mention_evaluations(mentions)
 
 
 def print_evaluations(evaluations: "list[PairEvaluation]") -> None:

@@ -1,22 +1,27 @@
 """Writing a vocabulary's curated view."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyoxigraph import NamedNode, QueryTriples, Triple
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.nif import NifReader
+from kgtool.formats.documents.results import FOLDER_EXTENSIONS, RESULT_EXTENSIONS, compacted, write_results
+from kgtool.formats.documents.runs import TASK, run_documents
 from kgtool.formats.files import extension
 from kgtool.formats.table_writer import TABLE_EXTENSIONS
 from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.inputs import GraphInput, PathLike, to_rdflib
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.outputs import check_output
-from kgtool.namespaces import KG, PREFIXES, PROV
+from kgtool.namespaces import KG, NIF, PREFIXES, PROV, RDF
 from kgtool.packaged import packaged_query
+from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import describe_decision
-from kgtool.store.folder import StorePath
+from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, Term, quads
 
 if TYPE_CHECKING:
@@ -36,14 +41,19 @@ def export(
     The source's triples come back as written, and the same view always gives the same bytes. `provenance`
     adds the decisions behind the changes, with their predictions and runs. `complete` adds missing inverse
     links and top concepts. Findings never block an export.
+
+    Software mentions can also be written as JSON Lines, a table, brat or the SOMD files. A run then comes
+    without its rejected proposals.
     """
     path = Path(output)
+    if extension(path) in RESULT_EXTENSIONS and _export_mentions(graph, path, provenance, store):
+        return
     check_output(path, inputs=[graph])
     as_table = extension(path) in TABLE_EXTENSIONS
     if as_table and provenance:
         raise KgtoolError("A spreadsheet cannot hold provenance. Export RDF, such as a .ttl file.")
     with open_graph(graph, store=store) as opened:
-        triples = _curated(opened, provenance, complete)
+        triples = curated_triples(opened, provenance, complete)
     if as_table:
         from kgtool.formats.vocabulary_sheet import write_vocabulary_table
 
@@ -54,15 +64,45 @@ def export(
         write_rdf(triples, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
 
 
+def _export_mentions(graph: GraphInput, path: Path, provenance: bool, store: StorePath) -> bool:
+    """Whether the graph holds mentions, which have then been written."""
+    with open_graph(graph, store=store) as opened:
+        documents: Iterable[Document]
+        if opened.entry and (opened.entry.kind, opened.entry.content) == ("run", TASK):
+            documents = run_documents(opened.source, without=_rejected(opened.entry, store))
+        elif any(opened.source.has(None, RDF.type, each) for each in (NIF.Context, NIF.ContextCollection)):
+            documents = NifReader(Graph(opened.in_memory()) if opened.accepted else opened.source).documents()
+        elif extension(path) in TABLE_EXTENSIONS:
+            return False
+        else:
+            raise KgtoolError(f"{opened.name} holds no software mentions, so it cannot be written as {path}.")
+        if provenance:
+            raise KgtoolError("Only RDF can hold provenance. Export a .ttl file, for one.")
+        if extension(path) in FOLDER_EXTENSIONS:
+            documents = map(compacted, documents)
+        else:
+            check_output(path, inputs=[graph])
+        write_results(path, documents)
+    return True
+
+
+def _rejected(run: Entry, store: StorePath) -> set[int]:
+    if run.target not in StoreFolder(store).catalogue().entries:
+        return set()
+    with open_graph(run.target, store=store) as target:
+        proposals = target.proposals(run.name) if target.decisions else []
+    return {each.number for each in proposals if each.status == "rejected"}
+
+
 def export_graph(
     graph: GraphInput, *, provenance: bool = False, complete: bool = False, store: StorePath = None
 ) -> "rdflib.Graph":
     """What `export` writes, as a graph in memory."""
     with open_graph(graph, store=store) as opened:
-        return to_rdflib(_curated(opened, provenance, complete), _prefixes(opened))
+        return to_rdflib(curated_triples(opened, provenance, complete), _prefixes(opened))
 
 
-def _curated(opened: OpenGraph, provenance: bool, complete: bool) -> list[Triple]:
+def curated_triples(opened: OpenGraph, provenance: bool, complete: bool) -> list[Triple]:
     triples = list(opened.curated_as_written())
     if complete:
         triples += _completions(opened)

@@ -6,17 +6,19 @@ from typing import cast
 from pyoxigraph import Store
 
 from kgtool.errors import KgtoolError
+from kgtool.evaluation.mentions import MentionEvaluation, evaluate_mentions
 from kgtool.evaluation.pairs import PairEvaluation, evaluate_pairs
 from kgtool.evaluation.steps import GOLD, RUN, Steps
 from kgtool.evaluation.subjects import SubjectEvaluation, evaluate_subjects
 from kgtool.evaluation.taxonomies import TaxonomyEvaluation, evaluate_taxonomy
+from kgtool.graphs.documents import DocumentsInput, open_documents
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.records import RecordsInput
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import quads
 
-Evaluation = PairEvaluation | TaxonomyEvaluation | SubjectEvaluation
+Evaluation = PairEvaluation | TaxonomyEvaluation | SubjectEvaluation | MentionEvaluation
 
 _BY_CONTENT: dict[str, Callable[[str, Steps], Evaluation]] = {
     "relations": evaluate_pairs,
@@ -33,9 +35,14 @@ def evaluate(
     evaluations = []
     with StoreFolder(store).read() as snapshot:
         entries = [snapshot.catalogue.whole_run(run) for run in ([runs] if isinstance(runs, str) else runs)]
-        if any(entry.content == "subjects" for entry in entries):
-            if any(entry.content != "subjects" for entry in entries):
-                raise KgtoolError("Runs of subjects can only be compared with each other.")
+        contents = {entry.content for entry in entries}
+        if len(contents) > 1 and (apart := contents & {"subjects", "mentions"}):
+            raise KgtoolError(f"Runs of {max(apart)} can only be compared with each other.")
+        if "mentions" in contents:
+            with open_documents(cast(DocumentsInput, gold), StoreFolder(store)) as annotated:
+                documents = list(annotated)
+            return [evaluate_mentions(entry, snapshot.graph(entry), documents) for entry in entries]
+        if "subjects" in contents:
             return [*evaluate_subjects(entries, cast(RecordsInput, gold), snapshot, StoreFolder(store))]
         with open_graph(cast(GraphInput, gold), store=store) as opened:
             database.bulk_extend(quads(opened.written(), GOLD))

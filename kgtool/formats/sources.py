@@ -7,9 +7,11 @@ from pathlib import Path
 
 from pyoxigraph import RdfFormat, Triple
 
-from kgtool.errors import InputError, KgtoolError
+from kgtool.errors import InputError
 from kgtool.formats import gnd, ieee
+from kgtool.formats.documents.reading import DocumentReader, is_annotated
 from kgtool.formats.files import extension, head
+from kgtool.formats.folders import input_files
 from kgtool.formats.iris import checked_base
 from kgtool.formats.language_tags import checked_tag, unusual_spellings
 from kgtool.formats.pairs import pair_triples
@@ -55,8 +57,10 @@ def read_source(
     RDF comes through as written; IEEE, GND, tables and lists become SKOS. `language` tags their labels (by
     default `en`, and `de` for the GND). `base` starts the IRIs that they lack, and resolves relative IRIs.
     `context` is a local copy of the JSON-LD context that a file names by its address. Bibliographic records
-    become Dublin Core.
+    become Dublin Core, and documents annotated with software mentions become NIF.
     """
+    if paths and is_annotated(paths[0]):
+        return DocumentReader(paths).as_source()
     if holds_records(paths):
         return RecordReader(paths, language=language).as_source()
     conversion = Conversion(language and checked_tag(language), base and checked_base(base))
@@ -93,30 +97,19 @@ def _joined(
 
 
 def _files(paths: Sequence[Path], context: Path | None, conversion: Conversion) -> list[Path]:
-    files = []
-    for path in paths:
-        if not path.is_dir():
-            files.append(path)
-            continue
-        inside = [
-            file
-            for file in sorted(path.rglob("*"))
-            if file.is_file()
-            and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
-            and not (context and file.resolve() == context.resolve())
-        ]
+    def choose(folder: Path, files: list[Path]) -> list[Path]:
+        inside = [file for file in files if not (context and file.resolve() == context.resolve())]
         # Any text reads as a list of terms, so in a folder a README would turn into concepts.
         data = {file: None for file in inside if _family(file) not in ("list", None)}
         if not data:
             remedy = "Name plain-text lists one by one."
-            raise InputError(path, "the folder holds no RDF, table, JSON or XML file", remedy=remedy)
+            raise InputError(folder, "the folder holds no RDF, table, JSON or XML file", remedy=remedy)
         for file in inside:
             if file not in data:
-                conversion.repairs.note("Files in the folder left out", str(file.relative_to(path)))
-        files += data
-    if not files:
-        raise KgtoolError("No input file was named.")
-    return list({file.resolve(): file for file in files}.values())
+                conversion.repairs.note("Files in the folder left out", str(file.relative_to(folder)))
+        return list(data)
+
+    return input_files(paths, choose)
 
 
 def _family(path: Path) -> str | None:

@@ -14,9 +14,44 @@ TWO = ":a a skos:Concept . :b a skos:Concept . "
 SCHEMES = ":s a skos:ConceptScheme . :t a skos:ConceptScheme . "
 SUGGESTION = ":s rdf:predicate dcterms:subject ; prov:wasGeneratedBy :run ; "
 RECORD = ":r a dcterms:BibliographicResource . "
+SENTENCE = ':s nif:isString "We used SPSS 22." . '
+SPSS = SENTENCE + ':a nif:referenceContext :s ; nif:anchorOf "SPSS" ; nif:beginIndex 8 ; nif:endIndex 12 . '
+TYPED = (
+    SPSS + ":a its:taClassRef sms:Application . :b nif:referenceContext :s ; its:taClassRef sms:Version . "
+)
 
 # check: (graphs that fail, graphs that pass)
 CASES = {
+    "mention-offsets": (
+        [SPSS.replace("8 ;", "7 ;"), SPSS.replace("12 .", "99 ."), SPSS.replace(SENTENCE, "")],
+        [SPSS, SPSS.replace("We used", "🙂e used")],
+    ),
+    "overlapping-mentions": (
+        [TYPED + ":b nif:beginIndex 11 ; nif:endIndex 15 ."],
+        [TYPED + ":b nif:beginIndex 12 ; nif:endIndex 15 ."],
+    ),
+    "mention-clash": (
+        [
+            ":a its:taClassRef sms:Application, sms:PlugIn .",
+            ":a its:taClassRef sms:Usage, sms:Allusion .",
+            ":a its:taClassRef sms:Usage, sms:Version .",
+        ],
+        [
+            ":a its:taClassRef sms:Application, sms:Usage, sms:Software, :Other .",
+            ":a its:taClassRef sms:URL, :Link .",
+        ],
+    ),
+    "relation-signature": (
+        [
+            TYPED + ":a sms:referredToByDeveloper :b .",
+            TYPED + ':b nif:anchorOf "22" ; sms:referredToByPlugIn :a .',
+        ],
+        [TYPED + ":a sms:referredToByVersion :b ."],
+    ),
+    "relation-without-mention": (
+        [TYPED + ":a sms:referredToByVersion :c ."],
+        [TYPED + ":a sms:referredToByVersion :b ."],
+    ),
     "hierarchy-cycle": (
         [
             ":a skos:broader :b ; skos:narrower :b .",

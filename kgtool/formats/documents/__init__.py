@@ -1,0 +1,1 @@
+"""Articles and annotated corpora in, software mentions out."""

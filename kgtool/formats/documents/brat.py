@@ -1,0 +1,146 @@
+"""brat's standoff format, and SoMeSci's folders of it with their split and entity links."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from kgtool.errors import InputError
+from kgtool.formats.documents.document import Document, Mention, MentionRelation
+from kgtool.formats.documents.labels import ATTRIBUTES, RELATION_PROPERTIES, split_label
+from kgtool.formats.documents.plain_text import read_plain_text
+from kgtool.formats.files import read_text
+from kgtool.formats.iris import mended_iri
+
+SPLIT_FILE = "train_devel_test_split.json"
+_LINK_FILES = {"artifacts.json": "software", "developer.json": "Developer", "license.json": "License"}
+_CITATION_LINKS = "citations.json"
+_ENTITY = re.compile(r"(T\w+)\t(\S+) (\d{1,9}) (?:[\d ]*;[\d; ]* )?(\d{1,9})\t(.*)")
+_RELATION = re.compile(r"R\w+\t(\S+) Arg1:(\w+) Arg2:(\w+)\s*")
+_LINK = re.compile(r"N\w+\tReference (T\w+) IRI:(\S+)(?:\t.*)?")
+
+
+def read_brat(path: Path) -> Document:
+    """A text with the annotations beside it. A line that does not fit is left out, and named."""
+    document, annotations = read_plain_text(path), path.with_suffix(".ann")
+    mentions: dict[str, Mention] = {}
+    relations, problems = [], []
+    # Entities first, since other lines may name them before they are defined.
+    lines = sorted(enumerate(read_text(annotations).split("\n"), 1), key=lambda each: each[1][:1] != "T")
+    places: dict[str, int] = {}
+    for number, line in lines:
+        try:
+            if found := _ENTITY.fullmatch(line):
+                mentions[found[1]] = _mention(document.text, found)
+                places.setdefault(found[1], len(places))
+            elif found := _RELATION.fullmatch(line):
+                if found[1] not in RELATION_PROPERTIES:
+                    raise ValueError(f"{found[1]!r} is not one of SoMeSci's relations")
+                relations.append(MentionRelation(found[1], places[found[2]], places[found[3]]))
+            elif found := _LINK.fullmatch(line):
+                mentions[found[1]] = replace(mentions[found[1]], identity=mended_iri(found[2]).value)
+            elif line.strip() and line[0] not in "#AMNE*":
+                raise ValueError("this is not a line of brat's standoff format")
+        except (ValueError, KeyError) as error:
+            cause = f"there is no mention {error}" if isinstance(error, KeyError) else str(error)
+            problems.append(str(InputError(annotations, cause, line=number)))
+    return replace(
+        document,
+        annotated=True,
+        mentions=tuple(mentions.values()),
+        relations=tuple(relations),
+        problems=tuple(problems),
+    ).keeping(lambda _: True)
+
+
+def _mention(text: str, found: re.Match[str]) -> Mention:
+    start, end = int(found[3]), int(found[4])
+    if text[start:end].split() != found[5].split() or not found[5].strip() or end > len(text):
+        raise ValueError(
+            f"the offsets select {text[start:end][:60]!r}, not {found[5][:60]!r}. "
+            "Has the text, or its kind of line end, changed since it was annotated"
+        )
+    return Mention(start, end, text[start:end], *split_label(found[2]))
+
+
+class CorpusNotes:
+    """SoMeSci's split and links, which lie in a folder of documents or in the one above it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._splits: dict[str, str] = {}
+        self._links: dict[tuple[str, str, str], list[dict[str, Any]]] = defaultdict(list)
+        self.files: list[Path] = []
+        root = next(
+            (each for each in (folder, folder.resolve().parent) if (each / SPLIT_FILE).is_file()), None
+        )
+        if root is None:
+            return
+        try:
+            self._splits = {
+                name: part for part, names in self._read(root / SPLIT_FILE).items() for name in names
+            }
+            for name, described in {**_LINK_FILES, _CITATION_LINKS: "Citation"}.items():
+                for link in (
+                    self._read(root / "Linking" / name) if (root / "Linking" / name).is_file() else ()
+                ):
+                    self._links[link["paper_id"].rpartition("/")[2], described, link["mention"]].append(link)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(self.files[-1], f"this is not JSON in SoMeSci's layout ({error})") from error
+
+    def _read(self, path: Path) -> Any:
+        self.files.append(path)
+        return json.loads(read_text(path))
+
+    def split_of(self, path: Path) -> str:
+        return self._splits.get(path.stem, "")
+
+    def applied(self, document: Document, path: Path) -> Document:
+        mentions = tuple(self._linked(mention, document.text, path.stem) for mention in document.mentions)
+        return replace(document, mentions=mentions, split=self.split_of(path))
+
+    def _linked(self, mention: Mention, text: str, paper: str) -> Mention:
+        described = mention.type if mention.type in ATTRIBUTES else "software"
+        links = self._links.get((paper, described, mention.text), [])
+        # Their offsets count from the start of a sentence, so the words before tell which one is meant.
+        exact = [
+            each
+            for each in links
+            if text.endswith(each.get("sentence", "")[: each.get("beg", 0)], 0, mention.start)
+        ]
+        targets = [each.get("link") or next(iter(each.get("links", ())), "") for each in exact or links]
+        return replace(mention, identity=_link_iri(targets[0])) if targets and targets[0] else mention
+
+
+def _link_iri(link: str) -> str:
+    """SoMeSci gives a name such as `CELLQUEST_01` to software that has no address."""
+    try:
+        return mended_iri(link).value
+    except ValueError:
+        return "urn:kgtool:software:somesci:" + re.sub(r"[^\w.-]+", "_", link, flags=re.ASCII)
+
+
+def write_brat(folder: Path, documents: Iterable[Document]) -> None:
+    taken: set[str] = set()
+    for number, document in enumerate(documents, 1):
+        stem = re.sub(r"[^\w.-]+", "_", Path(document.name.removesuffix(".gz")).stem).lstrip(".")[:100]
+        while not stem or stem.lower() in taken:
+            stem += f"_{number}"
+        taken.add(stem.lower())
+        (folder / f"{stem}.txt").write_bytes(document.text.encode())
+        (folder / f"{stem}.ann").write_bytes("".join(_standoff(document)).encode())
+
+
+def _standoff(document: Document) -> Iterator[str]:
+    for number, mention in enumerate(document.mentions, 1):
+        # brat wants a mention that runs over a line end in one fragment a line.
+        parts = list(re.finditer(r"[^\r\n]+", mention.text))
+        spans = ";".join(f"{mention.start + part.start()} {mention.start + part.end()}" for part in parts)
+        words = " ".join(part[0] for part in parts)
+        yield f"T{number}\t{mention.label} {spans}\t{words}\n"
+        if mention.identity:
+            yield f"N{number}\tReference T{number} IRI:{mention.identity}\t{mention.program or words}\n"
+    for number, relation in enumerate(document.relations, 1):
+        yield f"R{number}\t{relation.type} Arg1:T{relation.source + 1} Arg2:T{relation.target + 1}\t\n"

@@ -1,0 +1,205 @@
+"""Documents and their mentions as NIF triples in SoMeSci's model, and back."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.formats.documents.document import Document, Mention, MentionRelation, Span
+from kgtool.formats.documents.identities import PMC_BASE, doi_of, short_hash
+from kgtool.formats.documents.labels import (
+    INTENTION_CLASSES,
+    INTENTION_NAMES,
+    KINDS,
+    RELATION_NAMES,
+    RELATION_PROPERTIES,
+    TYPE_CLASSES,
+    TYPE_NAMES,
+)
+from kgtool.namespaces import DCTERMS, ITS, KG, NIF, RDF, RDFS
+from kgtool.store.graph import Graph, Term
+
+#: A sentence that claims to start further on than this is put straight after the one before.
+_FURTHEST_START = 10**8
+
+
+class Anchored:
+    """The nodes of a document, of some of its sentences, and of its mentions. IRIs derive from the text."""
+
+    def __init__(self, document: Document, *, all_sentences: bool = False) -> None:
+        self.document = document = document.with_whole_mentions()
+        self.node = NamedNode(document.iri)
+        self._inside = dict(document.by_sentence())
+        self.sentences = {
+            (start, end): NamedNode(
+                f"{document.iri.partition('#')[0]}#{start}-{short_hash(document.text[start:end], 8)}"
+            )
+            for start, end in (document.sentences if all_sentences else self._inside)
+        }
+        self.mentions = {
+            position: NamedNode(
+                f"{self.sentences[span].value}/{mention.start - span[0]}-{mention.end - span[0]}"
+            )
+            for span, positions in self._inside.items()
+            for position in positions
+            for mention in [document.mentions[position]]
+        }
+
+    def text_triples(self) -> Iterator[Triple]:
+        """What is a fact of the text, whoever is right about the mentions."""
+        document = self.document
+        yield Triple(self.node, RDF.type, NIF.Context)
+        if document.title:
+            yield Triple(self.node, DCTERMS.title, Literal(document.title))
+        if doi_of(document.iri) or document.iri.startswith(PMC_BASE):
+            yield Triple(self.node, DCTERMS.identifier, Literal(document.id.removeprefix(PMC_BASE)))
+        for (start, end), sentence in self.sentences.items():
+            yield Triple(sentence, RDF.type, NIF.Sentence)
+            yield Triple(sentence, NIF.isString, Literal(document.text[start:end]))
+            yield Triple(sentence, NIF.beginIndex, Literal(start))
+            yield Triple(sentence, NIF.broaderContext, self.node)
+            for position in self._inside.get((start, end), ()):
+                mention, phrase = document.mentions[position], self.mentions[position]
+                yield Triple(phrase, RDF.type, NIF.Phrase)
+                yield Triple(phrase, NIF.anchorOf, Literal(mention.text))
+                yield Triple(phrase, NIF.beginIndex, Literal(mention.start - start))
+                yield Triple(phrase, NIF.endIndex, Literal(mention.end - start))
+                yield Triple(phrase, NIF.referenceContext, sentence)
+
+    def mention_triples(self, position: int) -> list[Triple]:
+        """Its type, then any intention and identity."""
+        mention, phrase = self.document.mentions[position], self.mentions[position]
+        triples = [Triple(phrase, ITS.taClassRef, TYPE_CLASSES[mention.type])]
+        if mention.intention:
+            triples.append(Triple(phrase, ITS.taClassRef, INTENTION_CLASSES[mention.intention]))
+        if mention.identity:
+            triples.append(Triple(phrase, ITS.taIdentRef, NamedNode(mention.identity)))
+        return triples
+
+    def relation_triple(self, relation: MentionRelation) -> Triple:
+        described, describing = self.mentions[relation.target], self.mentions[relation.source]
+        return Triple(described, RELATION_PROPERTIES[relation.type], describing)
+
+
+def corpus_triples(document: Document, *, all_sentences: bool = True) -> Iterator[Triple]:
+    """An annotated document with its mentions asserted."""
+    anchored = Anchored(document, all_sentences=all_sentences)
+    yield from anchored.text_triples()
+    if document.split:
+        yield Triple(anchored.node, KG.split, Literal(document.split))
+    for position in anchored.mentions:
+        yield from anchored.mention_triples(position)
+    yield from map(anchored.relation_triple, anchored.document.relations)
+
+
+@dataclass
+class Claims:
+    """What is said of one phrase: each property's values, with the score and number of a prediction."""
+
+    values: dict[Term, dict[Term, tuple[float | None, int]]] = field(default_factory=dict)
+
+    def add(self, predicate: Term, value: Term, score: float | None = None, number: int = 0) -> None:
+        self.values.setdefault(predicate, {})[value] = score, number
+
+    def first(self, predicate: NamedNode, among: Mapping[Term, str] | None = None) -> Term:
+        found = (each for each in self.values.get(predicate, ()) if among is None or each in among)
+        return min(found, key=str, default=None)
+
+    def text(self, predicate: NamedNode) -> str:
+        return str(term.value) if (term := self.first(predicate)) is not None else ""
+
+
+class NifReader:
+    """Reads the documents of a graph. A phrase without a class is no mention."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    def documents(self) -> Iterator[Document]:
+        nodes = (triple.subject for triple in self._graph.match(None, RDF.type, NIF.Context))
+        for node in sorted((each for each in nodes if isinstance(each, NamedNode)), key=str):
+            # NIF also calls a sentence a context, since phrases count their offsets from it.
+            if not self._graph.has(node, NIF.broaderContext):
+                sentences = [each.subject for each in self._graph.match(None, NIF.broaderContext, node)]
+                yield self.document(node, sentences)
+
+    def document(self, node: NamedNode, sentences: Iterable[Term]) -> Document:
+        """Sentences stand at their offsets where the graph gives them, with line ends for what it lacks."""
+        pieces: list[str] = []
+        spans: list[Span] = []
+        phrases: dict[Term, tuple[Mention, Claims]] = {}
+        problems = []
+        described = [(each, self._stated(each)) for each in sentences]
+        for sentence, stated in sorted(described, key=lambda each: _place(*each)):
+            text, length = stated.text(NIF.isString), spans[-1][1] if spans else 0
+            start = _index(stated, NIF.beginIndex)
+            start = start if length <= start < _FURTHEST_START else length + bool(spans)
+            pieces += ["\n" * (start - length), text]
+            spans.append((start, start + len(text)))
+            for phrase in (each.subject for each in self._graph.match(None, NIF.referenceContext, sentence)):
+                claims = self.claims(phrase)
+                if mention := self._mention(claims, start):
+                    if 0 <= mention.start - start < mention.end - start <= len(text) and (
+                        text[mention.start - start : mention.end - start] == mention.text
+                    ):
+                        phrases[phrase] = mention, claims
+                    else:
+                        problems.append(f"{phrase}: the offsets do not select {mention.text[:60]!r}.")
+        about = self._stated(node)
+        return Document(
+            name=node.value,
+            iri=node.value,
+            title=about.text(DCTERMS.title),
+            annotated=True,
+            split=about.text(KG.split),
+            text="".join(pieces),
+            sentences=tuple(spans),
+            mentions=tuple(mention for mention, _ in phrases.values()),
+            relations=tuple(_relations({phrase: claims for phrase, (_, claims) in phrases.items()})),
+            problems=tuple(problems),
+        ).keeping(lambda _: True)
+
+    def claims(self, phrase: Term) -> Claims:
+        return self._stated(phrase)
+
+    def _stated(self, node: Term) -> Claims:
+        claims = Claims()
+        for triple in self._graph.match(node):
+            claims.add(triple.predicate, triple.object)
+        return claims
+
+    def _mention(self, claims: Claims, sentence_start: int) -> Mention | None:
+        if (kind := claims.first(ITS.taClassRef, TYPE_NAMES)) is None:
+            return None
+        start, end = (sentence_start + _index(claims, each) for each in (NIF.beginIndex, NIF.endIndex))
+        score, number = claims.values[ITS.taClassRef][kind]
+        mention = Mention(start, end, claims.text(NIF.anchorOf), TYPE_NAMES[kind], score=score, number=number)
+        if mention.type in KINDS:
+            intention = claims.first(ITS.taClassRef, INTENTION_NAMES)
+            mention = replace(mention, intention=INTENTION_NAMES.get(intention, "Mention"))
+        if isinstance(identity := claims.first(ITS.taIdentRef), NamedNode):
+            names = (label.value for label in self._graph.objects(identity, RDFS.label))
+            mention = replace(mention, identity=identity.value, program=min(names, default=""))
+        return mention
+
+
+def _relations(phrases: Mapping[Term, Claims]) -> Iterator[MentionRelation]:
+    positions = {phrase: position for position, phrase in enumerate(phrases)}
+    for phrase, claims in phrases.items():
+        for predicate in claims.values.keys() & RELATION_NAMES.keys():
+            for source, (score, number) in claims.values[predicate].items():
+                if source in positions:
+                    name = RELATION_NAMES[predicate]
+                    yield MentionRelation(name, positions[source], positions[phrase], score, number)
+
+
+def _index(claims: Claims, predicate: NamedNode) -> int:
+    text = claims.text(predicate)
+    return int(text) if text.isdecimal() and len(text) < 12 else -1
+
+
+def _place(sentence: Term, stated: Claims) -> tuple[int, list[int], str]:
+    """Without offsets, `sentence9` comes before `sentence10`."""
+    numbers = [int(digits) for digits in re.findall(r"\d{1,9}", str(sentence))]
+    return _index(stated, NIF.beginIndex), numbers, str(sentence)

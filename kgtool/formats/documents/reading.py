@@ -1,0 +1,174 @@
+"""Files, folders and archives as a stream of documents. A bad file is named and skipped."""
+
+import hashlib
+import logging
+import tarfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pyoxigraph import Triple
+
+from kgtool.errors import InputError
+from kgtool.formats.documents.brat import CorpusNotes, read_brat
+from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.nif import corpus_triples
+from kgtool.formats.documents.plain_text import read_plain_text
+from kgtool.formats.documents.somd import read_somd, somd_file
+from kgtool.formats.files import extension, head, opened
+from kgtool.formats.folders import input_files
+from kgtool.formats.reading import Reading
+
+MAX_DOCUMENT_BYTES = 100 * 2**20
+_MAX_ARCHIVE_BYTES = 4 * 2**30
+_TEXT = (".txt", ".text", ".md")
+_XML = (".xml", ".nxml", ".tei", ".jats")
+_ARCHIVES = (".tar", ".tgz")
+
+log = logging.getLogger(__name__)
+
+
+def is_annotated(path: Path) -> bool:
+    """Whether a file, folder or archive holds annotations in brat or the SOMD formats."""
+    if path.is_dir():
+        return any(any(path.rglob(pattern)) for pattern in ("*.ann", "*.data.txt"))
+    is_brat = path.suffix in (".txt", ".ann") and path.with_suffix(".ann").is_file()
+    return is_brat or extension(path) in _ARCHIVES or somd_file(path, "labels") is not None
+
+
+class DocumentReader(AbstractContextManager["DocumentReader"]):
+    """Can be read more than once. With `split`, only a corpus's documents of that part are read."""
+
+    def __init__(self, paths: Sequence[Path], *, split: str | None = None, annotations: bool = True) -> None:
+        self._split, self._annotations = split, annotations
+        self._scratch = ExitStack()
+        self._archives: dict[Path, Path] = {}
+        self._notes = cache(CorpusNotes)
+        #: What was wrong with each file or line that was left out, once all have been read.
+        self.skipped: dict[str, None] = {}
+        with self._scratch:
+            found = input_files([self._unpacked(path) for path in paths], self._choose)
+            self.files = list(dict.fromkeys(map(_text_file, found)))
+            if split:
+                self.files = [file for file in self.files if self._notes(file.parent).split_of(file) == split]
+                if not self.files:
+                    raise InputError(paths[0], f"no document belongs to the split {split!r}")
+            self._scratch = self._scratch.pop_all()
+
+    def __exit__(self, *_: object) -> None:
+        self._scratch.close()
+
+    def __iter__(self) -> Iterator[Document]:
+        for file in self.files:
+            try:
+                document = self._read(file)
+            except InputError as error:
+                self._skip(str(error))
+                continue
+            for problem in document.problems:
+                self._skip(problem)
+            yield replace(document, name=self._shown(document.name), problems=())
+
+    def digest(self) -> str:
+        """Of the files' names and contents, annotations included."""
+        digest = hashlib.sha256()
+        for file in self.files:
+            digest.update(self._shown(str(file)).encode() + b"\0")
+            beside = (file.with_suffix(".ann"), somd_file(file, "info"), somd_file(file, "labels"))
+            for part in filter(None, (file, *(beside if self._annotations else ()))):
+                try:
+                    with part.open("rb") if part.is_file() else opened(part) as stream:
+                        digest.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[arg-type]
+                except (OSError, InputError):
+                    digest.update(b"unreadable")
+        return digest.hexdigest()
+
+    def as_source(self) -> Reading:
+        """The documents as NIF. A source loads whole, so a bad file is an error. A bad line is left out."""
+        reading = Reading("graph", "annotated documents", ())
+
+        def triples() -> Iterator[Triple]:
+            with self:
+                for file in self.files:
+                    if (document := self._read(file)).annotated:
+                        reading.repairs += [f"Left out {self._shown(each)}" for each in document.problems]
+                        yield from corpus_triples(document)
+                    else:
+                        reading.repairs.append(
+                            f"Left out {self._shown(str(file))}, which has no annotations."
+                        )
+
+        reading.triples = triples()
+        return reading
+
+    def _read(self, file: Path) -> Document:
+        with opened(file) as stream:
+            stream.seek(MAX_DOCUMENT_BYTES)
+            if stream.read(1):
+                raise InputError(file, "it is over the limit of 100 MiB", remedy="Give each article a file.")
+        kind, start = extension(file), head(file).lstrip()
+        if kind == ".pdf" or start.startswith(b"%PDF-"):
+            from kgtool.formats.documents.pdf import read_pdf
+
+            return read_pdf(file)
+        if kind in _XML or start.startswith(b"<?xml"):
+            from kgtool.formats.documents.xml_articles import read_xml_article
+
+            return read_xml_article(file)
+        if kind not in (*_TEXT, ""):
+            remedy = "kgtool reads articles as .txt, JATS or TEI .xml, and .pdf."
+            raise InputError(file, f"the extension {kind} names no known format", remedy=remedy)
+        if somd_file(file):
+            return read_somd(file, annotations=self._annotations)
+        if self._annotations and file.with_suffix(".ann").is_file():
+            return self._notes(file.parent).applied(read_brat(file), file)
+        return read_plain_text(file)
+
+    def _skip(self, problem: str) -> None:
+        if (problem := self._shown(problem)) not in self.skipped:
+            self.skipped[problem] = None
+            log.warning("Skipped %s", problem)
+
+    def _choose(self, folder: Path, files: list[Path]) -> list[Path]:
+        chosen = [file for file in files if extension(file) in (*_TEXT, *_XML, ".pdf")]
+        if not chosen:
+            raise InputError(self._shown(str(folder)), "there is no .txt, .xml, .nxml or .pdf file in it")
+        if others := [
+            each for each in files if extension(each) in (".doc", ".docx", ".html", ".rtf", ".odt")
+        ]:
+            log.warning("Left out %s files of other formats, such as %s.", len(others), others[0])
+        return chosen
+
+    def _unpacked(self, path: Path) -> Path:
+        if not path.is_file() or extension(path) not in _ARCHIVES:
+            return path
+        folder = Path(self._scratch.enter_context(TemporaryDirectory(prefix="kgtool-")), "archive")
+        folder.mkdir()
+        self._archives[folder], size = path, 0
+        try:
+            with tarfile.open(path) as archive:
+                for member in archive:
+                    if (size := size + member.size + tarfile.BLOCKSIZE) > _MAX_ARCHIVE_BYTES:
+                        raise InputError(
+                            path, "it holds over 4 GiB", remedy="Unpack it, and give the folder."
+                        )
+                    if member.isfile():
+                        archive.extract(member, folder, filter="data")
+        except (tarfile.TarError, OSError, EOFError, zlib.error) as error:
+            raise InputError(path, f"the archive cannot be unpacked: {error}".partition("\n")[0]) from error
+        return folder
+
+    def _shown(self, text: str) -> str:
+        """With an archive's name for the folder that it was unpacked in, and valid as Unicode."""
+        for folder, archive in self._archives.items():
+            text = text.replace(str(folder), str(archive))
+        return text.encode(errors="replace").decode()
+
+
+def _text_file(file: Path) -> Path:
+    """Naming a file of annotations means the text that they are about."""
+    return file.with_suffix(".txt") if file.suffix == ".ann" else somd_file(file) or file

@@ -1,0 +1,93 @@
+"""Documents with their mentions as JSON Lines, a table, brat or the SOMD files."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.documents.brat import write_brat
+from kgtool.formats.documents.document import Document, Mention
+from kgtool.formats.documents.labels import RELATION_PROPERTIES
+from kgtool.formats.documents.somd import write_somd
+from kgtool.formats.files import extension, replacing_packed
+from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
+
+_FOLDER_WRITERS = {".brat": write_brat, ".somd": write_somd}
+FOLDER_EXTENSIONS = tuple(_FOLDER_WRITERS)
+RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS, *FOLDER_EXTENSIONS)
+
+COLUMNS = [
+    *("document", "id", "start", "end", "text", "type", "intention", "program", "identity", "score"),
+    *(name.removesuffix("_of").lower() for name in RELATION_PROPERTIES),
+    "sentence",
+]
+
+
+def check_results_name(path: Path) -> None:
+    if extension(path) not in RESULT_EXTENSIONS:
+        raise KgtoolError(f"{path}: the name must end in {', '.join(RESULT_EXTENSIONS)}.")
+    if extension(path) in FOLDER_EXTENSIONS:
+        # Annotations get corrected where they lie, so such a folder is never written over.
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise KgtoolError(f"{path} exists already. Name a new folder.")
+        if not os.access(path.parent, os.W_OK):
+            raise KgtoolError(f"{path}: cannot write there. Name a folder in one that exists.")
+
+
+def write_results(path: Path, documents: Iterable[Document]) -> None:
+    """Whole or not at all. A name that ends in `.brat` or `.somd` is a folder."""
+    check_results_name(path)
+    kind = extension(path)
+    if kind in _FOLDER_WRITERS:
+        with TemporaryDirectory(prefix=".kgtool-", dir=path.parent) as scratch:
+            (draft := Path(scratch, "new")).mkdir()
+            _FOLDER_WRITERS[kind](draft, documents)
+            draft.replace(path)
+    elif kind == ".jsonl":
+        with replacing_packed(path) as file:
+            for document in documents:
+                # Escaped, since readers that split on every Unicode line break would cut a line at U+2028.
+                file.write(json.dumps(document.as_json()).encode() + b"\n")
+    else:
+        write_table(path, COLUMNS, (row for document in documents for row in software_rows(document)))
+
+
+def software_rows(document: Document) -> Iterator[list[Cell]]:
+    """A row for each mention of software, with its attributes in columns."""
+    described: dict[tuple[int, str], list[str]] = {}
+    for relation in document.relations:
+        described.setdefault((relation.target, relation.type), []).append(
+            document.mentions[relation.source].text
+        )
+    for (start, end), positions in document.by_sentence():
+        for position in positions:
+            if (each := document.mentions[position]).is_software:
+                yield [
+                    *(document.name, document.id, each.start, each.end, each.text, each.type),
+                    *(each.intention, each.program, each.identity, each.score),
+                    *("; ".join(described.get((position, name), ())) for name in RELATION_PROPERTIES),
+                    document.text[start:end],
+                ]
+
+
+def compacted(document: Document) -> Document:
+    """Its sentences alone, one a line, with the offsets moved to match."""
+    lines = [document.text[start:end] for start, end in document.sentences]
+    starts = [0]
+    for line in lines:
+        starts.append(starts[-1] + len(line) + 1)
+
+    def moved(mention: Mention) -> Mention:
+        number = document.sentence_number(mention.start)
+        shift = starts[number] - document.sentences[number][0]
+        return replace(mention, start=mention.start + shift, end=mention.end + shift)
+
+    return replace(
+        document,
+        text="".join(f"{line}\n" for line in lines),
+        sentences=tuple((start, start + len(line)) for start, line in zip(starts, lines, strict=False)),
+        mentions=tuple(map(moved, document.mentions)),
+    )

@@ -1,0 +1,156 @@
+"""The `mentions extract` verb."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+from pyoxigraph import Triple
+
+from kgtool.errors import KgtoolError, StoreError
+from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.results import FOLDER_EXTENSIONS, check_results_name, write_results
+from kgtool.formats.documents.runs import TASK, run_contents, run_documents
+from kgtool.formats.files import extension
+from kgtool.formats.reading import Reading
+from kgtool.graphs.documents import DocumentsInput, open_documents
+from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.loading import staged_source
+from kgtool.graphs.outputs import check_output
+from kgtool.mentions.extractor import Extractor, Settings
+from kgtool.namespaces import NIF, RDF
+from kgtool.store.catalogue import Entry, check_name, graph_node
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.predictions import Prediction
+from kgtool.store.runs import Job, record_run
+from kgtool.store.sources import put_source
+
+#: One source takes the accepted mentions of all runs, so a decision holds when the folder grows.
+DEFAULT_TARGET = "software-mentions"
+_DOCUMENTS_A_TASK = 8
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Extracted:
+    run: Entry
+    #: What was wrong with each file, line or sentence that was left out.
+    skipped: list[str]
+    #: Such as the spans that a language model invented, counted over the documents done by this call.
+    counts: dict[str, int]
+    _store: StoreFolder = field(repr=False)
+
+    def documents(self) -> Iterator[Document]:
+        """In input order, streamed from the store. Their text is only the sentences that have mentions."""
+        with self._store.read() as snapshot:
+            yield from run_documents(snapshot.graph(snapshot.catalogue.whole_run(self.run.name)))
+
+
+def extract(
+    documents: DocumentsInput,
+    *,
+    split: str | None = None,
+    target: str = DEFAULT_TARGET,
+    cluster: str | None = None,
+    run: str | None = None,
+    output: PathLike | None = None,
+    store: StorePath = None,
+    **options: Any,
+) -> Extracted:
+    """Find software mentions in files, folders or a stored corpus, and store them as a run.
+
+    `options` are those of `Settings`, such as `model` and `llm`. A bad file is skipped. A job that was
+    stopped resumes.
+    """
+    folder, settings = StoreFolder(store), Settings(store=store, **options)
+    folder.check_writable()
+    check_name(target)
+    if run is not None:
+        check_name(run)
+    with ExitStack() as stack:
+        given = stack.enter_context(
+            open_documents(documents, folder, split=split, annotations=bool(settings.given))
+        )
+        if output:
+            check_results_name(Path(output))
+            if extension(Path(output)) not in FOLDER_EXTENSIONS:
+                check_output(output, inputs=given.files)
+        if next(iter(given), None) is None:
+            raise KgtoolError("None of the documents could be read.")
+        if settings.given and not any(each.mentions for each in given):
+            raise KgtoolError(
+                f"--given {settings.given} needs annotations: brat, SOMD's files or a stored corpus."
+            )
+        if cluster:
+            from kgtool.cluster import on_cluster
+
+            remote = stack.enter_context(on_cluster(cluster, _for_workers(settings, folder).open))
+            provenance = remote.provenance
+        else:
+            local = settings.open()
+            provenance = local.provenance
+        _make_target(target, folder)
+        problems: list[str] = []
+        counts: Counter[str] = Counter()
+
+        def results_from(done: int) -> Iterator[tuple[int, Document]]:
+            waiting = islice(given, done, None)
+            found: Iterable[Document] = (
+                remote.stream(Extractor.extract, waiting, _DOCUMENTS_A_TASK)
+                if cluster
+                else (result for each in waiting for result in local.extract([each]))
+            )
+            return zip(count(done + 1), found, strict=False)
+
+        def contents(batch: Sequence[tuple[int, Document]]) -> Iterator[Prediction | Triple]:
+            for number, document in batch:
+                for problem in document.problems:
+                    problems.append(f"{document.name}: {problem}")
+                    log.warning("Skipped %s", problems[-1])
+                counts.update(dict(document.counts))
+                yield from run_contents(document, number, settings.given)
+
+        job = Job(task=TASK, target=target, inputs={given.name: given.digest()}, parameters=provenance)
+        entry = record_run(folder, job, results_from, contents, name=run, batch_size=1, total=given.size)
+        extracted = Extracted(entry, [], dict(counts), folder)
+        if output:
+            whole = extension(Path(output)) in FOLDER_EXTENSIONS
+            write_results(Path(output), _in_full(given, extracted) if whole else extracted.documents())
+        return replace(extracted, skipped=[*given.skipped, *problems])
+
+
+def _in_full(inputs: Iterable[Document], extracted: Extracted) -> Iterator[Document]:
+    for document, found in zip(inputs, extracted.documents(), strict=True):
+        yield replace(document, mentions=found.mentions, relations=found.relations)
+
+
+def _for_workers(settings: Settings, folder: StoreFolder) -> Settings:
+    from kgtool.cluster import shared_model, shared_path
+
+    stored = folder.catalogue().entries
+    return replace(
+        settings,
+        store=folder.path.absolute(),
+        model=shared_model(settings.model, stored),
+        examples=shared_model(settings.examples, stored),
+        llm=shared_path(settings.llm),
+        encoder=shared_path(settings.encoder),
+    )
+
+
+def _make_target(name: str, folder: StoreFolder) -> None:
+    if (entry := folder.catalogue().entries.get(name)) is None:
+        collection = [Triple(graph_node(name), RDF.type, NIF.ContextCollection)]
+        with (
+            staged_source(Reading("graph", "NIF", collection), name, []) as (entry, staged),
+            folder.write() as draft,
+        ):
+            if name not in draft.catalogue.entries:
+                put_source(draft, entry, staged)
+    elif (entry.kind, entry.content) != ("source", "graph"):
+        raise StoreError(f"{name!r} cannot take mentions, as it is not a graph. Name another with --target.")

@@ -1,0 +1,96 @@
+"""Settings that any process can open, and the extractor that they describe."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, get_args
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.plain_text import text_document
+from kgtool.formats.documents.runs import TASK
+from kgtool.mentions.finding import Thresholds
+from kgtool.mentions.model import BUILT_IN, MentionModel
+from kgtool.mentions.pipeline import Given, Method, TrainedMethod, annotate
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.models import open_model
+
+Retrieval = Literal["sentence", "entity", "random"]
+DEFAULT_SHOTS = 7
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """Threads can share one."""
+
+    model: MentionModel
+    #: All that decides its answers.
+    provenance: dict[str, str]
+    method: Callable[[], Method]
+    given: Given | None = None
+
+    def extract(self, documents: Sequence[Document]) -> list[Document]:
+        """Each document with its mentions and relations, which do not depend on the others."""
+        return [annotate(each, self.method(), self.model, self.given) for each in documents]
+
+    def extract_text(self, text: str) -> Document:
+        return replace(self, given=None).extract([text_document(text)])[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    #: A name in the store, or a folder. Without it, the built-in model.
+    model: str | None = None
+    store: StorePath = None
+    #: Take these from the input's own annotations, and predict only what follows them.
+    given: Given | None = None
+    #: Join each attribute to the nearest mention, as the baseline does.
+    nearest: bool = False
+    #: Read every sentence with every part of the model.
+    ungated: bool = False
+    #: Ask this language model about the sentences in which the model finds software.
+    llm: str | None = None
+    #: Annotated documents to show it. Without them, the model's own.
+    examples: str | None = None
+    retrieval: Retrieval = "sentence"
+    shots: int = DEFAULT_SHOTS
+    #: The sentence-transformers model that finds similar examples.
+    encoder: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.given not in (None, *get_args(Given)) or self.retrieval not in get_args(Retrieval):
+            raise KgtoolError(
+                "`given` is software or mentions, and `retrieval` is sentence, entity or random."
+            )
+        if not 0 <= self.shots <= 50:
+            raise KgtoolError("A prompt can show from 0 to 50 examples.")
+        if not self.llm and (
+            self.examples or self.encoder or (self.retrieval, self.shots) != ("sentence", DEFAULT_SHOTS)
+        ):
+            raise KgtoolError("--examples, --retrieval, --shots and --encoder only apply with --llm.")
+
+    def open(self) -> Extractor:
+        with open_model(StoreFolder(self.store), self.model or str(BUILT_IN), TASK) as folder:
+            model = MentionModel.read(folder.path)
+            provenance = {"model": folder.name, "revision": folder.digest}
+            provenance |= {"given": self.given} if self.given else {}
+            provenance |= {name: "true" for name in ("nearest", "ungated") if getattr(self, name)}
+            thresholds = Thresholds(gate=-1e9, encoder=-1) if self.ungated else Thresholds()
+
+            def trained() -> TrainedMethod:
+                return TrainedMethod(model, thresholds, nearest=self.nearest)
+
+            if self.llm:
+                return self._with_llm(Extractor(model, provenance, trained, self.given), folder.path)
+        return Extractor(model, provenance, trained, self.given)
+
+    def _with_llm(self, trained: Extractor, folder: Path) -> Extractor:
+        from kgtool.mentions.llm.asking import Asker, LlmMethod
+
+        asker = Asker(self, folder)
+        tagger = {"tagger": trained.provenance["model"], "tagger_revision": trained.provenance["revision"]}
+        return replace(
+            trained,
+            provenance=trained.provenance | tagger | asker.provenance,
+            method=lambda: LlmMethod(asker, trained.method(), nearest=self.nearest),
+        )

@@ -1,0 +1,1 @@
+"""Training each part of a model of mentions. Nothing here is imported to extract."""

@@ -1,0 +1,173 @@
+"""What is known of a word before its context is read: its shape, its cluster, and its roles in a corpus."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from kgtool.formats.documents.labels import NAMED_KINDS
+from kgtool.mentions.tagging import Sentence
+
+ROLES = ("unmarked", *NAMED_KINDS, "Developer", "attribute")
+CACHED_WORDS = 30_000
+_LONGEST_WORD = 40
+_LONGEST_NAME = 6
+_NEVER = (0,) * len(ROLES)
+
+#: Pairs of a key and the number of a role. A key is a word as written, a space and a word in lower case, or
+#: an equals sign and a whole name.
+Roles = set[tuple[str, int]]
+
+
+class Word(NamedTuple):
+    lower: str
+    #: The word in lower case if it is common enough to learn from, else a stand-in.
+    token: str
+    shape: str
+    #: Software, Developer, or rare, middling or common with its case; a shape for anything but letters.
+    family: str
+    cluster: str
+    #: Whether it is a common word in lower case, or punctuation, and so seldom a name.
+    plain: bool
+    traits: tuple[str, ...]
+
+
+def shape(word: str) -> str:
+    if "://" in word or word.startswith("www."):
+        return "address"
+    if word[0] == "[" and len(word) > 1:
+        return "[0]"
+    signs = "".join("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in word)
+    return re.sub(r"(.)\1+", r"\1\1", signs)[:7]
+
+
+def squashed(words: Iterable[str]) -> str:
+    """A name without case, spaces and punctuation. C, C++ and C# stay apart."""
+    return re.sub(r"[^\w+#]|_", "", unicodedata.normalize("NFKC", "".join(words)).lower())
+
+
+def known_software() -> dict[str, list[str]]:
+    """The packaged list: each name's kind and spelling, by its squashed form."""
+    known, kind = {}, ""
+    for line in (Path(__file__).parent / "data" / "known-software.txt").read_text("utf-8").splitlines():
+        if line.startswith("["):
+            kind = line.strip("[]")
+        elif line and not line.startswith("#"):
+            known |= {squashed(name): [kind, name] for name in line.split(", ")}
+    return known
+
+
+def roles_in(sentences: Iterable[Sentence]) -> Roles:
+    """The roles that one document gives each word and name."""
+    words, names = set(), set()
+    for sentence in sentences:
+        roles = [0] * len(sentence.words)
+        for mark in sentence.marks:
+            role = ROLES.index(mark.type if mark.type in ROLES else "attribute")
+            roles[mark.first : mark.stop] = [role] * (mark.stop - mark.first)
+            if mark.type in NAMED_KINDS:
+                names.add((f"={squashed(sentence.name(mark))}", role))
+        words.update(zip(sentence.words, roles, strict=True))
+    kept = ((_cleaned(word), role) for word, role in words if "/" not in word[1:])
+    return names | {(key, role) for word, role in kept for key in (word, f" {word.lower()}")}
+
+
+def count_roles(documents: Iterable[Roles]) -> dict[str, list[int]]:
+    """For each key, the number of documents by role, without the zeros at the end."""
+    counts: dict[str, list[int]] = {}
+    for (key, role), count in sorted(Counter(each for roles in documents for each in roles).items()):
+        row = counts.setdefault(key, [])
+        row += [0] * (role - len(row)) + [count]
+    return counts
+
+
+def _cleaned(word: str) -> str:
+    return (word if word.isascii() else unicodedata.normalize("NFKC", word) or word)[:_LONGEST_WORD]
+
+
+class Lexicon:
+    def __init__(
+        self,
+        counts: Mapping[str, Sequence[int]],
+        clusters: Mapping[str, int],
+        known: Mapping[str, Sequence[str]],
+    ) -> None:
+        self.counts, self.clusters, self.known = counts, clusters, known
+        names = [*known, *(key[1:] for key in counts if key[0] == "=" and len(key) > 1)]
+        self._beginnings = {name[:length] for name in names for length in range(1, len(name) + 1)}
+        self._own: Roles = set()
+        self.word = lru_cache(CACHED_WORDS)(self._describe)
+
+    def __reduce__(self) -> tuple[type["Lexicon"], tuple[object, ...]]:
+        return Lexicon, (self.counts, self.clusters, self.known)
+
+    def without(self, own: Roles) -> "Lexicon":
+        """As if one document had not been counted, so that its names are as new in training as in use."""
+        lexicon = Lexicon({}, self.clusters, {})
+        lexicon.counts, lexicon.known, lexicon._beginnings = self.counts, self.known, self._beginnings
+        lexicon._own = own
+        return lexicon
+
+    def documents(self, key: str) -> Sequence[int]:
+        """By role."""
+        if (counts := self.counts.get(key)) is None:
+            return _NEVER
+        if self._own:
+            counts = [count - ((key, role) in self._own) for role, count in enumerate(counts)]
+        return [*counts, *_NEVER[len(counts) :]]
+
+    def names_in(self, words: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+        """The longest listed or annotated names: first word, stop, and how well each is known."""
+        lowers = [word.lower() for word in words]
+        done = 0
+        for first in [at for at, lower in enumerate(lowers) if lower in self._beginnings]:
+            name, found = "", None
+            for at in range(first, min(len(words), first + _LONGEST_NAME)) if first >= done else ():
+                if lowers[at] not in "-*./!":
+                    if (name := name + lowers[at]) not in self._beginnings:
+                        break
+                    if standing := self.standing(name, words[first]):
+                        found = first, at + 1, standing
+            if found:
+                done = found[1]
+                yield found
+
+    def standing(self, name: str, first_word: str) -> str:
+        """For a squashed name: L if it is listed, l if in another case, and C if a corpus marked it."""
+        listed = self.known.get(name)
+        standing = "" if not listed else "L" if listed[1].startswith(first_word) else "l"
+        return standing + ("C" if any(self.documents(f"={name}")) else "")
+
+    def _describe(self, word: str) -> Word:
+        word = _cleaned(word)
+        lower, form = word.lower(), shape(word)
+        exact, any_case = self.documents(word), self.documents(f" {lower}")
+        unmarked, software, developer = any_case[0], sum(any_case[1:5]), any_case[5]
+        in_english = lower in self.clusters
+        letters = word[0].isalpha() and form != "address"
+        if not letters:
+            family = form[:3]
+        elif sum(exact[1:5]) > exact[0] or developer > unmarked:
+            family = "S" if sum(exact[1:5]) >= max(1, exact[5]) else "D"
+        else:
+            rarity = "c" if unmarked >= 4 else "m" if unmarked or in_english else "r"
+            family = rarity + ("a" if word.islower() else "A" if word[1:].islower() or not word[1:] else "U")
+        token = (lower if sum(any_case) >= 2 else "?") if letters else form
+        cluster = str(self.clusters.get(word, self.clusters.get(lower, ""))) if letters else ""
+        traits = [
+            f"w {token}",
+            f"shape {form}",
+            f"family {family}",
+            f"cluster {cluster} {form[:2]}",
+            f"seen {min(unmarked, 15).bit_length()} {min(software, 3)} {min(developer, 1)}",
+            f"exact {min(exact[0], 7).bit_length()} {min(sum(exact[1:5]), 3)} {form[:2]}",
+            f"english {in_english:d}{word in self.clusters:d} {family}",
+            f"length {min(len(word), 8)} {family}",
+        ]
+        plain = family == "ca" or not word[0].isalnum()
+        if letters and family[0] != "c":
+            traits += [f"end {lower[-3:]}", f"last {word[-1]} {form}", f"start {lower[:2]}"]
+        return Word(lower, token, form, family, cluster, plain, tuple(traits))

@@ -1,0 +1,71 @@
+"""A trained model of mentions, and its files."""
+
+import gzip
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from kgtool.errors import ModelError
+from kgtool.mentions.gate import Gate
+from kgtool.mentions.lexicon import Lexicon
+from kgtool.mentions.linear import Crf, Linear
+from kgtool.mentions.linking import Links
+from kgtool.mentions.tagging import Tagger
+
+BUILT_IN = Path(__file__).parent / "data" / "built-in"
+ENCODER_FOLDER = "encoder"
+EXAMPLES_FOLDER = "examples.somd"
+_TABLES = "tables.json.gz"
+#: Raised whenever a feature changes its meaning, since old weights would then give poor answers silently.
+_FEATURES_VERSION = 1
+_LINEAR_PARTS = ("judge", "kinds", "intentions", "chooser")
+_CRF_PARTS = ("finder", "describer")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MentionModel:
+    lexicon: Lexicon
+    gate: Gate
+    #: Tags software, and the judge weighs what it found against the rest of the document.
+    finder: Crf
+    judge: Linear
+    #: Tags the attributes of given software.
+    describer: Crf
+    kinds: Linear
+    intentions: Linear
+    chooser: Linear
+    links: Links
+    encoder: Tagger | None = None
+
+    def save_tables(self, folder: Path) -> None:
+        """All but the encoder, to the same bytes each time."""
+        tables = {
+            "version": _FEATURES_VERSION,
+            "lexicon": [self.lexicon.counts, self.lexicon.clusters, self.lexicon.known],
+            "gate": self.gate.weights,
+            "links": self.links,
+            **{name: getattr(self, name).table for name in (*_LINEAR_PARTS, *_CRF_PARTS)},
+        }
+        (folder / _TABLES).write_bytes(
+            gzip.compress(json.dumps(tables, separators=(",", ":")).encode(), mtime=0)
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> "MentionModel":
+        tables = json.loads(gzip.decompress((folder / _TABLES).read_bytes()))
+        if tables["version"] != _FEATURES_VERSION:
+            raise ModelError("That model was trained by another version of kgtool. Train it again.")
+        lexicon, encoder = Lexicon(*tables["lexicon"]), None
+        if (folder / ENCODER_FOLDER).is_dir():
+            from kgtool.mentions.encoder import EncoderTagger
+
+            encoder = EncoderTagger(folder / ENCODER_FOLDER)
+        return cls(
+            lexicon=lexicon,
+            gate=Gate(tables["gate"], lexicon),
+            links=tables["links"],
+            encoder=encoder,
+            finder=Crf(tables["finder"]),
+            describer=Crf(tables["describer"]),
+            **{name: Linear(tables[name]) for name in _LINEAR_PARTS},
+        )

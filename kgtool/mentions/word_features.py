@@ -1,0 +1,182 @@
+"""What the two CRFs see of each word: one finds software, and the other its attributes."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from kgtool.mentions.lexicon import Lexicon, Word
+from kgtool.mentions.tagging import Sentence
+
+CUES = frozenset(
+    {
+        *("software", "package", "packages", "program", "programs", "programme", "tool", "tools", "toolbox"),
+        *("toolkit", "library", "plugin", "suite", "version", "ver", "v", "server", "application", "module"),
+        *("script", "scripts", "macro", "framework", "pipeline", "algorithm"),
+    }
+)
+#: Attributes that a corpus has too few of to learn their forms. These match words with spaces between.
+_FORMS = {
+    "work": r"[A-Z]\w+(?: [A-Z]\w+)?(?: et al(?: \.)?| (?:and|&) [A-Z]\w+)(?: ,)? (?:19|20)\d\d[a-z]?",
+    "dated": r"(?<=[(;] )[A-Z][a-z]+(?: ,)? (?:19|20)\d\d[a-z]?(?= [);])",
+    "licence": r"(?:GNU (?:- )?)?(?:[LA]?GPL[vV]?|(?:Lesser |Affero )?(?i:General Public Licen[sc]e))"
+    r"|(?:Apache|MIT|BSD|Artistic|Mozilla Public|Eclipse Public|CeCILL|Creative Commons(?: Attribution)?)"
+    r"(?: [Ll]icen[sc]e|(?=.{0,20}[Ll]icen[sc]e))",
+    "host": r"(?:[a-z\d]+ [.-] )+(?:org|com|net|edu|gov|io)(?: [/=._-] \w+)*",
+    "firm": r"(?:[A-Z]\w* (?:[&-] )?){1,4}(?:, )?(?:(?:Inc|Corp|Ltd|Co)(?: \.)?|Corporation|GmbH|LLC|LP|AG)",
+    "edition": r"Pro|Professional|Plus|Enterprise|Ultimate|Premium|Basic|Standard|SE|MP|IC|XT|QX|CS|CC",
+}
+_PATTERNS = {name: re.compile(rf"(?<!\S)(?:{form})(?!\S)") for name, form in _FORMS.items()}
+_EDGE = Word("", "^", "^", "^", "", True, ())
+_FAR = 8
+
+
+def finding_features(sentence: Sentence, lexicon: Lexicon) -> list[list[str]]:
+    words = list(map(lexicon.word, sentence.words))
+    # Nearly all of SoMeSci cites by number, so a citation by author and year is shown as one of those.
+    for _, first, stop in _matches(sentence, ("work", "dated")):
+        first -= sentence.words[first - 1 : first] == ["("]
+        words[first:stop] = [lexicon.word("[1]")] * (stop - first)
+    rows = _local_features(words, sentence)
+    for first, stop, standing in lexicon.names_in(sentence.words):
+        size = min(stop - first, 2)
+        rows[first] += [f"name {standing} {size}", f"name {standing} {size} {words[first].family}"]
+        for at in range(first + 1, stop):
+            rows[at].append(f"in name {standing}")
+        if stop < len(rows):
+            rows[stop].append(f"after name {standing}")
+    cues = [at for at, word in enumerate(words) if word.lower in CUES]
+    known = sum(word.family == "S" for word in words)
+    topic = sorted({f"s {word.token}" for word in words if word.family == "ca" and len(word.token) > 3})[:40]
+    before, after = ([f"{side} {word.token}" for word in words] for side in "<>")
+    for at, (word, row) in enumerate(zip(words, rows, strict=True)):
+        left, right = _distances(cues, at)
+        row += [f"cue< {left} {word.plain}", f"cue> {right} {word.plain}"]
+        if not word.plain:
+            row += [*before[max(0, at - 5) : at], *after[at + 1 : at + 7], *topic]
+            row.append(f"others {known > (word.family == 'S')}")
+    return rows
+
+
+def describing_features(sentence: Sentence, lexicon: Lexicon) -> list[list[str]]:
+    """The sentence's marked software is taken as given."""
+    words = list(map(lexicon.word, sentence.words))
+    software = [mark for mark in sentence.marks if mark.is_software]
+    inside = {at: mark for mark in software for at in range(mark.first, mark.stop)}
+    names = {mark: "".join(sentence.name(mark)) for mark in software}
+    for at in inside:
+        words[at] = Word("", "NAME", "NAME", "NAME", "", False, ("NAME",))
+    rows = _local_features(words, sentence)
+    places, depth, opened = sorted(inside), 0, "^"
+    for at, (word, row) in enumerate(zip(words, rows, strict=True)):
+        if at in inside:
+            row[:] = word.traits
+            continue
+        if word.lower in ("(", "["):
+            depth, opened = depth + 1, words[at - 1].family if at else "^"
+        left, right = _distances(places, at)
+        counts = lexicon.documents(f" {word.lower}")
+        role = f"{min(counts[5], 3)} {min(counts[6], 3)}"
+        row += [f"name< {left} {word.family}", f"name> {right} {word.family}", f"role {role} {word.family}"]
+        row += [
+            f"depth {min(depth, 2)} {opened if depth else ''} {word.family}",
+            f"name< {left}",
+            f"={word.lower}",
+        ]
+        if (previous := bisect_left(places, at)) > 0:
+            mark = inside[places[previous - 1]]
+            between = words[mark.stop : at]
+            row.append(f"of {names[mark].lower()} {word.shape} {left < 4}")
+            if len(between) <= 4:
+                path = " ".join(each.family if each.token == "?" else each.token for each in between)
+                row.append(f"since {path} {word.family}")
+            if not word.plain or word.shape in ("[0]", "address"):
+                row += sorted({f"past {each.token} {word.family}" for each in between[-12:]})
+            if len(between) <= 2 and word.lower.isalpha():
+                row.append(f"short {_abbreviates(sentence.words[at], sentence.name(mark))} {word.family}")
+        if not word.plain or word.shape in ("[0]", "address"):
+            row += [f"> {each.token} {word.family}" for each in words[at + 1 : at + 5]]
+        depth -= depth > 0 and word.lower in (")", "]")
+    for name, first, stop in _matches(sentence, tuple(_PATTERNS)):
+        for at in range(first, stop):
+            rows[at] += [] if at in inside else [f"form {name} {at == first}", f"form {name}"]
+        if stop < len(rows):
+            rows[stop].append(f"after form {name}")
+    for mark in software:
+        for at, edge in _spelt_out(sentence, mark.first, mark.stop):
+            rows[at].append(f"spelt out {edge}")
+    return rows
+
+
+def _local_features(words: list[Word], sentence: Sentence) -> list[list[str]]:
+    padded = [_EDGE, _EDGE, *words, _EDGE, _EDGE]
+    rows = []
+    for a, b, word, c, d, glued in zip(
+        padded, padded[1:], words, padded[3:], padded[4:], sentence.glued, strict=False
+    ):
+        family = word.family
+        row = [
+            *word.traits,
+            f"-1 {b.token}",
+            f"+1 {c.token}",
+            f"-2 {a.token}",
+            f"+2 {d.token}",
+            f"-f {b.family} {family}",
+            f"+f {family} {c.family}",
+            f"-w {b.token} {family}",
+            f"+w {family} {c.token}",
+            f"ff {a.family} {d.family}",
+        ]
+        if not word.plain:
+            row += [
+                f"-ww {a.token} {b.token}",
+                f"+ww {c.token} {d.token}",
+                f"w_w {b.token} {c.token}",
+                f"+wf {c.token} {d.family}",
+                f"-c {b.cluster}",
+                f"+c {c.cluster}",
+                f"-2c {a.cluster}",
+                f"glued {glued} {b.family} {word.shape}",
+            ]
+        rows.append(row)
+    return rows
+
+
+def _matches(sentence: Sentence, forms: tuple[str, ...]) -> Iterator[tuple[str, int, int]]:
+    text = " ".join(word.replace(" ", "") for word in sentence.words)
+    for name in forms:
+        for found in _PATTERNS[name].finditer(text):
+            first = text.count(" ", 0, found.start())
+            yield name, first, first + found[0].count(" ") + 1
+
+
+def _distances(places: list[int], at: int) -> tuple[int, int]:
+    """To the nearest of these places before, and after. 0 where there is none."""
+    below = bisect_left(places, at)
+    above = below + (places[below : below + 1] == [at])
+    return (
+        min(at - places[below - 1], _FAR) if below else 0,
+        min(places[above] - at, _FAR) if above < len(places) else 0,
+    )
+
+
+def _abbreviates(short: str, long: tuple[str, ...] | list[str]) -> bool:
+    letters, spelt = short.lower(), "".join(long).lower()
+    remaining = iter(spelt)
+    return (
+        letters[:1] == spelt[:1]
+        and 1 < len(letters) < len(spelt)
+        and all(each in remaining for each in letters)
+    )
+
+
+def _spelt_out(sentence: Sentence, first: int, stop: int) -> list[tuple[int, str]]:
+    """The words of a long form in brackets after a name, or before the brackets that hold the name."""
+    words, name = sentence.words, "".join(filter(str.isalpha, sentence.words[first:stop]))
+    stretches: list[range] = []
+    if words[stop : stop + 1] in (["("], [":"]):
+        ends = (at for at in range(stop + 2, min(len(words), stop + 16)) if words[at] in "),;.")
+        stretches = [range(stop + 1, next(ends, stop + 1))]
+    elif first and words[first - 1] == "(":
+        stretches = [range(at, first - 1) for at in range(first - 3, max(-1, first - 13), -1)]
+    found = next((each for each in stretches if _abbreviates(name, words[each.start : each.stop])), range(0))
+    return [(at, "first" if at == found.start else "on") for at in found]
