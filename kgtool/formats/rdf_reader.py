@@ -18,6 +18,7 @@ from kgtool.namespaces import RDF
 
 _CORRECT_IT = "Correct it there; if the file was cut short, copy or download it again."
 _REMEMBERED_TERMS = 100_000
+_MOST_TRIPLE_TERMS = 5000
 _WITH_GRAPHS = (RdfFormat.TRIG, RdfFormat.N_QUADS, RdfFormat.JSON_LD)
 
 
@@ -52,8 +53,7 @@ class RdfFile:
 
         def numbered(term: Any) -> Any:
             if type(term) is Triple:
-                cause = "it uses RDF 1.2 triple terms, which SHACL and other SKOS tools cannot read"
-                raise InputError(self.path, cause, remedy="Describe such statements with rdf:Statement.")
+                raise _triple_terms(self.path)
             if type(term) is not BlankNode:
                 return term
             return blanks.get(term) or blanks.setdefault(term, BlankNode(f"{self.blank_prefix}{len(blanks)}"))
@@ -122,7 +122,9 @@ class RdfFile:
             yield from self._xml_quads(base, lenient)
             return
         with opened_as_utf8(self.path) as file:
-            document = self._json_ld(file) if self.syntax == RdfFormat.JSON_LD else file
+            document: Any = (
+                self._json_ld(file) if self.syntax == RdfFormat.JSON_LD else _Shallow(self.path, file)
+            )
             parser = parse(document, self.syntax, base_iri=base, lenient=lenient)
             try:
                 yield from parser
@@ -200,6 +202,27 @@ class RdfFile:
             remedy = _CORRECT_IT
         cause = f"this is not valid {self.syntax.name}: {detail[:300]}"
         return InputError(self.path, cause, line=error.lineno, remedy=remedy)
+
+
+@dataclass
+class _Shallow:
+    """A file that stops before its triple terms can nest so deeply that Oxigraph overflows its stack."""
+
+    path: Path
+    file: BinaryIO
+    openings: int = 0
+
+    def read(self, size: int = -1) -> bytes:
+        chunk = self.file.read(size)
+        self.openings += chunk.count(b"<<(")
+        if self.openings > _MOST_TRIPLE_TERMS:
+            raise _triple_terms(self.path)
+        return chunk
+
+
+def _triple_terms(path: Path) -> InputError:
+    cause = "it uses RDF 1.2 triple terms, which SHACL and other SKOS tools cannot read"
+    return InputError(path, cause, remedy="Describe such statements with rdf:Statement.")
 
 
 def _listed(value: Any) -> list[Any]:

@@ -175,3 +175,10 @@ def test_a_missing_file_and_bad_options_are_clear_errors(saved, read, tmp_path):
         read(saved("t.txt", "Optics"), language="en GB")
     with pytest.raises(KgtoolError, match="not an absolute IRI"):
         read(saved("t.txt", "Optics"), base="topics")
+
+
+def test_deeply_nested_triple_terms_are_refused_before_they_crash_the_parser(read, tmp_path):
+    path = tmp_path / "deep.nt"
+    path.write_text("<a:a> <a:b> " + "<<( <a:a> <a:b> " * 100_000 + "<a:c>" + " )>>" * 100_000 + " .\n")
+    with pytest.raises(InputError, match="triple terms"):
+        read(path)
