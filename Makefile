@@ -35,5 +35,5 @@ install: .venv/installed
 
 # The first time, this compiles llama.cpp, which takes some minutes. pip keeps the wheel.
 .venv/developing: .venv/created pyproject.toml
-	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/pip install --quiet --editable ".[llm,dev]"
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/pip install --quiet --editable ".[cluster,llm,train,dev]"
 	touch $@ .venv/installed
