@@ -7,23 +7,26 @@ where the command would exit with status 2, and logs its progress to the `kgtool
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from kgtool.errors import InputError, KgtoolError, ModelError, StoreError
+from kgtool.errors import EndpointError, InputError, KgtoolError, ModelError, StoreError
 from kgtool.version import __version__
 
 if TYPE_CHECKING:
-    from kgtool import datasets, relations, subjects
+    from kgtool import datasets, mentions, relations, subjects
     from kgtool.checks.checking import check
     from kgtool.curation import review
     from kgtool.curation.differences import diff
     from kgtool.curation.exporting import export, export_graph
+    from kgtool.curation.publishing import publish
     from kgtool.demonstration import demo
     from kgtool.evaluation import evaluate
     from kgtool.graphs.housekeeping import backup, drop, list_graphs, restore, show
     from kgtool.graphs.loading import load
     from kgtool.graphs.querying import query
     from kgtool.relations import taxonomy
+    from kgtool.web.serving import serve
 
 __all__ = [
+    "EndpointError",
     "InputError",
     "KgtoolError",
     "ModelError",
@@ -40,10 +43,13 @@ __all__ = [
     "export_graph",
     "list_graphs",
     "load",
+    "mentions",
+    "publish",
     "query",
     "relations",
     "restore",
     "review",
+    "serve",
     "show",
     "subjects",
     "taxonomy",
@@ -52,6 +58,7 @@ __all__ = [
 # Imported on first use, so that no command waits for another's libraries.
 _PACKAGES = {
     "datasets": "datasets",
+    "mentions": "mentions",
     "relations": "relations",
     "review": "curation.review",
     "subjects": "subjects",
@@ -63,7 +70,9 @@ _VERBS = {
     "diff": "curation.differences",
     "evaluate": "evaluation",
     "load": "graphs.loading",
+    "publish": "curation.publishing",
     "query": "graphs.querying",
+    "serve": "web.serving",
     **dict.fromkeys(["export", "export_graph"], "curation.exporting"),
     **dict.fromkeys(["backup", "drop", "list_graphs", "restore", "show"], "graphs.housekeeping"),
 }

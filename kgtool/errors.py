@@ -24,3 +24,7 @@ class StoreError(KgtoolError):
 
 class ModelError(KgtoolError):
     """A model cannot be loaded, or did not answer."""
+
+
+class EndpointError(KgtoolError):
+    """A SPARQL endpoint cannot be reached, or did not do all that was asked."""

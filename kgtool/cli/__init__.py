@@ -13,10 +13,9 @@ from kgtool.version import __version__
 
 _MODULES = {
     **dict.fromkeys(["load", "list", "show", "drop", "backup", "restore"], "store"),
-    **dict.fromkeys(["export", "diff"], "curation"),
+    **dict.fromkeys(["export", "publish", "diff"], "curation"),
     **{name: name for name in ["check", "datasets", "demo", "evaluate", "query", "relations", "review"]},
-    "subjects": "subjects",
-    "taxonomy": "taxonomy",
+    **{name: name for name in ["mentions", "serve", "subjects", "taxonomy"]},
 }
 
 

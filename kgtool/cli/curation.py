@@ -1,4 +1,4 @@
-"""The `export` and `diff` commands."""
+"""The `export`, `publish` and `diff` commands."""
 
 from collections import Counter
 from typing import Any
@@ -9,18 +9,21 @@ import kgtool
 from kgtool.cli.options import format_option, store_option
 from kgtool.cli.rendering import print_records
 
+_provenance_option = click.option(
+    "--provenance", is_flag=True, help="Add the decisions, predictions and runs behind each change."
+)
+_complete_option = click.option(
+    "--complete", is_flag=True, help="Add missing inverses and top concepts, for Skosmos and SkoHub."
+)
+
 
 @click.command()
 @click.argument("name")
 @click.option(
     "-o", "--output", required=True, metavar="FILE", help=".ttl, .rdf, .jsonld, .nt, .xlsx, .csv or .tsv."
 )
-@click.option(
-    "--provenance", is_flag=True, help="Add the decisions, predictions and runs behind each change."
-)
-@click.option(
-    "--complete", is_flag=True, help="Add missing inverses and top concepts, for Skosmos and SkoHub."
-)
+@_provenance_option
+@_complete_option
 @store_option
 def export(name: str, output: str, **options: Any) -> None:
     """Write a vocabulary with its review decisions applied.
@@ -29,6 +32,29 @@ def export(name: str, output: str, **options: Any) -> None:
     """
     kgtool.export(name, output, **options)
     click.echo(f"Wrote {output}.", err=True)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--endpoint", required=True, metavar="URL", help="The triple store's SPARQL endpoint.")
+@click.option("--graph", required=True, metavar="IRI", help="The named graph to fill.")
+@click.option("--update-endpoint", metavar="URL", help="Where it takes updates.  [default: the endpoint]")
+@click.option("--replace", is_flag=True, help="Replace what that graph holds now.")
+@_provenance_option
+@_complete_option
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="The longest wait for the server.  [default: 300]",
+)
+@store_option
+def publish(name: str, **options: Any) -> None:
+    """Send a curated vocabulary, or a run, to a triple store, whole or not at all.
+
+    Example: kgtool publish topics --endpoint http://localhost:7878/sparql --graph https://example.org/topics
+    """
+    click.echo(f"Published {kgtool.publish(name, **options):,} triples as <{options['graph']}>.")
 
 
 @click.command()

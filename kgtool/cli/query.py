@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option(
     "--graph", "graphs", multiple=True, metavar="NAME", help="Query only this stored graph or file."
 )
+@click.option("--endpoint", metavar="URL", help="Ask this SPARQL endpoint. --graph is then an IRI there.")
 @click.option("--curated", is_flag=True, help="Apply review decisions to the graphs first.")
 @click.option("--infer", is_flag=True, help="Add what SKOS entails, also as the graph <urn:kgtool:inferred>.")
 @click.option(

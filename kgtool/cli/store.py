@@ -19,10 +19,11 @@ from kgtool.cli.rendering import plain, print_json, print_records
 @language_option
 @base_option
 @context_option
+@click.option("--graph", "graphs", multiple=True, metavar="IRI", help="The graph to take from an endpoint.")
 @format_option("text", "json")
 @store_option
 def load(paths: tuple[str, ...], form: str, **options: Any) -> None:
-    """Store a vocabulary, a pair list or any RDF as one source.
+    """Store a vocabulary, a pair list, any RDF or a SPARQL endpoint's graph as one source.
 
     Example: kgtool load thesaurus.ttl --as topics
     """

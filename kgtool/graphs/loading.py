@@ -27,19 +27,29 @@ def load(
     language: str | None = None,
     base: str | None = None,
     context: PathLike | None = None,
+    graphs: Sequence[str] = (),
     store: StorePath = None,
 ) -> Entry:
-    """Store files, folders or an `rdflib.Graph` as one source, whole or not at all.
+    """Store files, folders, an `rdflib.Graph` or an endpoint's graph as one source, whole or not at all.
 
     `language` and `base` give labels a language and concepts IRIs where the input has none of its own.
-    `context` is a local copy of the JSON-LD context that the input names. Decisions about a replaced
-    source apply to its new version.
+    `context` is a local copy of the JSON-LD context that the input names. `graphs` are the IRIs of an
+    endpoint's graphs; by default, its default graph. Decisions about a replaced source apply to its new
+    version.
     """
     folder = StoreFolder(store)
     folder.check_writable()
     _check_free(folder.catalogue(), name, replace)
-    reading = read_input(source, language=language, base=base, context=context)
-    with staged_source(reading, name, paths_of(source)) as (entry, staged), folder.write() as draft:
+    graphs = [graphs] if isinstance(graphs, str) else graphs
+    if address := _address(source):
+        from kgtool.remote.reading import open_endpoint, read_graph
+
+        reading, paths = read_graph(open_endpoint(address, graphs)), []
+    elif graphs:
+        raise KgtoolError("--graph names a graph of a SPARQL endpoint, and no endpoint was given.")
+    else:
+        reading, paths = read_input(source, language=language, base=base, context=context), paths_of(source)
+    with staged_source(reading, name, paths) as (entry, staged), folder.write() as draft:
         _check_free(draft.catalogue, name, replace)
         put_source(draft, entry, staged)
     return entry
@@ -91,6 +101,14 @@ def find_entry(catalogue: Catalogue, name: str) -> Entry:
     if name not in catalogue.entries and (Path(name).suffix or Path(name).name != name):
         raise KgtoolError(f"{name}: there is no such file.")
     return catalogue.entry(name)
+
+
+def _address(source: "GraphInput | Sequence[PathLike]") -> str | None:
+    given = source if isinstance(source, list | tuple) else [source]
+    addresses = [each for each in given if isinstance(each, str) and each.startswith(("http://", "https://"))]
+    if addresses and len(given) > 1:
+        raise KgtoolError("An endpoint is a source of its own. Load it apart from the other inputs.")
+    return addresses[0] if addresses else None
 
 
 def _check_free(catalogue: Catalogue, name: str, replace: bool) -> None:

@@ -1,0 +1,84 @@
+"""A remote graph as a source, and users' queries of an endpoint."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+
+from kgtool.errors import EndpointError, KgtoolError
+from kgtool.formats.blank_nodes import stable_names
+from kgtool.formats.reading import Reading
+from kgtool.namespaces import PREFIXES
+from kgtool.packaged import packaged_query
+from kgtool.remote import answers
+from kgtool.remote.endpoint import GRAPH_FORMS, Endpoint
+from kgtool.remote.paging import all_rows, may_be_cut
+from kgtool.store.graph import Term
+
+_DECLARATION = r"""\s | \#[^\n\r]* | BASE\s*<[^>]*> | PREFIX\s[^<]*<[^>]*> | DEFINE\s+\S+\s+(?:"[^"]*"|\S+)"""
+_QUERY = re.compile(
+    rf"(?P<prologue>(?:{_DECLARATION})*+) (?P<body>(?P<form>SELECT|ASK|CONSTRUCT|DESCRIBE)\b.*)",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+
+Table = tuple[tuple[str, ...], list[tuple[Term, ...]]]
+
+
+def graph_iri(text: str) -> NamedNode:
+    try:
+        return NamedNode(text)
+    except ValueError:
+        raise KgtoolError(f"A remote graph is named by an absolute IRI, which {text!r} is not.") from None
+
+
+def open_endpoint(address: str, graphs: Sequence[str], timeout: float | None = None) -> Endpoint:
+    return Endpoint(address, [graph_iri(graph).value for graph in graphs], timeout)
+
+
+def read_graph(endpoint: Endpoint) -> Reading:
+    """The endpoint's default graph."""
+    return Reading("graph", f"the SPARQL endpoint {endpoint.name}", _all_triples(endpoint))
+
+
+def _all_triples(endpoint: Endpoint) -> Iterator[Triple]:
+    total = answers.count(endpoint, "?s ?p ?o")
+    if not total:
+        raise EndpointError(f"{endpoint.name} has no triples there. Name one of its graphs with --graph.")
+    with_blank: dict[Triple, None] = {}
+    for row in all_rows(endpoint, packaged_query("remote/triples"), columns=[], total=total):
+        value = row["o"]
+        if row.get("digits") and row["digits"].value:
+            value = Literal(row["digits"].value, datatype=value.datatype)
+        triple = Triple(row["s"], row["p"], value)
+        if BlankNode in (type(triple.subject), type(value)):
+            with_blank[triple] = None
+        else:
+            yield triple
+    names: dict[Term, Term] = stable_names(with_blank)
+    for subject, predicate, value in with_blank:
+        yield Triple(names.get(subject, subject), predicate, names.get(value, value))
+
+
+def ask(endpoint: Endpoint, text: str) -> bool | list[Triple] | Table:
+    """The whole answer to a query, in which kgtool's usual prefixes need no declaration."""
+    parts = _QUERY.match(text)
+    if not parts:
+        # Virtuoso would carry out an update that came as a query.
+        raise KgtoolError("Not a SELECT, ASK, CONSTRUCT or DESCRIBE query.")
+    prologue, body, form = parts["prologue"], parts["body"], parts["form"].upper()
+    for prefix, iri in PREFIXES.items():
+        if f"{prefix}:" in body and not re.search(rf"(?i:PREFIX)\s+{prefix}:", prologue):
+            prologue += f"PREFIX {prefix}: <{iri}>\n"
+    if form == "ASK":
+        return answers.truth(endpoint, prologue + body)
+    if form in GRAPH_FORMS:
+        triples = answers.triples(endpoint, prologue + body, form)
+        if triples and may_be_cut(endpoint, len(triples)):
+            raise EndpointError(
+                f"{endpoint.name} gives no more than these {len(triples):,} triples at a time, so some may "
+                "be missing. Ask with SELECT, which is paged, or `kgtool load` the graph."
+            )
+        return triples
+    columns: list[str] = []
+    rows = list(all_rows(endpoint, body, prologue, columns=columns))
+    return tuple(columns), [tuple(map(row.get, columns)) for row in rows]
