@@ -1,26 +1,30 @@
 """Whether decisions would add an error to a vocabulary. The errors that it already has never count."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pyoxigraph import Store, Triple, Variable
+from pyoxigraph import NamedNode, Store, Triple
 
 from kgtool.checks.cycles import closing_cycles
 from kgtool.checks.findings import Finding
 from kgtool.checks.rules import find_faults, new_findings
+from kgtool.checks.wording import Names
+from kgtool.curation.neighbourhood import Neighbourhood
 from kgtool.errors import KgtoolError
 from kgtool.graphs.edits import Edits
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.following import FollowedGraph
+from kgtool.graphs.links import reach
 from kgtool.graphs.proposals import Proposal
-from kgtool.graphs.resolving import Resolver
+from kgtool.graphs.revising import Exchange
 from kgtool.namespaces import SKOS
-from kgtool.packaged import packaged_query
-from kgtool.store.decisions import Decision
+from kgtool.store.graph import Term, quads
 from kgtool.store.predictions import Change
 
 _SHOWN = 10
+# Looking around one node takes about as long as checking this many triples of a whole vocabulary.
+_TRIPLES_A_NODE = 40
+_FEW_NODES = 200
 
 
 class IntegrityError(KgtoolError):
@@ -70,71 +74,88 @@ def _strength(proposal: Proposal | None) -> tuple[float, int]:
 
 
 class IntegrityGuard:
-    def __init__(self, vocabulary: OpenGraph) -> None:
-        self._vocabulary = vocabulary
+    """Judges supposed changes to one state of a vocabulary, in which the log has `logged` entries."""
 
-    def conflicts(self, decisions: Sequence[Decision]) -> list[Conflict]:
-        """The errors that would be new if these were the decisions in force."""
-        concepts, current = self._vocabulary.concepts, self._vocabulary.edits
-        edits = Edits(concepts, Resolver(concepts, decisions).accepted)
-        if (edits.added.keys(), edits.removed.keys()) == (current.added.keys(), current.removed.keys()):
+    def __init__(self, vocabulary: FollowedGraph, logged: int) -> None:
+        self._vocabulary, self._logged = vocabulary, logged
+        self._names = _CuratedNames(vocabulary)
+        self._whole: _Versions | None = None
+
+    def conflicts(self, exchange: Exchange) -> list[Conflict]:
+        """The errors that an exchange has added. They can be explained for as long as it is supposed."""
+        vocabulary, edits = self._vocabulary, self._vocabulary.edits
+        around = Neighbourhood(vocabulary, exchange)
+        if not around.nodes:
+            return []
+        size = vocabulary.entry.triples + len(edits.added)
+        if around.is_bounded and len(around.nodes) <= max(_FEW_NODES, size / _TRIPLES_A_NODE):
+            part = around.triples()
+            stated = (each for each in part if each not in edits.added and each not in exchange.before.added)
+            versions = _Versions(stated, self._names)
+            after = {each for each in part if each in edits.added or each in edits.removed}
+        else:
+            versions = self._whole = self._whole or _Versions(vocabulary.source.match(), self._names)
+            after = {*edits.added, *edits.removed}
+        if not (errors := versions.errors(after)):
             return []
         conflicts = []
-        for error in new_findings(self._current_errors, self._errors(edits)):
-            proposed_now = any(not cause.decision for cause in edits.causes(error.involved()))
+        for error in new_findings(versions.earlier_errors(after ^ (exchange.gained | exchange.lost)), errors):
+            proposed_now = any(cause.decision > self._logged for cause in edits.causes(error.involved()))
             # Withdrawing a repair may bring back a fault of the source's own.
-            if proposed_now or new_findings(self._source_errors, [error]):
+            if proposed_now or new_findings(versions.source_errors, [error]):
                 conflicts.append(Conflict(error, edits))
         return conflicts
 
-    def stranded_repairs(self, decisions: Sequence[Decision]) -> list[Proposal]:
-        """Accepted removals of links that other links imply now, but would not under these decisions."""
-        concepts = self._vocabulary.concepts
-        accepted = Resolver(concepts, decisions).accepted
-        repairs = {
-            each.key.triple: each
-            for each in accepted
-            if each.run and each.key.removes and each.key.triple.predicate == SKOS.broader
-        }
-        implied = self._implied(repairs, self._vocabulary.edits)
-        lost = implied - self._implied(implied, Edits(concepts, accepted))
-        return [repair for link, repair in repairs.items() if link in lost]
+    def unimplied_repairs(self, exchange: Exchange) -> list[Proposal]:
+        """Accepted removals of links that no other links imply, if the exchange took any link away."""
+        if not any(triple.predicate in (SKOS.broader, SKOS.narrower) for triple in exchange.lost):
+            return []
+        removals = self._vocabulary.resolver.removals.values()
+        repairs = (each for each in removals if each.run and each.key.triple.predicate == SKOS.broader)
+        return [repair for repair in repairs if not self.is_implied(repair)]
 
-    def _implied(self, links: Collection[Triple], edits: Edits) -> set[Triple]:
-        if not links:
-            return set()
-        with self._edited(edits) as graph:
-            ask = packaged_query("vocabulary/is-ancestor")
-            return {
-                link
-                for link in links
-                if graph.query(
-                    ask, substitutions={Variable("child"): link.subject, Variable("ancestor"): link.object}
-                )
-            }
+    def is_implied(self, proposal: Proposal) -> bool:
+        """Whether the curated hierarchy leads from the child of a proposal's link up to its parent."""
+        link, parents = proposal.key.triple, self._vocabulary.parents
+        return link.object in reach(parents(link.subject), parents)
 
-    @contextmanager
-    def _edited(self, edits: Edits) -> Iterator[Store]:
-        edits.apply_to(self._source)
+
+class _Versions:
+    """Some or all of a source, in which to find the errors of each version."""
+
+    def __init__(self, source: Iterable[Triple], names: Names) -> None:
+        self._graph, self._names = Store(), names
+        self._graph.bulk_extend(quads(source))
+        self._earlier: list[Finding] | None = None
+
+    def errors(self, differing: Collection[Triple]) -> list[Finding]:
+        """Those of the version that has, or lacks, these triples where the source does not."""
+        self._toggle(differing)
         try:
-            yield self._source
+            return find_faults(self._graph, errors_only=True, names=self._names)
         finally:
-            edits.revert(self._source)
+            self._toggle(differing)
 
-    def _errors(self, edits: Edits) -> list[Finding]:
-        with self._edited(edits) as graph:
-            return find_faults(graph, errors_only=True)
-
-    @cached_property
-    def _source(self) -> Store:
-        graph = self._vocabulary.in_memory()
-        self._vocabulary.edits.revert(graph)
-        return graph
+    def earlier_errors(self, differing: Collection[Triple]) -> list[Finding]:
+        if self._earlier is None:
+            self._earlier = self.errors(differing)
+        return self._earlier
 
     @cached_property
-    def _current_errors(self) -> list[Finding]:
-        return self._errors(self._vocabulary.edits)
+    def source_errors(self) -> list[Finding]:
+        return self.errors(())
 
-    @cached_property
-    def _source_errors(self) -> list[Finding]:
-        return find_faults(self._source, errors_only=True)
+    def _toggle(self, triples: Iterable[Triple]) -> None:
+        for quad in quads(triples):
+            (self._graph.remove if quad in self._graph else self._graph.add)(quad)
+
+
+class _CuratedNames(Names):
+    """The part that is checked holds the labels of few of its concepts."""
+
+    def __init__(self, vocabulary: FollowedGraph) -> None:
+        super().__init__(Store())
+        self._vocabulary = vocabulary
+
+    def _values(self, node: Term, predicate: NamedNode) -> list[Term]:
+        return [triple.object for triple in self._vocabulary.match(node, predicate)]

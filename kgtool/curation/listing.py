@@ -1,18 +1,22 @@
 """Proposals and past decisions, in words."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal as OneOf
 
 from kgtool.checks.previews import run_findings
 from kgtool.checks.shapes import packaged_rules
+from kgtool.curation.desk import Desk, OpenRun
+from kgtool.curation.queue import Selection
 from kgtool.curation.statements import in_words
 from kgtool.errors import KgtoolError
 from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.opening import OpenGraph, open_target
 from kgtool.graphs.proposals import Proposal, Status, both_directions
 from kgtool.namespaces import KG
-from kgtool.store.catalogue import Entry, graph_node
+from kgtool.store.catalogue import graph_node
 from kgtool.store.decisions import in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph
@@ -62,26 +66,18 @@ def list_proposals(
     `finding` keeps those that take part in a new finding of that check, or of `any`, when all pending
     proposals are accepted.
     """
-    with StoreFolder(store).read() as snapshot:
-        vocabulary = open_target(snapshot, run)
-        proposals = vocabulary.proposals(run)
-        findings = _findings(vocabulary, run, finding) if finding else {}
-        chosen = [
-            each
-            for each in proposals
-            if status in ("all", each.status)
-            and (above is None or (each.score is not None and each.score >= above))
-            and (below is None or (each.score is not None and each.score < below))
-            and (not finding or each.number in findings)
-        ]
-        chosen.sort(key=lambda each: (-(each.score or 0), each.number))
-        entry = snapshot.catalogue.entry(run)
+    findings = _findings(run, finding, store) if finding else {}
+    selection = Selection(status=status, above=above, below=below, numbers=findings if finding else None)
+    with closing(Desk(store)) as desk, desk.reading():
+        opened = desk.run(run)
         return [
-            proposal_row(each, entry, vocabulary, findings.get(each.number, [])) for each in chosen[:limit]
+            proposal_row(each, opened, findings.get(each.number, []))
+            for each in opened.proposals(desk.queue(run).page(selection, limit).numbers)
         ]
 
 
-def proposal_row(proposal: Proposal, run: Entry, vocabulary: OpenGraph, findings: list[str]) -> ProposalRow:
+def proposal_row(proposal: Proposal, run: OpenRun, findings: Sequence[str] = ()) -> ProposalRow:
+    vocabulary = run.vocabulary
     triple, removes = proposal.changes[0]
     notes = [proposal.obstacle] if proposal.obstacle else []
     if not vocabulary.concepts.deprecated.isdisjoint((triple.subject, triple.object)):
@@ -101,7 +97,7 @@ def proposal_row(proposal: Proposal, run: Entry, vocabulary: OpenGraph, findings
             notes.append("merges two concepts, deprecating the second")
     elif not removes and any(form in vocabulary.source for form in both_directions(triple)):
         notes.append("already stated")
-    subject, relation, value = in_words(proposal, vocabulary.concepts, run.provenance.get("language"))
+    subject, relation, value = in_words(proposal, vocabulary.concepts, run.language)
     return ProposalRow(
         proposal.number,
         proposal.score,
@@ -110,7 +106,7 @@ def proposal_row(proposal: Proposal, run: Entry, vocabulary: OpenGraph, findings
         value,
         proposal.status,
         proposal.evidence,
-        notes + findings,
+        [*notes, *findings],
         str(triple),
     )
 
@@ -155,13 +151,15 @@ def log(vocabulary: str | None = None, *, store: StorePath = None) -> list[LogRo
         return rows
 
 
-def _findings(vocabulary: OpenGraph, run: str, check: str) -> dict[int, list[str]]:
+def _findings(run: str, check: str, store: StorePath) -> dict[int, list[str]]:
     if check != "any" and check not in packaged_rules():
         raise KgtoolError(
             f"There is no check {check!r}. Give 'any', or one of {', '.join(packaged_rules())}."
         )
     findings = defaultdict(list)
-    for finding in run_findings(vocabulary, run):
+    with StoreFolder(store).read() as snapshot:
+        found = run_findings(open_target(snapshot, run), run)
+    for finding in found:
         if check in ("any", finding.check):
             for cause in finding.causes:
                 findings[cause.number].append(f"{finding.check}: {finding.message}")

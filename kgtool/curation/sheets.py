@@ -1,11 +1,11 @@
 """Reviewing in a spreadsheet that goes out and comes back."""
 
-import hashlib
 import re
 from pathlib import Path
 from typing import Literal as OneOf
 
-from kgtool.curation.deciding import Choice, Outcome, decide, writing
+from kgtool.curation.deciding import Choice, Outcome, decide
+from kgtool.curation.desk import for_one_command
 from kgtool.curation.listing import list_proposals
 from kgtool.curation.statements import in_words
 from kgtool.errors import InputError, KgtoolError
@@ -13,10 +13,8 @@ from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.formats.tables import Row, read_table
 from kgtool.graphs.concepts import folded
 from kgtool.graphs.inputs import PathLike
-from kgtool.graphs.opening import open_target
 from kgtool.graphs.outputs import check_output
 from kgtool.graphs.proposals import Status
-from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import Action
 from kgtool.store.folder import StoreFolder, StorePath
 
@@ -47,7 +45,7 @@ def sheet(
     rows = list_proposals(
         run, status=status, above=above, below=below, finding=finding, limit=limit, store=store
     )
-    stamp = _stamp(StoreFolder(store).catalogue().entry(run))
+    stamp = StoreFolder(store).catalogue().entry(run).stamp
     write_table(
         Path(output),
         _HEADER,
@@ -81,18 +79,18 @@ def apply(
             path, "no row has a decision", remedy="Write accept or reject in the decision column."
         )
     run = rows[0][1]
-    with writing(store) as draft:
-        vocabulary = open_target(draft, run)
-        entry = draft.catalogue.entry(run)
-        proposals = {proposal.number: proposal for proposal in vocabulary.proposals(run)}
+    with for_one_command(store) as desk, desk.deciding():
+        opened = desk.run(run)
+        vocabulary = opened.vocabulary
+        proposals = {each.number: each for each in opened.proposals([number for _, _, number, _ in rows])}
         choices = []
         for row, row_run, number, stamp in rows:
-            if (row_run, stamp) != (run, _stamp(entry)) or number not in proposals:
+            if (row_run, stamp) != (run, opened.entry.stamp) or number not in proposals:
                 cause = f"this row is not from the run that the store holds as {run!r}"
                 raise InputError(
                     path, cause, line=row.line, remedy="Keep one run to a sheet, or write a new one."
                 )
-            words = in_words(proposals[number], vocabulary.concepts, entry.provenance.get("language"))
+            words = in_words(proposals[number], vocabulary.concepts, opened.language)
             for column, word in zip(_STATEMENT, words, strict=True):
                 if row.cells[column] and folded(row.cells[column]) != folded(word):
                     cause = f"the {column} is {row.cells[column]!r}, but proposal {number} has {word!r}"
@@ -105,7 +103,7 @@ def apply(
                     path, cause, line=row.line, remedy="Write accept or reject, or leave it empty."
                 )
             choices.append(Choice(proposals[number], action, row.cells["reason"]))
-        return decide(draft, vocabulary, choices, who, skip_conflicts=skip_conflicts)
+        return decide(desk, vocabulary, choices, who, skip_conflicts=skip_conflicts)
 
 
 def _decided_rows(path: Path) -> list[Row]:
@@ -126,8 +124,3 @@ def _identify(path: Path, row: Row) -> tuple[str, int, str]:
             path, "this row has no valid id", line=row.line, remedy="Leave the id column as it was."
         )
     return match["run"], int(match["number"]), match["stamp"]
-
-
-def _stamp(run: Entry) -> str:
-    """Tells a run from a later one of the same name, whose numbers mean other proposals."""
-    return hashlib.sha256(f"{run.digest}{run.created}".encode()).hexdigest()[:6]

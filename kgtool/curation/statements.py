@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pyoxigraph import Literal, NamedNode, Store, Triple
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.documents.statements import is_about_mention, mention_in_words
 from kgtool.graphs.concepts import Concepts, folded
 from kgtool.graphs.proposals import INVERSES, Proposal, both_directions
 from kgtool.namespaces import KG, PREFIXES, RDF, SKOS, SKOSXL
@@ -18,12 +19,16 @@ _RELATIONS = {
     SKOS.related: "is related to",
     KG.synonym: "is a synonym of",
     KG.noRelation: "is not linked to",
+    RDF.type: "is a",
 }
 
 
 def in_words(proposal: Proposal, concepts: Concepts, language: str | None = None) -> tuple[str, str, str]:
     """A proposal's subject, relation and object."""
     triple, removes = proposal.changes[0]
+    if is_about_mention(triple):
+        subject, relation, value = mention_in_words(change.triple for change in proposal.changes)
+        return subject, f"no longer {relation}" if removes else relation, value
 
     def label(node: Term) -> str:
         if isinstance(node, Literal):
@@ -34,8 +39,15 @@ def in_words(proposal: Proposal, concepts: Concepts, language: str | None = None
 
     if (triple.predicate, triple.object, removes) == (RDF.type, SKOS.Concept, False):
         return label(triple.subject), "is a", "concept"
-    relation = _RELATIONS.get(triple.predicate) or "has " + re.split("[/#:]", triple.predicate.value)[-1]
-    return label(triple.subject), f"no longer {relation}" if removes else relation, label(triple.object)
+    subject, value = proposal.terms or (label(triple.subject), label(triple.object))
+    relation = relation_in_words(triple.predicate)
+    return subject, f"no longer {relation}" if removes else relation, value
+
+
+def relation_in_words(predicate: NamedNode) -> str:
+    if is_about_mention(stated := Triple(predicate, predicate, predicate)):
+        return mention_in_words([stated])[1]
+    return _RELATIONS.get(predicate) or "has " + re.split("[/#:]", predicate.value)[-1]
 
 
 def find_statement(

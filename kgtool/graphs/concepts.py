@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from functools import cached_property
 from itertools import count
 
@@ -48,6 +48,17 @@ class Concepts:
             fits[live, in_language, preferred, clean_term(label.value) == text][concept] = None
         return sorted(fits[max(fits)], key=str) if fits else []
 
+    def search(self, text: str) -> Iterator[tuple[NamedNode, Literal]]:
+        """Concepts, each with a label that has the text in it. Short labels that start with it lead."""
+        wanted = folded(text)
+        keys = sorted((key for key in self._labels if wanted in key), key=len)
+        for key in sorted(keys, key=lambda key: not key.startswith(wanted)):
+            yield from ((concept, label) for concept, label, _ in self._labels[key])
+
+    def prepare(self) -> None:
+        """Read now what would otherwise be read on first use."""
+        _ = self._labels, self.deprecated, self.main_scheme
+
     def unused_node(self, base: str, label: str) -> NamedNode:
         candidates = (concept_node(base, label if n == 1 else f"{label} ({n})") for n in count(1))
         return next(node for node in candidates if not self.graph.has(node))
@@ -82,7 +93,9 @@ class Concepts:
         """What to call a node when talking to people."""
         if isinstance(node, Literal):
             return node.value
-        labels = self.labels_of(node, "prefLabel") or self.graph.objects(node, RDFS.label)
+        # Reading every label is worth it only if somebody has done so already.
+        at_hand = self.preferred.get(node) if "preferred" in vars(self) else None
+        labels = at_hand or self.labels_of(node, "prefLabel") or self.graph.objects(node, RDFS.label)
         labels = labels or self.graph.objects(node, DCTERMS.title)
         order = [language, "en", None]
         best = min(
@@ -100,6 +113,15 @@ class Concepts:
     def texts(self, label: Term) -> list[Term]:
         """A plain label itself, or a SKOS-XL label's literal forms."""
         return [label] if isinstance(label, Literal) else self.graph.objects(label, SKOSXL.literalForm)
+
+    @cached_property
+    def preferred(self) -> dict[Term, list[Literal]]:
+        """Every concept that has a preferred label, with those labels."""
+        labels = defaultdict(list)
+        for concept, label, preferred in (fit for fits in self._labels.values() for fit in fits):
+            if preferred:
+                labels[concept].append(label)
+        return dict(labels)
 
     @cached_property
     def deprecated(self) -> set[Term]:

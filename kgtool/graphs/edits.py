@@ -1,7 +1,7 @@
 """What accepted proposals do to a vocabulary. Checking, reviewing and exporting all see it through here."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from pyoxigraph import Literal, NamedNode, Store, Triple
 
@@ -20,7 +20,10 @@ class Edits:
     decisions carry over to the source's next version.
     """
 
-    def __init__(self, concepts: Concepts, proposals: Sequence[Proposal]) -> None:
+    def __init__(
+        self, concepts: Concepts, proposals: Sequence[Proposal], *, without: Container[Triple] = ()
+    ) -> None:
+        """`without` are additions to pass over."""
         self._concepts, self._source = concepts, concepts.graph
         self.added: dict[Triple, list[Proposal]] = {}
         self.removed: dict[Triple, list[Proposal]] = {}
@@ -33,7 +36,7 @@ class Edits:
             for triple, removes in proposal.changes:
                 if removes:
                     self._remove(triple, [proposal])
-                elif triple.predicate != KG.noRelation:
+                elif triple.predicate != KG.noRelation and triple not in without:
                     for node, label in proposal.new_concepts.items():
                         self._new.setdefault(node, (label, proposal))
                     if triple.predicate == KG.synonym:
@@ -43,10 +46,14 @@ class Edits:
         # Last, so that a link follows its concept whichever was accepted first.
         for triple, proposal in synonyms:
             self._unite(triple.subject, triple.object, proposal)
+        #: Each concept that others became part of, with itself and those others.
+        self._groups: dict[Term, list[Term]] = {}
+        for node in self._merged_into:
+            self._groups.setdefault(kept := self.survivor(node), [kept]).append(node)
         schemes = self._schemes_of_new()
         for node, (label, proposal) in self._new.items():
             if node not in self._merged_into:
-                self._create(node, label, schemes.get(node, {concepts.main_scheme} - {None}), proposal)
+                self._create(node, label, schemes.get(node) or {concepts.main_scheme} - {None}, proposal)
         # A retraction may name a triple that only a merge or a new concept brought in.
         for proposal in proposals:
             if proposal.changes[0].removes:
@@ -101,6 +108,10 @@ class Edits:
         while concept in self._merged_into:
             concept = self._merged_into[concept]
         return concept
+
+    def aliases(self, concept: Term) -> list[Term]:
+        """The concepts and new terms that have become one with this, itself among them."""
+        return self._groups.get(self.survivor(concept), [concept])
 
     def _unite(self, first: Term, second: Term, proposal: Proposal) -> None:
         """A new term becomes an alternative label. Of two concepts that exist, the second is deprecated."""

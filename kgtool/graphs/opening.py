@@ -16,6 +16,7 @@ from kgtool.graphs.inputs import GraphInput, PathLike, is_rdflib, read_input
 from kgtool.graphs.loading import find_entry
 from kgtool.graphs.proposals import Proposal
 from kgtool.graphs.resolving import Resolver
+from kgtool.graphs.run_reader import RunReader
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import Decision, in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
@@ -125,7 +126,7 @@ class OpenGraph:
         if not self._snapshot:
             raise KgtoolError(f"There is no store to hold the run {run!r}. Name one with --store.")
         graph = self._snapshot.graph(self._snapshot.catalogue.whole_run(run))
-        return self.resolver.proposals(run, graph, self.edits.survivor)
+        return self.resolver.proposals(RunReader(run, graph, whole=True), self.edits.aliases)
 
     def run_graph(self, run: str) -> Graph | None:
         """The graph of a run, if the store still has it."""

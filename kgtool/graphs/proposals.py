@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal as OneOf
 
 from pyoxigraph import Literal, NamedNode, Triple
@@ -34,7 +35,10 @@ def both_directions(triple: Triple) -> list[Triple]:
 
 def canonical(triple: Triple) -> Triple:
     """One form for a link, whichever way round it was stated."""
-    return min(both_directions(triple), key=lambda form: (form.predicate in _TURNED, str(form)))
+    forms = both_directions(triple)
+    if forms[0].predicate == forms[-1].predicate:
+        return min(forms, key=str) if len(forms) > 1 else triple
+    return forms[triple.predicate in _TURNED]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +61,10 @@ class Proposal:
     obstacle: str = ""
     #: The run's own names for nodes that the target does not describe, such as a record's subjects.
     names: Mapping[NamedNode, str] = field(default_factory=dict)
+    #: The two terms as the run spelt them, where both turned out to name one concept.
+    terms: tuple[str, str] | None = None
 
-    @property
+    @cached_property
     def key(self) -> Change:
         """What a decision is kept under, so that it holds for every run that proposes the same."""
         return Change(canonical(self.changes[0].triple), self.changes[0].removes)

@@ -1,10 +1,7 @@
 """Users' SPARQL queries. Oxigraph cannot cancel one, so each runs in a process that can be killed."""
 
-import json
 import logging
 import os
-import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,9 +20,12 @@ from pyoxigraph import (
 )
 
 from kgtool.errors import InputError, KgtoolError
+from kgtool.graphs.child_process import Limits, in_child_process
 from kgtool.graphs.inputs import PathLike, to_rdflib
+from kgtool.graphs.query_worker import answer_query
 from kgtool.namespaces import PREFIXES, XSD
 from kgtool.packaged import packaged_path
+from kgtool.store.decisions import mirror_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term, plain_value
 
@@ -100,17 +100,15 @@ def query(
             log.warning("The run %s is unfinished: the query sees its predictions so far.", entry.name)
     with TemporaryDirectory(prefix="kgtool-") as scratch:
         answer = Path(scratch, "answer")
-        request = {
-            "text": _query_text(query),
-            "graphs": [os.fspath(graph) for graph in graphs],
-            "curated": curated,
-            "infer": infer,
-            "store": str(StoreFolder(store).path),
-            "answer": str(answer),
-        }
-        outcome = _run_worker(request, timeout)
+        folder = StoreFolder(store)
+        if not graphs:
+            mirror_decisions(store)
+        asked = _query_text(query), [os.fspath(graph) for graph in graphs], curated, infer
+        is_graph = in_child_process(
+            answer_query, *asked, str(folder.path), answer, limits=Limits(timeout), job="The query"
+        )
         with answer.open("rb") as file:
-            if outcome == "triples":
+            if is_graph:
                 return _graph_result([quad.triple for quad in parse(file, RdfFormat.N_TRIPLES)])
             results = parse_query_results(file, QueryResultsFormat.JSON)
             if isinstance(results, QueryBoolean):
@@ -159,27 +157,3 @@ def _query_text(query: PathLike) -> str:
             f"{text!r} is not a query, a file, or one of these: {', '.join(packaged_queries())}."
         )
     return text
-
-
-def _run_worker(request: dict[str, object], timeout: float | None) -> str:
-    command = [sys.executable, "-P", "-m", "kgtool.graphs.query_worker"]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as worker:
-        assert worker.stdin and worker.stdout
-        try:
-            # The pipe stays open: the worker ends when it closes, even if this process is killed.
-            worker.stdin.write(json.dumps(request).encode() + b"\n")
-            worker.stdin.flush()
-            if timeout is not None:
-                worker.wait(timeout)
-            reply = worker.stdout.read()
-        except subprocess.TimeoutExpired:
-            raise KgtoolError(f"The query was stopped after {timeout:g} seconds.") from None
-        finally:
-            worker.kill()
-    if not reply:
-        raise KgtoolError("The query's process ended without an answer. It may have run out of memory.")
-    outcome = json.loads(reply)
-    if "error" in outcome:
-        raise KgtoolError(outcome["error"])
-    return str(outcome["kind"])

@@ -9,9 +9,11 @@ from typing import IO
 from pyoxigraph import RdfFormat, parse
 
 from kgtool.errors import InputError, StoreError
-from kgtool.store.catalogue import DECISIONS, FILE_NAME, Catalogue, Entry, check_name
+from kgtool.store.catalogue import FILE_NAME, Catalogue, Entry, check_name
+from kgtool.store.decisions import mirror_into
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Graph
+
+_DECISIONS = "decisions.jsonl"
 
 
 def is_backup(path: Path) -> bool:
@@ -24,9 +26,10 @@ def write_backup(store: StoreFolder, file: IO[bytes]) -> list[Entry]:
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         archive.writestr(FILE_NAME, snapshot.catalogue.to_json())
-        for number, graph in enumerate(snapshot.graphs()):
+        archive.writestr(_DECISIONS, snapshot.journal.read(0, snapshot.journal_size))
+        for number, entry in enumerate(snapshot.catalogue.entries.values()):
             with archive.open(f"graphs/{number}.nt", "w", force_zip64=True) as member:
-                snapshot.database.dump(member, RdfFormat.N_TRIPLES, from_graph=graph)
+                snapshot.database.dump(member, RdfFormat.N_TRIPLES, from_graph=entry.graph)
         for path in sorted(snapshot.files.rglob("*")):
             if path.is_file():
                 archive.write(path, path.relative_to(snapshot.folder), zipfile.ZIP_STORED)
@@ -40,17 +43,19 @@ def read_backup(store: StoreFolder, path: Path, *, replace: bool) -> list[Entry]
             for name in entries:
                 check_name(name)
             with store.write() as draft:
-                if not replace and (draft.catalogue.entries or Graph(draft.database, DECISIONS).has()):
+                if not replace and (draft.catalogue.entries or draft.journal_size):
                     raise StoreError(
                         f"The store {store.path} is not empty. "
                         "Restore into a new one with --store, or discard what it holds with --replace."
                     )
                 draft.clear()
                 draft.catalogue.entries.update(entries)
-                for number, graph in enumerate(draft.graphs()):
+                for number, entry in enumerate(entries.values()):
                     with archive.open(f"graphs/{number}.nt") as member:
                         triples = (quad.triple for quad in parse(member, RdfFormat.N_TRIPLES))
-                        draft.add(graph, triples)
+                        draft.add(entry.graph, triples)
+                draft.journal.write(archive.read(_DECISIONS), at=0)
+                mirror_into(draft)
                 for name in archive.namelist():
                     if name.startswith("files/") and not name.endswith("/"):
                         with Path(archive.extract(name, draft.folder)).open("ab") as file:

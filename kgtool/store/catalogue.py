@@ -1,5 +1,6 @@
 """What a store holds. Replacing this one file is the commit point of every write."""
 
+import hashlib
 import json
 import os
 import re
@@ -76,11 +77,19 @@ class Entry:
     def graph(self) -> NamedNode:
         return graph_node(self.name)
 
+    @property
+    def stamp(self) -> str:
+        """Tells a run from a later one of the same name, whose numbers mean other proposals."""
+        return hashlib.sha256(f"{self.digest}{self.created}".encode()).hexdigest()[:6]
+
 
 @dataclass
 class Catalogue:
     version: int = 0
     entries: dict[str, Entry] = field(default_factory=dict)
+    #: The file that holds the decisions, and how many of its bytes this version's database also has.
+    journal: str = "decisions-000000000000.jsonl"
+    mirrored: int = 0
 
     def entry(self, name: str) -> Entry:
         if name not in self.entries:
@@ -99,7 +108,7 @@ class Catalogue:
 
     def to_json(self) -> str:
         entries = [asdict(entry) for entry in self.entries.values()]
-        return json.dumps({"format": FORMAT, "version": self.version, "entries": entries}, indent=1)
+        return json.dumps({"format": FORMAT, **vars(self), "entries": entries}, indent=1)
 
     @classmethod
     def from_json(cls, text: bytes, origin: Path) -> "Catalogue":
@@ -110,7 +119,9 @@ class Catalogue:
                     f"{origin} was written by a newer kgtool (format {data['format']}; "
                     f"this one reads up to {FORMAT}). Upgrade kgtool to open it."
                 )
-            return cls(int(data["version"]), {entry["name"]: Entry(**entry) for entry in data["entries"]})
+            entries = {entry["name"]: Entry(**entry) for entry in data["entries"]}
+            journal = Path(data.get("journal", cls.journal)).name
+            return cls(int(data["version"]), entries, journal, int(data.get("mirrored", 0)))
         except (ValueError, KeyError, TypeError) as error:
             raise StoreError(f"The catalogue of {origin} is damaged ({error}). Restore a backup.") from error
 

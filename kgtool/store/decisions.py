@@ -1,15 +1,21 @@
 """The log of review decisions. It only grows: an undo is a further entry."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
 from typing import Literal as OneOf
 
-from pyoxigraph import Literal, NamedNode, Triple
+from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, parse, serialize
 
+from kgtool.errors import KgtoolError, StoreError
 from kgtool.namespaces import KG, PROV, RDF, XSD
 from kgtool.store.catalogue import DECISIONS, GRAPHS, graph_node, now
-from kgtool.store.graph import Graph, Term
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.graph import Term
+from kgtool.store.journal import Journal
 from kgtool.store.predictions import Change, reify
 from kgtool.store.snapshots import Draft, Snapshot
 
@@ -51,41 +57,98 @@ def in_force(decisions: Sequence[Decision]) -> list[Decision]:
     return [each for each in decisions if each.action != "undo" and each.number not in undone]
 
 
+class DecisionLog:
+    """A journal's decisions in memory, which follows what other processes append."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal, self._size = journal, 0
+        #: Oldest first. A decision's number is its place here, from 1.
+        self.entries: list[Decision] = []
+        self.in_force: dict[int, Decision] = {}
+
+    def follow(self) -> None:
+        text = self.journal.read(self._size)
+        for decision in parse_decisions(text, self.journal.path):
+            self.entries.append(decision)
+            if decision.action == "undo":
+                self.in_force.pop(decision.undoes, None)
+            else:
+                self.in_force[decision.number] = decision
+        self._size += len(text)
+
+    def last_batch(self, who: str) -> list[Decision]:
+        """What is in force of a reviewer's last command."""
+        newest_first = (each for each in reversed(self.in_force.values()) if each.who == who)
+        return next((list(batch)[::-1] for _, batch in groupby(newest_first, lambda each: each.batch)), [])
+
+    def numbered(self, decisions: Iterable[Decision]) -> list[Decision]:
+        """As the next batch."""
+        first = len(self.entries) + 1
+        return [replace(each, number=number, batch=first) for number, each in enumerate(decisions, first)]
+
+    def append(self, batch: Sequence[Decision]) -> None:
+        """Durable when it returns. The journal must be locked, and followed to its end."""
+        if not batch:
+            return
+        try:
+            line = json.dumps([_to_json(each) for each in batch], ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise KgtoolError("The reviewer's name or reason is not valid Unicode text.") from None
+        self.journal.write(line + b"\n", at=self._size)
+
+
 def read_decisions(snapshot: Snapshot) -> list[Decision]:
     """The whole log, oldest first."""
-    graph = Graph(snapshot.database, DECISIONS)
-    companions: dict[Term, list[Change]] = defaultdict(list)
-    for row in graph.select("store/companions"):
-        companions[row["lead"]].append(Change.from_row(row))
-    new_concepts: dict[Term, dict[NamedNode, Literal]] = defaultdict(dict)
-    for row in graph.select("store/new-concepts"):
-        new_concepts[row["decision"]][row["concept"]] = row["label"]
-    return [
-        Decision(
-            action=row["action"].value,
-            target=row["target"].value.removeprefix(GRAPHS),
-            changes=(Change.from_row(row), *companions.get(row["lead"], ())) if row["lead"] else (),
-            new_concepts=new_concepts.get(row["decision"], {}),
-            who=row["who"].value,
-            why=row["why"].value if row["why"] else "",
-            when=row["when"].value,
-            prediction=row["prediction"].value if row["prediction"] else "",
-            undoes=int(row["undoes"].value) if row["undoes"] else 0,
-            number=int(row["number"].value),
-            batch=int(row["batch"].value),
-        )
-        for row in graph.select("store/decisions")
-    ]
+    return parse_decisions(snapshot.journal.read(0, snapshot.journal_size), snapshot.journal.path)
 
 
-def append_decisions(draft: Draft, decisions: Sequence[Decision], *, after: int) -> list[Decision]:
-    """Log decisions as one batch, numbered from `after`, the length of the log."""
-    numbered = [
-        replace(decision, number=number, batch=after + 1)
-        for number, decision in enumerate(decisions, after + 1)
-    ]
-    draft.add(DECISIONS, (triple for decision in numbered for triple in describe_decision(decision)))
-    return numbered
+def parse_decisions(text: bytes, origin: Path) -> list[Decision]:
+    try:
+        return [_from_json(each) for line in text.splitlines() for each in json.loads(line)]
+    except (ValueError, SyntaxError, KeyError, TypeError) as error:
+        raise StoreError(f"The decisions in {origin} are damaged ({error}). Restore a backup.") from error
+
+
+def mirror_decisions(store: StorePath) -> None:
+    """Bring the graph of decisions, which only queries read, up to date with the journal."""
+    folder = StoreFolder(store)
+    if is_mirror_behind(folder):
+        with folder.write() as draft:
+            mirror_into(draft)
+
+
+def is_mirror_behind(folder: StoreFolder) -> bool:
+    catalogue = folder.catalogue()
+    return bool(Journal(folder.path / catalogue.journal).read(catalogue.mirrored))
+
+
+def mirror_into(draft: Draft) -> None:
+    text = draft.journal.read(draft.catalogue.mirrored)
+    decisions = parse_decisions(text, draft.journal.path)
+    draft.add(DECISIONS, (triple for decision in decisions for triple in describe_decision(decision)))
+    draft.catalogue.mirrored += len(text)
+
+
+def _to_json(decision: Decision) -> dict[str, Any]:
+    fields = {key: value for key, value in vars(decision).items() if value}
+    introduced = fields.pop("new_concepts", {})
+    triples = [change.triple for change in fields.pop("changes", ())]
+    triples += [Triple(concept, KG.newLabel, label) for concept, label in introduced.items()]
+    # The changes come first among the triples; the labels of new concepts follow.
+    return fields | {
+        "removes": [change.removes for change in decision.changes],
+        "triples": (serialize(triples, format=RdfFormat.N_TRIPLES) or b"").decode(),
+    }
+
+
+def _from_json(fields: dict[str, Any]) -> Decision:
+    removes = fields.pop("removes")
+    triples: list[Term] = [quad.triple for quad in parse(fields.pop("triples"), RdfFormat.N_TRIPLES)]
+    return Decision(
+        changes=tuple(map(Change, triples, removes)),
+        new_concepts={each.subject: each.object for each in triples[len(removes) :]},
+        **fields,
+    )
 
 
 def describe_decision(decision: Decision) -> Iterator[Triple]:

@@ -121,8 +121,12 @@ class StoreFolder:
             yield
 
     def _sweep(self) -> None:
-        """Delete abandoned drafts, and old versions that nobody is reading."""
-        current = str(Catalogue.read(self.path).version)
+        """Delete abandoned drafts, old versions that nobody is reading, and journals that were replaced."""
+        catalogue = Catalogue.read(self.path)
+        for journal in self.path.glob("decisions-" + "[0-9a-f]" * 12 + ".jsonl"):
+            if journal.name != catalogue.journal:
+                journal.unlink()
+        current = str(catalogue.version)
         for folder in self._versions.glob("*"):
             if folder.name == current:
                 continue

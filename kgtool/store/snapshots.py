@@ -2,8 +2,10 @@
 
 import hashlib
 import shutil
+import uuid
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -12,6 +14,7 @@ from pyoxigraph import NamedNode, Quad, RdfFormat, Store, Triple, parse, seriali
 
 from kgtool.store.catalogue import DECISIONS, Catalogue, Entry
 from kgtool.store.graph import Graph
+from kgtool.store.journal import Journal
 
 # Oxigraph holds a whole call's triples in memory.
 _TRIPLES_A_CALL = 250_000
@@ -30,6 +33,12 @@ class Snapshot:
 
     def __init__(self, folder: Path, catalogue: Catalogue) -> None:
         self.folder, self.catalogue = folder, catalogue
+        #: Decisions that are logged later lie beyond this offset, and are not part of the snapshot.
+        self.journal_size = self.journal.size()
+
+    @property
+    def journal(self) -> Journal:
+        return Journal(self.folder.parents[1] / self.catalogue.journal)
 
     @cached_property
     def database(self) -> Store:
@@ -58,7 +67,8 @@ class Draft(Snapshot):
     """The next version. Nobody sees it before it is committed, and a failure discards it."""
 
     def __init__(self, folder: Path, current: Snapshot) -> None:
-        super().__init__(folder, Catalogue(current.catalogue.version + 1, dict(current.catalogue.entries)))
+        earlier = current.catalogue
+        super().__init__(folder, replace(earlier, version=earlier.version + 1, entries=dict(earlier.entries)))
         self._databases = 0
         folder.mkdir(parents=True)
         if current.catalogue.version:
@@ -108,7 +118,9 @@ class Draft(Snapshot):
         self.database.remove_graph(entry.graph)
 
     def clear(self) -> None:
+        """Discard everything. The journal gets a new name, so that the commit discards the decisions too."""
         self.catalogue.entries.clear()
+        self.catalogue.journal, self.catalogue.mirrored = f"decisions-{uuid.uuid4().hex[:12]}.jsonl", 0
         shutil.rmtree(self.files)
         self.files.mkdir()
         self._start_database()

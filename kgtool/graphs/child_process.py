@@ -1,0 +1,114 @@
+"""Calling a function in a process of its own, which can be killed, and whose memory comes back."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import IO, Any, TypeVar
+
+from kgtool.errors import KgtoolError
+
+Result = TypeVar("Result")
+
+_WATCH_SECONDS = 0.05
+
+
+class LimitError(KgtoolError):
+    """A job was stopped because it took too long, or grew too large."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float | None = None
+    memory_bytes: int | None = None
+    #: Whether every other process comes first.
+    yielding: bool = False
+
+
+def in_child_process(
+    function: Callable[..., Result], *arguments: object, limits: Limits | None = None, job: str = "The job"
+) -> Result:
+    """The function, its arguments and its result must pickle. The child never outlives this process."""
+    limits = limits or Limits()
+    # Not multiprocessing, which would import the caller's main module again.
+    command = [sys.executable, "-P", "-m", __name__]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as child:
+        assert child.stdin and child.stdout
+        try:
+            # The pipe stays open: the child ends when it closes.
+            pickle.dump((function, arguments, limits.yielding), child.stdin)
+            child.stdin.flush()
+            reply = _await(child.stdout, child.pid, limits, job)
+        finally:
+            child.kill()
+    if reply is None:
+        raise LimitError(f"{job}'s process ended without an answer. It may have run out of memory.")
+    error, result = reply
+    if error:
+        raise (LimitError if result else KgtoolError)(error)
+    return result  # type: ignore[no-any-return]
+
+
+def _await(pipe: IO[bytes], pid: int, limits: Limits, job: str) -> Any:
+    def receive() -> None:
+        try:
+            reply.set_result(pickle.load(pipe))
+        except Exception:  # The child ended before it had answered.
+            reply.set_result(None)
+
+    reply: Future[Any] = Future()
+    # A daemon, so that a server which is told to stop does not wait for its queries.
+    threading.Thread(target=receive, daemon=True).start()
+    started = time.monotonic()
+    while not wait([reply], _WATCH_SECONDS).done:
+        if limits.seconds is not None and time.monotonic() - started > limits.seconds:
+            raise LimitError(f"{job} was stopped after {limits.seconds:g} seconds.")
+        if limits.memory_bytes is not None and _memory(pid) > limits.memory_bytes:
+            raise LimitError(f"{job} was stopped at {limits.memory_bytes / 2**20:,.0f} MiB of memory.")
+    return reply.result()
+
+
+def _memory(pid: int) -> int:
+    import psutil
+
+    try:
+        return int(psutil.Process(pid).memory_info().rss)
+    except psutil.Error:
+        return 0
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+def _answer() -> None:
+    # Ctrl-C reaches the parent too, which kills this process.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    function, arguments, yielding = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if yielding and hasattr(os, "nice"):
+        os.nice(19)
+    reply: tuple[str, object]
+    try:
+        reply = "", function(*arguments)
+    except (KgtoolError, OSError) as error:
+        reply = str(error)[:2000], isinstance(error, LimitError)
+    pickle.dump(reply, replies)
+    replies.flush()
+
+
+if __name__ == "__main__":
+    # By its own name, so that this module's classes are those that the function imports.
+    from kgtool.graphs import child_process
+
+    child_process._answer()

@@ -1,0 +1,131 @@
+"""Queries from strangers: within limits, in the format that they ask for, and with no way to the network."""
+
+import io
+import re
+import secrets
+import string
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat, Store
+
+from kgtool.errors import KgtoolError
+from kgtool.graphs.child_process import LimitError, Limits, in_child_process
+from kgtool.namespaces import PREFIXES
+from kgtool.store.catalogue import GRAPHS
+from kgtool.store.decisions import is_mirror_behind, mirror_decisions
+from kgtool.store.folder import StoreFolder
+
+QUERY_PREFIXES = PREFIXES | {"graph": GRAPHS}
+
+#: By media type. The first of each is the default.
+TABLE_FORMATS = {
+    "application/sparql-results+json": QueryResultsFormat.JSON,
+    "application/sparql-results+xml": QueryResultsFormat.XML,
+    "text/csv": QueryResultsFormat.CSV,
+    "text/tab-separated-values": QueryResultsFormat.TSV,
+    "application/json": QueryResultsFormat.JSON,
+    "application/xml": QueryResultsFormat.XML,
+}
+GRAPH_FORMATS = {
+    "text/turtle": RdfFormat.TURTLE,
+    "application/n-triples": RdfFormat.N_TRIPLES,
+    "application/rdf+xml": RdfFormat.RDF_XML,
+    "application/ld+json": RdfFormat.JSON_LD,
+}
+
+
+def _any_spelling(letter: str) -> str:
+    escapes = "|".join(f"{ord(each):02x}" for each in (letter, letter.upper()))
+    return rf"({letter}|\\u00(?:{escapes})|\\U000000(?:{escapes}))"
+
+
+_SERVICE = re.compile("".join(map(_any_spelling, "service")), re.IGNORECASE | re.ASCII)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    text: str
+    #: IRIs. If either is given, they are the whole dataset.
+    default_graphs: Sequence[str] = ()
+    named_graphs: Sequence[str] = ()
+    #: The media types for a table or a truth value, and for a graph.
+    table_type: str = next(iter(TABLE_FORMATS))
+    graph_type: str = next(iter(GRAPH_FORMATS))
+
+
+def answer(question: Question, folder: StoreFolder, limits: Limits, most_bytes: int) -> tuple[str, bytes]:
+    """The media type and the whole result. Past a limit it raises `LimitError`: nothing is cut short."""
+    if is_mirror_behind(folder):
+        in_child_process(mirror_decisions, str(folder.path))
+    return in_child_process(_answer, question, str(folder.path), most_bytes, limits=limits, job="The query")
+
+
+def refuse_service(text: str) -> None:
+    """Oxigraph cannot switch SERVICE off, nor show what it parsed. So its own parser is asked another way.
+
+    Wherever the letters of that word occur, they are replaced by others that the sender cannot know. In a
+    string, comment, IRI or name, the query then parses as before. As the keyword, it cannot.
+    """
+    if not _SERVICE.search(text):
+        return None
+    letters = [secrets.choice(string.ascii_lowercase) for _ in "service"]
+
+    def renamed(word: re.Match[str]) -> str:
+        found = (chr(int(each[2:], 16)) if len(each) > 1 else each for each in word.groups())
+        return "".join(new.upper() if old.isupper() else new for old, new in zip(found, letters, strict=True))
+
+    disarmed = _SERVICE.sub(renamed, text)
+    if _SERVICE.search(disarmed):
+        return refuse_service(text)
+    try:
+        Store().query(disarmed, prefixes=QUERY_PREFIXES)
+    except SyntaxError as error:
+        raise KgtoolError(
+            f"The query uses SERVICE, which is not allowed here, or is not valid: {_brief(error)}"
+        ) from None
+
+
+@contextmanager
+def explaining_failures() -> Iterator[None]:
+    try:
+        yield
+    except SyntaxError as error:
+        raise KgtoolError(f"Not a valid SELECT, ASK, CONSTRUCT or DESCRIBE query: {_brief(error)}") from None
+    except (RuntimeError, ValueError) as error:
+        raise KgtoolError(str(error)) from None
+
+
+class _Bounded(io.BytesIO):
+    def __init__(self, most_bytes: int) -> None:
+        super().__init__()
+        self._most_bytes = most_bytes
+
+    def write(self, data: Any) -> int:
+        if self.tell() + len(data) > self._most_bytes:
+            raise LimitError(
+                f"The result is over {self._most_bytes / 2**20:g} MiB. Ask for less, with LIMIT."
+            )
+        return super().write(data)
+
+
+def _answer(question: Question, store: str, most_bytes: int) -> tuple[str, bytes]:
+    with explaining_failures(), StoreFolder(store).read() as snapshot:
+        refuse_service(question.text)
+        dataset: dict[str, Any] = {}
+        if question.default_graphs or question.named_graphs:
+            dataset["default_graph"] = [NamedNode(iri) for iri in dict.fromkeys(question.default_graphs)]
+            dataset["named_graphs"] = [NamedNode(iri) for iri in dict.fromkeys(question.named_graphs)]
+        results = snapshot.database.query(question.text, prefixes=QUERY_PREFIXES, **dataset)
+        output = _Bounded(most_bytes)
+        if isinstance(results, QueryTriples):
+            results.serialize(output, GRAPH_FORMATS[question.graph_type])
+            return question.graph_type, output.getvalue()
+        results.serialize(output, TABLE_FORMATS[question.table_type])
+        return question.table_type, output.getvalue()
+
+
+def _brief(error: SyntaxError) -> str:
+    return str(error)[:300]

@@ -1,0 +1,69 @@
+"""The file that holds the log of decisions: one line of JSON for each command, and only ever appended to.
+
+Oxigraph's copy of the log is for queries alone. A decision is therefore one small write, which never waits
+for a command that is loading a source or committing a run.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import portalocker
+
+from kgtool.errors import StoreError
+
+_LOCK = "kgtool-decisions.lock"
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def size(self) -> int:
+        try:
+            return self.path.stat().st_size
+        except FileNotFoundError:
+            return 0
+
+    def read(self, start: int = 0, end: int | None = None) -> bytes:
+        """The whole lines between two offsets. A line without its end was never acknowledged."""
+        end = self.size() if end is None else end
+        if end <= start:
+            return b""
+        with self.path.open("rb") as file:
+            file.seek(start)
+            text = file.read(end - start)
+        return text[: text.rfind(b"\n") + 1]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Nobody else appends during the block."""
+        try:
+            with self.path.with_name(_LOCK).open("ab") as lock:
+                portalocker.lock(lock, portalocker.LOCK_EX)
+                yield
+        except OSError as error:
+            raise StoreError(
+                f"Could not write to the store {self.path.parent}, which is unchanged: {error}"
+            ) from error
+
+    def write(self, lines: bytes, *, at: int) -> None:
+        """Put lines on the disk, or nothing. `at` is the end of the last whole line."""
+        with self.path.open("ab", buffering=0) as file:
+            file.truncate(at)
+            try:
+                rest = memoryview(lines)
+                while rest:
+                    rest = rest[file.write(rest) :]
+                os.fsync(file.fileno())
+            except OSError:
+                file.truncate(at)
+                raise
+        if not at and os.name == "posix":
+            # A new file is only as durable as its name.
+            folder = os.open(self.path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
