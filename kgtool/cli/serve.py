@@ -9,7 +9,25 @@ from kgtool.cli.options import store_option
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N")
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Any but loopback needs $KGTOOL_TOKEN.",
+)
+@click.option(
+    "--llm", metavar="SPEC", help="The language model for /api/pairs.  [default: the built-in model]"
+)
+@click.option(
+    "--query-timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=30,
+    show_default=True,
+    metavar="SECONDS",
+)
+@click.option("--who", metavar="NAME", help="[default: $KGTOOL_REVIEWER, else your login]")
 @store_option
 def serve(**options: Any) -> None:
     """Serve the review pages, a SPARQL endpoint and the store's models.

@@ -1,0 +1,151 @@
+"""The part of Annif's REST API that suggests subjects. Each stored subject model is a project."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, ValidationError
+
+from kgtool.formats.records.record import Record
+from kgtool.store.catalogue import Entry
+from kgtool.version import __version__
+from kgtool.web.service import Served, Service
+
+if TYPE_CHECKING:
+    from kgtool.subjects.model import SubjectModel
+
+router = APIRouter(prefix="/v1", tags=["Subjects, as Annif suggests them"])
+
+_FIELDS = ("title", "language", "type")
+
+
+class Options(BaseModel):
+    limit: int = Field(10, ge=0, description="The most subjects to give for a text.")
+    threshold: float = Field(0, ge=0, le=1, description="The lowest score to give.")
+    language: str = Field("", description="The language of the labels.")
+
+
+class Text(Options):
+    text: str
+    metadata_title: str = ""
+    metadata_language: str = ""
+    metadata_type: str = ""
+
+
+_FORM_BODY = {"content": {"application/x-www-form-urlencoded": {"schema": Text.model_json_schema()}}}
+
+
+class Document(BaseModel):
+    text: str
+    document_id: str | None = None
+    metadata: dict[str, str] = Field({}, description="`title`, `language` and `type` are read.")
+
+
+class Documents(BaseModel):
+    documents: list[Document] = Field(max_length=32)
+
+
+class Subject(BaseModel):
+    uri: str
+    label: str
+    notation: None = None
+    score: float
+
+
+class Suggestions(BaseModel):
+    results: list[Subject]
+
+
+class DocumentSuggestions(Suggestions):
+    document_id: str | None
+
+
+@router.get("/")
+async def information() -> dict[str, str]:
+    """Name the server and its version."""
+    return {"title": "Annif REST API of kgtool", "version": __version__}
+
+
+@router.get("/projects")
+async def list_projects(service: Served) -> dict[str, list[dict[str, Any]]]:
+    """List the store's subject models."""
+    entries = service.folder.catalogue().entries.values()
+    return {
+        "projects": [_project(each) for each in entries if (each.kind, each.content) == ("model", "subjects")]
+    }
+
+
+@router.get("/projects/{project_id}")
+async def show_project(project_id: str, service: Served) -> dict[str, Any]:
+    """Describe one subject model."""
+    return _project(service.entry(project_id, "model", "subjects"))
+
+
+@router.post("/projects/{project_id}/suggest", openapi_extra={"requestBody": _FORM_BODY})
+async def suggest(project_id: str, request: Request, service: Served) -> Suggestions:
+    """Suggest subjects for a text, best first."""
+    # Not FastAPI's `Form`, which takes an empty text for a missing one.
+    fields = parse_qsl((await request.body()).decode(), keep_blank_values=True)
+    try:
+        form = Text.model_validate(dict(fields))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+    record = Record(form.metadata_title, form.text, form.metadata_language, form.metadata_type)
+    [results] = await _suggested(service, project_id, [record], form)
+    return Suggestions(results=results)
+
+
+@router.post("/projects/{project_id}/suggest-batch")
+async def suggest_batch(
+    project_id: str, batch: Documents, options: Annotated[Options, Query()], service: Served
+) -> list[DocumentSuggestions]:
+    """Suggest subjects for up to 32 texts."""
+    records = [
+        Record(abstract=each.text, **{field: each.metadata.get(field, "") for field in _FIELDS})  # type: ignore[arg-type]
+        for each in batch.documents
+    ]
+    found = await _suggested(service, project_id, records, options)
+    return [
+        DocumentSuggestions(document_id=document.document_id, results=results)
+        for document, results in zip(batch.documents, found, strict=True)
+    ]
+
+
+async def _suggested(service: Service, project: str, records: list[Record], options: Options) -> Any:
+    model = service.models.subjects(service.entry(project, "model", "subjects"))
+    for record in records:
+        # Half a character would fail the other requests of its batch.
+        f"{record.title}{record.abstract}{record.language}{record.type}".encode()
+    return await model.ask(_suggest, records, (options.limit, options.threshold, options.language))
+
+
+def _suggest(
+    model: "SubjectModel", records: Sequence[Record], options: tuple[int, float, str]
+) -> list[list[Subject]]:
+    limit, threshold, language = options
+    if language and language not in model.lexicon.subjects.labels:
+        raise HTTPException(400, f"The vocabulary has no labels in the language {language!r}.")
+    if not (limit and records):
+        return [[] for _ in records]
+    return [
+        [Subject(uri=iri, label=label, score=score) for iri, label, score, _ in result.suggestions]
+        for result in model.suggest(records, limit=limit, threshold=threshold, language=language)
+    ]
+
+
+def _project(model: Entry) -> dict[str, Any]:
+    languages = [tag for tag in model.provenance.get("stemmers", "").split(", ") if tag] or ["und"]
+    vocabulary = model.provenance.get("vocabulary") or model.name
+    return {
+        "project_id": model.name,
+        "name": model.name,
+        "language": languages[0],
+        "backend": {"backend_id": f"kgtool-{model.provenance.get('profile', '')}"},
+        "vocab": {"vocab_id": vocabulary, "size": None, "loaded": True},
+        "vocab_language": None,
+        "is_trained": True,
+        "modification_time": model.created,
+        "metadata_fields": list(_FIELDS),
+    }

@@ -1,0 +1,44 @@
+"""The server's addresses, put together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.staticfiles import StaticFiles
+
+from kgtool.version import __version__
+from kgtool.web import annif_api, prediction_api, review_api, run_pages, sparql, store_pages, vocabulary_pages
+from kgtool.web.gate import Gate
+from kgtool.web.problems import EXPECTED, explained, problem
+from kgtool.web.rendering import render
+from kgtool.web.service import Service
+
+
+def create_application(service: Service, token: str | None) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        service.close()
+
+    # FastAPI's own pages of documentation load their scripts from the network.
+    application = FastAPI(
+        title="kgtool", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan
+    )
+    application.state.service = service
+    for api in (annif_api, sparql, prediction_api, review_api):
+        application.include_router(api.router)
+    for pages in (store_pages, run_pages, vocabulary_pages):
+        application.include_router(pages.router, include_in_schema=False)
+    application.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    for kind in EXPECTED:
+        application.add_exception_handler(kind, _answer_failure)
+    application.add_middleware(Gate, token=token)
+    return application
+
+
+async def _answer_failure(request: Request, error: Exception) -> Response:
+    status, detail = explained(error)
+    if request.headers.get("sec-fetch-dest") == "document":
+        return render(request, "failure.html", status=status, detail=detail)
+    return problem(status, detail)

@@ -1,0 +1,127 @@
+"""Models that stay in memory, until the store has a newer one."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from anyio import to_thread
+
+from kgtool.namespaces import KG, OWL
+from kgtool.store.catalogue import Entry
+from kgtool.store.decisions import DecisionLog
+from kgtool.store.folder import StoreFolder
+from kgtool.store.journal import Journal
+
+if TYPE_CHECKING:
+    from kgtool.mentions import Extractor
+    from kgtool.relations.verdicts import PairClassifier
+    from kgtool.subjects.model import SubjectModel
+
+Model = TypeVar("Model")
+
+_LARGEST_BATCH = 200
+
+
+class Loaded(Generic[Model]):
+    """One model. Requests that arrive while it works are answered together, which costs far less."""
+
+    def __init__(self, opening: Callable[[], Model]) -> None:
+        self._opening, self._model = opening, None
+        self._lock = threading.Lock()
+        self._waiting: list[tuple[Callable[..., Any], Hashable, Sequence[Any], asyncio.Future[Any]]] = []
+        self._worker: asyncio.Task[None] | None = None
+
+    async def ask(
+        self, work: Callable[..., Sequence[Any]], items: Sequence[Any], options: Hashable = None
+    ) -> Any:
+        """`work(model, items, options)` gives one result for each item, whichever others are beside it."""
+        answer = asyncio.get_running_loop().create_future()
+        self._waiting.append((work, options, items, answer))
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work_through())
+        return await answer
+
+    async def _work_through(self) -> None:
+        while self._waiting:
+            (work, options, *_), batch, others, size = self._waiting[0], [], [], 0
+            for each in self._waiting:
+                joins = each[:2] == (work, options) and size < _LARGEST_BATCH
+                (batch if joins else others).append(each)
+                size += len(each[2]) if joins else 0
+            self._waiting = others
+            items = [item for _, _, given, _ in batch for item in given]
+            try:
+                results = iter(await to_thread.run_sync(self._run, work, items, options))
+                for _, _, given, answer in batch:
+                    own = [next(results) for _ in given]
+                    if not answer.done():
+                        answer.set_result(own)
+            except Exception as error:  # It is raised again in each request.
+                for *_, answer in batch:
+                    if not answer.done():
+                        answer.set_exception(error)
+
+    def _run(self, work: Callable[..., Sequence[Any]], items: list[Any], options: Hashable) -> Sequence[Any]:
+        with self._lock:
+            self._model = self._model or self._opening()
+            return work(self._model, items, options)
+
+
+class LoadedModels:
+    def __init__(self, folder: StoreFolder, llm: str | None) -> None:
+        self._folder, self._llm = folder, llm
+        self._loaded: dict[Hashable, tuple[Hashable, Loaded[Any]]] = {}
+        self._log: DecisionLog | None = None
+        self._last_deprecation: dict[str, int] = {}
+
+    def subjects(self, entry: Entry) -> "Loaded[SubjectModel]":
+        def opening() -> "SubjectModel":
+            from kgtool.subjects.model_files import open_model
+
+            return open_model(entry.name, store=self._folder.path).model
+
+        vocabulary = entry.provenance.get("vocabulary")
+        return self._keep(entry.name, (entry.digest, vocabulary and self._deprecations(vocabulary)), opening)
+
+    def pairs(self, entry: Entry | None, language: str) -> "Loaded[PairClassifier]":
+        from kgtool.relations.strategies import open_classifier
+        from kgtool.relations.trained import built_in_model
+
+        def opening() -> "PairClassifier":
+            if entry:
+                return open_classifier(model=entry.name, store=self._folder.path)
+            return open_classifier(llm=self._llm, language=language, store=self._folder.path)
+
+        default = ("pairs", self._llm or built_in_model(language))
+        return self._keep(entry.name if entry else default, entry and entry.digest, opening)
+
+    def mentions(self, entry: Entry | None) -> "Loaded[Extractor]":
+        def opening() -> "Extractor":
+            from kgtool.mentions import Settings
+
+            return Settings(model=entry.name if entry else None, store=self._folder.path).open()
+
+        return self._keep(entry.name if entry else ("mentions",), entry and entry.digest, opening)
+
+    def _keep(self, key: Hashable, version: Hashable, opening: Callable[[], Model]) -> Loaded[Model]:
+        if key not in self._loaded or self._loaded[key][0] != version:
+            self._loaded[key] = version, Loaded(opening)
+        return self._loaded[key][1]
+
+    def _deprecations(self, vocabulary: str) -> Hashable:
+        """Changes whenever a stored vocabulary may deprecate other concepts, which must not be suggested."""
+        catalogue = self._folder.catalogue()
+        if self._log is None or self._log.journal.path.name != catalogue.journal:
+            self._log, self._last_deprecation = (
+                DecisionLog(Journal(self._folder.path / catalogue.journal)),
+                {},
+            )
+        entries, known = self._log.entries, len(self._log.entries)
+        self._log.follow()
+        for decision in entries[known:]:
+            changes = entries[decision.undoes - 1].changes if decision.undoes else decision.changes
+            if changes[0].triple.predicate in (KG.synonym, OWL.deprecated):
+                self._last_deprecation[decision.target] = decision.number
+        entry = catalogue.entries.get(vocabulary)
+        return entry and entry.digest, catalogue.journal, self._last_deprecation.get(vocabulary)

@@ -1,0 +1,40 @@
+"""Failures as RFC 9457 problem details, which is also the form that Annif's clients expect."""
+
+from http import HTTPStatus
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+
+from kgtool.curation.deciding import OvertakenError
+from kgtool.curation.integrity import IntegrityError
+from kgtool.errors import KgtoolError
+from kgtool.graphs.child_process import LimitError
+
+EXPECTED = (HTTPException, RequestValidationError, KgtoolError, UnicodeError)
+
+
+def problem(status: int, detail: str) -> JSONResponse:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    challenge = {"WWW-Authenticate": 'Basic realm="kgtool", charset="UTF-8"'} if status == 401 else None
+    return JSONResponse(body, status, challenge, "application/problem+json")
+
+
+def explained(error: Exception) -> tuple[int, str]:
+    """The status and message for one of the `EXPECTED` errors."""
+    match error:
+        case HTTPException():
+            status, detail = error.status_code, error.detail
+        case RequestValidationError():
+            faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
+            status, detail = 400, "; ".join(faults)
+        case IntegrityError() | OvertakenError():
+            status, detail = 409, str(error)
+        case LimitError():
+            status, detail = 503, str(error)
+        case UnicodeError():
+            status, detail = 400, "The request is not valid UTF-8 text."
+        case _:
+            status, detail = 400, str(error)
+    # JSON can spell half a character, and a message may quote it.
+    return status, detail.encode(errors="replace").decode()

@@ -1,0 +1,138 @@
+"""Listing proposals and deciding on them, as JSON. The review page decides through here too."""
+
+import gc
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request
+from pydantic import BaseModel, BeforeValidator, Field
+
+from kgtool.curation.browsing import node_from
+from kgtool.curation.deciding import Outcome, decide_run, undo_decisions
+from kgtool.curation.listing import ProposalRow, proposal_row
+from kgtool.curation.queue import Selection
+from kgtool.graphs.proposals import Status
+from kgtool.web.service import Served, Service
+
+router = APIRouter(prefix="/api", tags=["Review"])
+
+_MANY_DECISIONS = 1000
+
+Score = Annotated[float, Field(ge=0, le=1)]
+Number = Annotated[int, Field(ge=1, lt=2**53)]
+# A form sends its empty fields too.
+_OPTIONAL = BeforeValidator(lambda value: None if value == "" else value)
+
+
+class Filters(BaseModel):
+    status: Status | Literal["all"] = "pending"
+    above: Annotated[Score | None, _OPTIONAL] = Field(
+        None, description="Only those that score at least this."
+    )
+    below: Annotated[Score | None, _OPTIONAL] = Field(None, description="Only those that score less.")
+    relation: str = Field("", description="Only those with this property's IRI.")
+    about: str = Field("", description="Only those that name this IRI.")
+    number: Annotated[Number | None, _OPTIONAL] = Field(None, description="Only this one.")
+    order: Literal["highest", "lowest", "input"] = "highest"
+    after: Number | None = Field(None, description="The last proposal of the previous page.")
+    before: Number | None = Field(None, description="The first proposal of the next page.")
+    size: int = Field(50, ge=1, le=500)
+
+    def selection(self) -> Selection:
+        return Selection(
+            status=self.status,
+            above=self.above,
+            below=self.below,
+            predicate=node_from(self.relation) if self.relation else None,
+            about=node_from(self.about) if self.about else None,
+            numbers=[self.number] if self.number else None,
+            order=self.order,
+        )
+
+
+class Listing(BaseModel):
+    proposals: list[ProposalRow]
+    total: int = Field(description="How many proposals pass the filters.")
+    offset: int
+    counts: dict[Status, int]
+    stamp: str
+
+
+class Signed(BaseModel):
+    who: str = Field("", max_length=200)
+    why: str = Field("", max_length=2000)
+
+
+class Deciding(Signed):
+    action: Literal["accept", "reject"]
+    numbers: list[Number] = []
+    threshold: Score | None = Field(None, description="Accepts from this score on, or rejects below it.")
+    skip_conflicts: bool = False
+    seen_as: Status | None = Field(None, description="Refuse if somebody has decided otherwise since.")
+    stamp: str | None = Field(None, description="Refuse if this is no longer the run that was listed.")
+
+
+class Undoing(Signed):
+    decisions: list[Number] = Field([], description="Numbers in the log. By default, your last batch.")
+    batch: Number | None = None
+
+
+class Logged(BaseModel):
+    decided: int
+    batch: int | None = Field(description="The log's number for the first of the decisions.")
+    skipped: dict[int, str] = Field(description="The proposals that stay pending, with the reason.")
+
+
+class Decided(Logged):
+    counts: dict[Status, int]
+
+
+@router.get("/runs/{run}/proposals")
+def list_proposals(run: str, filters: Annotated[Filters, Query()], service: Served) -> Listing:
+    """List a page of a run's proposals."""
+    with service.reading(run) as desk:
+        opened, queue = desk.run(run), desk.queue(run)
+        page = queue.page(filters.selection(), filters.size, after=filters.after, before=filters.before)
+        rows = [proposal_row(each, opened) for each in opened.proposals(page.numbers)]
+        return Listing(
+            proposals=rows,
+            total=page.total,
+            offset=page.offset,
+            counts=queue.counts(),
+            stamp=opened.entry.stamp,
+        )
+
+
+@router.get("/runs/{run}/due")
+def count_due(run: str, action: Literal["accept", "reject"], threshold: Score, service: Served) -> int:
+    """Count the pending proposals that a threshold would decide."""
+    with service.reading(run) as desk:
+        return len(desk.queue(run).due(action, threshold))
+
+
+@router.post("/runs/{run}/decisions")
+def decide(run: str, asked: Deciding, request: Request, service: Served) -> Decided:
+    """Accept or reject proposals. They are on the disk when the answer comes; with status 409, none is."""
+    service.prepare(run, "run")
+    options = asked.model_dump() | {"who": _reviewer(asked, request, service)}
+    outcome = decide_run(service.desk, run, **options)
+    with service.desk.reading():
+        counts = service.desk.queue(run).counts()
+    if len(outcome.decisions) > _MANY_DECISIONS:
+        gc.freeze()
+    return Decided(**dict(_logged(outcome)), counts=counts)
+
+
+@router.post("/undo")
+def undo(asked: Undoing, request: Request, service: Served) -> Logged:
+    """Cancel decisions."""
+    who = _reviewer(asked, request, service)
+    return _logged(undo_decisions(service.desk, asked.decisions, batch=asked.batch, who=who, why=asked.why))
+
+
+def _reviewer(asked: Signed, request: Request, service: Service) -> str:
+    return asked.who.strip() or getattr(request.state, "user", "") or service.who
+
+
+def _logged(outcome: Outcome) -> Logged:
+    batch = outcome.decisions[0].batch if outcome.decisions else None
+    return Logged(decided=len(outcome.decisions), batch=batch, skipped=dict(outcome.skipped))

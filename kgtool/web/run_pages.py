@@ -1,0 +1,89 @@
+"""A run's review queue, and its provenance and scores."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from kgtool.curation.browsing import Browser, node_from
+from kgtool.curation.cards import card
+from kgtool.curation.reports import THRESHOLDS, Precision, pair_precision, precision_curve, score_histogram
+from kgtool.curation.statements import relation_in_words
+from kgtool.evaluation import evaluate
+from kgtool.web.rendering import render
+from kgtool.web.review_api import Filters, list_proposals
+from kgtool.web.service import Served
+
+router = APIRouter()
+
+#: What a run of each task can be scored against.
+_GOLD = {
+    "relations": "pairs",
+    "taxonomy": "graph",
+    "extension": "graph",
+    "subjects": "records",
+    "mentions": "documents",
+}
+
+
+@router.get("/runs/{name}")
+def run_page(name: str, request: Request, service: Served, gold: str = "") -> Response:
+    run, entries = service.entry(name, "run"), service.folder.catalogue().entries
+    golds = [
+        each.name
+        for each in entries.values()
+        if (each.kind, each.content) == ("source", _GOLD.get(run.content))
+    ]
+    return render(request, "run.html", run=run, target=entries.get(run.target), golds=golds, gold=gold)
+
+
+@router.get("/runs/{name}/review")
+def review_page(
+    name: str, filters: Annotated[Filters, Query()], request: Request, service: Served
+) -> Response:
+    run, catalogue = service.entry(name, "run"), service.folder.catalogue()
+    catalogue.whole_run(name)
+    return render(request, "review.html", run=run, target=catalogue.entries.get(run.target), filters=filters)
+
+
+@router.get("/parts/runs/{name}/rows")
+def rows(name: str, filters: Annotated[Filters, Query()], request: Request, service: Served) -> Response:
+    listing = list_proposals(name, filters, service)
+    with service.reading(name) as desk:
+        opened, queue = desk.run(name), desk.queue(name)
+        relations = {each.value: relation_in_words(each) for each in queue.predicates()}
+        about = filters.about and Browser(opened.vocabulary, queue, opened.language).label(
+            node_from(filters.about)
+        )
+    return render(request, "parts/rows.html", listing=listing, relations=relations, about=about)
+
+
+@router.get("/parts/runs/{name}/proposals/{number}")
+def proposal(name: str, number: int, request: Request, service: Served) -> Response:
+    with service.reading(name) as desk:
+        run, shown = desk.run(name).entry, card(desk, name, number)
+    return render(request, "parts/card.html", run=run, card=shown)
+
+
+@router.get("/parts/runs/{name}/scores")
+def scores(name: str, request: Request, service: Served) -> Response:
+    with service.reading(name) as desk:
+        histogram, counts = score_histogram(desk.queue(name)), desk.queue(name).counts()
+    curve = precision_curve(histogram["accepted"], histogram["rejected"])
+    return render(
+        request, "parts/scores.html", histogram=histogram, counts=counts, curve=curve, steps=THRESHOLDS
+    )
+
+
+@router.get("/parts/runs/{name}/evaluation")
+async def evaluation(name: str, gold: str, request: Request, service: Served) -> Response:
+    run, store = service.entry(name, "run"), str(service.folder.path)
+    service.entry(gold, "source")
+    [scored] = await service.report(partial(evaluate, name, gold=gold, store=store))
+    if run.content == "relations":
+        curve = await service.report(pair_precision, name, gold, store)
+    else:
+        rows = (row for row in getattr(scored, "thresholds", ()) if row.suggestions)
+        curve = [Precision(row.threshold, row.suggestions, row.precision) for row in rows]
+    return render(request, "parts/evaluation.html", scored=asdict(scored), curve=curve, gold=gold)

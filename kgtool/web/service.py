@@ -1,0 +1,93 @@
+"""What a server holds between requests."""
+
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from typing import Annotated, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, HTTPException, Request
+
+from kgtool.curation.deciding import reviewer
+from kgtool.curation.desk import Desk
+from kgtool.errors import KgtoolError, StoreError
+from kgtool.graphs.child_process import Limits, in_child_process
+from kgtool.graphs.sparql_protocol import Question, answer
+from kgtool.store.catalogue import Entry
+from kgtool.store.decisions import mirror_decisions
+from kgtool.store.folder import StorePath
+from kgtool.web.loaded_models import LoadedModels
+
+Result = TypeVar("Result")
+
+QUERY_MEMORY_BYTES = 2**31
+RESULT_BYTES = 2**26
+_QUERIES_AT_ONCE = 4
+_REPORTS_AT_ONCE = 2
+
+
+class Service:
+    def __init__(
+        self, store: StorePath, *, llm: str | None = None, query_timeout: float = 30, who: str | None = None
+    ) -> None:
+        self.desk = Desk(store)
+        self.folder = self.desk.folder
+        self.models = LoadedModels(self.folder, llm)
+        self.query_limits = Limits(query_timeout, QUERY_MEMORY_BYTES, yielding=True)
+        self.result_bytes = RESULT_BYTES
+        self.who = ""
+        with suppress(KgtoolError):
+            self.who = reviewer(who)
+
+    def entry(self, name: str, kind: str, content: str | None = None) -> Entry:
+        """The only way from a name in a request to the library, where a name might also be a file's."""
+        entry = self.folder.catalogue().entries.get(name)
+        if entry is None or entry.kind != kind or content not in (None, entry.content):
+            raise HTTPException(
+                404, f"The store has no {f'{content} ' if content else ''}{kind} named {name!r}."
+            )
+        return entry
+
+    def prepare(self, name: str, kind: str) -> None:
+        self.entry(name, kind)
+        if self.desk.prepare(name):
+            # A collection that went through all that was just read would stop every request for a second.
+            gc.freeze()
+
+    @contextmanager
+    def reading(self, name: str, kind: str = "run") -> Iterator[Desk]:
+        self.prepare(name, kind)
+        with self.desk.reading():
+            yield self.desk
+
+    async def query(self, question: Question) -> tuple[str, bytes]:
+        asking = partial(answer, question, self.folder, self.query_limits, self.result_bytes)
+        return await to_thread.run_sync(asking, limiter=self._queries)
+
+    async def report(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """For a job that reads a whole graph. In this process, it would slow every reviewer."""
+        job = partial(in_child_process, function, *arguments, limits=Limits(yielding=True))
+        return await to_thread.run_sync(job, limiter=self._reports)
+
+    def close(self) -> None:
+        self.desk.close()
+        with suppress(StoreError):
+            mirror_decisions(self.folder.path)
+
+    # Each has threads of its own, so that however many wait, reviewers find a free one.
+    @cached_property
+    def _queries(self) -> CapacityLimiter:
+        return CapacityLimiter(_QUERIES_AT_ONCE)
+
+    @cached_property
+    def _reports(self) -> CapacityLimiter:
+        return CapacityLimiter(_REPORTS_AT_ONCE)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Served = Annotated[Service, Depends(_service)]

@@ -1,0 +1,128 @@
+import random
+import shutil
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+import kgtool
+from kgtool.formats.records.record import Record
+from kgtool.packaged import packaged_path
+from kgtool.web.service import Service
+from kgtool.web.serving import create_server, listen
+
+SKY = "https://example.org/sky/"
+WORDS = {
+    "Comets": "icy tail nucleus coma perihelion",
+    "Telescopes": "mirror lens aperture focal eyepiece",
+    "Planets": "orbit rocky giant moons rings",
+}
+
+
+@contextmanager
+def running(token=None, **options):
+    service = Service(None, **options)
+    with listen("127.0.0.1", 0, token) as listener:
+        server = create_server(service, token)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        while not server.started:
+            assert thread.is_alive()
+            time.sleep(0.005)
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        try:
+            with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
+                client.address, client.service = address, service
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def serve():
+    """Starts a real server on the test's store, and gives a client of it."""
+    with ExitStack() as servers:
+        yield lambda **options: servers.enter_context(running(**options))
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """Not for the session: Playwright keeps an event loop running in this thread, which others may need."""
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on the PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(chromium):
+    """Fails the test on a script's error, a breach of the content policy, or a request beyond loopback."""
+    context = chromium.new_context(viewport={"width": 1360, "height": 850})
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda request: "127.0.0.1" in request.url or faults.append(request.url))
+    yield page
+    context.close()
+    assert not faults
+
+
+@pytest.fixture
+def bystander():
+    """Another server on loopback, which notes the path of each request that it gets."""
+    requests = []
+
+    class Noting(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Noting) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield SimpleNamespace(address=f"http://127.0.0.1:{server.server_port}", requests=requests)
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def trained_store(tmp_path_factory):
+    store, chance = tmp_path_factory.mktemp("catalogue") / "store", random.Random(0)
+    kgtool.load(packaged_path("examples/sky.ttl"), name="sky", store=store)
+    records = [
+        Record(
+            " ".join(chance.sample(words.split(), 3)),
+            language="en",
+            subjects=(SKY + name,),
+            identifier=f"r{number}",
+        )
+        for number, (name, words) in enumerate(chance.choices(list(WORDS.items()), k=120))
+    ]
+    kgtool.subjects.train(records, vocab="sky", model="indexer", profile="fast", store=store)
+    return store
+
+
+@pytest.fixture
+def catalogue(trained_store, store):
+    """The store has `sky`, and a subject model `indexer` that was trained on made-up titles."""
+    shutil.copytree(trained_store, store)
+    return SimpleNamespace(
+        new=[
+            Record("An icy tail", "Its nucleus and coma.", identifier="a"),
+            Record("Mirror and lens", identifier="b"),
+        ]
+    )
