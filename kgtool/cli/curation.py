@@ -20,7 +20,11 @@ _complete_option = click.option(
 @click.command()
 @click.argument("name")
 @click.option(
-    "-o", "--output", required=True, metavar="FILE", help=".ttl, .rdf, .jsonld, .nt, .xlsx, .csv or .tsv."
+    "-o",
+    "--output",
+    required=True,
+    metavar="FILE",
+    help=".ttl, .rdf, .jsonld, .nt, .xlsx, .csv or .tsv; for mentions also .jsonl, .brat or .somd.",
 )
 @_provenance_option
 @_complete_option

@@ -12,6 +12,21 @@ def _store_or_global(context: click.Context, _: click.Parameter, value: str | No
     return value or context.find_root().params.get("store")
 
 
+def _settings(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(value) for name, value in (each.split("=") for each in given)}
+    except ValueError:
+        raise click.BadParameter("give a name and a number, as in epochs=2.") from None
+
+
+set_option = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="[STAGE.]NAME=N",
+    callback=_settings,
+    help="epochs, learning_rate, batch_size, accumulation, rank, alpha, max_length or examples.",
+)
 store_option = click.option(
     "--store",
     metavar="DIR",
@@ -22,6 +37,9 @@ language_option = click.option("--language", metavar="TAG", help="The language o
 base_option = click.option("--base", metavar="IRI", help="The start of IRIs that the input does not give.")
 context_option = click.option(
     "--context", metavar="FILE", help="A local copy of the input's JSON-LD context."
+)
+cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="Predict on the workers of this Dask scheduler."
 )
 run_option = click.option("--run", metavar="NAME", help="The run's name.  [default: generated]")
 

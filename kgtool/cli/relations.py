@@ -5,7 +5,15 @@ from typing import Any
 import click
 
 import kgtool
-from kgtool.cli.options import base_option, format_option, language_option, run_option, store_option
+from kgtool.cli.options import (
+    base_option,
+    cluster_option,
+    format_option,
+    language_option,
+    run_option,
+    set_option,
+    store_option,
+)
 from kgtool.cli.rendering import print_json, print_records, print_rows
 
 _exclude_option = click.option(
@@ -30,6 +38,7 @@ def relations() -> None:
     help="Use the LLM alone.  [default with --llm: probe; on a server, logits or two-way]",
 )
 @click.option("--encoder", metavar="SPEC", help="Where a trained model's encoder is now.")
+@cluster_option
 @run_option
 @click.option("-o", "--output", metavar="FILE", help="Write the answers to a .csv, .tsv or .xlsx file.")
 @language_option
@@ -89,6 +98,8 @@ def sample(vocab: str, form: str, **options: Any) -> None:
     metavar="SHARE",
     help="The share of siblings and related terms among a vocabulary's other pairs.  [default: 0.5]",
 )
+@click.option("--lora", is_flag=True, help="Tune the LLM on the pairs, in place of screen and probe.")
+@set_option
 @_seed_option
 @click.option("--language", metavar="TAG", help="The terms' language.  [default: the commonest, else en]")
 @format_option()

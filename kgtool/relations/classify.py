@@ -4,12 +4,16 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 from os import PathLike as AnyPath
 from pathlib import Path
 
 from pyoxigraph import Literal, Triple
 
+from kgtool.cluster import ClusterModel, on_cluster, shared_model, shared_path
 from kgtool.errors import KgtoolError
 from kgtool.formats.pairs import read_pairs
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
@@ -18,7 +22,7 @@ from kgtool.graphs.opening import is_file, open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.graphs.targets import link_terms
 from kgtool.namespaces import KG
-from kgtool.relations.strategies import PairClassifier, check_terms, open_classifier
+from kgtool.relations.strategies import PairClassifier, Verdict, check_terms, open_classifier
 from kgtool.store.catalogue import Entry, check_name, name_from
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.predictions import Prediction
@@ -57,6 +61,7 @@ def classify(
     llm: str | None = None,
     encoder: str | None = None,
     strategy: str | None = None,
+    cluster: str | None = None,
     run: str | None = None,
     output: PathLike | None = None,
     language: str | None = None,
@@ -68,6 +73,7 @@ def classify(
     `pairs` is a table, a stored pair list, or the pairs themselves; gold labels are never read. `vocab`
     only links terms to concepts, and has no effect on a score. A job that was stopped resumes.
     `model` is one that `train` made; `llm` and `encoder` then only say where its pretrained models are now.
+    `cluster` is the address of a Dask scheduler, whose workers then predict.
     """
     folder = StoreFolder(store)
     folder.check_writable()
@@ -77,18 +83,18 @@ def classify(
         check_output(output, TABLE_EXTENSIONS, inputs=[pairs, vocab])
     label, listed = open_pairs(pairs, folder)
     check_terms(listed)
-    classifier = open_classifier(
-        model=model,
-        llm=llm,
-        encoder=encoder,
-        strategy=strategy,
-        language=language,
-        store=store,
-        progress=log.info,
-    )
-    result = classify_with(
-        classifier, label, listed, vocab=vocab, run=run, language=language, base=base, store=store
-    )
+    opener = partial(open_classifier, strategy=strategy, language=language, store=folder.path.absolute())
+    with ExitStack() as stack:
+        classifier: PairClassifier | ClusterModel[PairClassifier]
+        if cluster:
+            model = shared_model(model, folder.catalogue().entries)
+            opener = partial(opener, model=model, llm=shared_path(llm), encoder=shared_path(encoder))
+            classifier = stack.enter_context(on_cluster(cluster, opener))
+        else:
+            classifier = opener(model=model, llm=llm, encoder=encoder, progress=log.info)
+        result = classify_with(
+            classifier, label, listed, vocab=vocab, run=run, language=language, base=base, store=store
+        )
     if output:
         rows = [
             (each.subject, each.object, str(each.relation or UNPARSED), each.score) for each in result.answers
@@ -98,7 +104,7 @@ def classify(
 
 
 def classify_with(
-    classifier: PairClassifier,
+    classifier: PairClassifier | ClusterModel[PairClassifier],
     label: str,
     pairs: Sequence[Pair],
     *,
@@ -127,8 +133,22 @@ def classify_with(
         parameters={**classifier.provenance, "language": target.language, "base": target.base},
     )
 
-    def predict(batch: Sequence[Pair]) -> Iterator[Prediction]:
-        for pair, verdict in zip(batch, classifier.classify(batch), strict=True):
+    distinct = list(dict.fromkeys(asked))
+    size = (
+        classifier.ask(attrgetter("batch_size"))
+        if isinstance(classifier, ClusterModel)
+        else classifier.batch_size
+    )
+
+    def verdicts_from(done: int) -> Iterator[tuple[Pair, Verdict]]:
+        if isinstance(classifier, ClusterModel):
+            yield from classifier.stream(_judged, distinct[done:], size)
+        else:
+            for start in range(done, len(distinct), size):
+                yield from _judged(classifier, distinct[start : start + size])
+
+    def predictions(batch: Sequence[tuple[Pair, Verdict]]) -> Iterator[Prediction]:
+        for pair, verdict in batch:
             first, second, relation = term_node(pair.subject), term_node(pair.object), verdict.relation
             yield Prediction(
                 relation_triple(first, second, relation) if relation else Triple(first, KG.unparsed, second),
@@ -142,9 +162,14 @@ def classify_with(
                 context=target.terms[pair.subject] + target.terms[pair.object],
             )
 
-    distinct = list(dict.fromkeys(asked))
-    entry = record_run(folder, job, distinct, predict, name=run, batch_size=classifier.batch_size)
+    entry = record_run(
+        folder, job, verdicts_from, predictions, name=run, batch_size=size, total=len(distinct)
+    )
     return Classification(entry, _stored_answers(entry, asked, folder))
+
+
+def _judged(classifier: PairClassifier, pairs: list[Pair]) -> list[tuple[Pair, Verdict]]:
+    return list(zip(pairs, classifier.classify(pairs), strict=True))
 
 
 def open_pairs(pairs: PairsInput, folder: StoreFolder) -> tuple[str, list[Pair]]:

@@ -1,0 +1,135 @@
+"""A real Dask cluster of two worker processes on loopback."""
+
+import logging
+import os
+import signal
+from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
+
+import pytest
+from distributed import Client, LocalCluster
+
+import kgtool
+from kgtool.cluster import on_cluster
+from kgtool.formats.table_writer import write_table
+from kgtool.relations.reading import packaged_pairs
+from tests.subjects.conftest import library  # noqa: F401
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=None, **settings) as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
+
+
+@pytest.fixture
+def address(client):
+    client.wait_for_workers(2)
+    return client.scheduler.address
+
+
+@contextmanager
+def killing_a_worker(client, monkeypatch):
+    """Kills a worker as a job commits for the first time, with batches still under way."""
+    victims = [min(client.run(os.getpid).values())]
+
+    class Killer(logging.Handler):
+        def emit(self, _):
+            while victims:
+                os.kill(victims.pop(), signal.SIGKILL)
+                monkeypatch.setattr("kgtool.store.runs.COMMIT_SECONDS", 5)
+
+    monkeypatch.setattr("kgtool.store.runs.COMMIT_SECONDS", 0)
+    logger = logging.getLogger("kgtool.store.runs")
+    monkeypatch.setattr(logger, "handlers", [Killer()])
+    logger.setLevel(logging.INFO)
+    yield
+    logger.setLevel(logging.NOTSET)
+    assert not victims
+
+
+def counted_model(tally):
+    with tally.open("a") as file:
+        print(os.getpid(), file=file)
+    return SimpleNamespace(provenance={"model": "doubling"})
+
+
+def own_model():
+    return SimpleNamespace(provenance={"revision": str(os.getpid())})
+
+
+def doubled(_, numbers):
+    return [2 * number for number in numbers]
+
+
+def test_each_worker_opens_the_model_once_and_the_input_streams(address, tmp_path):
+    numbers = iter(range(1000))
+    with on_cluster(address, partial(counted_model, tmp_path / "tally")) as model:
+        results = model.stream(doubled, numbers, 10)
+        assert next(results) == 0 and numbers.__length_hint__() > 900
+        assert list(results) == list(range(2, 2000, 2))
+    opened = (tmp_path / "tally").read_text().split()
+    assert len(opened) == len(set(opened)) == 2
+
+
+def test_workers_with_different_models_are_refused(address):
+    with (
+        pytest.raises(kgtool.KgtoolError, match=r"differs.*revision"),
+        on_cluster(address, own_model) as model,
+    ):
+        list(model.stream(doubled, range(1000), 10))
+
+
+def test_a_cluster_without_workers_is_left(monkeypatch):
+    monkeypatch.setattr("kgtool.cluster.SECONDS_WITHOUT_WORKERS", 0.2)
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as empty,
+        pytest.raises(kgtool.KgtoolError, match="no workers"),
+        on_cluster(empty.scheduler_address, own_model),
+    ):
+        pass
+
+
+def test_a_workers_failure_is_a_message(address, cli, tmp_path):
+    (tmp_path / "pairs.csv").write_text("subject,object\nStars,Giants\n")
+    command = ["relations", "classify", tmp_path / "pairs.csv", "--model", tmp_path, "--cluster", address]
+    assert "On a worker" in cli(*command, status=2).stderr
+
+
+def test_subjects_are_the_same_after_a_worker_dies(client, address, library, monkeypatch, tmp_path):  # noqa: F811
+    records = library.write_lines(tmp_path / "many.jsonl", library.made_up_records(2000, seed=3))
+    suggest = partial(kgtool.subjects.suggest, records, model=library.model, limit=3)
+    suggest(run="here", output=tmp_path / "here.jsonl")
+    with killing_a_worker(client, monkeypatch):
+        suggest(run="there", output=tmp_path / "there.jsonl", cluster=address)
+    assert (tmp_path / "there.jsonl").read_text() == (tmp_path / "here.jsonl").read_text()
+
+
+def test_mentions_are_the_same_after_a_worker_dies(client, address, monkeypatch, tmp_path):
+    (tmp_path / "articles").mkdir()
+    for number in range(200):
+        text = f"We asked {number} people. Data were analysed with SPSS version {number % 30}.0 (IBM)."
+        (tmp_path / "articles" / f"{number}.txt").write_text(text)
+    kgtool.mentions.extract([tmp_path / "articles"], run="here", output=tmp_path / "here.jsonl")
+    with killing_a_worker(client, monkeypatch):
+        kgtool.mentions.extract(
+            [tmp_path / "articles"], run="there", output=tmp_path / "there.jsonl", cluster=address
+        )
+    assert (tmp_path / "there.jsonl").read_text() == (tmp_path / "here.jsonl").read_text()
+    assert (tmp_path / "there.jsonl").read_text().count('"Application"') == 200
+
+
+def test_pairs_are_the_same_on_a_cluster(address, cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    rows = [(pair.subject, pair.object, str(pair.relation)) for pair in packaged_pairs()[:200]]
+    write_table(tmp_path / "pairs.csv", ["subject", "object", "relation"], rows)
+    encoder = "sentence-transformers/all-MiniLM-L6-v2"
+    kgtool.relations.train(["pairs.csv"], model="./model", encoder=encoder, probe_pairs=0)
+    for run, options in {"here": [], "there": ["--cluster", address]}.items():
+        cli("relations", "classify", "pairs.csv", "--model", "./model", "-o", f"{run}.csv", *options)
+    assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()
