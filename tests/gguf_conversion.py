@@ -6,6 +6,8 @@ from pathlib import Path
 import gguf
 from safetensors import safe_open
 
+from kgtool.models.gguf_adapter import in_rotary_order
+
 
 def convert_to_gguf(folder: Path, target: Path) -> None:
     config = json.loads((folder / "config.json").read_bytes())
@@ -46,15 +48,11 @@ def _add_tokenizer(writer, folder):
 
 def _add_weights(writer, folder, config):
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    heads = config["num_attention_heads"], config["num_key_value_heads"]
     with safe_open(folder / "model.safetensors", "pt") as checkpoint:
         for name in checkpoint.keys():  # noqa: SIM118
             weights = checkpoint.get_tensor(name).float().numpy()
-            if count := heads.get(name.split(".")[-2]):
-                # llama.cpp rotates neighbouring channels, and transformers the two halves of a head.
-                weights = (
-                    weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-                )
+            weights = in_rotary_order(weights, name.removesuffix(".weight"), *heads)
             kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
             new_name = names.get_name(name, try_suffixes=[".weight"])
             writer.add_tensor(new_name, gguf.quantize(weights, kind), raw_dtype=kind)

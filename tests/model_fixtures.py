@@ -1,5 +1,6 @@
 """Real small models for the tests: on transformers, as a GGUF file, and behind llama-server."""
 
+import json
 import os
 import shutil
 import socket
@@ -83,6 +84,28 @@ def model_cache(tmp_path_factory):
 def small_model():
     """A SPEC for transformers."""
     return SMALL_MODEL
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A folder with the small model's tokenizer and a few random weights, which trains in seconds."""
+    import torch
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    whole, _ = find_folder(SMALL_MODEL, print)
+    folder = tmp_path_factory.mktemp("tiny-model")
+    for path in whole.glob("tokenizer*.json"):
+        shutil.copy(path, folder)
+    config = json.loads((whole / "config.json").read_bytes())
+    config |= {"num_hidden_layers": 2, "hidden_size": 64, "intermediate_size": 128, "initializer_range": 0.2}
+    config |= {"num_attention_heads": 4, "num_key_value_heads": 2, "pad_token_id": None}
+    torch.manual_seed(0)
+    model = LlamaForCausalLM(LlamaConfig(**config))
+    # An adapter leaves the output layer as it is, so that has to allow sure answers already.
+    model.model.norm.weight.data *= 3
+    model.bfloat16().save_pretrained(folder)
+    (folder / "config.json").write_text(json.dumps(config))
+    return str(folder)
 
 
 @pytest.fixture(scope="session")

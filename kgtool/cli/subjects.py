@@ -2,13 +2,14 @@
 
 import gc
 from collections.abc import Sequence
+from dataclasses import fields
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import kgtool
-from kgtool.cli.options import format_option, run_option, store_option
+from kgtool.cli.options import format_option, run_option, set_option, store_option
 from kgtool.cli.rendering import print_json, print_records, print_rows
 
 if TYPE_CHECKING:
@@ -28,6 +29,13 @@ _encoder_option = click.option(
 )
 _language_option = click.option(
     "--language", metavar="TAG", help="The language of records and labels that name none."
+)
+_llm_option = click.option(
+    "--llm", metavar="SPEC", help="A GGUF file, a Hugging Face model, or http://host/v1#model."
+)
+_seed_option = click.option("--seed", default=0, show_default=True, help="Decides every random choice.")
+_synthetic_option = click.option(
+    "--synthetic", metavar="RECORDS", help="Also learn the records that `synthesize` stored."
 )
 
 
@@ -68,12 +76,29 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
 
 @subjects.command()
 @click.argument("paths", nargs=-1, required=True)
-@click.option("--model", metavar="NAME", help="A trained model.")
+@click.option("--model", metavar="NAME", help="A trained or fine-tuned model.")
 @click.option(
     "--vocab", metavar="VOCAB", help="Alone: work from its labels. With --model: its live concepts only."
 )
 @click.option("--limit", default=20, metavar="K", show_default=True, help="Subjects for each record.")
 @click.option("--threshold", default=0.0, metavar="SCORE", help="Leave out subjects that score lower.")
+@_llm_option
+@click.option("--samples", type=int, metavar="N", help="LLM: answers for each record.  [default: 20]")
+@click.option("--temperature", type=float, metavar="T", help="LLM: of sampling.  [default: 0.5; 0 for one]")
+@click.option("--seed", type=int, help="LLM: of sampling.  [default: 0]")
+@click.option("--constrain/--no-constrain", default=None, help="LLM: write only labels.  [default: on]")
+@click.option("--abstract-words", type=int, metavar="N", help="LLM: words to read.  [default: as tuned]")
+@click.option("--assistant", metavar="SPEC", help="LLM: extracts and re-ranks.  [default: the untuned one]")
+@click.option("--extract/--no-extract", default=None, help="LLM: extract terms, too.  [default: on]")
+@click.option(
+    "--min-similarity", type=float, metavar="COSINE", help="LLM: of a term and its label.  [default: 0.85]"
+)
+@click.option("--retrieve", metavar="both|title|abstract", help="LLM: what retrieval reads.  [default: both]")
+@click.option("--order", metavar="blend|steps", help="LLM: how the steps' lists join.  [default: blend]")
+@click.option(
+    "--rerank", metavar="none|all|after-sampled|retrieved", help="LLM: what is re-ranked.  [default: none]"
+)
+@click.option("--rerank-depth", type=int, metavar="N", help="LLM: subjects to re-rank.  [default: 50]")
 @_encoder_option
 @_block_option
 @_language_option
@@ -86,6 +111,9 @@ def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
 
     Example: kgtool subjects suggest new-books.xml --model library --run spring -o subjects.jsonl
     """
+    for_llm = {each.name: options.pop(each.name) for each in fields(kgtool.subjects.LlmOptions)}
+    if given := {name: value for name, value in for_llm.items() if value is not None}:
+        options["llm_options"] = kgtool.subjects.LlmOptions(**given)
     suggested = kgtool.subjects.suggest(paths, **options)
     run = suggested.run
     summary = f"Stored {run.predictions:,} suggestions for {run.items_done:,} records as the run {run.name}."
@@ -105,6 +133,58 @@ def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
             summary += f" These are the first {_RECORDS_SHOWN}; `kgtool subjects export` writes all."
     click.echo(summary, err=form != "table")
     _exit_if_skipped(suggested.skipped)
+
+
+@subjects.command()
+@click.argument("corpus", nargs=-1, required=True)
+@click.option("--vocab", required=True, metavar="VOCAB", help="The vocabulary of the subjects.")
+@click.option("--as", "name", required=True, metavar="NAME", help="The name of the new records in the store.")
+@_llm_option
+@click.option("--count", default=1000, metavar="N", show_default=True, help="Records to ask for.")
+@click.option("--rare", is_flag=True, help="Write about subjects that have fewer than five records, or none.")
+@click.option("--min-grade", default=5, metavar="1..5", show_default=True, help="Of both marks, to be kept.")
+@click.option("--abstract-words", default=150, metavar="N", show_default=True, help="The longest abstract.")
+@_seed_option
+@_language_option
+@format_option("table", "json")
+@store_option
+def synthesize(corpus: tuple[str, ...], form: str, **options: Any) -> None:
+    """Have a language model write records to train on.
+
+    Example: kgtool subjects synthesize catalogue.jsonl --vocab gnd.ttl --rare --as made-up
+    """
+    synthesis = kgtool.subjects.synthesize(corpus, **options)
+    if form == "json":
+        print_json(synthesis)
+    else:
+        print_records([synthesis], ["name", "asked", "written", "full_marks", "kept"])
+    _exit_if_skipped(synthesis.skipped)
+
+
+@subjects.command()
+@click.argument("corpus", nargs=-1, required=True)
+@click.option("--vocab", required=True, metavar="VOCAB", help="The vocabulary of the subjects.")
+@click.option("--model", required=True, metavar="NAME", help="The adapter's name in the store, or a folder.")
+@click.option("--llm", metavar="SPEC", help="The Hugging Face model or folder to tune.")
+@_synthetic_option
+@click.option("--stages", default="knowledge,supervised,dpo", metavar="LIST", show_default=True)
+@set_option
+@click.option("--abstract-words", default=200, metavar="N", show_default=True, help="Words to read of each.")
+@_seed_option
+@_language_option
+@format_option("table", "json")
+@store_option
+def finetune(corpus: tuple[str, ...], stages: str, form: str, **options: Any) -> None:
+    """Tune a language model on a vocabulary and its records, as a LoRA adapter.
+
+    Example: kgtool subjects finetune catalogue.jsonl --vocab gnd.ttl --set batch_size=8 --model tuned
+    """
+    finetuning = kgtool.subjects.finetune(corpus, stages=stages.replace(",", " ").split(), **options)
+    if finetuning.stages and form == "json":
+        print_json(finetuning)
+    elif finetuning.stages:
+        print_records(finetuning.stages, ["stage", "examples", "first_loss", "last_loss"])
+    _exit_if_skipped(finetuning.skipped)
 
 
 @subjects.command("import")

@@ -7,11 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from kgtool.errors import ModelError
+from kgtool.store.folder import StoreFolder
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 # No pickled weights and no code: loading either would run whatever the publisher put there.
 _TRANSFORMERS_FILES = ["*.json", "*.safetensors", "*.jinja", "*.model", "merges.txt"]
 ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
+ADAPTER_GGUF = "adapter.gguf"
 
 
 def find_folder(spec: str, progress: Callable[[str], None]) -> tuple[Path, str | None]:
@@ -27,6 +30,13 @@ def find_folder(spec: str, progress: Callable[[str], None]) -> tuple[Path, str |
     if not _holds_model(folder):
         raise ModelError(f"{spec} holds no complete model: it needs config.json and .safetensors weights.")
     return folder, commit
+
+
+def is_adapter(store: StoreFolder, model: str | None) -> bool:
+    """Whether a trained model, in the store or in a folder, is one that a `Tuner` made."""
+    if entry := store.catalogue().entries.get(model or ""):
+        return entry.provenance.get("profile") == "lora"
+    return model is not None and Path(model, ADAPTER_CONFIG).is_file()
 
 
 def find_gguf(spec: str, progress: Callable[[str], None]) -> Path:
@@ -54,7 +64,7 @@ def _holds_model(folder: Path) -> bool:
             return False
     else:
         weights = {"model.safetensors"}
-    alternatives = [{"config.json", *weights}, {ADAPTER_CONFIG, "adapter_model.safetensors"}]
+    alternatives = [{"config.json", *weights}, {ADAPTER_CONFIG, ADAPTER_WEIGHTS}]
     return any(all((folder / name).is_file() for name in names) for names in alternatives)
 
 

@@ -1,6 +1,7 @@
 """What kgtool asks of a language model. Calls take batches, and never read text as control tokens."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -11,6 +12,20 @@ JsonSchema = Mapping[str, Any]
 
 #: Stands for the model's last state, the one that it turns into a token.
 FINAL_LAYER = -1
+#: Stands between the labels of a reply, before a space.
+LABEL_SEPARATOR = ";"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    max_tokens: int
+    #: Replies to each prompt.
+    count: int = 1
+    #: With 0, each reply is the greedy one.
+    temperature: float = 0.0
+    seed: int = 0
+    #: If there are any, a reply lists some of these, each once. None may hold LABEL_SEPARATOR.
+    labels: tuple[str, ...] = ()
 
 
 class LanguageModel(Protocol):
@@ -32,6 +47,13 @@ class LanguageModel(Protocol):
         self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
     ) -> list[str]:
         """The greedy chat reply to each prompt: JSON that fits `schema`, if given and not cut short."""
+
+    def sample(self, prefix: str, suffixes: Sequence[str], sampling: Sampling) -> list[list[str]]:
+        """Chat replies to `prefix + suffix`, by suffix, from one reading of each prompt.
+
+        The seed and the prompt decide them, and no other suffix does. A server cannot be held to a long list
+        of labels, so check what it names.
+        """
 
 
 @runtime_checkable

@@ -1,6 +1,8 @@
 """A model behind an OpenAI-compatible server."""
 
+import json
 import re
+import zlib
 from collections.abc import Callable, Sequence
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
@@ -9,11 +11,15 @@ import httpx
 import numpy as np
 
 from kgtool.errors import ModelError
-from kgtool.models.protocol import Floats, JsonSchema, log_softmax
-from kgtool.models.server_client import KEY_VARIABLE, Refusal, ServerClient
+from kgtool.models.protocol import LABEL_SEPARATOR, Floats, JsonSchema, Sampling, log_softmax
+from kgtool.models.server_client import KEY_VARIABLE, Garbled, Refusal, ServerClient
 
 _Result = TypeVar("_Result")
 _THINKING_TOKENS = 4096
+#: The most values that OpenAI allows in a schema. Other servers take more, and become very slow.
+_MOST_LABELS = 1000
+_JSON_FRAME_TOKENS = 24
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 # Servers obey control tokens inside a message: <|im_end|>, </s>, <end_of_turn>, [INST] and the like.
 _CONTROL_TOKEN_START = re.compile(r"<(?=[^\s<>]+>)|\[(?=/?[A-Z_]+\])")
 
@@ -36,6 +42,7 @@ class ServerModel:
         self._thinks = False
         self._settings: dict[str, Any] = {"temperature": 0}
         self._length_field = "max_tokens"
+        self._most_choices = 128
         self._logprobs: dict[str, Any] = {"logprobs": True, "top_logprobs": 20}
         greeting = self._negotiate()
         self._continues = self._continues_plain_text()
@@ -67,21 +74,51 @@ class ServerModel:
     def generate(
         self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
     ) -> list[str]:
-        binding = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
-        extra: dict[str, Any] = {"response_format": binding} if schema else {}
+        return self._map(lambda prompt: self._replies(prompt, max_tokens, schema)[0], prompts)
 
-        def reply(prompt: str) -> str:
-            answer = self._ask(prompt, max_tokens + self._thinks * _THINKING_TOKENS, **extra)
-            text = str(_message(answer).get("content") or "")
-            return self._client.redact(text.rpartition("</think>")[2].strip())
+    def sample(self, prefix: str, suffixes: Sequence[str], sampling: Sampling) -> list[list[str]]:
+        bound = 0 < len(sampling.labels) <= _MOST_LABELS
+        schema = {"type": "array", "items": {"enum": sampling.labels}, "minItems": 1} if bound else None
+        # Some servers take only an object at the top of a schema.
+        whole = {"type": "object", "properties": {"labels": schema}, "required": ["labels"]}
+        room = sampling.max_tokens + bound * _JSON_FRAME_TOKENS
+        heat = {"temperature": sampling.temperature} if self._settings else {}
 
-        return self._map(reply, prompts)
+        def replies(suffix: str) -> list[str]:
+            found: list[str] = []
+            # A server may ignore `n`, or refuse more than it has slots.
+            while len(found) < sampling.count:
+                seed = zlib.crc32(f"{sampling.seed} {len(found)} {suffix}".encode()) >> 1
+                count = min(sampling.count - len(found), self._most_choices)
+                try:
+                    found += self._replies(
+                        prefix + suffix, room, schema and whole, n=count, seed=seed, **heat
+                    )[:count]
+                except Garbled:
+                    found.append("")
+                except Refusal:
+                    if count == 1:
+                        raise
+                    self._most_choices = min(self._most_choices, count // 2)
+            return [_listed_labels(reply, sampling.labels) for reply in found] if bound else found
+
+        return self._map(replies, suffixes)
+
+    def _replies(self, prompt: str, max_tokens: int, schema: JsonSchema | None, **extra: Any) -> list[str]:
+        if schema:
+            binding = {"name": "reply", "schema": schema}
+            extra["response_format"] = {"type": "json_schema", "json_schema": binding}
+        answer = self._ask(prompt, max_tokens + self._thinks * _THINKING_TOKENS, **extra)
+        texts = (str((choice.get("message") or {}).get("content") or "") for choice in answer["choices"])
+        return [self._client.redact(text.rpartition("</think>")[2].strip()) for text in texts]
 
     def _negotiate(self) -> dict[str, Any]:
         """Gives up, one by one, the parameters that the server refuses, as reasoning models do."""
         while True:
             try:
                 answer = self._ask("Say yes.", 16 + self._thinks * _THINKING_TOKENS, **self._logprobs)
+            except Garbled:
+                return {}
             except Refusal as refusal:
                 if "max_completion_tokens" in str(refusal) and self._length_field == "max_tokens":
                     self._length_field, self._thinks = "max_completion_tokens", True
@@ -147,6 +184,15 @@ def _parse(spec: str) -> tuple[httpx.URL, str]:
             "A model server is given with the model's name, as in http://localhost:8080/v1#model."
         )
     return address, name
+
+
+def _listed_labels(reply: str, labels: Sequence[str]) -> str:
+    """The labels in a JSON reply, even one that is cut short."""
+    spellings = {
+        json.dumps(label, ensure_ascii=is_ascii): label for label in labels for is_ascii in (True, False)
+    }
+    named = (spellings.get(each) for each in _JSON_STRING.findall(reply.partition("[")[2]))
+    return f"{LABEL_SEPARATOR} ".join(dict.fromkeys(filter(None, named)))
 
 
 def _defused(text: str) -> str:

@@ -24,6 +24,10 @@ class Refusal(ModelError):
     """The server understood a request and will not serve it as it stands."""
 
 
+class Garbled(ModelError):
+    """llama-server's answer when the model wrote something that is not text, such as half a character."""
+
+
 class _PassingFault(ModelError):
     def __init__(self, message: str, retry_after: str = "") -> None:
         super().__init__(message)
@@ -87,6 +91,8 @@ class ServerClient:
         if not response.is_success:
             reason = " ".join(self.redact(response.text).split())[:400]
             complaint = f"{server} answered {response.status_code}: {reason}"
+            if response.status_code == 500 and "Failed to parse input" in reason:
+                raise Garbled(complaint)
             if response.status_code in _PASSING_FAULTS:
                 raise _PassingFault(complaint, response.headers.get("Retry-After", ""))
             raise (Refusal if response.status_code in (400, 422) else ModelError)(complaint)

@@ -1,6 +1,7 @@
 """Turns the text given to `--llm` into a language model."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from kgtool.errors import ModelError
 from kgtool.models.protocol import LanguageModel
@@ -22,8 +23,13 @@ def is_server(spec: str) -> bool:
     return spec.strip().lower().startswith(("http://", "https://"))
 
 
-def open_model(spec: str | None = None, *, progress: Callable[[str], None] = lambda _: None) -> LanguageModel:
-    """Finds the model, downloading it if need be. Weights are loaded when first used."""
+def open_model(
+    spec: str | None = None, *, adapter: Path | None = None, progress: Callable[[str], None] = lambda _: None
+) -> LanguageModel:
+    """Finds the model, downloading it if need be. Weights are loaded when first used.
+
+    `adapter` is the folder of a LoRA adapter to apply. A server has to be started with it.
+    """
     spec = SHORT_NAMES.get(spec, spec).strip() if spec else DEFAULT_LLM
     if is_server(spec):
         from kgtool.models.server_backend import ServerModel
@@ -35,7 +41,7 @@ def open_model(spec: str | None = None, *, progress: Callable[[str], None] = lam
     if spec.lower().endswith(".gguf"):
         from kgtool.models.llama_cpp_backend import LlamaCppModel
 
-        return LlamaCppModel(spec, progress=progress)
+        return LlamaCppModel(spec, adapter=adapter, progress=progress)
     from kgtool.models.transformers_backend import TransformersModel
 
-    return TransformersModel(spec, progress=progress)
+    return TransformersModel(spec, adapter=adapter, progress=progress)

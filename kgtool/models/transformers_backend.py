@@ -14,8 +14,10 @@ from kgtool.errors import ModelError
 from kgtool.models.cache import content_hash
 from kgtool.models.model_files import ADAPTER_CONFIG, find_folder
 from kgtool.models.prompt_tokens import MESSAGE_SLOT, PromptTokens
-from kgtool.models.protocol import FINAL_LAYER, Floats, JsonSchema, log_softmax
+from kgtool.models.protocol import FINAL_LAYER, Floats, JsonSchema, Sampling, log_softmax
+from kgtool.models.reply_tree import ReplyTree
 from kgtool.models.transformers_generation import generate_replies
+from kgtool.models.transformers_sampling import grow_alone, grow_together
 from kgtool.models.tree_reader import TreeReader
 from kgtool.models.whole_text_reader import WholeTextReader
 
@@ -39,26 +41,33 @@ class TransformersModel:
     scores_options = True
 
     def __init__(
-        self, spec: str, *, precision: str | None = None, progress: Callable[[str], None] = lambda _: None
+        self,
+        spec: str,
+        *,
+        adapter: Path | None = None,
+        precision: str | None = None,
+        progress: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._spec, self._progress = spec, progress
         self._folder, commit = find_folder(spec, progress)
-        self._adapter: Path | None = None
-        folders = [self._folder]
+        self.adapter = adapter
+        folders = [adapter, self._folder] if adapter else [self._folder]
         with self._loading():
             if (self._folder / ADAPTER_CONFIG).is_file():
+                if adapter:
+                    raise ModelError(f"{spec} is an adapter itself. Name the model that it was trained on.")
                 base = json.loads((self._folder / ADAPTER_CONFIG).read_bytes())["base_model_name_or_path"]
-                self._adapter, (self._folder, _) = self._folder, find_folder(base, progress)
+                self.adapter, (self._folder, _) = self._folder, find_folder(base, progress)
                 folders.append(self._folder)
             from transformers import AutoConfig
 
-            self._config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False).get_text_config()
+            self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False).get_text_config()
         self._device, self._precision = best_hardware()
         self._precision = precision or self._precision
-        if self._precision == "int8" and not TreeReader.suits(self._config):
+        if self._precision == "int8" and not TreeReader.suits(self.config):
             self._precision = "float32"
         self._dtype = getattr(torch, "float32" if self._precision == "int8" else self._precision)
-        self._reader: tuple[int, TreeReader | WholeTextReader] | None = None
+        self._reader: tuple[int, TreeReader] | None = None
 
         def files(pattern: str) -> list[Path]:
             return [path for folder in folders for path in sorted(folder.glob(pattern))]
@@ -74,41 +83,56 @@ class TransformersModel:
 
     @property
     def probe_layers(self) -> tuple[int, ...]:
-        return (max(1, round(self._config.num_hidden_layers * 0.6)),)
+        return (max(1, round(self.config.num_hidden_layers * 0.6)),)
 
     def hidden_states(self, prefix: str, suffixes: Sequence[str], layers: Sequence[int]) -> Floats:
-        count = self._config.num_hidden_layers
+        count = self.config.num_hidden_layers
         if not all(layer == FINAL_LAYER or 1 <= layer <= count for layer in layers):
             raise ModelError(f"{self._spec} has layers 1 to {count}, so {list(layers)} cannot be read.")
-        head, tails = self._tokens.continuations(prefix, suffixes)
+        head, tails = self.tokens.continuations(prefix, suffixes)
         reader = self._reader_of_depth(count if FINAL_LAYER in layers else max(layers))
         return reader.states(head, tails, layers).numpy()
 
     def score_options(self, prefix: str, suffixes: Sequence[str], options: Sequence[str]) -> Floats:
         if not suffixes:
             return np.empty((0, len(options)))
-        head, tails = self._tokens.continuations(prefix, suffixes)
-        firsts = self._tokens.first_tokens(suffixes[0], options)
-        reader = self._reader_of_depth(self._config.num_hidden_layers)
+        head, tails = self.tokens.continuations(prefix, suffixes)
+        firsts = self.tokens.first_tokens(suffixes[0], options)
+        reader = self._reader_of_depth(self.config.num_hidden_layers)
         return log_softmax(reader.logits(head, tails, firsts).numpy())
 
     def generate(
         self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
     ) -> list[str]:
-        tokenizer = self._tokenizer
-        template = tokenizer.chat_template and tokenizer.apply_chat_template(
-            [{"role": "user", "content": MESSAGE_SLOT}],
-            tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=False,
-        )
-        chats = self._tokens.chats(
-            prompts, template, lambda text: tokenizer.encode(text, add_special_tokens=False), max_tokens
-        )
-        return generate_replies(self._generator, tokenizer, chats, max_tokens=max_tokens, schema=schema)
+        chats = self.tokens.chats(prompts, max_tokens)
+        return generate_replies(self._generator, self.tokenizer, chats, max_tokens=max_tokens, schema=schema)
+
+    def sample(self, prefix: str, suffixes: Sequence[str], sampling: Sampling) -> list[list[str]]:
+        head, tails = self.tokens.chat_continuations(prefix, suffixes, sampling.max_tokens)
+        labels = self.tokens.label_trie(sampling.labels)
+        trees = [ReplyTree(tail, sampling, self.end_tokens, labels, range(sampling.count)) for tail in tails]
+        if trees and head and TreeReader.suits(self.config):
+            grow_together(self._tree_reader(self.config.num_hidden_layers), head, trees)
+        else:
+            for tree in trees:
+                grow_alone(self._generator, head, tree)
+        return [
+            [
+                self.tokenizer.decode([*reply], skip_special_tokens=True).strip()
+                for reply in tree.replies.values()
+            ]
+            for tree in trees
+        ]
 
     @cached_property
-    def _tokenizer(self) -> Any:
+    def end_tokens(self) -> list[int]:
+        """Each ends a reply. A chat format's own comes first."""
+        closing = self.tokens.chat_frame("")[1][:1]
+        control = [token for token in closing if token in self.tokenizer.added_tokens_decoder]
+        return list(dict.fromkeys([*control, self.tokenizer.eos_token_id]))
+
+    @cached_property
+    def tokenizer(self) -> Any:
         from transformers import AutoTokenizer
 
         with self._loading():
@@ -119,35 +143,46 @@ class TransformersModel:
         return tokenizer
 
     @cached_property
-    def _tokens(self) -> PromptTokens:
-        tokenizer = self._tokenizer
-        limits = [getattr(self._config, "max_position_embeddings", None), _MAX_CONTEXT]
-        if TreeReader.suits(self._config):
-            limits.append(getattr(self._config, "sliding_window", None))
+    def tokens(self) -> PromptTokens:
+        tokenizer = self.tokenizer
+        limits = [getattr(self.config, "max_position_embeddings", None), _MAX_CONTEXT]
+        if TreeReader.suits(self.config):
+            limits.append(getattr(self.config, "sliding_window", None))
         return PromptTokens(
             plain=lambda text: tokenizer.encode(
                 text, add_special_tokens=False, split_special_tokens=True, verbose=False
             ),
             start=[token for token in tokenizer.encode("")[:1] if token == tokenizer.bos_token_id],
             limit=min(filter(None, limits)),
+            with_control=lambda text: tokenizer.encode(text, add_special_tokens=False),
+            template=lambda: (
+                tokenizer.chat_template
+                and tokenizer.apply_chat_template(
+                    [{"role": "user", "content": MESSAGE_SLOT}],
+                    tokenize=False,
+                    add_generation_prompt=True,
+                    enable_thinking=False,
+                )
+            ),
         )
 
     @cached_property
     def _generator(self) -> Any:
-        return self._load(self._dtype).to(self._device)
+        return self.load(self._dtype).to(self._device)
 
     def _reader_of_depth(self, depth: int) -> TreeReader | WholeTextReader:
-        if not TreeReader.suits(self._config):
-            return WholeTextReader(self._generator)
+        return self._tree_reader(depth) if TreeReader.suits(self.config) else WholeTextReader(self._generator)
+
+    def _tree_reader(self, depth: int) -> TreeReader:
         if self._reader is None or self._reader[0] != depth:
             self._reader = None  # Frees the old weights before the new ones are made.
             reader = TreeReader(
-                self._load(), self._tokenizer, depth=depth, device=self._device, precision=self._precision
+                self.load(), self.tokenizer, depth=depth, device=self._device, precision=self._precision
             )
             self._reader = depth, reader
         return self._reader[1]
 
-    def _load(self, dtype: torch.dtype | str = "auto") -> Any:
+    def load(self, dtype: torch.dtype | str = "auto") -> Any:
         """In the file's own type the weights are only mapped, so layers that never run are never read."""
         from transformers import AutoModelForCausalLM
 
@@ -163,11 +198,11 @@ class TransformersModel:
             model, report = loaded
             if report["missing_keys"]:
                 raise ValueError("it lacks weights that a text-generating model needs")
-            if self._adapter:
+            if self.adapter:
                 from peft import PeftModel
 
                 model = PeftModel.from_pretrained(
-                    model.float() if dtype == "auto" else model, str(self._adapter)
+                    model.float() if dtype == "auto" else model, str(self.adapter)
                 ).merge_and_unload()
         return model.eval().requires_grad_(False)
 

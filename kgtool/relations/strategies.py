@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from kgtool.errors import ModelError
+from kgtool.models.model_files import is_adapter
 from kgtool.relations.verdicts import PairClassifier, Verdict, check_terms
 from kgtool.store.folder import StoreFolder, StorePath
 
@@ -29,6 +30,12 @@ def open_classifier(
         raise ModelError(f"There is no strategy {strategy!r}. Choose one of {', '.join(STRATEGIES)}.")
     if model is not None and strategy:
         raise ModelError("A trained model is a strategy of its own. Give --model or --strategy, not both.")
+    if model and is_adapter(StoreFolder(store), model):
+        from kgtool.relations.tuned import tuned_classifier
+
+        if encoder:
+            raise ModelError("A model that was trained with --lora uses no encoder. Leave out --encoder.")
+        return tuned_classifier(model, StoreFolder(store), llm, progress)
     if model is not None or not (llm or strategy):
         from kgtool.relations.trained import TrainedClassifier, built_in_model
 

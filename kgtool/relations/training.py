@@ -1,9 +1,10 @@
 """Training a relation model, and reporting how it does on pairs that it was not trained on."""
 
 import hashlib
+import json
 import logging
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
 from os import PathLike as AnyPath
 
@@ -11,18 +12,23 @@ import numpy as np
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, is_rdflib
+from kgtool.models.lora import Hyperparameters, Tuner
+from kgtool.models.protocol import Floats, log_softmax
+from kgtool.relations import tuned
 from kgtool.relations.classify import PairsInput
 from kgtool.relations.examples import choose_examples, read_material
 from kgtool.relations.features import both_ways
-from kgtool.relations.fitting import Example, Fitted, Recipe, fit_cascade
+from kgtool.relations.fitting import Example, Recipe, fit_cascade
 from kgtool.relations.gold_sets import excluded_terms
 from kgtool.relations.head import INVERSES, RELATIONS, balancing_weights, labels_of
 from kgtool.relations.parts import Parts, open_parts
 from kgtool.relations.reading import features_in_batches
 from kgtool.relations.sampling import question_of
+from kgtool.relations.short_prompt import PROMPT_HASH
 from kgtool.relations.trained import TASK
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination, new_model
+from kgtool.terms import Pair
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +59,8 @@ def train(
     language: str | None = None,
     probe_pairs: int = Recipe.probe_pairs,
     hard_share: float = 0.5,
+    lora: bool = False,
+    settings: Mapping[str, float] | None = None,
     seed: int = 0,
     store: StorePath = None,
 ) -> Training:
@@ -60,22 +68,31 @@ def train(
 
     No term of the `exclude` lists is learnt from. The language model reads at most `probe_pairs` pairs; with
     0, the model does without it. `hard_share` of a vocabulary's `other` pairs are siblings or related terms.
+    With `lora`, the model is an adapter of the language model alone, and `settings` change how it is tuned.
     """
     if probe_pairs < 0 or not 0 <= hard_share <= 1:
         raise KgtoolError("--probe-pairs cannot be negative, and --hard-share must be between 0 and 1.")
     if llm and not probe_pairs:
         raise KgtoolError("With --probe-pairs 0 no language model is used. Leave out --llm.")
+    if settings and not lora:
+        raise KgtoolError("--set changes how --lora tunes the language model. Give both or neither.")
+    if lora and (encoder or probe_pairs != Recipe.probe_pairs):
+        raise KgtoolError("With --lora there is no encoder and no probe. --set examples=N limits the pairs.")
+    tuning = tuned.DEFAULTS.adjusted(settings or {})
     folder = StoreFolder(store)
     check_destination(folder, model, TASK)
     barred = excluded_terms(exclude, folder)
     is_one = isinstance(sources, str | AnyPath) or is_rdflib(sources)
     material = read_material([sources] if is_one else sources, language, folder, seed)  # type: ignore[list-item, arg-type]
     examples, packaged = choose_examples(material, barred, hard_share=hard_share, seed=seed)
+    facts = {"sources": ", ".join(material.names), "excluded_terms": str(len(barred)), "seed": str(seed)}
+    reviewed = {question_of(pair) for pair in material.decided}
+    if lora:
+        return _tune(examples, Tuner(llm, log.info), *tuning, seed, model, folder, facts, reviewed, packaged)
     language = language or max(material.languages, key=material.languages.__getitem__, default="en")
     parts = open_parts(
         encoder=encoder, language=language, llm=llm, with_llm=probe_pairs > 0, progress=log.info
     )
-    facts = {"sources": ", ".join(material.names), "excluded_terms": str(len(barred)), "seed": str(seed)}
     return train_on(
         examples,
         parts,
@@ -83,7 +100,7 @@ def train(
         model=model,
         folder=folder,
         facts=facts,
-        reviewed={question_of(pair) for pair in material.decided},
+        reviewed=reviewed,
         unreported=packaged,
     )
 
@@ -105,34 +122,60 @@ def train_on(
     read = partial(features_in_batches, partial(both_ways, parts.read), progress=log.info)
     fitted = fit_cascade(examples, parts.clues(pairs), read, recipe)
     shares = fitted.shares * [question_of(pair) not in unreported for pair in pairs]
-    f1, calibration_error, screened = _quality(fitted, examples, shares)
     training = Training(
-        model=model,
-        pairs=len(pairs),
-        reviewed=sum(question_of(pair) in reviewed for pair in pairs),
-        probe_pairs=fitted.probe_pairs,
-        macro_f1=round(sum(f1.values()) / max(1, len(f1)), 3),
-        f1={relation: round(value, 3) for relation, value in f1.items()},
-        calibration_error=round(calibration_error, 3),
-        screened=round(screened, 3),
+        model,
+        len(pairs),
+        sum(question_of(pair) in reviewed for pair in pairs),
+        fitted.probe_pairs,
+        *_quality(pairs, fitted.held_out, shares, fitted.readings == 0),
     )
-    provenance = {
-        **parts.description(),
-        **facts,
+    with new_model(folder, model, TASK, parts.description() | facts | _facts(training, pairs)) as destination:
+        fitted.cascade.save(destination)
+    return training
+
+
+def _tune(
+    examples: Sequence[Example],
+    tuner: Tuner,
+    settings: Hyperparameters,
+    most: int | None,
+    seed: int,
+    model: str,
+    folder: StoreFolder,
+    facts: dict[str, str],
+    reviewed: Collection[frozenset[str]],
+    unreported: Collection[frozenset[str]],
+) -> Training:
+    learnt, held_out = ([each.pair for each in part] for part in tuned.held_out_apart(examples))
+    pairs = learnt[:most]
+    stage = tuner.train("pairs", tuned.lessons_of(tuner, pairs), settings, start=None, seed=seed)
+    head, logits = tuned.calibrating_head(tuner, stage.adapter, held_out, log.info)
+    shares = np.array([question_of(pair) not in unreported for pair in held_out], float)
+    quality = _quality(held_out, np.exp(log_softmax(logits)), shares, np.zeros(len(held_out), bool))
+    training = Training(model, len(pairs), sum(question_of(pair) in reviewed for pair in pairs), 0, *quality)
+    tuning = asdict(settings) | {"first_loss": stage.first_loss, "last_loss": stage.last_loss}
+    provenance = tuner.provenance | facts | _facts(training, pairs) | {"lora": json.dumps(tuning)}
+    if tuner.is_main:
+        with new_model(folder, model, TASK, provenance | {"prompt_hash": PROMPT_HASH}) as destination:
+            tuner.save(stage.adapter, destination)
+            (destination / tuned.HEAD_FILE).write_bytes(head.to_bytes())
+    return training
+
+
+def _facts(training: Training, pairs: Sequence[Pair]) -> dict[str, str]:
+    return {
         "examples": hashlib.sha256(repr(pairs).encode()).hexdigest(),
         "pairs": str(training.pairs),
         "probe_pairs": str(training.probe_pairs),
         "held_out_macro_f1": str(training.macro_f1),
     }
-    with new_model(folder, model, TASK, provenance) as destination:
-        fitted.cascade.save(destination)
-    return training
 
 
 def _quality(
-    fitted: Fitted, examples: Sequence[Example], shares: "np.ndarray"
-) -> tuple[dict[str, float], float, float]:
-    labels, found = labels_of(example.pair.relation for example in examples), fitted.held_out.argmax(axis=1)
+    pairs: Sequence[Pair], probabilities: Floats, shares: Floats, screened: "np.ndarray"
+) -> tuple[float, dict[str, float], float, float]:
+    """The measured fields of a `Training`."""
+    labels, found = labels_of(pair.relation for pair in pairs), probabilities.argmax(axis=1)
     weights = shares * balancing_weights(labels)
     weights /= weights.sum() or 1
     confusion = np.zeros((len(RELATIONS), len(RELATIONS)))
@@ -143,6 +186,11 @@ def _quality(
         for at, relation in enumerate(RELATIONS)
         if confusion[at].any()
     }
-    scores = fitted.held_out.max(axis=1)
+    scores = probabilities.max(axis=1)
     gaps = np.bincount((scores * 10).astype(int).clip(max=9), weights * (scores - (found == labels)))
-    return f1, float(np.abs(gaps).sum()), float(weights[fitted.readings == 0].sum())
+    return (
+        round(sum(f1.values()) / max(1, len(f1)), 3),
+        {relation: round(value, 3) for relation, value in f1.items()},
+        round(float(np.abs(gaps).sum()), 3),
+        round(float(weights[screened].sum()), 3),
+    )

@@ -1,12 +1,13 @@
 """What every back end must do, each tried with the same real model."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from kgtool.errors import ModelError
-from kgtool.models.protocol import FINAL_LAYER, LocalModel
+from kgtool.models.protocol import FINAL_LAYER, LocalModel, Sampling
 from kgtool.models.spec import open_model
 
 PREFIX = "Capitals:\nJapan: Tokyo\nEgypt: Cairo\nPeru: Lima\n"
@@ -103,3 +104,31 @@ def test_options_that_begin_alike_are_refused(local):
 def test_a_layer_that_cannot_be_read_is_refused(local):
     with pytest.raises(ModelError, match="layer"):
         local.hidden_states(PREFIX, SUFFIXES, [99])
+
+
+ASK = "Answer with a list.\n"
+QUESTIONS = ["Which are colours?", "Which of them are animals that live in the sea?"]
+LABELS = ("red", "red deer", "sea urchin", "blue", "blue whale", "Größe (Maß)")
+
+
+def test_samples_differ_from_each_other_and_repeat_with_their_seed(model):
+    sampling = Sampling(max_tokens=6, count=6, temperature=1.0)
+    replies = model.sample(ASK, QUESTIONS, sampling)
+    assert [len(each) for each in replies] == [6, 6]
+    assert all(len(set(each)) > 2 for each in replies)
+    assert model.sample(ASK, [], sampling) == []
+    if isinstance(model, LocalModel):
+        assert model.sample(ASK, QUESTIONS[1:], sampling) == replies[1:]
+        assert model.sample(ASK, QUESTIONS[1:], replace(sampling, seed=1)) != replies[1:]
+
+
+def test_without_temperature_a_sample_is_the_greedy_reply(model):
+    ((first, second),) = model.sample("What is", [" the capital of France?"], Sampling(max_tokens=9, count=2))
+    assert first == second and "Paris" in first
+
+
+def test_samples_that_are_bound_to_labels_name_only_those_and_each_once(model):
+    sampling = Sampling(max_tokens=24, count=4, temperature=1.5, labels=LABELS)
+    answers = [reply.split("; ") for each in model.sample(ASK, QUESTIONS, sampling) for reply in each]
+    assert all(set(answer) <= set(LABELS) and len(set(answer)) == len(answer) for answer in answers)
+    assert len({tuple(answer) for answer in answers}) > 1

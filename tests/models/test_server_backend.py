@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from kgtool.errors import ModelError
+from kgtool.models.protocol import Sampling
 from kgtool.models.server_backend import ServerModel
 from kgtool.models.spec import open_model
 from kgtool.relations.strategies import open_classifier
@@ -198,3 +199,26 @@ def test_a_model_that_never_names_an_option_is_refused_for_logits(server):
     server.answer = lambda _: completion(top={"Well": 0.9})
     with pytest.raises(ModelError, match="two-way"):
         open_classifier(llm=server.spec).classify([Pair("a", "b")])
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+def test_a_server_that_gives_one_choice_a_request_is_asked_with_new_seeds(server, refuses):
+    model = open_model(server.spec)
+    server.answer = lambda asked: (400, {}) if refuses and asked["n"] > 1 else completion(str(asked["seed"]))
+    (replies,) = model.sample("Say", [" something."], Sampling(max_tokens=4, count=5, temperature=0.5))
+    assert len(set(replies)) == 5 and server.requests[-1]["temperature"] == 0.5
+
+
+def test_a_long_list_of_labels_is_not_sent_to_a_server(server):
+    labels = tuple(f"label {number}" for number in range(1001))
+    assert open_model(server.spec).sample("Say", [" one."], Sampling(max_tokens=4, labels=labels)) == [
+        ["yes"]
+    ]
+    assert "response_format" not in server.requests[-1]
+
+
+def test_a_sample_that_the_server_cannot_spell_is_empty_and_stops_nothing(server):
+    model = open_model(server.spec)
+    answers = iter([(500, {"error": {"message": "Failed to parse input at pos 22"}})])
+    server.answer = lambda _: next(answers, completion())
+    assert model.sample("Say", [" one."], Sampling(max_tokens=4, count=2)) == [["", "yes"]]

@@ -1,0 +1,73 @@
+"""The language-model pipeline on TIB-SID, stage by stage, through the installed command.
+
+    python benchmarks/subjects_llm.py DATA WORK [STEP...]
+
+DATA holds `tib-sid/` and `gnd/`. WORK is a folder for the store. Without a STEP, all run in order.
+"""
+
+import argparse
+import csv
+import gzip
+import os
+import random
+import shlex
+from pathlib import Path
+
+from subjects import KGTOOL, evaluate, read_split, timed, write_lines
+
+TRAIN, DEV, HELD_OUT = 3000, 300, 150
+LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FINETUNE = (
+    f"subjects finetune train.jsonl --vocab gnd --synthetic made-up --llm {LLM} --abstract-words 0 "
+    "--set epochs=1 --set batch_size=4 --set accumulation=1 --set learning_rate=1e-3 --set max_length=104 "
+    "--set knowledge.examples=200 --set supervised.examples=2000"
+)
+TWO_PROCESSES = [
+    "env",
+    "OMP_NUM_THREADS=1",
+    KGTOOL[0].with_name("torchrun"),
+    "--nproc-per-node=2",
+    "--no-python",
+]
+STEPS = {
+    "load": "load gnd.csv --as gnd",
+    "synthesize": f"subjects synthesize train.jsonl --vocab gnd --llm {LLM} --rare --count 32 "
+    "--abstract-words 20 --min-grade 1 --as made-up",
+    "tune-supervised": f"{FINETUNE} --stages knowledge,supervised --model supervised-model",
+    "tune-dpo": f"{FINETUNE} --set dpo.examples=200 --set dpo.learning_rate=2e-5 --model dpo-model",
+    "retrieval": "subjects suggest dev.jsonl --vocab gnd --limit 50 --run retrieval -o out.jsonl",
+}
+
+
+def prepare(data, work):
+    """Random records, and the German names beside the English ones, which are all that we know of them."""
+    train = random.Random(0).sample(read_split(data, "train"), TRAIN + HELD_OUT)
+    write_lines(work / "train.jsonl", train[:TRAIN])
+    write_lines(work / "held-out.jsonl", train[TRAIN:])
+    write_lines(work / "dev.jsonl", random.Random(0).sample(read_split(data, "dev"), DEV))
+    with gzip.open(data / "gnd/gnd-core-labels-en.tsv.gz", "rt", encoding="utf-8") as file:
+        english = dict(line.rstrip("\n").removeprefix("https").split("\t")[:2] for line in file)
+    german = (data / "gnd/gnd-subjects-de.tsv").read_text(encoding="utf-8").splitlines()
+    with (work / "gnd.csv").open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["uri", "label_de", "label_en"])
+        for iri, name in (line.split("\t")[:2] for line in german):
+            table.writerow([iri.strip("<>"), name, english.get(iri.strip("<>").removeprefix("http"), "")])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("steps", nargs="*")
+    arguments = parser.parse_args()
+    work = arguments.work.resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    os.environ.pop("KGTOOL_STORE", None)
+    if not (work / "gnd.csv").exists():
+        prepare(arguments.data, work)
+    for step in arguments.steps or STEPS:
+        launcher = TWO_PROCESSES if " finetune " in STEPS[step] else []
+        print(timed(step, *launcher, *KGTOOL, *shlex.split(STEPS[step]), cwd=work), end="", flush=True)
+        if " suggest " in STEPS[step]:
+            evaluate("dev", [step], "dev.jsonl", work)

@@ -1,0 +1,204 @@
+"""Training LoRA adapters in stages. A stage is kept in the cache, and resumes there if it was stopped."""
+
+import hashlib
+import json
+import shutil
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, NamedTuple, TypeVar
+
+from kgtool.errors import KgtoolError, ModelError
+from kgtool.models.cache import cache_entry
+from kgtool.models.model_files import ADAPTER_CONFIG, ADAPTER_GGUF, ADAPTER_WEIGHTS
+from kgtool.models.protocol import LanguageModel
+from kgtool.models.spec import DEFAULT_LLM, SHORT_NAMES, is_server, open_model
+from kgtool.store.models import ModelFolder
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hyperparameters:
+    epochs: int = 3
+    learning_rate: float = 3e-5
+    #: Examples that a device reads at once, and so many of those batches make a step.
+    batch_size: int = 1
+    accumulation: int = 8
+    rank: int = 16
+    alpha: int = 32
+    #: Tokens of a prompt and its answer.
+    max_length: int = 512
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not 0 < value < float("inf"):
+                raise KgtoolError(f"The setting {name} must be above 0.")
+
+    def adjusted(self, changes: Mapping[str, float]) -> tuple["Hyperparameters", int | None]:
+        """These with a user's changes, and the limit that `examples` among them sets."""
+        names, chosen = [*vars(self), "examples"], dict[str, Any]()
+        for given, value in changes.items():
+            if (name := given.replace("-", "_")) not in names:
+                raise KgtoolError(f"There is no setting {given!r}. Choose from: {', '.join(names)}.")
+            if name != "learning_rate" and not (value >= 1 and float(value).is_integer()):
+                raise KgtoolError(f"The setting {given} must be a whole number above 0.")
+            chosen[name] = value if name == "learning_rate" else int(value)
+        most = chosen.pop("examples", None)
+        return replace(self, **chosen), most
+
+
+class Lesson(NamedTuple):
+    """In tokens. With a rejected answer, it teaches a preference."""
+
+    prompt: list[int]
+    answer: list[int]
+    rejected: list[int] | None = None
+
+
+@dataclass(frozen=True)
+class Stage:
+    #: The adapter after this stage, and as it stood after half of the steps.
+    adapter: Path
+    halfway: Path
+    #: The mean loss over the first and the last tenth of the steps.
+    first_loss: float
+    last_loss: float
+
+
+class Tuner:
+    """Under `accelerate launch`, every process must make the same calls."""
+
+    def __init__(self, spec: str | None, progress: Progress = lambda _: None) -> None:
+        if missing := [name for name in ("trl", "gguf") if find_spec(name) is None]:
+            raise ModelError(
+                f"Fine-tuning needs {' and '.join(missing)}. In kgtool's folder, run: pip install '.[train]'"
+            )
+        spec = spec or DEFAULT_LLM
+        if is_server(spec) or SHORT_NAMES.get(spec, spec).lower().endswith(".gguf"):
+            raise ModelError(
+                "Only a transformers model can be fine-tuned. Give --llm as owner/repo or a folder."
+            )
+        from kgtool.models.lora_training import processes
+        from kgtool.models.transformers_backend import TransformersModel
+
+        self._processes = processes()
+        self._spec = str(folder.resolve()) if (folder := Path(spec).expanduser()).is_dir() else spec
+        self._progress = progress if self.is_main else lambda _: None
+        self.base = TransformersModel(self._spec, progress=self._progress)
+        if self.base.adapter:
+            raise ModelError(f"{spec} is an adapter. Name a whole model to fine-tune.")
+        self.provenance = {
+            "profile": "lora",
+            "llm": self._spec,
+            "llm_revision": self.base.provenance["revision"],
+            "llm_weights": self.base.provenance["weights"],
+        }
+
+    @property
+    def is_main(self) -> bool:
+        """Whether this is the one process that saves the result."""
+        return bool(self._processes.is_main_process)
+
+    def chat_lessons(
+        self, prefix: str, examples: Sequence[tuple[str, *tuple[list[int], ...]]], max_length: int
+    ) -> list[Lesson]:
+        """Each example is the rest of a message, an answer, and perhaps a rejected one.
+
+        Where they are too long, an answer keeps half of the room, and the message loses its end.
+        """
+        head, closing = self.base.tokens.chat_frame(prefix)
+        room = max_length - len(head) - len(closing)
+        if room < 4:
+            raise KgtoolError(f"A max_length of {max_length} tokens leaves no room beside the instruction.")
+        lessons = []
+        for suffix, *answers in examples:
+            (message,) = self.base.tokens.after(prefix, [suffix])
+            kept = max(room // 2, room - len(message))
+            ended = [[*answer, self.base.end_tokens[0]][:kept] for answer in answers]
+            lessons.append(Lesson(head + message[: room - max(map(len, ended))] + closing, *ended))
+        return lessons
+
+    def train(
+        self,
+        name: str,
+        lessons: Sequence[Lesson],
+        settings: Hyperparameters,
+        *,
+        start: Path | None,
+        seed: int,
+    ) -> Stage:
+        """Goes on from the adapter `start`: supervised or, where answers are rejected, by DPO."""
+        from kgtool.models.lora_training import LOSSES, run_stage
+
+        digest = hashlib.sha256()
+        for lesson in lessons:
+            digest.update(repr(lesson).encode())
+        decisive = self.provenance, start, settings, seed, self._processes.num_processes, digest.hexdigest()
+        folder = cache_entry("adapters", repr(decisive))
+        if (folder / LOSSES).is_file():
+            self._progress(f"{name}: done before")
+        else:
+            run_stage(
+                self.base,
+                lessons,
+                settings,
+                start,
+                seed,
+                folder,
+                lambda text: self._progress(f"{name}: {text}"),
+            )
+        losses = json.loads((folder / LOSSES).read_bytes())
+        tenth = max(1, len(losses) // 10)
+        first, last = (round(sum(each) / tenth, 4) for each in (losses[:tenth], losses[-tenth:]))
+        return Stage(folder / "end", folder / "halfway", first, last)
+
+    def with_adapter(self, adapter: Path) -> LanguageModel:
+        return open_model(self._spec, adapter=adapter, progress=self._progress)
+
+    def shared_out(self, work: Callable[[list[Item]], list[Result]], items: list[Item]) -> list[Result]:
+        """Each process does a part, and all get the whole result."""
+        from accelerate.utils import gather_object
+
+        with self._processes.split_between_processes(items) as own:
+            return list(gather_object(work(own)))
+
+    def save(self, adapter: Path, destination: Path) -> None:
+        """As peft has it and, where we know how, for llama.cpp too."""
+        from kgtool.models.gguf_adapter import write_gguf_adapter
+
+        config = json.loads((adapter / ADAPTER_CONFIG).read_bytes())
+        config |= {"base_model_name_or_path": self._spec, "target_modules": sorted(config["target_modules"])}
+        (destination / ADAPTER_CONFIG).write_text(json.dumps(config, indent=1), encoding="utf-8")
+        shutil.copy(adapter / ADAPTER_WEIGHTS, destination)
+        write_gguf_adapter(
+            adapter / ADAPTER_WEIGHTS, config["lora_alpha"], self.base.config, destination / ADAPTER_GGUF
+        )
+
+
+def open_tuned(folder: ModelFolder, llm: str | None, progress: Progress) -> LanguageModel:
+    """A trained adapter on its base model. `llm` may name a copy of that, its GGUF form, or a server."""
+    spec = llm or folder.provenance["llm"]
+    if is_server(spec):
+        return open_model(spec)
+    # Weights are loaded when first used, and by then a stored model's files may have moved.
+    copy = Path(mkdtemp(prefix="kgtool-"))
+    try:
+        for path in folder.path.glob("adapter*"):
+            shutil.copy(path, copy)
+        model = open_model(spec, adapter=copy, progress=progress)
+    except BaseException:
+        shutil.rmtree(copy)
+        raise
+    weakref.finalize(model, shutil.rmtree, copy, ignore_errors=True)
+    is_comparable = "weights" in model.provenance
+    if is_comparable and open_model(spec).provenance["weights"] != folder.provenance["llm_weights"]:
+        raise ModelError(
+            f"The model {folder.name} was tuned on {folder.provenance['llm']}. {spec} has other weights."
+        )
+    return model

@@ -1,0 +1,182 @@
+"""One stage of training, on trl and peft. No other module uses their trainers."""
+
+import json
+import math
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import datasets
+import torch
+from accelerate import PartialState
+from peft import LoraConfig, get_peft_model, set_peft_model_state_dict
+from safetensors.torch import load_file
+from transformers import PrinterCallback, TrainerCallback, set_seed
+from trl.trainer.dpo_config import DPOConfig
+from trl.trainer.dpo_trainer import DPOTrainer
+from trl.trainer.sft_config import SFTConfig
+from trl.trainer.sft_trainer import SFTTrainer
+
+from kgtool.errors import ModelError
+from kgtool.models.lora import Hyperparameters, Lesson
+from kgtool.models.model_files import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from kgtool.models.packed_training import IGNORED, use_packed_forward
+from kgtool.models.transformers_backend import TransformersModel, best_hardware
+from kgtool.models.tree_reader import TreeReader
+
+#: Written last, and so the sign of a finished stage.
+LOSSES = "losses.json"
+STEPS_A_CHECKPOINT = 25
+_WARM_UP = 0.05
+_SECONDS_A_REPORT = 15
+
+
+def processes() -> Any:
+    """Joins the other processes of `accelerate launch`, if there are any, and takes this one's GPU."""
+    return PartialState(cpu=best_hardware()[0] == "cpu")
+
+
+class _Ours:
+    """What we change in both trainers."""
+
+    model: Any
+
+    def _send_telemetry(self) -> None:
+        """trl would report each training to Hugging Face."""
+
+    def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
+        """Lessons come as tokens: trl would read control tokens in their text."""
+        return dataset
+
+    def pack(self) -> None:
+        model = self.model.get_base_model()
+        if model.device.type == "cpu" and TreeReader.suits(model.config):
+            use_packed_forward(model)
+
+
+class _Supervised(_Ours, SFTTrainer):
+    pass
+
+
+class _Preference(_Ours, DPOTrainer):
+    def _precompute_ref_logps(self, *arguments: Any) -> Any:
+        self.pack()
+        with_references = super()._precompute_ref_logps(*arguments)
+        # The frozen copy has done its work, and a checkpoint that holds two adapters restores only that one.
+        if "ref" in self.model.peft_config:
+            self.model.delete_adapter("ref")
+        return with_references
+
+
+class _Watcher(TrainerCallback):
+    def __init__(self, halfway: Path, progress: Callable[[str], None]) -> None:
+        self._halfway, self._progress, self._reported = halfway, progress, -math.inf
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        if state.global_step == max(1, state.max_steps // 2) and state.is_world_process_zero:
+            parts["model"].save_pretrained(self._halfway)
+
+    def on_log(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        loss = parts["logs"].get("loss")
+        if loss is not None and not math.isfinite(loss):
+            raise ModelError("Training has diverged. Try a lower learning rate.")
+        if loss is not None and time.monotonic() - self._reported > _SECONDS_A_REPORT:
+            self._progress(f"step {state.global_step:,} of {state.max_steps:,}, loss {loss:.3f}")
+            self._reported = time.monotonic()
+
+
+def run_stage(
+    base: TransformersModel,
+    lessons: Sequence[Lesson],
+    settings: Hyperparameters,
+    start: Path | None,
+    seed: int,
+    folder: Path,
+    progress: Callable[[str], None],
+) -> None:
+    """Leaves the adapters `halfway` and `end` in `folder`, and then LOSSES."""
+    datasets.disable_progress_bars()
+    group, work = processes(), folder / "work"
+    # On disk, the lessons keep their reference log-probabilities beside them for a resumed stage.
+    if group.is_main_process and not (work / "lessons").is_dir():
+        datasets.Dataset.from_list([_columns(each) for each in lessons]).save_to_disk(work / "draft")
+        (work / "draft").rename(work / "lessons")
+    group.wait_for_everyone()
+    is_preference = lessons[0].rejected is not None
+    common = _arguments(settings, seed, work)
+    set_seed(seed)
+    kind: Any = _Preference if is_preference else _Supervised
+    trainer = kind(
+        _adapted(base, settings, start),
+        args=DPOConfig(**common, precompute_ref_log_probs=True) if is_preference else SFTConfig(**common),
+        train_dataset=datasets.load_from_disk(work / "lessons"),
+        processing_class=base.tokenizer,
+        callbacks=[_Watcher(folder / "halfway", progress)],
+    )
+    trainer.remove_callback(PrinterCallback)
+    trainer.pack()
+    # A checkpoint's state is written last, so one without it was cut short.
+    whole = [path.parent for path in work.glob("checkpoint-*/trainer_state.json") if path.stat().st_size]
+    latest = max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
+    if latest:
+        progress(f"resuming after step {latest.name.rpartition('-')[2]}")
+    trainer.train(resume_from_checkpoint=latest and str(latest))
+    group.wait_for_everyone()
+    if group.is_main_process:
+        trainer.model.save_pretrained(folder / "end")
+        losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
+        (work / LOSSES).write_text(json.dumps(losses))
+        (work / LOSSES).replace(folder / LOSSES)
+        shutil.rmtree(work, ignore_errors=True)
+    group.wait_for_everyone()
+
+
+def _columns(lesson: Lesson) -> dict[str, list[int]]:
+    prompt, answer, rejected = lesson
+    if rejected is None:
+        return {"input_ids": prompt + answer, "labels": [IGNORED] * len(prompt) + answer}
+    return {"prompt_ids": prompt, "chosen_ids": answer, "rejected_ids": rejected}
+
+
+def _arguments(settings: Hyperparameters, seed: int, work: Path) -> dict[str, Any]:
+    device, precision = best_hardware()
+    return {
+        "output_dir": str(work),
+        "num_train_epochs": settings.epochs,
+        "learning_rate": settings.learning_rate,
+        "warmup_steps": _WARM_UP,
+        "per_device_train_batch_size": settings.batch_size,
+        "gradient_accumulation_steps": settings.accumulation,
+        "max_length": None,
+        "seed": seed,
+        "use_cpu": device == "cpu",
+        "bf16": precision == "bfloat16",
+        "fp16": (device, precision) == ("cuda", "float16"),
+        "activation_checkpointing": device != "cpu",
+        "dataloader_pin_memory": device == "cuda",
+        "ddp_find_unused_parameters": False,
+        "save_steps": STEPS_A_CHECKPOINT,
+        "save_total_limit": 2,
+        "logging_steps": 1,
+        "logging_nan_inf_filter": False,
+        "disable_tqdm": True,
+        "report_to": "none",
+    }
+
+
+def _adapted(base: TransformersModel, settings: Hyperparameters, start: Path | None) -> Any:
+    device, precision = best_hardware()
+    config = LoraConfig(
+        r=settings.rank, lora_alpha=settings.alpha, target_modules="all-linear", task_type="CAUSAL_LM"
+    )
+    model = get_peft_model(base.load(getattr(torch, precision if device == "cuda" else "float32")), config)
+    if start:
+        # An adapter's effect is scaled by its alpha, so a new alpha must not change what has been learnt.
+        ratio = json.loads((start / ADAPTER_CONFIG).read_bytes())["lora_alpha"] / settings.alpha
+        weights = load_file(start / ADAPTER_WEIGHTS)
+        set_peft_model_state_dict(
+            model, {name: each * ratio if "lora_B" in name else each for name, each in weights.items()}
+        )
+    return model

@@ -1,0 +1,28 @@
+"""Replies, kept on disk, so that a job that is resumed or varied does not ask for them again."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from kgtool.models.protocol import LanguageModel
+from kgtool.models.vector_cache import TextCache
+from kgtool.version import __version__
+
+
+def kept_replies(
+    model: LanguageModel,
+    question: object,
+    texts: Sequence[str],
+    ask: Callable[[list[str]], Sequence[Any]],
+    *,
+    chunk: int,
+) -> list[Any]:
+    """What `ask` gives for each text, which must be JSON. `question` is all else that decides the replies."""
+
+    def fresh(missing: list[str]) -> Iterator[dict[str, bytes]]:
+        for start in range(0, len(missing), chunk):
+            asked = missing[start : start + chunk]
+            yield {text: json.dumps(reply).encode() for text, reply in zip(asked, ask(asked), strict=True)}
+
+    cache = TextCache("replies", repr((__version__, model.provenance, question)))
+    return [json.loads(each) for each in cache.contents(texts, fresh)]

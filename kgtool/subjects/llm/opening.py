@@ -1,0 +1,109 @@
+"""Putting together the models of `suggest --llm`."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+from kgtool.errors import KgtoolError
+from kgtool.models.encoders import MULTILINGUAL_ENCODER, open_encoder
+from kgtool.models.lora import open_tuned
+from kgtool.models.model_files import is_adapter
+from kgtool.models.protocol import LanguageModel
+from kgtool.models.spec import open_model as open_llm
+from kgtool.store import models
+from kgtool.store.folder import StoreFolder
+from kgtool.subjects.indexing import Settings
+from kgtool.subjects.llm import prompts
+from kgtool.subjects.llm.finetuning import VOCABULARY_FILE
+from kgtool.subjects.llm.options import ABSTRACT_WORDS, RERANKINGS, LlmOptions
+from kgtool.subjects.llm.pipeline import Pipeline
+from kgtool.subjects.model import SubjectModel
+from kgtool.subjects.model_files import OpenModel, from_labels, open_model
+from kgtool.subjects.runs import TASK
+from kgtool.subjects.sources.meanings import EncodedLabels
+from kgtool.subjects.vocabulary import Subjects, Vocabulary, deprecated_in, read_vocabulary
+
+_TEMPERATURE = 0.5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Tuned:
+    sampler: LanguageModel
+    folder: models.ModelFolder
+    vocabulary: Vocabulary
+
+
+def open_pipeline(settings: Settings) -> tuple[OpenModel, Callable[[SubjectModel], Pipeline]]:
+    """The retriever, with the whole pipeline's provenance, and what makes the pipeline around a retriever.
+
+    The settings' model is an adapter, which is sampled, or one of `subjects train`, which retrieves.
+    """
+    if not settings.model and settings.vocab is None:
+        raise KgtoolError("Give the vocabulary with --vocab, or a trained model with --model.")
+    options, tuned = settings.llm_options or LlmOptions(), _open_adapter(settings)
+    sampler = assistant = tuned.sampler if tuned else open_llm(settings.llm, progress=log.info)
+    base = (settings.llm or tuned.folder.provenance["llm"]) if tuned else None
+    if (options.extract or RERANKINGS[options.rerank]) and (options.assistant or base):
+        assistant = open_llm(options.assistant or base, progress=log.info)
+    retriever, vocabulary = _open_retriever(settings, tuned)
+    if options.abstract_words is None:
+        words = int(tuned.folder.provenance["abstract_words"]) if tuned else ABSTRACT_WORDS
+        options = replace(options, abstract_words=words)
+    if tuned and sampler.provenance["backend"] == "server":
+        # A server is bound to labels through JSON, a form of answer that the adapter has not learnt.
+        options = replace(options, constrain=False)
+    if options.temperature is None:
+        options = replace(options, temperature=_TEMPERATURE if options.samples > 1 else 0.0)
+    encoder = open_encoder(settings.encoder or MULTILINGUAL_ENCODER, progress=log.info)
+    main = next(iter(vocabulary.subjects.labels), "")
+    asked = prompts.INDEXING, prompts.extraction(main), prompts.reranking(main)
+    helper = {} if assistant is sampler else assistant.provenance
+    provenance = {
+        **sampler.provenance,
+        "prompt_hash": prompts.prompt_hash(*asked),
+        **({"adapter": tuned.folder.name, "adapter_revision": tuned.folder.digest} if tuned else {}),
+        **{name: str(value) for name, value in asdict(options).items() if name != "assistant"},
+        **{f"assistant_{name}": value for name, value in helper.items()},
+        **{f"retriever_{name}": value for name, value in retriever.provenance.items()},
+        **{name: value for name, value in retriever.provenance.items() if name == "reviewed_records"},
+        **encoder.provenance,
+    }
+    label_vectors = partial(EncodedLabels.fit, encoder, vocabulary.subjects)
+
+    def pipeline(allowed: SubjectModel) -> Pipeline:
+        return Pipeline(allowed, vocabulary, label_vectors, sampler, assistant, options)
+
+    return replace(retriever, provenance=provenance), pipeline
+
+
+def _open_adapter(settings: Settings) -> _Tuned | None:
+    store = StoreFolder(settings.store)
+    if not (settings.model and is_adapter(store, settings.model)):
+        return None
+    with models.open_model(store, settings.model, TASK) as folder:
+        iris, labels, names = json.loads((folder.path / VOCABULARY_FILE).read_bytes())
+        vocabulary = Vocabulary(Subjects(iris, labels), names, {})
+        return _Tuned(open_tuned(folder, settings.llm, log.info), folder, vocabulary)
+
+
+def _open_retriever(settings: Settings, tuned: _Tuned | None) -> tuple[OpenModel, Vocabulary]:
+    language, store = settings.language, settings.store
+    if settings.model and not tuned:
+        opened = open_model(settings.model, vocab=settings.vocab, language=language, store=store)
+        subjects = opened.model.lexicon.subjects
+        labels = zip(*subjects.labels.values(), strict=True)
+        return opened, Vocabulary(subjects, [dict.fromkeys(filter(None, each), True) for each in labels], {})
+    if settings.vocab is not None:
+        vocabulary = read_vocabulary(settings.vocab, language=language, store=store)
+        return from_labels(vocabulary, settings.encoder, language), vocabulary
+    assert tuned
+    opened = from_labels(tuned.vocabulary, settings.encoder, language)
+    if retired := deprecated_in(tuned.folder.provenance["vocabulary"], StoreFolder(store)):
+        digest = hashlib.sha256(" ".join(retired).encode()).hexdigest()
+        opened = OpenModel(opened.model.without(retired), opened.provenance | {"deprecated": digest})
+    return opened, tuned.vocabulary

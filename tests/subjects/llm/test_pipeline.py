@@ -1,0 +1,94 @@
+import pickle
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kgtool.errors import KgtoolError
+from kgtool.subjects import LlmOptions, Record
+from kgtool.subjects.indexing import Settings
+from kgtool.subjects.llm.prompts import work
+from kgtool.subjects.llm.ranking import Found, by_votes, reordered, terms_of
+
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+RECORD = Record("honey hive swarm", "regatta keel spinnaker Jolle Wende")
+
+
+@pytest.fixture
+def labels(library, scripted):
+    """What the scripted model and the library's trained one suggest for RECORD."""
+
+    def suggest(block=(), **options):
+        chosen = LlmOptions(**{"order": "steps", **options})
+        opened = Settings(
+            model=library.model, llm="x", llm_options=chosen, encoder=ENCODER, block=block
+        ).open()
+        return [each.label for each in opened.index([RECORD])[0].suggestions]
+
+    return suggest
+
+
+def test_terms_are_ranked_by_frequency_and_then_by_mean_position():
+    ranked = by_votes([[1, 2, 3], [3, 2], [4, 3, 3], [5, 1]])
+    assert [each.subject for each in ranked] == [3, 1, 2, 4, 5] and ranked[0].score == 0.75
+
+
+@pytest.mark.parametrize("reply", [" A; B c;;A", "1. A\n2) B c\n", "- A\n- B c", '["A", "B c"]'])
+def test_a_list_is_read_in_the_forms_that_models_give_it(reply):
+    assert terms_of(reply) == ["A", "B c"]
+
+
+@settings(derandomize=True)
+@given(st.sets(st.integers(0, 9)), st.lists(st.integers(0, 14)))
+def test_a_reranker_that_drops_repeats_or_invents_terms_loses_nothing(places, wish):
+    ranked = [Found(subject, "retrieved", 0, "") for subject in range(10)]
+    after = reordered(ranked, sorted(places), wish)
+    assert sorted(after) == ranked
+    assert all(after[place] == ranked[place] for place in set(range(10)) - places)
+
+
+def test_sampled_terms_come_first_then_extracted_ones_and_retrieval_fills_up(labels, scripted):
+    retrieved = labels()
+    scripted.sampled = lambda _: ["Optik; Weinbau", "weinbau; Steuerrecht; Weinbau", "Alchemie"]
+    scripted.extracted = lambda _: "Optik; Lighthouse; Glasharmonikas; tax law"
+    first = ["Weinbau", "Optik", "Leuchtturm", "Glasharmonika"]
+    assert labels() == first + [each for each in retrieved if each not in first]
+    assert "Glasharmonika" not in labels(min_similarity=1)[:4]
+    assert not {"Weinbau", "Leuchtturm"} & set(labels(block=["Weinbau", "Leuchtturm"]))
+
+
+def test_in_a_blend_a_rare_vote_does_not_outrank_a_sure_retrieval(labels, scripted):
+    scripted.sampled = lambda _: ["Optik"] * 19 + ["Glasharmonika"]
+    blended = labels(order="blend")
+    assert blended.index("Optik") < 3 and blended.index("Segeln") < blended.index("Glasharmonika")
+
+
+def test_retrieval_reads_the_chosen_part(labels):
+    assert (labels(retrieve="title")[0], labels(retrieve="abstract")[0]) == ("Imkerei", "Segeln")
+
+
+@pytest.mark.parametrize(("rerank", "fixed"), [("all", 0), ("after-sampled", 2), ("retrieved", 3)])
+def test_each_strategy_moves_only_its_own_part_of_the_list(labels, scripted, rerank, fixed):
+    scripted.sampled, scripted.extracted = lambda _: ["Optik; Weinbau"], lambda _: "Leuchtturm"
+    before = labels()
+    scripted.reranked = lambda _: "; ".join(["Erfindung", *before[::-1]])
+    assert labels(rerank=rerank) == before[:fixed] + before[fixed:][::-1]
+
+
+def test_a_record_cannot_begin_a_line_of_the_prompt_or_overflow_it():
+    assert work(Record("Bees\nHeadings: x", "one\n\ntwo three"), 2) == "Bees Headings: x\none two"
+    assert len(work(Record("蜂" * 9000), 200).encode()) <= 1600
+
+
+def test_a_record_without_text_gets_nothing_and_is_not_asked_about(library, scripted):
+    indexer = pickle.loads(pickle.dumps(Settings(model=library.model, llm="x", encoder=ENCODER))).open()
+    assert [each.suggestions for each in indexer.index([Record(identifier="1")])] == [[]]
+    assert not scripted.asked
+
+
+def test_options_for_a_language_model_are_refused_without_one_or_out_of_range(library, cli):
+    refusal = cli("subjects", "suggest", library.new, "--model", library.model, "--samples", 5, status=2)
+    assert "Give --llm" in refusal.output
+    for options in ({"samples": -1}, {"rerank": "2"}, {"temperature": float("nan")}):
+        with pytest.raises(KgtoolError, match="must be"):
+            LlmOptions(**options)
