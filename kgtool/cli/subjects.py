@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kgtool
-from kgtool.cli.options import format_option, run_option, set_option, store_option
+from kgtool.cli.options import cluster_option, format_option, run_option, set_option, store_option
 from kgtool.cli.rendering import print_json, print_records, print_rows
 
 if TYPE_CHECKING:
@@ -102,6 +102,7 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
 @_encoder_option
 @_block_option
 @_language_option
+@cluster_option
 @run_option
 @click.option("-o", "--output", metavar="FILE", help=_OUTPUT_HELP)
 @format_option()

@@ -65,7 +65,14 @@ class Settings:
         chosen |= {"blocked": hashlib.sha256(" ".join(blocked).encode()).hexdigest()} if blocked else {}
         suggest = (pipeline(allowed) if pipeline else allowed).suggest
         answer = partial(suggest, limit=self.limit, threshold=self.threshold, language=self.language or "")
-        return Indexer(opened.provenance | chosen, subjects, opened.reviewed, pipeline is not None, answer)
+        return Indexer(
+            opened.provenance | chosen,
+            subjects,
+            self.language or "",
+            opened.reviewed,
+            pipeline is not None,
+            answer,
+        )
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,7 @@ class Indexer:
     #: All that decides the suggestions, for a run's parameters.
     provenance: dict[str, str]
     subjects: Subjects
+    language: str
     #: As `OpenModel.reviewed`.
     reviewed: frozenset[str]
     uses_llm: bool
@@ -81,6 +89,9 @@ class Indexer:
     @property
     def batch_size(self) -> int:
         return _RECORDS_A_LLM_BATCH if self.uses_llm else RECORDS_A_BATCH
+
+    def label_language(self, iri: str) -> str:
+        return self.subjects.label(self.subjects.number_of(iri), self.language)[1]
 
     def index(self, records: Sequence[Record]) -> list[Result]:
         """A result for each record, which depends on no other record. Nothing is stored."""

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.runs import Job
 from kgtool.subjects.indexing import Settings
 from kgtool.subjects.llm.options import LlmOptions
+from kgtool.subjects.on_cluster import indexer_on
 from kgtool.subjects.runs import TASK, check_results_output, record_results, stored_results
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,7 @@ def suggest(
     encoder: str | None = None,
     block: PathLike | Sequence[PathLike] = (),
     language: str | None = None,
+    cluster: str | None = None,
     run: str | None = None,
     output: PathLike | None = None,
     store: StorePath = None,
@@ -55,6 +58,7 @@ def suggest(
     Files are loaded as a source, unless the store has them already. Their own subjects are never read.
     `language` is that of records that name none, and of the labels shown. A job that was stopped resumes.
     With `llm`, or a `model` that `finetune` made, a language model suggests too, as `llm_options` say.
+    `cluster` is the address of a Dask scheduler, whose workers then suggest.
     """
     folder = StoreFolder(store)
     folder.check_writable()
@@ -72,17 +76,18 @@ def suggest(
     )
     if run is not None:
         check_name(run)
-    with open_records(records, folder, language=language) as given:
-        if output:
-            check_results_output(output, [*given.files, vocab])
-        indexer = settings.open()
-        target = stored_records(given, folder, avoid=run)
-    job = Job(
-        task=TASK, target=target.name, inputs={target.name: target.digest}, parameters=indexer.provenance
-    )
-
-    # Reading a large run back from the store would take about as long as suggesting did.
-    with TemporaryFile("w+", encoding="ascii") as spool, open_records(target.name, folder) as stored:
+    with ExitStack() as stack:
+        with open_records(records, folder, language=language) as given:
+            if output:
+                check_results_output(output, [*given.files, vocab])
+            indexer = stack.enter_context(indexer_on(cluster, settings)) if cluster else settings.open()
+            target = stored_records(given, folder, avoid=run)
+        job = Job(
+            task=TASK, target=target.name, inputs={target.name: target.digest}, parameters=indexer.provenance
+        )
+        # Reading a large run back from the store would take about as long as suggesting did.
+        spool = stack.enter_context(TemporaryFile("w+", encoding="ascii"))
+        stored = stack.enter_context(open_records(target.name, folder))
 
         def results_from(done: int) -> Iterator[Result]:
             for result in indexer.stream(islice(stored.records, done, None)):
@@ -92,11 +97,7 @@ def suggest(
                     spool.write(json.dumps([kept, result.suggestions]) + "\n")
                 yield result
 
-        def label_language(iri: str) -> str:
-            known = indexer.subjects
-            return known.label(known.number_of(iri), language or "")[1]
-
-        entry = record_results(folder, job, results_from, run, label_language, indexer.reviewed)
+        entry = record_results(folder, job, results_from, run, indexer.label_language, indexer.reviewed)
         suggested = Suggested(entry, list(given.skipped), folder)
         if output:
             whole = spool.tell() > 0
