@@ -17,8 +17,9 @@ from kgtool.mentions.tagging import INTENTION_COLUMNS, KIND_COLUMNS, Mark, Score
 _NEIGHBOURS, _REACH = 2, 150
 #: The encoder's share in a kind and in an intention.
 ENCODER_SHARES = (0.5, 0.6)
-#: Mentions in one sentence tend to share their intention.
-_SENTENCE_SHARE = 0.3
+#: Most of SoMeSci is applications in use, and models that learn from it name the other classes too seldom.
+_KIND_LEANING = np.array([0, 0.5, 0, 0])
+_INTENTION_LEANING = np.array([-0.5, 0, 0, 0])
 
 
 @dataclass(frozen=True)
@@ -71,33 +72,24 @@ def classify(
         theirs = encoded[each.number][each.mark.first : each.mark.stop, columns].mean(0)
         return normalised(share * theirs + (1 - share) * own)
 
-    judged: dict[int, list[tuple[Mark, Scores]]] = defaultdict(list)
+    marks: dict[int, list[Mark]] = defaultdict(list)
     for group in named_software(sentences, lexicon):
         votes = [
             blended(each, kinds.scores(each.kind_features), KIND_COLUMNS, ENCODER_SHARES[0]) for each in group
         ]
-        kind = NAMED_KINDS[np.mean(votes, 0).argmax()]
+        kind = NAMED_KINDS[(np.mean(votes, 0) + _KIND_LEANING).argmax()]
         for each in group:
             scores = blended(
                 each, intentions.scores(each.intention_features), INTENTION_COLUMNS, ENCODER_SHARES[1]
             )
-            mark = each.mark if each.mark.type == COREFERENCE else each.mark._replace(type=kind)
-            judged[each.number].append((mark, scores))
-    for number, marks in judged.items():
-        sentences[number].marks = sorted(
-            mark._replace(
-                intention=_intention(mark, scores, [each for other, each in marks if other.type == mark.type])
-            )
-            for mark, scores in marks
-        )
-
-
-def _intention(mark: Mark, own: Scores, same_kind: list[Scores]) -> str:
-    scores = (1 - _SENTENCE_SHARE) * own + _SENTENCE_SHARE * np.mean(same_kind, 0)
-    # SoMeSci has no label for making or depositing a language or an operating system.
-    if mark.type in NAMED_KINDS[2:]:
-        scores = scores[:2]
-    return "Deposition" if mark.type == COREFERENCE else INTENTIONS[scores.argmax()]
+            # SoMeSci has no label for making or depositing a language or an operating system.
+            intention = INTENTIONS[
+                (scores + _INTENTION_LEANING)[: 4 if kind in NAMED_KINDS[:2] else 2].argmax()
+            ]
+            labels = (COREFERENCE, "Deposition") if each.mark.type == COREFERENCE else (kind, intention)
+            marks[each.number].append(each.mark._replace(type=labels[0], intention=labels[1]))
+    for number, found in marks.items():
+        sentences[number].marks = sorted(found)
 
 
 def _scaled(features: Features, factor: float) -> dict[str, float]:

@@ -22,6 +22,7 @@ from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.loading import staged_source
 from kgtool.graphs.outputs import check_output
 from kgtool.mentions.extractor import Extractor, Settings
+from kgtool.mentions.workers import on_all_cores
 from kgtool.namespaces import NIF, RDF
 from kgtool.store.catalogue import Entry, check_name, graph_node
 from kgtool.store.folder import StoreFolder, StorePath
@@ -100,10 +101,10 @@ def extract(
 
         def results_from(done: int) -> Iterator[tuple[int, Document]]:
             waiting = islice(given, done, None)
-            found: Iterable[Document] = (
+            found = (
                 remote.stream(Extractor.extract, waiting, _DOCUMENTS_A_TASK)
                 if cluster
-                else (result for each in waiting for result in local.extract([each]))
+                else on_all_cores(settings, local, waiting)
             )
             return zip(count(done + 1), found, strict=False)
 

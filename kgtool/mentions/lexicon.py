@@ -32,10 +32,11 @@ class Word(NamedTuple):
     cluster: str
     #: Whether it is a common word in lower case, or punctuation, and so seldom a name.
     plain: bool
-    traits: tuple[str, ...]
 
 
 def shape(word: str) -> str:
+    if word.isalpha() and len(word) > 2 and word[1:].islower():
+        return "Aaa" if word[0].isupper() else "aa"
     if "://" in word or word.startswith("www."):
         return "address"
     if word[0] == "[" and len(word) > 1:
@@ -100,6 +101,7 @@ class Lexicon:
         self._beginnings = {name[:length] for name in names for length in range(1, len(name) + 1)}
         self._own: Roles = set()
         self.word = lru_cache(CACHED_WORDS)(self._describe)
+        self.traits = lru_cache(CACHED_WORDS)(self._traits)
 
     def __reduce__(self) -> tuple[type["Lexicon"], tuple[object, ...]]:
         return Lexicon, (self.counts, self.clusters, self.known)
@@ -137,6 +139,8 @@ class Lexicon:
 
     def standing(self, name: str, first_word: str) -> str:
         """For a squashed name: L if it is listed, l if in another case, and C if a corpus marked it."""
+        if name not in self._beginnings:
+            return ""
         listed = self.known.get(name)
         standing = "" if not listed else "L" if listed[1].startswith(first_word) else "l"
         return standing + ("C" if any(self.documents(f"={name}")) else "")
@@ -144,30 +148,33 @@ class Lexicon:
     def _describe(self, word: str) -> Word:
         word = _cleaned(word)
         lower, form = word.lower(), shape(word)
+        if not word[0].isalpha() or form == "address":
+            return Word(lower, form, form, form[:3], "", not word[0].isalnum())
         exact, any_case = self.documents(word), self.documents(f" {lower}")
-        unmarked, software, developer = any_case[0], sum(any_case[1:5]), any_case[5]
-        in_english = lower in self.clusters
-        letters = word[0].isalpha() and form != "address"
-        if not letters:
-            family = form[:3]
-        elif sum(exact[1:5]) > exact[0] or developer > unmarked:
-            family = "S" if sum(exact[1:5]) >= max(1, exact[5]) else "D"
+        software = sum(exact[1:5])
+        if software > exact[0] or any_case[5] > any_case[0]:
+            family = "S" if software >= max(1, exact[5]) else "D"
         else:
-            rarity = "c" if unmarked >= 4 else "m" if unmarked or in_english else "r"
+            rarity = "c" if any_case[0] >= 4 else "m" if any_case[0] or lower in self.clusters else "r"
             family = rarity + ("a" if word.islower() else "A" if word[1:].islower() or not word[1:] else "U")
-        token = (lower if sum(any_case) >= 2 else "?") if letters else form
-        cluster = str(self.clusters.get(word, self.clusters.get(lower, ""))) if letters else ""
-        traits = [
-            f"w {token}",
+        cluster = str(self.clusters.get(word, self.clusters.get(lower, "")))
+        return Word(lower, lower if sum(any_case) >= 2 else "?", form, family, cluster, family == "ca")
+
+    def _traits(self, text: str) -> tuple[str, ...]:
+        """The word's own features, for a tagger."""
+        word, text = self.word(text), _cleaned(text)
+        lower, form, family = word.lower, word.shape, word.family
+        exact, any_case = self.documents(text), self.documents(f" {lower}")
+        traits = (
+            f"w {word.token}",
             f"shape {form}",
             f"family {family}",
-            f"cluster {cluster} {form[:2]}",
-            f"seen {min(unmarked, 15).bit_length()} {min(software, 3)} {min(developer, 1)}",
+            f"cluster {word.cluster} {form[:2]}",
+            f"seen {min(any_case[0], 15).bit_length()} {min(sum(any_case[1:5]), 3)} {min(any_case[5], 1)}",
             f"exact {min(exact[0], 7).bit_length()} {min(sum(exact[1:5]), 3)} {form[:2]}",
-            f"english {in_english:d}{word in self.clusters:d} {family}",
-            f"length {min(len(word), 8)} {family}",
-        ]
-        plain = family == "ca" or not word[0].isalnum()
-        if letters and family[0] != "c":
-            traits += [f"end {lower[-3:]}", f"last {word[-1]} {form}", f"start {lower[:2]}"]
-        return Word(lower, token, form, family, cluster, plain, tuple(traits))
+            f"english {lower in self.clusters:d}{text in self.clusters:d} {family}",
+            f"length {min(len(text), 8)} {family}",
+        )
+        if family[0] in "SDmr":
+            return (*traits, f"end {lower[-3:]}", f"last {text[-1]} {form}", f"start {lower[:2]}")
+        return traits

@@ -1,5 +1,6 @@
 """The three subtasks in a row: software, its attributes, and the relations between them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Literal, Protocol
 from kgtool.formats.documents.document import Document, Mention, MentionRelation, Span
 from kgtool.mentions.classifying import classify
 from kgtool.mentions.finding import Finder, Thresholds
+from kgtool.mentions.forms import certain_marks
 from kgtool.mentions.linking import linked
 from kgtool.mentions.model import MentionModel
 from kgtool.mentions.relating import Answer, chosen_answers, nearest_answers
@@ -31,6 +33,7 @@ Sentences = dict[int, Sentence]
 #: The encoder's share in the scores of attributes.
 ENCODER_SHARE = 0.5
 _SCORE_DIGITS = 3
+_NEARLY_CERTAIN = math.log(0.9)
 
 
 class Method(Protocol):
@@ -74,6 +77,10 @@ class TrainedMethod:
                 theirs = encoded[number][:, TAG_COLUMNS].copy()
                 theirs[:, SOFTWARE_TAGS] = IMPOSSIBLE
                 tags = normalised(ENCODER_SHARE * normalised(theirs) + (1 - ENCODER_SHARE) * tags)
+            for mark in certain_marks(sentence):
+                tags[mark.first : mark.stop] = IMPOSSIBLE
+                tags[mark.first, mark.tag] = tags[mark.first + 1 : mark.stop, mark.tag + 1] = _NEARLY_CERTAIN
+                tags[mark.stop : mark.stop + 1, mark.tag + 1] = IMPOSSIBLE
             for mark in sentence.marks:
                 tags[mark.first : mark.stop, ATTRIBUTE_TAGS], tags[mark.first : mark.stop, 0] = IMPOSSIBLE, 0
             found = [mark._replace(score=probability(tags, mark)) for mark in best_marks(tags)]

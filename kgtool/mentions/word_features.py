@@ -1,9 +1,9 @@
 """What the two CRFs see of each word: one finds software, and the other its attributes."""
 
-import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable
 
+from kgtool.mentions.forms import forms_in
 from kgtool.mentions.lexicon import Lexicon, Word
 from kgtool.mentions.tagging import Sentence
 
@@ -14,29 +14,18 @@ CUES = frozenset(
         *("script", "scripts", "macro", "framework", "pipeline", "algorithm"),
     }
 )
-#: Attributes that a corpus has too few of to learn their forms. These match words with spaces between.
-_FORMS = {
-    "work": r"[A-Z]\w+(?: [A-Z]\w+)?(?: et al(?: \.)?| (?:and|&) [A-Z]\w+)(?: ,)? (?:19|20)\d\d[a-z]?",
-    "dated": r"(?<=[(;] )[A-Z][a-z]+(?: ,)? (?:19|20)\d\d[a-z]?(?= [);])",
-    "licence": r"(?:GNU (?:- )?)?(?:[LA]?GPL[vV]?|(?:Lesser |Affero )?(?i:General Public Licen[sc]e))"
-    r"|(?:Apache|MIT|BSD|Artistic|Mozilla Public|Eclipse Public|CeCILL|Creative Commons(?: Attribution)?)"
-    r"(?: [Ll]icen[sc]e|(?=.{0,20}[Ll]icen[sc]e))",
-    "host": r"(?:[a-z\d]+ [.-] )+(?:org|com|net|edu|gov|io)(?: [/=._-] \w+)*",
-    "firm": r"(?:[A-Z]\w* (?:[&-] )?){1,4}(?:, )?(?:(?:Inc|Corp|Ltd|Co)(?: \.)?|Corporation|GmbH|LLC|LP|AG)",
-    "edition": r"Pro|Professional|Plus|Enterprise|Ultimate|Premium|Basic|Standard|SE|MP|IC|XT|QX|CS|CC",
-}
-_PATTERNS = {name: re.compile(rf"(?<!\S)(?:{form})(?!\S)") for name, form in _FORMS.items()}
-_EDGE = Word("", "^", "^", "^", "", True, ())
+_EDGE = Word("", "^", "^", "^", "", True)
 _FAR = 8
 
 
 def finding_features(sentence: Sentence, lexicon: Lexicon) -> list[list[str]]:
-    words = list(map(lexicon.word, sentence.words))
+    shown = list(sentence.words)
     # Nearly all of SoMeSci cites by number, so a citation by author and year is shown as one of those.
-    for _, first, stop in _matches(sentence, ("work", "dated")):
+    for _, first, stop in forms_in(sentence, ("work", "dated")):
         first -= sentence.words[first - 1 : first] == ["("]
-        words[first:stop] = [lexicon.word("[1]")] * (stop - first)
-    rows = _local_features(words, sentence)
+        shown[first:stop] = ["[1]"] * (stop - first)
+    words = list(map(lexicon.word, shown))
+    rows = _local_features(words, map(lexicon.traits, shown), sentence)
     for first, stop, standing in lexicon.names_in(sentence.words):
         size = min(stop - first, 2)
         rows[first] += [f"name {standing} {size}", f"name {standing} {size} {words[first].family}"]
@@ -64,12 +53,12 @@ def describing_features(sentence: Sentence, lexicon: Lexicon) -> list[list[str]]
     inside = {at: mark for mark in software for at in range(mark.first, mark.stop)}
     names = {mark: "".join(sentence.name(mark)) for mark in software}
     for at in inside:
-        words[at] = Word("", "NAME", "NAME", "NAME", "", False, ("NAME",))
-    rows = _local_features(words, sentence)
+        words[at] = Word("", "NAME", "NAME", "NAME", "", False)
+    rows = _local_features(words, map(lexicon.traits, sentence.words), sentence)
     places, depth, opened = sorted(inside), 0, "^"
     for at, (word, row) in enumerate(zip(words, rows, strict=True)):
         if at in inside:
-            row[:] = word.traits
+            row[:] = ["NAME"]
             continue
         if word.lower in ("(", "["):
             depth, opened = depth + 1, words[at - 1].family if at else "^"
@@ -96,7 +85,7 @@ def describing_features(sentence: Sentence, lexicon: Lexicon) -> list[list[str]]
         if not word.plain or word.shape in ("[0]", "address"):
             row += [f"> {each.token} {word.family}" for each in words[at + 1 : at + 5]]
         depth -= depth > 0 and word.lower in (")", "]")
-    for name, first, stop in _matches(sentence, tuple(_PATTERNS)):
+    for name, first, stop in forms_in(sentence):
         for at in range(first, stop):
             rows[at] += [] if at in inside else [f"form {name} {at == first}", f"form {name}"]
         if stop < len(rows):
@@ -107,15 +96,17 @@ def describing_features(sentence: Sentence, lexicon: Lexicon) -> list[list[str]]
     return rows
 
 
-def _local_features(words: list[Word], sentence: Sentence) -> list[list[str]]:
+def _local_features(
+    words: list[Word], traits: Iterable[tuple[str, ...]], sentence: Sentence
+) -> list[list[str]]:
     padded = [_EDGE, _EDGE, *words, _EDGE, _EDGE]
     rows = []
-    for a, b, word, c, d, glued in zip(
-        padded, padded[1:], words, padded[3:], padded[4:], sentence.glued, strict=False
+    for a, b, word, c, d, own, glued in zip(
+        padded, padded[1:], words, padded[3:], padded[4:], traits, sentence.glued, strict=False
     ):
         family = word.family
         row = [
-            *word.traits,
+            *own,
             f"-1 {b.token}",
             f"+1 {c.token}",
             f"-2 {a.token}",
@@ -139,14 +130,6 @@ def _local_features(words: list[Word], sentence: Sentence) -> list[list[str]]:
             ]
         rows.append(row)
     return rows
-
-
-def _matches(sentence: Sentence, forms: tuple[str, ...]) -> Iterator[tuple[str, int, int]]:
-    text = " ".join(word.replace(" ", "") for word in sentence.words)
-    for name in forms:
-        for found in _PATTERNS[name].finditer(text):
-            first = text.count(" ", 0, found.start())
-            yield name, first, first + found[0].count(" ") + 1
 
 
 def _distances(places: list[int], at: int) -> tuple[int, int]:

@@ -20,7 +20,8 @@ _ABBREVIATED = re.compile(
 # These can also end a sentence: "written in R. The ...", "from SPSS Inc. We ...".
 _MAYBE_ABBREVIATED = re.compile(r"(?<![^\s(\[.-])(?:[A-Z]|(?i:inc|corp|ltd|co|etc|sp|spp))\Z")
 _OPENER = re.compile(
-    r"(?:The|Th[ie]se?|A|An|All|We|Our|It|Its|In|For|To|As|At|By|On|If|When|After|Data|Each|However),?"
+    r"(?:The|Th[ie]se?|A|An|All|We|Our|It|Its|In|For|To|As|At|By|On|If|When|After|Data|Each|However"
+    r"|Then|Next|Finally|There|Here|Both|Results|Statistical),?"
 )
 _LOWER_CASE_NAME = re.compile(r"[a-z]+[A-Z]")
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from random import Random
+from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +14,7 @@ from kgtool.mentions.classifying import named_software
 from kgtool.mentions.finding import Finder, Thresholds
 from kgtool.mentions.gate import Gate, gate_features
 from kgtool.mentions.learning.fitting import Tagged, fit_crf, fit_linear
-from kgtool.mentions.lexicon import Lexicon, Roles
+from kgtool.mentions.lexicon import Lexicon, Roles, squashed
 from kgtool.mentions.linear import Crf, Features, Linear
 from kgtool.mentions.relating import option_features, questions
 from kgtool.mentions.tagging import SOFTWARE_TAGS, TAGS, Sentence
@@ -23,6 +25,7 @@ FOLDS = 4
 _ENOUGH = 100
 #: The finder trains on so many sentences without software for each with some: those that the gate likes best.
 _HARD_NEGATIVES = 2.5
+_DISGUISED = 0.5
 #: The finder also learns these, which look like names or stand next to them. Their edges do not matter.
 _BYSTANDERS = {
     "Developer": "B-Developer",
@@ -89,13 +92,32 @@ def fit_finder(corpus: Corpus, scores: NDArray[np.float64], held_out: int | None
     hardest = np.argsort(np.where(positive, np.inf, -scores), kind="stable")
     positive[hardest[: round(_HARD_NEGATIVES * positive.sum())]] = True
     chosen = iter(positive)
-    tagged = (
-        (finding_features(sentence, lexicon), _finder_tags(sentence))
-        for number, (each, lexicon) in enumerate(corpus)
-        for sentence in each.sentences
-        if next(chosen) and number % FOLDS != held_out
-    )
-    return fit_crf(tagged, sparsity=0.05, shrinkage=0.3, iterations=60)
+    random = Random(0)
+
+    def tagged() -> Iterator[Tagged]:
+        for number, (each, lexicon) in enumerate(corpus):
+            for sentence in each.sentences:
+                if next(chosen) and number % FOLDS != held_out:
+                    yield finding_features(sentence, lexicon), _finder_tags(sentence)
+                    if random.random() < _DISGUISED and (copy := _disguised(sentence, lexicon, random)):
+                        yield finding_features(copy, lexicon), _finder_tags(copy)
+
+    return fit_crf(tagged(), sparsity=0.05, shrinkage=0.3, iterations=60)
+
+
+def _disguised(sentence: Sentence, lexicon: Lexicon, random: Random) -> Sentence | None:
+    """With random letters for the names that are known, so that only the context gives them away."""
+    words = list(sentence.words)
+    for mark in sentence.marks:
+        if mark.type in NAMED_KINDS[:2] and lexicon.standing(
+            squashed(sentence.name(mark)), words[mark.first]
+        ):
+            for at in range(mark.first, mark.stop):
+                if words[at].isalpha() and lexicon.word(words[at]).family[0] != "c":
+                    words[at] = "".join(
+                        random.choice(ascii_uppercase if c.isupper() else ascii_lowercase) for c in words[at]
+                    )
+    return Sentence(words, sentence.glued, sentence.marks) if words != sentence.words else None
 
 
 def _finder_tags(sentence: Sentence) -> list[str]:

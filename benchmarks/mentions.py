@@ -1,0 +1,206 @@
+"""Software mentions on SoMeSci and the SOMD 2024 files, through the installed command.
+
+Usage: python benchmarks/mentions.py quality|gate|llm|speed|encoder-speed|memory DATA WORK [options]
+"""
+
+import argparse
+import json
+import random
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import mkdtemp
+
+import psutil
+
+import kgtool
+from kgtool.formats.documents.labels import NAMED_KINDS
+from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.results import write_results
+from kgtool.mentions.lexicon import known_software, squashed
+
+KGTOOL = Path(sys.executable).with_name("kgtool")
+LAYERS = ("software", "attributes", "relations", "names", "linking")
+
+
+class Bench:
+    def __init__(self, options):
+        self.options, self.work = options, Path(mkdtemp(prefix=f"{options.job}-", dir=options.work))
+        self.archive = options.data / "somesci" / "somesci-brat.tar.gz"
+        with DocumentReader([self.archive]) as reader:
+            self.corpus = list(reader)
+        self.scored = [each for each in self.corpus if each.split == options.split]
+
+    def command(self, *arguments):
+        model = ["--model", self.options.model] if self.options.model else []
+        return [KGTOOL, "mentions", "extract", *map(str, arguments), *model, "--store", self.work / "store"]
+
+    def extract(self, run, *arguments):
+        """The wall and CPU seconds of the whole command, helpers included."""
+        before, start = cpu_of_children(), time.perf_counter()
+        done = subprocess.run(self.command(*arguments, "--run", run), capture_output=True, text=True)
+        assert done.returncode < 2, done.stderr
+        print("   ", done.stdout.splitlines()[-1][:150], *done.stderr.splitlines()[-1:] * done.returncode)
+        return time.perf_counter() - start, cpu_of_children() - before
+
+    def score(self, run, gold):
+        [scores] = kgtool.evaluate(run, gold=gold, store=self.work / "store")
+        for name in filter(scores.layers.__contains__, LAYERS):
+            each = scores.layers[name]
+            print(
+                f"{run}: {name} F1 {each.f1:.3f} P {each.precision:.3f} R {each.recall:.3f} n {each.support}"
+            )
+        print(f"{run}: same link {scores.same_link}", flush=True)
+        (self.work / f"{run}.json").write_text(json.dumps({k: vars(v) for k, v in scores.labels.items()}))
+        return scores
+
+    def texts(self, name, documents):
+        """The documents as plain files, with no annotation near them."""
+        (folder := self.work / name).mkdir()
+        for each in documents:
+            (folder / Path(each.name).name).write_bytes(each.text.encode())
+        return folder
+
+    def quality(self):
+        if self.options.split == "test":
+            for number, given in ((1, []), (2, ["--given", "software"]), (3, ["--given", "mentions"])):
+                data = self.options.data / "somd2024" / f"subtask{number}_test.data.txt"
+                written = self.work / f"subtask{number}.somd"
+                self.extract(f"subtask{number}", data, *given, "-o", written)
+                self.score(f"subtask{number}", data)
+                if number < 3:
+                    print("    seqeval:", seqeval_f1(data, written / f"subtask{number}.labels.txt"))
+            self.extract("baseline", data, *given, "--nearest")
+            self.score("baseline", data)
+        output = self.work / "raw.jsonl"
+        self.extract("raw", self.texts("raw", self.scored), "-o", output)
+        self.score("raw", self.archive)
+        found = {
+            (Path(row["document"]).name, each["start"], each["end"])
+            for row in map(json.loads, output.read_text().splitlines())
+            for each in row["mentions"]
+            if each["type"] in NAMED_KINDS
+        }
+        trained = [each for each in self.corpus if each.split not in (self.options.split, "test")]
+        seen = {squashed(one.text) for each in trained for one in each.mentions if one.type in NAMED_KINDS}
+        for title, known in (("in training", seen), ("and unlisted", seen | known_software().keys())):
+            new = [
+                (Path(each.name).name, one.start, one.end) in found
+                for each in self.scored
+                for one in each.mentions
+                if one.type in NAMED_KINDS and squashed(one.text) not in known
+            ]
+            print(f"recall of names unseen {title}: {sum(new) / len(new):.3f} of {len(new)}")
+
+    def gate(self):
+        self.extract("ungated", self.texts("raw", self.scored), "--ungated")
+        self.score("ungated", self.archive)
+
+    def llm(self):
+        """A seeded sample of the sentences that have mentions, beside the tagger on the same ones."""
+        whole = [each.with_whole_mentions() for each in self.scored]
+        sentences = [replace(each, sentences=(span,)) for each in whole for span, _ in each.by_sentence()]
+        sample = self.work / "sample.somd"
+        write_results(sample, random.Random(0).sample(sentences, self.options.sentences))
+        asked = [
+            "--llm",
+            self.options.llm,
+            "--shots",
+            self.options.shots,
+            "--retrieval",
+            self.options.retrieval,
+        ]
+        data = sample / "subtask3.data.txt"
+        for name, given in (("2", ["--given", "software"]), ("3", ["--given", "mentions"]), ("1", [])):
+            wall, cpu = self.extract(f"llm{name}", data, *given, *asked)
+            print(f"    {wall:.0f} s, {cpu:.0f} CPU s")
+            self.score(f"llm{name}", data)
+            self.extract(f"tagger{name}", data, *given)
+            self.score(f"tagger{name}", data)
+
+    def speed(self):
+        for name in ("Pubmed_fulltext", "PLoS_methods"):
+            documents = [each for each in self.corpus if name in each.name]
+            folder, words = self.texts(name, documents), word_count(documents)
+            wall, cpu = self.extract(name, folder, "-o", self.work / f"{name}.jsonl")
+            print(
+                f"{name}: {words:,} words, {wall:.1f} s, {cpu:.1f} CPU s, {words / wall:,.0f} words a second"
+            )
+
+    def encoder_speed(self):
+        """Both sides with their model loaded, on the split's whole articles."""
+        from transformers import pipeline
+
+        documents = [each for each in self.scored if "Pubmed_fulltext" in each.name]
+        extractor = kgtool.mentions.Settings(model=self.options.model).open()
+        tagger = pipeline("token-classification", str(Path(self.options.model, "encoder")), dtype="float32")
+        sentences = [each.text[start:end] for each in documents for start, end in each.sentences]
+        for name, job in (
+            ("kgtool", lambda: extractor.extract(documents)),
+            ("pipeline", lambda: tagger(sentences)),
+        ):
+            start, cpu = time.perf_counter(), time.process_time()
+            job()
+            wall, words = time.perf_counter() - start, word_count(documents)
+            print(f"{name}: {words:,} words, {wall:.1f} s, {time.process_time() - cpu:.1f} CPU s")
+
+    def memory(self):
+        """The corpus in pieces of 2,000 characters, over and over, each with a number that makes it new."""
+        pieces = [each.text[at : at + 2000] for each in self.corpus for at in range(0, len(each.text), 2000)]
+        random.Random(0).shuffle(pieces)
+        for count in (2_500, 10_000):
+            (folder := self.work / str(count)).mkdir()
+            for number, piece in enumerate(islice(cycle(pieces), count)):
+                (folder / f"{number}.txt").write_text(f"Report {number}\n\n{piece}", encoding="utf-8")
+            start, sizes = time.perf_counter(), []
+            job = psutil.Popen(self.command(folder, "-o", self.work / "out.jsonl"), stderr=subprocess.DEVNULL)
+            while job.poll() is None:
+                sizes.append(megabytes(job))
+                time.sleep(0.1)
+            tenths = [max(sizes[len(sizes) * at // 10 : len(sizes) * (at + 1) // 10]) for at in range(10)]
+            print(f"{count:,} documents, {time.perf_counter() - start:.0f} s; peak MB by tenth: {tenths}")
+            shutil.rmtree(self.work / "store")
+
+
+def megabytes(process):
+    try:
+        return sum(each.memory_info().rss for each in (process, *process.children(recursive=True))) // 10**6
+    except psutil.Error:
+        return 0
+
+
+def cpu_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def word_count(documents):
+    return sum(len(each.text.split()) for each in documents)
+
+
+def seqeval_f1(data, predicted):
+    from seqeval.metrics import f1_score
+
+    gold = data.with_name(data.name.replace(".data.", ".labels."))
+    tags = ([line.split() for line in file.read_text().splitlines()] for file in (gold, predicted))
+    return round(f1_score(*tags, average="weighted"), 4)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("job", choices=["quality", "gate", "llm", "speed", "encoder-speed", "memory"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--model", help="a trained model's folder; without it, the built-in one")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--llm", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
+    parser.add_argument("--sentences", type=int, default=12)
+    parser.add_argument("--shots", type=int, default=2)
+    parser.add_argument("--retrieval", default="sentence")
+    options = parser.parse_args()
+    getattr(Bench(options), options.job.replace("-", "_"))()
