@@ -96,14 +96,15 @@ class Browser:
                 proposed = self._pending(concept, SKOS.broader, None)
                 for each, triple, _ in islice((each for each in proposed if not each[2]), 1):
                     parent, state, number = self._edits.survivor(triple.object), "pending", each
-            path[concept] = self.branch(concept, state, number)
+            path[concept] = self.branch(concept, state or "", number)
             concept = parent
         return list(path.values())[::-1], concept is None
 
     def search(self, text: str, size: int) -> list[Branch]:
         wanted = text.strip().casefold()
         new = self._vocabulary.resolver.new_concepts | (self._queue.new_concepts if self._queue else {})
-        added = ((each.subject, each.object) for each in self._edits.added if each.predicate == SKOS.altLabel)
+        labels: list[Term] = [each for each in self._edits.added if each.predicate == SKOS.altLabel]
+        added = ((each.subject, each.object) for each in labels)
         hits: list[tuple[Term, Term]] = list(islice(self._vocabulary.concepts.search(text), 3 * size))
         hits += (hit for hit in (*new.items(), *added) if wanted in hit[1].value.casefold())
         hits.sort(key=lambda hit: (not hit[1].value.casefold().startswith(wanted), len(hit[1].value)))

@@ -57,6 +57,9 @@ def decide_run(
         raise KgtoolError(f"Give either the numbers of proposals or a score, with --{side}.")
     if threshold is not None and not 0 <= threshold <= 1:
         raise KgtoolError(f"Scores lie between 0 and 1, so --{side} cannot be {threshold:g}.")
+    if threshold is not None:
+        with desk.reading():
+            desk.queue(run)  # Slow for a large run, so it is read before the lock is taken.
     with desk.deciding():
         opened = desk.run(run)
         if stamp not in (None, opened.entry.stamp):
@@ -138,7 +141,8 @@ def undo_decisions(
         undone = [standing[number] for number in sorted(set(numbers))] or desk.log.last_batch(who)
         if not undone:
             raise KgtoolError(f"{who} has no decision to undo.")
-        for target in sorted({each.target for each in undone} & desk.catalogue.entries.keys()):
+        sources = {name for name, entry in desk.catalogue.entries.items() if entry.kind == "source"}
+        for target in sorted({each.target for each in undone} & sources):
             own = [each for each in undone if each.target == target]
             _check_undo(desk.vocabulary(target), own, len(desk.log.entries))
         entries = desk.log.numbered(

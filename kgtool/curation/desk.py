@@ -63,7 +63,8 @@ class Desk:
     @contextmanager
     def deciding(self) -> Iterator[None]:
         """Decisions are checked under a lock, so that two reviewers cannot close a cycle between them."""
-        with self._turn, self.log.journal.locked():
+        # In this order, readers go on while another process has the journal.
+        with self.log.journal.locked(), self._turn:
             self._follow()
             yield
 

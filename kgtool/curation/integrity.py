@@ -8,22 +8,22 @@ from pyoxigraph import NamedNode, Store, Triple
 
 from kgtool.checks.cycles import closing_cycles
 from kgtool.checks.findings import Finding
+from kgtool.checks.hierarchy import Hierarchy
 from kgtool.checks.rules import find_faults, new_findings
 from kgtool.checks.wording import Names
 from kgtool.curation.neighbourhood import Neighbourhood
 from kgtool.errors import KgtoolError
-from kgtool.graphs.edits import Edits
 from kgtool.graphs.following import FollowedGraph
 from kgtool.graphs.links import reach
 from kgtool.graphs.proposals import Proposal
-from kgtool.graphs.revising import Exchange
+from kgtool.graphs.revising import Exchange, RevisableEdits
 from kgtool.namespaces import SKOS
 from kgtool.store.graph import Term, quads
 from kgtool.store.predictions import Change
 
 _SHOWN = 10
 # Looking around one node takes about as long as checking this many triples of a whole vocabulary.
-_TRIPLES_A_NODE = 40
+_TRIPLES_A_NODE = 4
 _FEW_NODES = 200
 
 
@@ -40,7 +40,7 @@ class IntegrityError(KgtoolError):
 @dataclass(frozen=True)
 class Conflict:
     error: Finding
-    edits: Edits
+    edits: RevisableEdits
 
     @property
     def message(self) -> str:
@@ -55,6 +55,13 @@ class Conflict:
     ) -> list[Proposal]:
         """Those of some proposals, given by key, that take part in it."""
         causes = self.edits.causes(self.error.involved() if triples is None else triples)
+        if triples is None and not self.error.triples:
+            # Such an error, as of mentions that overlap, lies in its nodes and in no one statement.
+            ends = (node for result in self.error.results for node in (result.focus, result.value))
+            nodes = list(filter(None, ends))
+            causes = self.edits.causes(
+                each for node in nodes for each in self.edits.added_like(node, None, None)
+            )
         return [among[cause.key] for cause in causes if cause.key in among]
 
     def weakest(self, among: Mapping[Change, Proposal]) -> list[tuple[Proposal, str]]:
@@ -64,9 +71,16 @@ class Conflict:
         weakest = {
             link: min(self.causes(among, [link]), key=_strength, default=None) for link in self.error.triples
         }
-        cuts = closing_cycles(sorted(weakest, key=lambda link: _strength(weakest[link]), reverse=True))
+        # The concepts of an old cycle count as one, so that a link which only widens it closes a cycle too.
+        unproposed: list[Term] = [link for link, cause in weakest.items() if not cause]
+        old = Hierarchy({(link.subject, link.object): link.predicate for link in unproposed})
+        heads: dict[Term, Term] = {child: cycle[0][0] for cycle in old.cycles() for child, _ in cycle}
+        causes: dict[Triple, list[Proposal | None]] = {}
+        for link in sorted(weakest, key=lambda link: _strength(weakest[link]), reverse=True):
+            child, parent = (heads.get(end, end) for end in (link.subject, link.object))
+            causes.setdefault(Triple(child, SKOS.broader, parent), []).append(weakest[link])
         reason = "hierarchy-cycle: it would close a cycle with links that are there, or that score higher"
-        return [(cause, reason) for link in cuts if (cause := weakest[link])]
+        return [(cause, reason) for link in closing_cycles(list(causes)) for cause in causes[link] if cause]
 
 
 def _strength(proposal: Proposal | None) -> tuple[float, int]:

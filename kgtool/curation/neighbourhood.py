@@ -51,13 +51,13 @@ class Neighbourhood:
         self.is_bounded = not any(triple.predicate in _FAR_REACHING for triple in self._gained)
 
     def triples(self) -> set[Triple]:
-        ends = {end for each in self._gained for end in (each.subject, each.object)}
-        ends = {end for end in ends if not isinstance(end, Literal | Triple) and end not in self._mentions}
+        labelled = {each.subject for each in self._gained if each.predicate in _LABELS}
         return {
             *self._changed,
             *self._paths(),
             *self._mappings(),
-            *(triple for end in ends for triple in self._description(end)),
+            *(triple for node in labelled for triple in self._labels(node)),
+            *(triple for node in filter(self._is_container, self.nodes) for triple in self._uses(node)),
             *self._annotations(),
         }
 
@@ -86,7 +86,7 @@ class Neighbourhood:
         between = reach(highs, hierarchy.backward, reach(lows, hierarchy.forward))
         for child in between:
             for parent in between.intersection(hierarchy.forward(child)):
-                yield from hierarchy.triples(child, parent)
+                yield from self._sample(hierarchy.triples(child, parent))
         for one, other in pairs:
             yield from chain(related.triples(one, other), related.triples(other, one))
 
@@ -103,21 +103,33 @@ class Neighbourhood:
             for predicate in _MAPPINGS:
                 yield from self._around(node, predicate)
 
-    def _description(self, node: Term) -> Iterator[Triple]:
-        """A node's labels and classes, and a sample of each way in which it is used."""
+    def _labels(self, node: Term) -> Iterator[Triple]:
+        for triple in (each for predicate in _LABELS for each in self._match(node, predicate, None)):
+            yield triple
+            yield from self._match(triple.object, SKOSXL.literalForm, None)
+
+    def _is_container(self, node: Term) -> bool:
+        """Whether it may be a scheme or a collection. No other node can be in classes that are disjoint."""
+        if node in self._vocabulary.concepts.containers:
+            return True
+        added = self._edits.added_like
+        return (
+            any(triple.object != SKOS.Concept for triple in added(node, RDF.type, None))
+            or any(
+                any(added(node, each, None)) for each in (SKOS.hasTopConcept, SKOS.member, SKOS.memberList)
+            )
+            or any(any(added(None, each, node)) for each in (SKOS.topConceptOf, SKOS.inScheme))
+        )
+
+    def _uses(self, node: Term) -> Iterator[Triple]:
+        """A node's classes, and a sample of each way in which it is used."""
+        classes = list(self._match(node, RDF.type, None))
+        yield from classes
+        for each in reach((triple.object for triple in classes), self._superclasses):
+            yield from self._match(each, RDFS.subClassOf, None)
         for predicate in _checked_properties():
-            if predicate in _LABELS:
-                for triple in self._match(node, predicate, None):
-                    yield triple
-                    yield from self._match(triple.object, SKOSXL.literalForm, None)
-            elif predicate == RDF.type:
-                classes = list(self._match(node, predicate, None))
-                yield from classes
-                for each in reach((triple.object for triple in classes), self._superclasses):
-                    yield from self._match(each, RDFS.subClassOf, None)
-            else:
-                yield from self._sample(self._match(node, predicate, None))
-                yield from self._sample(self._match(None, predicate, node))
+            yield from self._sample(self._match(node, predicate, None))
+            yield from self._sample(self._match(None, predicate, node))
 
     def _annotations(self) -> Iterator[Triple]:
         """Of mentions: the changed phrases, their sentences' others, and all that these are linked to."""
@@ -147,7 +159,7 @@ class Neighbourhood:
     def _match(self, subject: Term, predicate: NamedNode | None, value: Term) -> Iterator[Triple]:
         if isinstance(subject, Literal | Triple):
             return
-        yield from self._vocabulary.source.match(subject, predicate, value)
+        yield from self._vocabulary.match_source(subject, predicate, value)
         for triple in self._withdrawn_at.get(subject or value, ()):
             fits = triple.object == value if subject is None else triple.subject == subject
             if fits and predicate in (None, triple.predicate):

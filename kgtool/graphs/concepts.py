@@ -13,6 +13,9 @@ from kgtool.namespaces import DCTERMS, RDFS, SKOS, SKOSXL
 from kgtool.store.graph import Graph, Term
 from kgtool.terms import clean_term, concept_node
 
+#: After this many, reading all of a vocabulary's nodes is quicker than looking for more.
+_MANY_LOOK_UPS = 2000
+
 
 def folded(text: str) -> str:
     return clean_term(text).casefold()
@@ -27,7 +30,7 @@ class Concepts:
     """Reads each part of the vocabulary once, and only when it is asked for."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+        self.graph, self._look_ups = graph, 0
 
     def named(
         self, text: str, language: str | None = None, *, without: Container[tuple[Term, Term, bool]] = ()
@@ -57,7 +60,8 @@ class Concepts:
 
     def prepare(self) -> None:
         """Read now what would otherwise be read on first use."""
-        _ = self._labels, self.deprecated, self.main_scheme
+        self._look_ups = _MANY_LOOK_UPS
+        _ = self._described, self._labels, self.deprecated, self.main_scheme, self.containers
 
     def unused_node(self, base: str, label: str) -> NamedNode:
         candidates = (concept_node(base, label if n == 1 else f"{label} ({n})") for n in count(1))
@@ -81,6 +85,11 @@ class Concepts:
         row = next(self.graph.select("vocabulary/schemes"), None)
         return row["scheme"] if row else None
 
+    @cached_property
+    def containers(self) -> set[Term]:
+        """The concept schemes and the collections."""
+        return {row["container"] for row in self.graph.select("vocabulary/containers")}
+
     def schemes_of(self, concept: Term) -> list[Term]:
         tops = [triple.subject for triple in self.graph.match(None, SKOS.hasTopConcept, concept)]
         return (
@@ -93,9 +102,9 @@ class Concepts:
         """What to call a node when talking to people."""
         if isinstance(node, Literal):
             return node.value
-        # Reading every label is worth it only if somebody has done so already.
-        at_hand = self.preferred.get(node) if "preferred" in vars(self) else None
-        labels = at_hand or self.labels_of(node, "prefLabel") or self.graph.objects(node, RDFS.label)
+        labels = (
+            self._at_hand(node) or self.labels_of(node, "prefLabel") or self.graph.objects(node, RDFS.label)
+        )
         labels = labels or self.graph.objects(node, DCTERMS.title)
         order = [language, "en", None]
         best = min(
@@ -105,6 +114,12 @@ class Concepts:
         )
         return str(best.value)
 
+    def describes(self, node: Term) -> bool:
+        if self._at_hand(node):
+            return True
+        self._look_ups += 1
+        return self.graph.has(node) if self._look_ups < _MANY_LOOK_UPS else node in self._described
+
     def labels_of(self, concept: Term, role: str) -> list[Term]:
         """A concept's `prefLabel`, `altLabel` or `hiddenLabel` texts, whether SKOS or SKOS-XL states them."""
         stated = [*self.graph.objects(concept, SKOS[role]), *self.graph.objects(concept, SKOSXL[role])]
@@ -113,6 +128,10 @@ class Concepts:
     def texts(self, label: Term) -> list[Term]:
         """A plain label itself, or a SKOS-XL label's literal forms."""
         return [label] if isinstance(label, Literal) else self.graph.objects(label, SKOSXL.literalForm)
+
+    def _at_hand(self, concept: Term) -> list[Term] | None:
+        """Its preferred labels, if all labels have been read already. That is much quicker than a look-up."""
+        return self.preferred.get(concept) if "_labels" in vars(self) else None
 
     @cached_property
     def preferred(self) -> dict[Term, list[Literal]]:
@@ -127,6 +146,10 @@ class Concepts:
     def deprecated(self) -> set[Term]:
         marks = ((predicate, value) for predicate, values in DEPRECATION.items() for value in values)
         return {triple.subject for mark in marks for triple in self.graph.match(None, *mark)}
+
+    @cached_property
+    def _described(self) -> set[Term]:
+        return {row[0] for row in self.graph.select("vocabulary/described")}
 
     @cached_property
     def _labels(self) -> dict[str, list[tuple[NamedNode, Literal, bool]]]:

@@ -1,9 +1,9 @@
 """A stored graph's curated view, kept in step with the log of decisions."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import chain
 
 from pyoxigraph import NamedNode, Triple
@@ -31,6 +31,7 @@ class FollowedGraph:
         self.concepts = Concepts(self.source)
         self.resolver = Resolver(self.concepts, [])
         self.edits = RevisableEdits(self.concepts, [])
+        self._uses = cache(partial(self.source.has, None))
         self._log, self._followed = log, 0
         self.is_prepared, self.preparing = False, threading.Lock()
 
@@ -70,9 +71,13 @@ class FollowedGraph:
 
     def match(self, subject: Term, predicate: NamedNode | None, value: Term = None) -> Iterator[Triple]:
         """The curated triples with this subject, or else with this object."""
-        stated = self.source.match(subject, predicate, value)
+        stated = self.match_source(subject, predicate, value)
         kept = (triple for triple in stated if triple not in self.edits.removed)
         return chain(kept, self.edits.added_like(subject, predicate, value))
+
+    def match_source(self, subject: Term, predicate: NamedNode | None, value: Term) -> Iterable[Triple]:
+        """Quick for the many properties that a vocabulary does not use."""
+        return self.source.match(subject, predicate, value) if self._uses(predicate) else ()
 
     def parents(self, concept: Term) -> list[Term]:
         """By `skos:broader` or `skos:narrower`, in the curated view."""

@@ -123,7 +123,7 @@ class Resolver:
 
     def _fit(self, node: Term, label: Term) -> list[NamedNode]:
         if (known := self._fits.get((node, label))) is None:
-            known = [node] if self._source.has(node) else self.named(label.value, label.language)
+            known = [node] if self._concepts.describes(node) else self.named(label.value, label.language)
             self._fits[node, label] = known
         return known
 
@@ -196,7 +196,9 @@ class Resolver:
                 [triple.subject, triple.object] if triple.predicate in _BETWEEN_CONCEPTS else [triple.subject]
             )
             for end in ends:
-                if not (end in new_concepts or self._source.has(end) or self._source.has(None, None, end)):
+                if not (
+                    end in new_concepts or self._concepts.describes(end) or self._source.has(None, None, end)
+                ):
                     obstacle = f"the vocabulary no longer has {end}"
             # It was to add a label, and must not deprecate a concept instead.
             if triple.predicate == KG.synonym and arrived and not new_concepts and len(set(ends)) > 1:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property, lru_cache, partial
 
 from pyoxigraph import NamedNode, Triple
 
@@ -13,19 +13,26 @@ from kgtool.store.graph import Graph, Term
 from kgtool.store.predictions import Change, Prediction
 from kgtool.store.runs import read_predictions, statement_node
 
+_NODES_REMEMBERED = 4096
+
 
 class RunReader:
     def __init__(self, name: str, graph: Graph, *, whole: bool = False) -> None:
         """`whole` is quicker for most of a run, and much slower for a few of its predictions."""
         self.name, self.graph, self._whole = name, graph, whole
         self.anchors = Anchors(graph)
+        # In a large store, each look-up takes a tenth of a millisecond, and a page would make a thousand.
+        self._uses = cache(partial(graph.has, None))
+        self._said_of = lru_cache(_NODES_REMEMBERED)(partial(_said_of, graph))
         self._columns: dict[NamedNode, dict[Term, Term]] = {}
 
     def value(self, node: Term, predicate: NamedNode) -> Term:
         """What the run says of a node, or None."""
         if self._whole or predicate in self._columns:
             return self.column(predicate).get(node)
-        return next(iter(self.graph.objects(node, predicate)), None) if type(node) is NamedNode else None
+        return (
+            self._said_of(node).get(predicate) if type(node) is NamedNode and self._uses(predicate) else None
+        )
 
     def column(self, predicate: NamedNode) -> dict[Term, Term]:
         if predicate not in self._columns:
@@ -61,10 +68,8 @@ class RunReader:
         said = self._said_of(lead)
         if KG.number not in said:
             return None
-        parts = sorted(
-            (each.subject for each in self.graph.match(None, KG.partOf, lead)),
-            key=lambda part: (len(str(part)), str(part)),
-        )
+        ties = self.graph.match(None, KG.partOf, lead) if self._uses(KG.partOf) else ()
+        parts = sorted((each.subject for each in ties), key=lambda part: (len(str(part)), str(part)))
         triple, removes = _change(said)
         return Prediction(
             triple,
@@ -74,9 +79,6 @@ class RunReader:
             removes=removes,
             companions=tuple(_change(self._said_of(part)) for part in parts),
         )
-
-    def _said_of(self, node: Term) -> dict[NamedNode, Term]:
-        return {triple.predicate: triple.object for triple in self.graph.match(node)}
 
     @cached_property
     def _rival_spellings(self) -> dict[Term, list[Term]]:
@@ -99,6 +101,10 @@ class RunReader:
 
 def read_column(graph: Graph, predicate: NamedNode) -> Iterator[tuple[Term, Term]]:
     return ((row[0], row[1]) for row in graph.select("store/column", property=predicate.value))
+
+
+def _said_of(graph: Graph, node: Term) -> dict[NamedNode, Term]:
+    return {predicate: value for _, predicate, value in graph.match(node)}
 
 
 def _change(said: dict[NamedNode, Term]) -> Change:

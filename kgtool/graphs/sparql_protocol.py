@@ -4,6 +4,7 @@ import io
 import re
 import secrets
 import string
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from kgtool.errors import KgtoolError
 from kgtool.graphs.child_process import LimitError, Limits, in_child_process
 from kgtool.namespaces import PREFIXES
 from kgtool.store.catalogue import GRAPHS
-from kgtool.store.decisions import is_mirror_behind, mirror_decisions
+from kgtool.store.decisions import logged_bytes, mirror_decisions
 from kgtool.store.folder import StoreFolder
 
 QUERY_PREFIXES = PREFIXES | {"graph": GRAPHS}
@@ -43,6 +44,7 @@ def _any_spelling(letter: str) -> str:
 
 
 _SERVICE = re.compile("".join(map(_any_spelling, "service")), re.IGNORECASE | re.ASCII)
+_MIRRORING = threading.Lock()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,8 +60,11 @@ class Question:
 
 def answer(question: Question, folder: StoreFolder, limits: Limits, most_bytes: int) -> tuple[str, bytes]:
     """The media type and the whole result. Past a limit it raises `LimitError`: nothing is cut short."""
-    if is_mirror_behind(folder):
-        in_child_process(mirror_decisions, str(folder.path))
+    if (logged := logged_bytes(folder)) > folder.catalogue().mirrored:
+        # Queries that wait together share one commit.
+        with _MIRRORING:
+            if logged > folder.catalogue().mirrored:
+                in_child_process(mirror_decisions, str(folder.path))
     return in_child_process(_answer, question, str(folder.path), most_bytes, limits=limits, job="The query")
 
 

@@ -112,14 +112,14 @@ def parse_decisions(text: bytes, origin: Path) -> list[Decision]:
 def mirror_decisions(store: StorePath) -> None:
     """Bring the graph of decisions, which only queries read, up to date with the journal."""
     folder = StoreFolder(store)
-    if is_mirror_behind(folder):
+    if logged_bytes(folder) > folder.catalogue().mirrored:
         with folder.write() as draft:
             mirror_into(draft)
 
 
-def is_mirror_behind(folder: StoreFolder) -> bool:
+def logged_bytes(folder: StoreFolder) -> int:
     catalogue = folder.catalogue()
-    return bool(Journal(folder.path / catalogue.journal).read(catalogue.mirrored))
+    return catalogue.mirrored + len(Journal(folder.path / catalogue.journal).read(catalogue.mirrored))
 
 
 def mirror_into(draft: Draft) -> None:

@@ -1,9 +1,9 @@
 """Models that stay in memory, until the store has a newer one."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from anyio import to_thread
 
@@ -23,13 +23,20 @@ Model = TypeVar("Model")
 _LARGEST_BATCH = 200
 
 
+class _Request(NamedTuple):
+    work: Callable[..., Sequence[Any]]
+    options: Hashable
+    items: Sequence[Any]
+    answer: asyncio.Future[Any]
+
+
 class Loaded(Generic[Model]):
     """One model. Requests that arrive while it works are answered together, which costs far less."""
 
     def __init__(self, opening: Callable[[], Model]) -> None:
-        self._opening, self._model = opening, None
-        self._lock = threading.Lock()
-        self._waiting: list[tuple[Callable[..., Any], Hashable, Sequence[Any], asyncio.Future[Any]]] = []
+        self._opening = opening
+        self._model: Model | None = None
+        self._waiting: list[_Request] = []
         self._worker: asyncio.Task[None] | None = None
 
     async def ask(
@@ -37,35 +44,43 @@ class Loaded(Generic[Model]):
     ) -> Any:
         """`work(model, items, options)` gives one result for each item, whichever others are beside it."""
         answer = asyncio.get_running_loop().create_future()
-        self._waiting.append((work, options, items, answer))
+        self._waiting.append(_Request(work, options, items, answer))
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work_through())
         return await answer
 
     async def _work_through(self) -> None:
         while self._waiting:
-            (work, options, *_), batch, others, size = self._waiting[0], [], [], 0
-            for each in self._waiting:
-                joins = each[:2] == (work, options) and size < _LARGEST_BATCH
-                (batch if joins else others).append(each)
-                size += len(each[2]) if joins else 0
-            self._waiting = others
-            items = [item for _, _, given, _ in batch for item in given]
+            batch = self._next_batch()
             try:
-                results = iter(await to_thread.run_sync(self._run, work, items, options))
-                for _, _, given, answer in batch:
-                    own = [next(results) for _ in given]
-                    if not answer.done():
-                        answer.set_result(own)
+                results = iter(await to_thread.run_sync(self._run, batch))
             except Exception as error:  # It is raised again in each request.
-                for *_, answer in batch:
-                    if not answer.done():
-                        answer.set_exception(error)
+                for request in batch:
+                    if not request.answer.done():
+                        request.answer.set_exception(error)
+                continue
+            for request in batch:
+                own = list(islice(results, len(request.items)))
+                if not request.answer.done():
+                    request.answer.set_result(own)
 
-    def _run(self, work: Callable[..., Sequence[Any]], items: list[Any], options: Hashable) -> Sequence[Any]:
-        with self._lock:
-            self._model = self._model or self._opening()
-            return work(self._model, items, options)
+    def _next_batch(self) -> list[_Request]:
+        """The oldest request, and those that ask the same of other items."""
+        oldest, waiting, self._waiting = self._waiting[0], self._waiting, []
+        batch, size = [], 0
+        for request in waiting:
+            if (request.work, request.options) == (oldest.work, oldest.options) and size < _LARGEST_BATCH:
+                batch.append(request)
+                size += len(request.items)
+            else:
+                self._waiting.append(request)
+        return batch
+
+    def _run(self, batch: list[_Request]) -> Sequence[Any]:
+        if self._model is None:
+            self._model = self._opening()
+        items = [item for request in batch for item in request.items]
+        return batch[0].work(self._model, items, batch[0].options)
 
 
 class LoadedModels:

@@ -16,6 +16,10 @@ def address(*parts: object, **query: object) -> str:
     return f"{path}?{urlencode(given)}" if given else path
 
 
+def _score(score: float | None, digits: int = 2) -> str:
+    return "" if score is None else f"{score:.{digits}f}"
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("kgtool.web"),
     autoescape=True,
@@ -27,7 +31,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"address": address, "version": __version__}
 _TEMPLATES.filters |= {
     "thousands": "{:,}".format,
-    "score": lambda score, digits=2: "" if score is None else f"{score:.{digits}f}",
+    "score": _score,
     "moment": lambda time: time[:16].replace("T", " ") + " UTC",
 }
 

@@ -1,7 +1,7 @@
 """Listing proposals and deciding on them, as JSON. The review page decides through here too."""
 
 import gc
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, BeforeValidator, Field
@@ -35,7 +35,7 @@ class Filters(BaseModel):
     order: Literal["highest", "lowest", "input"] = "highest"
     after: Number | None = Field(None, description="The last proposal of the previous page.")
     before: Number | None = Field(None, description="The first proposal of the next page.")
-    size: int = Field(50, ge=1, le=500)
+    size: int = Field(25, ge=1, le=500)
 
     def selection(self) -> Selection:
         return Selection(
@@ -113,7 +113,7 @@ def count_due(run: str, action: Literal["accept", "reject"], threshold: Score, s
 def decide(run: str, asked: Deciding, request: Request, service: Served) -> Decided:
     """Accept or reject proposals. They are on the disk when the answer comes; with status 409, none is."""
     service.prepare(run, "run")
-    options = asked.model_dump() | {"who": _reviewer(asked, request, service)}
+    options: dict[str, Any] = asked.model_dump() | {"who": _reviewer(asked, request, service)}
     outcome = decide_run(service.desk, run, **options)
     with service.desk.reading():
         counts = service.desk.queue(run).counts()

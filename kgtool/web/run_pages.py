@@ -23,7 +23,7 @@ _GOLD = {
     "taxonomy": "graph",
     "extension": "graph",
     "subjects": "records",
-    "mentions": "documents",
+    "mentions": "graph",
 }
 
 
@@ -35,6 +35,8 @@ def run_page(name: str, request: Request, service: Served, gold: str = "") -> Re
         for each in entries.values()
         if (each.kind, each.content) == ("source", _GOLD.get(run.content))
     ]
+    if run.content == "mentions":
+        golds = [each for each in golds if each != run.target]
     return render(request, "run.html", run=run, target=entries.get(run.target), golds=golds, gold=gold)
 
 

@@ -66,7 +66,7 @@ def concept(name: str, iri: str, request: Request, service: Served, run: str = "
             browser.parents(node),
             browser.facts(node),
         )
-    shown = {
+    shown: dict[str, Any] = {
         "lineage": lineage,
         "from_top": from_top,
         "parents": parents,

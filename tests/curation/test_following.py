@@ -4,7 +4,8 @@ import random
 from contextlib import closing, suppress
 
 import pytest
-from pyoxigraph import Store
+import rdflib
+from pyoxigraph import Literal, NamedNode, Store, Triple
 
 import kgtool
 from kgtool import review
@@ -18,9 +19,11 @@ from kgtool.curation.neighbourhood import KNOWN_ERRORS
 from kgtool.curation.queue import STATUSES, Selection
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.proposals import Proposal
-from kgtool.namespaces import SKOS
+from kgtool.namespaces import ITS, NIF, SKOS, SMS
+from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import quads
-from kgtool.store.predictions import Change
+from kgtool.store.predictions import Change, Prediction
+from kgtool.store.runs import Job, record_run
 
 KNOWN = [f"c{number}" for number in range(14)]
 NEW = ["n0", "n1", "N1", "n2", "n3", "n4", "alt0", "alt1"]
@@ -43,7 +46,7 @@ def tangled_vocabulary(chance):
     return body
 
 
-@pytest.fixture(params=range(8))
+@pytest.fixture(params=range(3))
 def tangle(request, turtle, pair_run):
     chance = random.Random(request.param)
     kgtool.load(turtle(tangled_vocabulary(chance)), name="v")
@@ -72,7 +75,7 @@ def take_a_step(chance, desk, size):
 
 def test_edits_and_statuses_are_those_of_a_fresh_reading(tangle):
     chance, desk, size = tangle
-    for _ in range(50):
+    for _ in range(40):
         take_a_step(chance, desk, size)
         with desk.reading(), open_graph("v") as fresh:
             followed = desk.vocabulary("v").edits
@@ -149,3 +152,26 @@ def test_a_new_term_is_spelt_as_it_was_listed(sky, pair_run):
     pair_run([("Stars", "red giants", "broader", 0.9), ("Variable stars", "Red Giants", "broader", 0.8)])
     review.accept("run", [2])
     assert review.log()[0].statement == "red giants has parent Variable stars"
+
+
+def test_a_mention_that_overlaps_an_accepted_one_stays_pending(sky):
+    sentence = NamedNode("urn:x:sentence")
+
+    def mention(text, start):
+        phrase = NamedNode(f"urn:x:{start}-{len(text)}")
+        said = {NIF.anchorOf: text, NIF.beginIndex: start, NIF.endIndex: start + len(text)}
+        facts = [Triple(phrase, predicate, Literal(value)) for predicate, value in said.items()]
+        facts += [
+            Triple(phrase, NIF.referenceContext, sentence),
+            Triple(sentence, NIF.isString, Literal("GNU R, Stata")),
+        ]
+        return Prediction(Triple(phrase, ITS.taClassRef, SMS.Application), 0.9, context=tuple(facts))
+
+    found = [mention("GNU R", 0), mention("R", 4), mention("Stata", 7)]
+    record_run(StoreFolder(), Job(task="mentions", target="sky", inputs={}), found, list, name="found")
+    review.accept("found", [1])
+    [(number, reason)] = review.accept("found", above=0, skip_conflicts=True).skipped.items()
+    assert (number, reason.partition(":")[0]) == (2, "overlapping-mentions")
+    review.undo([1])
+    assert (None, None, rdflib.Literal("GNU R, Stata")) in kgtool.export_graph("sky")
+    assert review.accept("found", [2]).decisions

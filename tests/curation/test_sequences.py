@@ -167,3 +167,9 @@ def test_tables_link_by_synonym_and_lists_are_not_misread(tmp_path):
     (tmp_path / "a.txt").write_text("Optics\n  BT Physics\n")
     with pytest.raises(kgtool.InputError, match="thesaurus display"):
         kgtool.export_graph(tmp_path / "a.txt")
+
+
+def test_a_link_that_widens_an_old_cycle_is_skipped(load, pair_run):
+    load("A B C D", ":A skos:broader :B . :B skos:broader :C . :C skos:broader :A .")
+    pair_run([("A", "B", "broader", 0.9), ("C", "A", "broader", 0.8), ("A", "D", "broader", 0.7)], vocab="v")
+    assert sorted(review.accept("run", above=0, skip_conflicts=True).skipped) == [1, 2]

@@ -107,22 +107,22 @@ def test_mentions_are_reviewed_in_their_sentences(page, serve, cli, tmp_path):
 
 
 def test_keys_typed_ahead_cross_pages_stop_at_a_refusal_and_are_undone(page, serve, sky, pair_run):
-    rows = [("Stars", f"Star {number}", "broader", 0.99 - number / 100) for number in range(51)]
+    rows = [("Stars", f"Star {number}", "broader", 0.99 - number / 100) for number in range(26)]
     pair_run([*rows, ("Exoplanets", "Astronomy", "broader", 0.3), ("Stars", "Teapots", "broader", 0.2)])
     open_review(page, serve(), "run")
-    page.keyboard.type("a" + "j" * 48 + "ra")
+    page.keyboard.type("a" + "j" * 23 + "ra")
     expect(chosen(page)).to_contain_text("Astronomy has parent Exoplanets")
     expect(page.locator(".alert")).to_contain_text("hierarchy-cycle")
     page.keyboard.press("a")
     expect(page.locator("#notice")).to_contain_text("is its own ancestor")
     assert [(row.action, row.statement.split(" has")[0]) for row in review.log()] == [
         ("accept", "Star 0"),
-        ("reject", "Star 49"),
-        ("accept", "Star 50"),
+        ("reject", "Star 24"),
+        ("accept", "Star 25"),
     ]
     page.keyboard.type("uu")
-    expect(chosen(page)).to_contain_text("Star 49 has")
-    expect(page.locator("#pending")).to_have_text("52")
+    expect(chosen(page)).to_contain_text("Star 24 has")
+    expect(page.locator("#pending")).to_have_text("27")
     page.get_by_label("to under").fill("0.25")
     page.keyboard.press("Enter")
     expect(page.locator("#rows li")).to_have_text([re.compile("Teapots")])
