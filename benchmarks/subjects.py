@@ -1,6 +1,7 @@
 """Subject indexing on TIB-SID, as whole processes: quality, time and memory.
 
     python benchmarks/subjects.py quality DATA WORK --profile fast
+    python benchmarks/subjects.py untrained DATA WORK --dev 500
     python benchmarks/subjects.py annif DATA WORK --annif PATH/bin/annif --train 8000 --dev 2000
     python benchmarks/subjects.py scale DATA WORK --records 1000000 --concepts 207000
 
@@ -103,6 +104,14 @@ def quality(data, work, options):
     evaluate("new-titles", [f"{profile}-dev"], write_lines(work / "new-titles.jsonl", unseen), work)
 
 
+def untrained(data, work, options):
+    """Labels and the encoder alone, on a sample."""
+    dev = write_lines(work / "sample.jsonl", random.Random(0).sample(read_split(data, "dev"), options.dev))
+    settings = "--vocab", data / "gnd/gnd-subjects-de.tsv", "--language", "de", "--run", "untrained"
+    timed("suggest", *KGTOOL, "subjects", "suggest", dev, *settings, cwd=work)
+    evaluate("sample", ["untrained"], dev, work)
+
+
 def annif(data, work, options):
     """Both systems on the same random records. Annif reads the title as the start of the text."""
     vocabulary, chance = data / "gnd/gnd-subjects-de.tsv", random.Random(0)
@@ -120,11 +129,11 @@ def annif(data, work, options):
         )
     index = "index", "both", "annif-dev.jsonl", "--limit", 20, "--no-include-doc", "-f", "-O", "annif.jsonl"
     timed("annif index", peer, *index, cwd=work)
-    train("fast", "train.jsonl", vocabulary, "fast", work)
-    suggest("fast", "dev.jsonl", "fast-dev", 20, work)
+    train(options.profile, "train.jsonl", vocabulary, options.profile, work)
+    suggest(options.profile, "dev.jsonl", f"{options.profile}-dev", 20, work)
     importing = "subjects", "import", "annif.jsonl", "--records", "dev.jsonl", "--run", "annif"
     timed("import", *KGTOOL, *importing, cwd=work)
-    evaluate("dev", ["annif", "fast-dev"], "dev.jsonl", work)
+    evaluate("dev", ["annif", f"{options.profile}-dev"], "dev.jsonl", work)
 
 
 def scale(data, work, options):
@@ -154,7 +163,7 @@ def scale(data, work, options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    benchmarks = {each.__name__: each for each in (quality, annif, scale)}
+    benchmarks = {each.__name__: each for each in (quality, untrained, annif, scale)}
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)

@@ -17,9 +17,8 @@ from kgtool.evaluation.steps import GOLD, RUN, STEP, Steps
 from kgtool.formats.records.record import Record, subject_key, subject_term
 from kgtool.graphs.concepts import folded
 from kgtool.graphs.records import RecordsInput, open_records
-from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
+from kgtool.namespaces import DCTERMS, KG, PROV, RDF, SKOS
 from kgtool.store.catalogue import Entry
-from kgtool.store.decisions import read_decisions
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph, Term
 from kgtool.store.models import open_model
@@ -130,12 +129,7 @@ def evaluate_subjects(
 
 def _fair(records: list[Record], runs: Sequence[Entry], snapshot: Snapshot) -> list[Record]:
     """Without records that a run's model may have learnt in review, or subjects of other vocabularies."""
-    latest = max((run.created for run in runs if "reviewed_records" in run.provenance), default="")
-    learnt = {
-        decision.changes[0].triple.subject
-        for decision in (read_decisions(snapshot) if latest else ())
-        if decision.action in ("accept", "retract") and decision.when <= latest
-    }
+    learnt = {each.object for run in runs for each in snapshot.graph(run).match(None, PROV.wasDerivedFrom)}
     unseen = [record for record in records if NamedNode(record.iri) not in learnt]
     if len(unseen) < len(records):
         log.warning("Gold records left out, as their review joined training: %s", len(records) - len(unseen))

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields, is_dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,7 +17,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 #: A `csr_array`. The columns of a row stand in any order, usually the strongest first.
 Rows: TypeAlias = Any
 
-_STRUCTURE, _ARRAYS = "structure.json", "arrays.safetensors"
+_STRUCTURE, _ARRAYS, _VECTORS = "structure.json", "arrays.safetensors", "vectors-{:d}.safetensors"
 # A table of so many numbers holds vectors, which lose nothing that matters in 16 bits.
 _HALVED_FROM = 5_000_000
 
@@ -25,13 +26,17 @@ def save_parts(whole: object, folder: Path) -> None:
     """Write nested dataclasses of arrays, sparse rows and JSON values. A shared dataclass is written once."""
     arrays: dict[str, NDArray[Any]] = {}
     written: dict[int, int] = {}
+    tables = count()
 
     def described(part: Any) -> Any:
         if id(part) in written:
             return {"again": written[id(part)]}
         if isinstance(part, np.ndarray):
-            halved = part.ndim == 2 and part.dtype == np.float32 and part.size > _HALVED_FROM
-            arrays[name := str(len(arrays))] = np.ascontiguousarray(part, np.float16 if halved else None)
+            if part.ndim == 2 and part.dtype == np.float32 and part.size > _HALVED_FROM:
+                # A file for each, so that only one is ever held twice.
+                _save({"vectors": part.astype(np.float16)}, folder / _VECTORS.format(number := next(tables)))
+                return {"vectors": number}
+            arrays[name := str(len(arrays))] = np.ascontiguousarray(part)
             return {"array": name}
         if isinstance(part, csr_array):
             return {"rows": described((part.data, part.indices, part.indptr)), "shape": part.shape}
@@ -44,9 +49,15 @@ def save_parts(whole: object, folder: Path) -> None:
         return {"value": part}
 
     (folder / _STRUCTURE).write_text(json.dumps(described(whole), default=int), encoding="utf-8")
-    save_file(arrays, folder / _ARRAYS)
+    _save(arrays, folder / _ARRAYS)
+
+
+def _save(arrays: dict[str, NDArray[Any]], path: Path) -> None:
     # safetensors makes its file private, which would keep colleagues from using a shared model.
-    (folder / _ARRAYS).chmod((folder / _STRUCTURE).stat().st_mode)
+    path.touch()
+    usual = path.stat().st_mode
+    save_file(arrays, path)
+    path.chmod(usual)
 
 
 def load_parts(folder: Path, classes: list[type]) -> Any:
@@ -60,8 +71,9 @@ def load_parts(folder: Path, classes: list[type]) -> Any:
         if "again" in part:
             return made[part["again"]]
         if "array" in part:
-            array = arrays.pop(part["array"])
-            return array.astype(np.float32) if array.dtype == np.float16 else array
+            return arrays.pop(part["array"])
+        if "vectors" in part:
+            return load_file(folder / _VECTORS.format(part["vectors"]))["vectors"].astype(np.float32)
         if "rows" in part:
             rows = csr_array(restored(part["rows"]), shape=tuple(part["shape"]))
             # The compiled loops trust these indices.

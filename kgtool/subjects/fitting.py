@@ -6,6 +6,7 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -25,19 +26,23 @@ from kgtool.subjects.ranker import Examples, Ranker
 from kgtool.subjects.sources import Source
 from kgtool.subjects.sources.classifiers import Classifiers
 from kgtool.subjects.sources.habits import Companions, Usage, commonest
-from kgtool.subjects.sources.meanings import NearRecords, NearSubjects, TunedEncoder
+from kgtool.subjects.sources.meanings import NearRecords, NearSubjects
 from kgtool.subjects.sources.mentions import PartsOfNames, WholeNames
 from kgtool.subjects.sources.neighbours import Catalogue, Neighbours, postings
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.spaces import Space
+from kgtool.subjects.tuned_encoder import TunedEncoder, Untuned
 from kgtool.subjects.vocabulary import Vocabulary
 
 MAX_RECORDS = 2_000_000
 #: Terms and their weights come from so many records, which are all that is ever held as text.
 _SAMPLE = 120_000
 _FOLDS = 6
-_RANKER_RECORDS, _ENOUGH_RANKER_RECORDS = 16_000, 3_000
+_RECORDS_A_FOLD = 16_000
+#: Each fold costs a fitting of the sources, and gives the ranker more to learn from.
+_HELD_OUT = {"fast": 2_500, "best": 20_000}
 _CALIBRATING_ONE_IN = 8
+_FAST_CANDIDATES = 100
 _LANGUAGE_SHARE = 0.1
 
 #: Streams the training records anew, in the same order each time. Each has a subject of the vocabulary.
@@ -52,8 +57,7 @@ class Fitted:
     #: How many training records each subject has.
     frequencies: Integers
     records: int
-    #: The records on which the ranker was fitted, and those on which it was only calibrated.
-    ranking: Examples | None
+    #: Records that the sources had not seen, and on which the ranker was only calibrated.
     calibrating: Examples | None
 
 
@@ -84,28 +88,37 @@ def fit_model(records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces
         keys = np.concatenate([np.sort(keys)[: len(sample)], keys[others]])
     else:
         corpus, keys = Corpus.build(sample, len(keys), lexicon, vocabulary), np.sort(keys)
-    folds = list(_folds(keys[: len(sample)]))
+    folds = list(_folds(keys[: len(sample)], _HELD_OUT["best" if pieces else "fast"]))
     del sample[folds[-1].stop if folds else 0 :]
     untrained = SubjectModel(lexicon, (), Ranker([]), np.ones(len(lexicon.subjects), bool))
-    held_out = []
-    for number, fold in enumerate(folds, 1):
-        log.info(
-            "Fitting the sources without %s records (round %s of %s)", f"{len(fold):,}", number, len(folds)
-        )
-        others = np.flatnonzero(~np.isin(keys, keys[fold.start : fold.stop]))
-        held_out += _examples(
-            replace(untrained, sources=fit_sources(corpus.only(others))), sample, corpus, fold
-        )
-    ranker, ranking, calibrating = untrained.ranker, None, None
-    if held_out and (examples := Examples.joined(held_out)).present.any():
-        held_out.clear()
-        log.info("Fitting the ranker")
-        cut = max(1, len(examples.subjects) // _CALIBRATING_ONE_IN)
-        ranking, calibrating = examples[cut:], examples[:cut]
-        ranker = Ranker.fit(ranking, calibrating)
-    log.info("Fitting the sources on all records")
-    model = replace(untrained, sources=fit_sources(corpus), ranker=ranker)
-    return Fitted(model, corpus.frequencies, len(corpus), ranking, calibrating)
+    untrained = untrained if pieces else replace(untrained, candidates=_FAST_CANDIDATES)
+
+    def held_out() -> Iterator[Examples]:
+        for number, fold in enumerate(folds, 1):
+            count = f"{len(fold):,}"
+            log.info("Fitting the sources without %s records (round %s of %s)", count, number, len(folds))
+            others = np.flatnonzero(~np.isin(keys, keys[fold.start : fold.stop]))
+            yield from _examples(
+                replace(untrained, sources=fit_sources(corpus.only(others))), sample, corpus, fold
+            )
+
+    # Side by side, as the ranker keeps only one core busy.
+    with ThreadPoolExecutor(1) as beside:
+        count = sum(map(len, folds))
+        ranked = beside.submit(_fit_ranker, Examples.gathered(held_out(), count) if folds else None)
+        log.info("Fitting the ranker, and the sources on all records")
+        sources = fit_sources(corpus)
+    ranker, calibrating = ranked.result()
+    model = replace(untrained, sources=sources, ranker=ranker)
+    return Fitted(model, corpus.frequencies, len(corpus), calibrating)
+
+
+def _fit_ranker(examples: Examples | None) -> tuple[Ranker, Examples | None]:
+    """Also gives the records that it was calibrated on: a copy, so that the rest can be freed."""
+    if not examples or not examples.present.any():
+        return Ranker([]), None
+    cut = max(1, len(examples.subjects) // _CALIBRATING_ONE_IN)
+    return Ranker.fit(examples[cut:], examples[:cut]), examples[np.arange(cut)]
 
 
 def _sample(records: Records) -> tuple[list[Record], Integers]:
@@ -143,25 +156,25 @@ def _lexicon(sample: list[Record], vocabulary: Vocabulary, pieces: PretrainedPie
     return Lexicon(vocabulary.subjects, analyser, NameIndex.build(vocabulary, analyser), tuple(spaces))
 
 
-def _folds(keys: Integers) -> Iterator[range]:
-    """Stretches of the ascending keys. A small corpus is held out part by part, all of it in turn."""
-    size = min(math.ceil(len(keys) / _FOLDS), _RANKER_RECORDS)
+def _folds(keys: Integers, enough: int) -> Iterator[range]:
+    """Stretches of the ascending keys, until `enough` records have been held out, or all of them."""
+    size = min(math.ceil(len(keys) / _FOLDS), _RECORDS_A_FOLD)
     start = 0
-    while start < min(len(keys), _ENOUGH_RANKER_RECORDS) and keys[0] != keys[-1]:
+    while start < min(len(keys), enough) and keys[0] != keys[-1]:
         stop = int(np.searchsorted(keys, keys[min(start + size, len(keys)) - 1], "right"))
         if (start, stop) == (0, len(keys)):
             stop = int(np.searchsorted(keys, keys[-1]))
-        yield range(start, min(stop, start + _RANKER_RECORDS))
+        yield range(start, min(stop, start + _RECORDS_A_FOLD))
         start = stop
 
 
-def _examples(model: SubjectModel, sample: list[Record], corpus: Corpus, fold: range) -> list[Examples]:
+def _examples(model: SubjectModel, sample: list[Record], corpus: Corpus, fold: range) -> Iterator[Examples]:
     def examples(rows: list[int]) -> Examples:
         # One record in ten is shown without type and language, as plain text comes.
         records = [sample[row] if row % 10 else replace(sample[row], type="", language="") for row in rows]
         return model.examples(records, corpus.subjects[rows])
 
-    return list(in_threads(examples, in_batches(fold, RECORDS_A_BATCH)))
+    return in_threads(examples, in_batches(fold, RECORDS_A_BATCH))
 
 
 class _SourceFitter:
@@ -170,10 +183,7 @@ class _SourceFitter:
     ) -> None:
         self._types = commonest([record.type for record in sample])
         self._languages = commonest([record.language for record in sample])
-        self._encoder = None
-        if pieces and isinstance(space := lexicon.spaces[-1], PieceSpace):
-            preferred = [[name for name in names if names[name]] or names for names in vocabulary.names]
-            self._encoder = space, pieces.vectors, space.name_vectors(preferred)
+        self._encoder = Untuned.prepare(lexicon, vocabulary, pieces.vectors) if pieces else None
 
     def __call__(self, corpus: Corpus) -> tuple[Source, ...]:
         catalogue = Catalogue(corpus.titles, corpus.subjects)
@@ -183,6 +193,6 @@ class _SourceFitter:
         sources.append(Classifiers.fit(corpus, neighbours.postings, text))
         sources.append(Classifiers.fit(corpus, postings(corpus.vectors["title"]), title))
         if self._encoder:
-            encoder = TunedEncoder.fit(corpus, *self._encoder)
+            encoder = TunedEncoder.fit(corpus, self._encoder)
             sources += [NearRecords(encoder, catalogue), NearSubjects(encoder)]
         return *sources, Usage.fit(corpus, self._types, self._languages), Companions.fit(corpus)

@@ -1,7 +1,7 @@
 """A model that suggests subjects: its sources propose and describe candidates, and its ranker scores them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,6 +40,8 @@ class SubjectModel:
     ranker: Ranker
     #: Which subjects may be suggested.
     allowed: Flags
+    #: How many subjects are weighed for a record, unless more are asked for.
+    candidates: int = CANDIDATES
 
     def without(self, blocked: Iterable[str]) -> "SubjectModel":
         """The same model, which never suggests these IRIs."""
@@ -47,7 +49,7 @@ class SubjectModel:
         for iri in blocked:
             if (number := self.lexicon.subjects.numbers.get(subject_key(iri))) is not None:
                 allowed[number] = False
-        return SubjectModel(self.lexicon, self.sources, self.ranker, allowed)
+        return replace(self, allowed=allowed)
 
     def stream(
         self, records: Iterable[Record], *, limit: int = 20, threshold: float = 0, language: str = ""
@@ -61,11 +63,17 @@ class SubjectModel:
             yield from results
 
     def suggest(
-        self, records: Sequence[Record], *, limit: int = 20, threshold: float = 0, language: str = ""
+        self,
+        records: Sequence[Record],
+        *,
+        limit: int = 20,
+        threshold: float = 0,
+        language: str = "",
+        explain: bool = True,
     ) -> list[Result]:
         """Each record's best subjects, with labels in `language` if they have one. Nothing is stored."""
         query = Query(records, self.lexicon)
-        inquiry = self.inquire(query)
+        inquiry = self.inquire(query, limit)
         worded = np.array([bool(a or b) for a, b in zip(query.titles, query.abstracts, strict=True)], bool)
         scores = probabilities(self.ranker.log_odds(inquiry.names, inquiry.features))
         scores = np.where(inquiry.candidates.present & worded[:, None], scores.astype(float).round(5), -1)
@@ -73,7 +81,7 @@ class SubjectModel:
         scores = np.take_along_axis(scores, order, axis=1)
         subjects = np.take_along_axis(inquiry.candidates.subjects, order, axis=1)
         chosen = Candidates(np.where(scores >= max(threshold, 0), subjects, NONE))
-        evidence = iter(_evidence(inquiry.opinions, chosen))
+        evidence = iter(_evidence(inquiry.opinions if explain else [], chosen))
         known = self.lexicon.subjects
         return [
             Result(
@@ -89,15 +97,16 @@ class SubjectModel:
             )
         ]
 
-    def inquire(self, query: Query) -> Inquiry:
+    def inquire(self, query: Query, at_least: int = 0) -> Inquiry:
         proposals: dict[str, Rows] = {}
         opinions = []
         for source in self.sources:
             opinions.append(source.consult(query, proposals))
             proposals.update(opinions[-1].proposals)
         lists = [each for opinion in opinions for each in opinion.weight * [*opinion.proposals.values()]]
-        best = fused(lists, CANDIDATES, self.allowed)
-        candidates = Candidates.from_rows(best, CANDIDATES)
+        width = max(self.candidates, min(at_least, CANDIDATES))
+        best = fused(lists, width, self.allowed)
+        candidates = Candidates.from_rows(best, width)
         features = {"fused": np.sqrt(candidates.values(best))}
         for name, ranked in proposals.items():
             features[f"{name}: rank"] = candidates.values(with_values(ranked, reciprocal_ranks(ranked)))

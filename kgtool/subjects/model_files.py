@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -25,15 +25,19 @@ from kgtool.subjects.ranker import Ranker
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.sources.classifiers import Classifiers
 from kgtool.subjects.sources.habits import Companions, Usage
-from kgtool.subjects.sources.meanings import EncodedLabels, NearRecords, NearSubjects, TunedEncoder
+from kgtool.subjects.sources.meanings import EncodedLabels, NearRecords, NearSubjects
 from kgtool.subjects.sources.mentions import PartsOfNames, WholeNames
 from kgtool.subjects.sources.neighbours import Catalogue, Neighbours
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.spaces import Space
+from kgtool.subjects.tuned_encoder import TunedEncoder
 from kgtool.subjects.vocabulary import Subjects, Vocabulary, deprecated_in, read_vocabulary
 
 #: Raise this when a saved model would give other features than its ranker was fitted on.
-FEATURES_VERSION = "1"
+FEATURES_VERSION = "2"
+_REVIEWED = "reviewed.json"
+#: The slope and offset that made the scores of labels alone true on a sample of TIB-SID's training records.
+_UNTRAINED_CALIBRATION = 0.7, -1.3
 
 _PARTS = [
     *(SubjectModel, Lexicon, Subjects, Analyser, NameIndex, Space, PieceSpace, Tokens, Ranker),
@@ -53,12 +57,15 @@ class OpenModel:
     reviewed: frozenset[str] = frozenset()
 
 
-def save_model(fitted: Fitted, name: str, provenance: Mapping[str, str], store: StoreFolder) -> None:
+def save_model(
+    fitted: Fitted, name: str, provenance: Mapping[str, str], reviewed: Iterable[str], store: StoreFolder
+) -> None:
     with models.new_model(store, name, TASK, {**provenance, "features": FEATURES_VERSION}) as folder:
         save_parts(fitted.model, folder)
         counts = zip(fitted.model.lexicon.subjects.iris, fitted.frequencies.tolist(), strict=True)
         frequencies = {iri: count for iri, count in counts if count}
         (folder / "frequencies.json").write_text(json.dumps(frequencies), encoding="utf-8")
+        (folder / _REVIEWED).write_text(json.dumps(sorted(reviewed)), encoding="utf-8")
 
 
 def open_model(
@@ -88,11 +95,10 @@ def open_model(
             raise ModelError(f"The model {model} was trained by another version of kgtool. Train it again.")
         try:
             loaded: SubjectModel = load_parts(folder.path, _PARTS)
+            reviewed = frozenset(json.loads((folder.path / _REVIEWED).read_bytes()))
         except Exception as error:  # Each kind of damage raises another library's error.
             raise ModelError(f"The model {model} is damaged ({error}). Train it again.") from error
     provenance = {"model": model, "revision": folder.digest, "profile": folder.provenance.get("profile", "")}
-    if (reviewed := folder.provenance.get("reviewed_records", "0")) != "0":
-        provenance["reviewed_records"] = reviewed
     if vocabulary:
         loaded = loaded.without(loaded.lexicon.subjects.numbers.keys() - vocabulary.subjects.numbers.keys())
         if not loaded.allowed.any():
@@ -102,7 +108,7 @@ def open_model(
         # The model names its stored vocabulary, which may have been edited or replaced since.
         loaded = loaded.without(retired)
         provenance["deprecated"] = hashlib.sha256(" ".join(retired).encode()).hexdigest()
-    return OpenModel(loaded, provenance)
+    return OpenModel(loaded, provenance, reviewed)
 
 
 def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) -> OpenModel:
@@ -115,5 +121,7 @@ def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) 
     sources = WholeNames.untrained(len(subjects)), PartsOfNames(), EncodedLabels.fit(encoder, subjects)
     made = encoder.provenance
     provenance = {"model": made["encoder"], "revision": made["encoder_revision"], "profile": "labels"}
-    model = SubjectModel(lexicon, sources, Ranker([]), np.ones(len(subjects), bool))
+    model = SubjectModel(
+        lexicon, sources, Ranker([], calibration=_UNTRAINED_CALIBRATION), np.ones(len(subjects), bool)
+    )
     return OpenModel(model, provenance | {"vocabulary": vocabulary.digest})

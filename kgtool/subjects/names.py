@@ -8,7 +8,7 @@ import numpy as np
 
 from kgtool.subjects.analysis import GAP, Analyser, Batch, joined, letter_runs, words_of
 from kgtool.subjects.arrays import Flags, Floats, Integers, Rows
-from kgtool.subjects.sparse import row_of_each, scaled, strongest, tally, with_values
+from kgtool.subjects.sparse import as_rows, row_of_each, scaled, strongest, tally, with_values
 from kgtool.subjects.vocabulary import Vocabulary
 
 _QUALIFIER = re.compile(r"\s*(?:\([^()]*\)|<[^<>]*>)\s*$")
@@ -119,7 +119,14 @@ class NameIndex:
 
 def runs_in(texts: list[list[str]]) -> Rows:
     """A one for each run of letters that a text has."""
+    every = every_run_in(texts)
+    rows = tally(row_of_each(every), every.indices, every.data, every.shape)
+    return with_values(rows, np.ones(rows.nnz, np.float32))
+
+
+def every_run_in(texts: list[list[str]]) -> Rows:
+    """With repeats, which `wanted_products` counts once, and which are slow to find in a long text."""
     owners, keys = letter_runs(texts, _RUN_LENGTH)
     columns = joined(keys, np.uint32(0)) >> (32 - _RUN_BITS)  # type: ignore[arg-type]
-    rows = tally(owners, columns, np.ones(len(keys), np.float32), (len(texts), 2**_RUN_BITS))
-    return with_values(rows, np.ones(rows.nnz, np.float32))
+    starts = np.searchsorted(owners, np.arange(len(texts) + 1, dtype=np.int32))
+    return as_rows(np.ones(len(keys), np.float32), columns, starts, 2**_RUN_BITS)

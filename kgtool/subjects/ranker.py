@@ -3,11 +3,12 @@
 A small network, since boosted trees cost more for a record's candidates than all the sources together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kgtool.subjects.arrays import Flags, Floats, Integers
 
@@ -43,11 +44,17 @@ class Examples:
     subjects: Integers
 
     @classmethod
-    def joined(cls, pieces: Sequence["Examples"]) -> "Examples":
-        columns = ("features", "present", "right", "subjects")
-        return cls(
-            pieces[0].names, *(np.concatenate([getattr(each, name) for each in pieces]) for name in columns)
-        )
+    def gathered(cls, pieces: Iterable["Examples"], count: int) -> "Examples":
+        """`count` records from a stream of pieces, which are too large to be held twice."""
+        columns: list[NDArray[Any]] = []
+        start = 0
+        for piece in pieces:
+            arrays = piece.features, piece.present, piece.right, piece.subjects
+            columns = columns or [np.empty((count, *each.shape[1:]), each.dtype) for each in arrays]
+            for column, array in zip(columns, arrays, strict=True):
+                column[start : start + len(array)] = array
+            start += len(piece.subjects)
+        return cls(piece.names, *columns)
 
     def __getitem__(self, rows: slice | Integers) -> "Examples":
         return Examples(
@@ -70,12 +77,11 @@ class Ranker:
     calibration: tuple[float, float] = (1.0, 0.0)
 
     def log_odds(self, names: list[str], features: Floats) -> Floats:
-        if not self.layers:
-            return _prior(names, features)
-        if names != self.names:
+        if self.layers and names != self.names:
             raise ValueError("The ranker was trained on other features.")
         slope, offset = self.calibration
-        odds: Floats = slope * (_prior(names, features) + _network(self.layers, features)) + offset
+        learnt = _network(self.layers, features) if self.layers else 0
+        odds: Floats = slope * (_prior(names, features) + learnt) + offset
         return odds
 
     def log_odds_of(self, examples: Examples) -> Floats:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from kgtool.subjects.analysis import GAP, Batch, joined, letter_runs
-from kgtool.subjects.arrays import Floats, Integers, Rows
+from kgtool.subjects.arrays import Flags, Floats, Integers, Rows
 from kgtool.subjects.sparse import places_in, row_of_each, row_sums, tally, with_values
 
 Kind = Literal["text", "title"]
@@ -37,6 +37,11 @@ class Space:
         weights = np.log((records + 1) / counts) * np.where(is_pair, _PAIR_WEIGHT, 1)
         kept = ~is_pair | (counts >= _PAIR_MIN_RECORDS)
         return cls(kind, keys[kept], weights[kept].astype(np.float32))
+
+    @property
+    def is_pair(self) -> Flags:
+        pairs: Flags = self.keys & _IS_PAIR == 1
+        return pairs
 
     def wording(self, batch: Batch, records: Integers, columns: Integers) -> list[str]:
         """How each of these records first spells a term of the text space, which it must have."""

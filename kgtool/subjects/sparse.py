@@ -3,6 +3,7 @@
 The loops are compiled once, cached on disk, and run without Python's global lock.
 """
 
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -15,6 +16,8 @@ from kgtool.subjects.arrays import Floats, Integers, Rows
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 Parts = tuple[Floats, Integers, Integers]
 
+_scratch = threading.local()
+
 
 def compiled(loop: Loop) -> Loop:
     return cast(Loop, numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(loop))
@@ -23,8 +26,10 @@ def compiled(loop: Loop) -> Loop:
 def parts(rows: Rows) -> Parts:
     """Always the same types, so that each loop is compiled once."""
     # Unsigned, since for a signed index every access also tests whether it counts from the end.
-    columns = rows.indices.astype(np.int32, copy=False).view(np.uint32)
-    return rows.data.astype(np.float32, copy=False), columns, rows.indptr.astype(np.uint32)
+    columns, starts = (
+        each.astype(np.int32, copy=False).view(np.uint32) for each in (rows.indices, rows.indptr)
+    )
+    return rows.data.astype(np.float32, copy=False), columns, starts
 
 
 def as_rows(values: Floats, columns: Integers, starts: Integers, width: int) -> Rows:
@@ -104,14 +109,16 @@ def wanted_products(
 
     Also gives the largest summand, and its column. With `groups`, a number `n` stands for the vectors
     from `groups[n]` up to `groups[n + 1]`, and the best of them counts.
+    A column that a query repeats counts once.
     """
     groups = np.arange(vectors.shape[0] + 1) if groups is None else groups
     if queries.shape[1] != vectors.shape[1] or groups.max() > vectors.shape[0] or groups.min() < 0:
         raise ValueError("The queries and vectors do not fit together.")
     numbers = np.where(wanted < len(groups) - 1, wanted, -1).astype(np.int64)
-    return _wanted_products(
-        parts(queries), parts(vectors), numbers, groups.astype(np.int64), vectors.shape[1]
-    )
+    # Clearing a row as wide as a space costs more than one record's products, so each thread keeps its own.
+    if len(getattr(_scratch, "zeros", ())) <= vectors.shape[1]:
+        _scratch.zeros = np.zeros(vectors.shape[1] + 1, np.float32)
+    return _wanted_products(parts(queries), parts(vectors), numbers, groups.astype(np.int64), _scratch.zeros)
 
 
 @compiled
@@ -200,13 +207,13 @@ def _strongest_products(queries: Parts, postings: Parts, limits: Integers, width
 
 @compiled
 def _wanted_products(
-    queries: Parts, vectors: Parts, wanted: Integers, groups: Integers, width: int
+    queries: Parts, vectors: Parts, wanted: Integers, groups: Integers, query: Floats
 ) -> tuple[Floats, Floats, Integers]:
+    """`query` is all zeros, before and after."""
     weights, terms, starts = queries
     values, columns, vector_starts = vectors
     totals, peaks = np.zeros(wanted.shape, np.float32), np.zeros(wanted.shape, np.float32)
     peak_columns = np.zeros(wanted.shape, np.uint32)
-    query = np.zeros(width, np.float32)
     for row in range(len(wanted)):
         for term in range(starts[row], starts[row + 1]):
             query[terms[term]] = weights[term]

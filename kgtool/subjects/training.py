@@ -2,25 +2,23 @@
 
 import hashlib
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.records.record import Record, records_from, subject_key
+from kgtool.formats.records.record import Record, text_digest
 from kgtool.graphs.inputs import GraphInput, PathLike
-from kgtool.graphs.opening import OpenGraph
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.models.encoders import MULTILINGUAL_ENCODER
-from kgtool.namespaces import DCTERMS
-from kgtool.store.decisions import in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination
 from kgtool.subjects.blocking import blocked_iris
 from kgtool.subjects.fitting import fit_model
 from kgtool.subjects.model_files import save_model
 from kgtool.subjects.pieces import PretrainedPieces
+from kgtool.subjects.reviewed import Review, read_review, with_review
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.vocabulary import Vocabulary, read_vocabulary
 
@@ -61,7 +59,8 @@ def train(
     """Train a model on indexed records, and keep it in the store or, if `model` is a path, in that folder.
 
     The `best` profile fine-tunes the word pieces of `encoder`; `fast` uses none. `language` is that of
-    records and labels that name none. With `reviewed`, subjects accepted in this store are learnt too.
+    records and labels that name none. With `reviewed`, this store's decisions on subjects of `vocab` are
+    learnt too, and `evaluate` then scores none of those records.
     """
     folder = StoreFolder(store)
     if profile not in ("best", "fast"):
@@ -77,7 +76,7 @@ def train(
         pieces = (
             PretrainedPieces.open(encoder or MULTILINGUAL_ENCODER, log.info) if profile == "best" else None
         )
-        lessons = _Lessons(opened.records, vocabulary, _review(folder) if reviewed else {})
+        lessons = _Lessons(opened.records, vocabulary, read_review(folder, vocabulary) if reviewed else {})
         fitted = fit_model(lessons.__iter__, vocabulary, pieces)
     fitted = replace(fitted, model=fitted.model.without(blocked))
     held_out = fitted.calibrating
@@ -95,7 +94,8 @@ def train(
         "blocked": str(len(blocked)),
         **(pieces.provenance if pieces else {}),
     }
-    save_model(fitted, model, provenance, folder)
+    del pieces  # Hundreds of megabytes, and saving needs the most memory.
+    save_model(fitted, model, provenance, lessons.reviewed, folder)
     return Training(
         model,
         profile,
@@ -110,62 +110,31 @@ def train(
     )
 
 
-@dataclass(frozen=True)
-class _Reviewed:
-    record: Record
-    #: Whether each subject was added or taken away, by its key.
-    verdicts: dict[str, bool]
-
-
-def _review(folder: StoreFolder) -> dict[tuple[str, str, str], _Reviewed]:
-    """The records that have accepted changes, in any source of the store."""
-    found: dict[tuple[str, str, str], _Reviewed] = {}
-    if not folder.exists():
-        return found
-    with folder.read() as snapshot:
-        targets = {decision.target for decision in in_force(read_decisions(snapshot))}
-        for entry in snapshot.catalogue.entries.values():
-            if entry.content != "records" or entry.name not in targets:
-                continue
-            source = OpenGraph(entry.name, snapshot)
-            verdicts: dict[str, dict[str, bool]] = defaultdict(dict)
-            for (record, predicate, subject), removes in (each.changes[0] for each in source.accepted):
-                if predicate == DCTERMS.subject:
-                    verdicts[record.value][subject_key(subject.value)] = not removes
-            for record in records_from(source.written()):
-                if record.iri in verdicts:
-                    # The subjects that the source came with stay out: they may be somebody's test data.
-                    bare = _Reviewed(replace(record, subjects=()), {})
-                    found.setdefault(_identity(record), bare).verdicts.update(verdicts[record.iri])
-    return found
-
-
-def _identity(record: Record) -> tuple[str, str, str]:
-    """With the text, since two files may both have a record 1."""
-    return record.iri, record.title, record.abstract
-
-
 class _Lessons:
     """The records that have something to teach, with the review's verdicts applied."""
 
-    def __init__(
-        self, records: Iterable[Record], vocabulary: Vocabulary, review: dict[tuple[str, str, str], _Reviewed]
-    ) -> None:
+    def __init__(self, records: Iterable[Record], vocabulary: Vocabulary, review: Review) -> None:
         self._records, self._vocabulary, self._review = records, vocabulary, review
         self.counts: Counter[str] = Counter()
         self.digest = ""
+        #: The `text_digest` of each record that was learnt with its review.
+        self.reviewed: set[str] = set()
 
     def __iter__(self) -> Iterator[Record]:
         digest, counts, stranger = hashlib.sha256(), Counter[str](), ""
-        for record, is_reviewed in self._curated():
+        sources = Counter[str]()
+        for record, reviewed_in in with_review(self._records, self._review):
             strangers = [each for each in record.subjects if self._vocabulary.number(each) is None]
             stranger = stranger or next(iter(strangers), "")
             counts["strangers"] += len(strangers)
             if len(strangers) == len(record.subjects) or not (record.title or record.abstract):
-                counts["left out"] += not is_reviewed
+                counts["left out"] += not reviewed_in
                 continue
             counts["taught"] += 1
-            counts["reviewed"] += is_reviewed
+            if reviewed_in:
+                counts["reviewed"] += 1
+                sources[reviewed_in] += 1
+                self.reviewed.add(text_digest(record))
             digest.update("\0".join([record.title, record.abstract, *record.subjects, ""]).encode())
             yield record
         if not counts["taught"]:
@@ -181,16 +150,7 @@ class _Lessons:
             )
         if counts["left out"] and not self.digest:
             log.warning("Records without text or a known subject, left out: %s", f"{counts['left out']:,}")
+        if sources and not self.digest:
+            named = ", ".join(f"{count:,} of {source}" for source, count in sources.items())
+            log.warning("Reviewed records that are learnt too, unless you give --no-reviewed: %s", named)
         self.counts, self.digest = counts, digest.hexdigest()
-
-    def _curated(self) -> Iterator[tuple[Record, bool]]:
-        waiting = dict(self._review)
-        for record in self._records:
-            reviewed = waiting.pop(_identity(record), None) if waiting else None
-            yield _with_verdicts(record, reviewed.verdicts) if reviewed else record, reviewed is not None
-        yield from ((_with_verdicts(each.record, each.verdicts), True) for each in waiting.values())
-
-
-def _with_verdicts(record: Record, verdicts: dict[str, bool]) -> Record:
-    standing = dict.fromkeys(map(subject_key, record.subjects), True) | verdicts
-    return replace(record, subjects=tuple(key for key, stands in standing.items() if stands))

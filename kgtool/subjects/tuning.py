@@ -10,15 +10,17 @@ import numpy as np
 from scipy.sparse import hstack, vstack
 
 from kgtool.subjects.arrays import Floats, Integers, Rows
+from kgtool.subjects.cores import in_threads
 from kgtool.subjects.sparse import Parts, as_rows, compiled, parts, row_of_each
 
-DIMENSIONS = 384
+#: A vector is made of parts that are tuned apart. Their errors differ, so they beat one part of their size.
+_PARTS, _DIMENSIONS = 2, 256
 _TYPICAL_PIECES = 30_000
 _RECORDS_A_STEP = 1024
-_PASSES, _MOST_STEPS = 6, 2000
+_PASSES, _MOST_STEPS = 4, 2000
 _RANDOM_SUBJECTS = 500
 _SHARPNESS = 16.0
-_DROPPED = 0.4
+_DROPPED = 0.3
 _RATE = 0.6
 
 log = logging.getLogger(__name__)
@@ -29,32 +31,34 @@ def initial_vectors(pretrained: Floats, rarities: Floats, terms: int) -> Floats:
     common = pretrained[np.argsort(rarities[: len(pretrained)], kind="stable")[:_TYPICAL_PIECES]]
     centre = common.mean(axis=0)
     common -= centre
-    directions = np.linalg.eigh(common.T @ common)[1][:, ::-1][:, :DIMENSIONS]
+    directions = np.linalg.eigh(common.T @ common)[1][:, ::-1][:, :_DIMENSIONS]
     directions = directions / (np.linalg.norm(common @ directions, axis=1).mean() + 1e-9)
-    vectors = np.zeros((terms, directions.shape[1]), np.float32)
-    np.matmul(pretrained, directions, out=vectors[: len(pretrained)])
-    vectors[: len(pretrained)] -= centre @ directions
-    return vectors
+    vectors = np.zeros((terms, _PARTS, directions.shape[1]), np.float32)
+    for start in range(0, len(pretrained), _TYPICAL_PIECES):
+        block = (pretrained[start : start + _TYPICAL_PIECES] - centre) @ directions
+        vectors[start : start + len(block)] = block[:, None]
+    return vectors.reshape(terms, -1)
 
 
 def embed(texts: Rows, vectors: Floats) -> Floats:
-    return unit(summed(texts, vectors))
-
-
-def unit(vectors: Floats) -> Floats:
-    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-    return vectors / (lengths + np.float32(1e-9))
+    sums = summed(texts, vectors)
+    sums /= np.sqrt(np.einsum("ij,ij->i", sums, sums))[:, None] + np.float32(1e-9)
+    return sums
 
 
 def summed(texts: Rows, vectors: Floats) -> Floats:
     if texts.shape[1] != len(vectors):
         raise ValueError("The texts and vectors do not fit together.")
-    return _summed(parts(texts), vectors)
+    return _summed(parts(texts), vectors, 0, vectors.shape[1])
 
 
 def tune(vectors: Floats, records: Rows, names: Rows, subjects: Rows) -> None:
     """Each record has to pick its own subjects from those of a thousand others, and some that are random."""
-    random = np.random.default_rng(0)
+    list(in_threads(lambda part: _tune_part(part, vectors, records, names, subjects), range(_PARTS)))
+
+
+def _tune_part(part: int, vectors: Floats, records: Rows, names: Rows, subjects: Rows) -> None:
+    random, width = np.random.default_rng(part), vectors.shape[1] // _PARTS
     squares = np.full(len(vectors), 1e-2, np.float32)
     count = records.shape[0]
     size = _step_size(count)
@@ -69,7 +73,7 @@ def tune(vectors: Floats, records: Rows, names: Rows, subjects: Rows) -> None:
         bags.eliminate_zeros()
         bags.resize(size, len(vectors))
         texts = vstack([bags, names[offered]], "csr")
-        sums = summed(texts, vectors)
+        sums = _summed(parts(texts), vectors, part * width, width)
         lengths = np.linalg.norm(sums, axis=1, keepdims=True) + np.float32(1e-3)
         units = sums / lengths
         own = row_of_each(given), np.searchsorted(offered, given.indices)
@@ -77,8 +81,8 @@ def tune(vectors: Floats, records: Rows, names: Rows, subjects: Rows) -> None:
         slopes = np.concatenate([pulls @ units[size:], pulls.T @ units[:size]])
         slopes = (slopes - units * np.einsum("ij,ij->i", slopes, units)[:, None]) / lengths
         rate = np.float32(_RATE * min(1, 2 - 2 * step / steps))
-        _descend(parts(texts.T.tocsr()), slopes, vectors, squares, rate)
-        if step % 200 == 199:
+        _descend(parts(texts.T.tocsr()), slopes, vectors, part * width, squares, rate)
+        if step % 200 == 199 and not part:
             log.info("Tuning the encoder: step %s of %s", step + 1, steps)
 
 
@@ -114,23 +118,25 @@ def _errors(similarities: Floats, rows: Integers, columns: Integers) -> Floats:
 
 
 @compiled
-def _summed(texts: Parts, vectors: Floats) -> Floats:
+def _summed(texts: Parts, vectors: Floats, first: int, width: int) -> Floats:
     weights, terms, starts = texts
-    sums = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
+    sums = np.zeros((len(starts) - 1, width), np.float32)
     for row in range(len(sums)):
         total = sums[row]
         for at in range(starts[row], starts[row + 1]):
-            weight, vector = weights[at], vectors[terms[at]]
+            weight, vector = weights[at], vectors[terms[at]][first : first + width]
             for dimension in range(len(total)):
                 total[dimension] += weight * vector[dimension]
     return sums
 
 
 @compiled
-def _descend(terms: Parts, slopes: Floats, vectors: Floats, squares: Floats, rate: np.float32) -> None:
+def _descend(
+    terms: Parts, slopes: Floats, vectors: Floats, first: int, squares: Floats, rate: np.float32
+) -> None:
     """A step of AdaGrad with one rate for each term, which touches only the terms that occur."""
     weights, texts, starts = terms
-    slope = np.zeros(vectors.shape[1], np.float32)
+    slope = np.zeros(slopes.shape[1], np.float32)
     for term in range(len(vectors)):
         if starts[term] == starts[term + 1]:
             continue
@@ -142,7 +148,7 @@ def _descend(terms: Parts, slopes: Floats, vectors: Floats, squares: Floats, rat
         for dimension in range(len(slope)):
             square += slope[dimension] * slope[dimension]
         squares[term] += square
-        step, vector = rate / np.sqrt(squares[term]), vectors[term]
+        step, vector = rate / np.sqrt(squares[term]), vectors[term][first : first + len(slope)]
         for dimension in range(len(slope)):
             vector[dimension] -= step * slope[dimension]
             slope[dimension] = 0

@@ -150,3 +150,14 @@ def test_a_record_learnt_in_review_is_not_scored(library):
     kgtool.subjects.train(library.corpus, vocab=library.vocab, model="again", profile="fast")
     suggest(library.new, model="again", run="after")
     assert [kgtool.evaluate(run, gold=library.new)[0].records for run in ("before", "after")] == [60, 59]
+
+
+def test_a_record_learnt_in_review_is_not_scored_in_another_store_or_under_another_id(library, tmp_path):
+    suggest(library.new, model=library.model, run="before")
+    kgtool.review.accept("before", [1])
+    model, elsewhere = str(tmp_path / "passed-on"), tmp_path / "elsewhere"
+    kgtool.subjects.train(library.corpus, vocab=library.vocab, model=model, profile="fast")
+    renamed = tmp_path / "renamed.jsonl"
+    renamed.write_text(library.new.read_text().replace('"r2-', '"copy-'))
+    suggest(renamed, model=model, run="after", store=elsewhere)
+    assert kgtool.evaluate("after", gold=renamed, store=elsewhere)[0].records == 59

@@ -41,6 +41,12 @@ def test_every_suggestion_says_why_and_scores_descend(library):
         assert all(each.evidence and 0 <= each.score <= 1 for each in result.suggestions)
 
 
+def test_leaving_out_the_evidence_changes_nothing_else(library):
+    model, records = open_model(library.model).model, [Record(title="honey hive")]
+    (explained,), (bare,) = model.suggest(records), model.suggest(records, explain=False)
+    assert bare.suggestions == [each._replace(evidence="") for each in explained.suggestions]
+
+
 def test_a_deprecated_concept_is_never_suggested_though_records_have_it(library):
     assert library.iri("Alchemie") in library.corpus.read_text()
     assert "Alchemie" not in [each.label for each in suggestions(library.model, "Alchemie elixir Tinktur")]
@@ -76,16 +82,26 @@ def test_subjects_are_blocked_by_iri_label_or_file_and_a_typing_mistake_is_refus
         suggest(library.new, model=library.model, block="Imkrei")
 
 
-def test_accepted_subjects_join_the_next_training_and_the_records_own_do_not(library):
+def test_accepted_subjects_join_the_next_training_and_the_records_own_do_not(library, caplog):
     record = Record(title="Leuchtturm am Wattenmeer", subjects=(library.iri("Glasharmonika"),))
     suggest([record], model=library.model, run="coast")
     number = next(row.number for row in kgtool.review.list_proposals("coast") if row.object == "Leuchtturm")
     kgtool.review.accept("coast", [number])
     assert train(library.corpus, vocab=library.vocab, model="m", profile="fast").reviewed == 1
+    assert "learnt too, unless you give --no-reviewed: 1 of records" in caplog.text
     found = {each.label: each.evidence for each in suggestions("m", "Wattenmeer")}
     assert "Leuchtturm am Wattenmeer" in found["Leuchtturm"]
     assert "Glasharmonika" not in found
     assert train(library.corpus, vocab=library.vocab, model="m", profile="fast", reviewed=False).reviewed == 0
+
+
+def test_the_review_of_another_vocabularys_subjects_changes_nothing(library, tmp_path):
+    first = json.loads(library.corpus.read_text().partition("\n")[0])
+    foreign = first | {"results": [{"uri": "urn:other:1", "label": "Imkerei", "score": 1}]}
+    kgtool.subjects.import_results(library.write_lines(tmp_path / "other.jsonl", [foreign]), run="other")
+    kgtool.review.accept("other", [1])
+    assert train(library.corpus, vocab=library.vocab, model="m", profile="fast").reviewed == 0
+    assert open_model("m").provenance["revision"] == open_model(library.model).provenance["revision"]
 
 
 def test_the_same_corpus_gives_the_same_model_in_safe_formats(library, tmp_path):
@@ -109,7 +125,7 @@ def test_a_corpus_beyond_the_sample_is_streamed_and_learnt_whole(library, monkey
 def test_editions_are_held_out_together():
     titles = [f"Book {number % 40}" if number < 40 else f"BOOK  {number % 40}." for number in range(200)]
     keys = np.sort([fitting.title_key(Record(title=title)) for title in titles])
-    folds = [set(keys[fold.start : fold.stop]) for fold in fitting._folds(keys)]
+    folds = [set(keys[fold.start : fold.stop]) for fold in fitting._folds(keys, len(keys))]
     assert len(folds) > 1
     assert sum(map(len, folds)) == len(set(keys)) == 40
 

@@ -11,11 +11,11 @@ from kgtool.models.encoders import Encoder
 from kgtool.subjects.analysis import title_and_abstract
 from kgtool.subjects.arrays import Floats, Rows
 from kgtool.subjects.candidates import Candidates, Opinion
-from kgtool.subjects.corpus import Corpus, Query
-from kgtool.subjects.pieces import PieceSpace
+from kgtool.subjects.corpus import Query
 from kgtool.subjects.sources.neighbours import NEIGHBOURS, Catalogue
 from kgtool.subjects.sparse import strongest_of_dense, with_values
-from kgtool.subjects.tuning import embed, initial_vectors, offsets, summed, tune, with_own_terms
+from kgtool.subjects.tuned_encoder import TunedEncoder
+from kgtool.subjects.tuning import embed, summed
 from kgtool.subjects.vocabulary import Subjects
 
 _PROPOSED = 120
@@ -46,32 +46,6 @@ def _near_in_meaning(chosen: Candidates) -> Iterator[tuple[int, str]]:
 
 
 @dataclass(frozen=True)
-class TunedEncoder:
-    """The vectors of terms, and of what is compared with a record: names, mean records and records."""
-
-    space: PieceSpace
-    terms: Floats
-    names: Floats
-    offsets: Floats
-    centroids: Floats
-    records: Floats
-
-    @classmethod
-    def fit(cls, corpus: Corpus, space: PieceSpace, pretrained: Floats, names: Rows) -> "TunedEncoder":
-        texts, names = corpus.vectors[space.kind], with_own_terms(names, corpus.frequencies)
-        vectors = initial_vectors(pretrained, space.weights, names.shape[1])
-        tune(vectors, texts, names, corpus.subjects)
-        terms = vectors[: texts.shape[1]]
-        records = embed(texts, terms)
-        centroids = embed(corpus.records_by_subject, records)
-        added = offsets(corpus.frequencies, len(corpus))
-        return cls(space, terms, embed(names, vectors), added, centroids, records)
-
-    def vectors(self, query: Query) -> Floats:
-        return embed(query.vectors[self.space.kind], self.terms)
-
-
-@dataclass(frozen=True)
 class NearSubjects:
     encoder: TunedEncoder
 
@@ -83,12 +57,14 @@ class NearSubjects:
         def features(candidates: Candidates) -> dict[str, Floats]:
             names = encoder.names[candidates.subjects]
             titles = embed(
-                encoder.space.name_vectors([[" ".join(each)] for each in query.titles]), encoder.terms
+                encoder.space.name_vectors([[" ".join(each)] for each in query.titles]), encoder.pieces
             )
             found = {
                 "subject": _similarity(vectors, names) + encoder.offsets[candidates.subjects],
                 "subject and title": _similarity(titles, names),
-                "mean record": _similarity(vectors, encoder.centroids[candidates.subjects]),
+                "mean record": _similarity(
+                    vectors, encoder.centroids[encoder.centroid_rows[candidates.subjects]]
+                ),
             }
             found |= {
                 f"{name}, behind": each - each.max(axis=1, keepdims=True) for name, each in found.items()
@@ -104,7 +80,7 @@ class NearSubjects:
         numbers = {word: number for number, word in enumerate(dict.fromkeys(query.words))}
         rows = self.encoder.space.word_rows(list(numbers))
         words = summed(
-            with_values(rows, rows.data * self.encoder.space.weights[rows.indices]), self.encoder.terms
+            with_values(rows, rows.data * self.encoder.space.weights[rows.indices]), self.encoder.pieces
         )
         found = np.zeros((3, *names.shape[:2]), np.float32)
         for record, (title, abstract) in enumerate(zip(query.titles, query.abstracts, strict=True)):

@@ -8,7 +8,7 @@ import numpy as np
 from kgtool.subjects.arrays import Floats, Integers, Rows
 from kgtool.subjects.candidates import Candidates, Opinion
 from kgtool.subjects.corpus import Corpus, Query
-from kgtool.subjects.names import runs_in
+from kgtool.subjects.names import every_run_in, runs_in
 from kgtool.subjects.sparse import row_of_each, strongest, strongest_products, tally, wanted_products
 
 _WHOLE, _IN_PART = 50, 30
@@ -86,7 +86,7 @@ class PartsOfNames:
         index = query.lexicon.names
         openings = [title + words[:40] for title, words in zip(query.titles, query.abstracts, strict=True)]
         texts = [title + words for title, words in zip(query.titles, query.abstracts, strict=True)]
-        runs = {"title": runs_in(query.titles), "opening": runs_in(openings), "text": runs_in(texts)}
+        runs = {"title": runs_in(query.titles), "opening": runs_in(openings), "text": every_run_in(texts)}
         lengths = np.diff(index.runs.indptr)
 
         def proposed(place: str) -> Rows:
@@ -112,4 +112,5 @@ class PartsOfNames:
             for slot in np.flatnonzero(shares > 0).tolist():
                 yield slot, f"The text has {shares[slot]:.0%} of its name's letter groups."
 
-        return Opinion({f"parts, {place}": proposed(place) for place in ("title", "text")}, features, reasons)
+        proposals = {f"parts, {place}": proposed(place) for place in ("title", "opening")}
+        return Opinion(proposals, features, reasons)

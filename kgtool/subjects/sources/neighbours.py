@@ -12,6 +12,7 @@ from kgtool.subjects.sparse import place_of_each, row_of_each, row_sums, stronge
 
 NEIGHBOURS = 60
 _PROPOSED = 100
+_TERMS_SEARCHED = 60
 # A term leads only to the records in which it weighs most, so a search costs the same in any corpus.
 _RECORDS_A_TERM = 1000
 
@@ -76,5 +77,6 @@ class Neighbours:
     catalogue: Catalogue
 
     def consult(self, query: Query, earlier: Mapping[str, Rows]) -> Opinion:
-        similar = strongest_products(query.vectors["text"], self.postings, NEIGHBOURS)
+        terms = strongest(query.vectors["text"], _TERMS_SEARCHED)
+        similar = strongest_products(terms, self.postings, NEIGHBOURS)
         return self.catalogue.opinion("neighbours", similar, always_explains=True)
