@@ -131,7 +131,9 @@ def _suggest(
         return [[] for _ in records]
     return [
         [Subject(uri=iri, label=label, score=score) for iri, label, score, _ in result.suggestions]
-        for result in model.suggest(records, limit=limit, threshold=threshold, language=language)
+        for result in model.suggest(
+            records, limit=limit, threshold=threshold, language=language, explain=False
+        )
     ]
 
 
