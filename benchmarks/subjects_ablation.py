@@ -2,62 +2,78 @@
 
     python benchmarks/subjects_ablation.py DATA --profile best
 
-Each row fits the ranker again, on the first 64 candidates and without one source's features. The candidates
-stay the same, so a row understates a source that alone proposes some right subjects.
+The sources are fitted once. Each row then gathers the candidates and fits the ranker again without some.
 """
 
 import argparse
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from kgtool.formats.records.reading import RecordReader
 from kgtool.models.encoders import MULTILINGUAL_ENCODER
-from kgtool.subjects.fitting import fit_model
+from kgtool.subjects import fitting
+from kgtool.subjects.corpus import Corpus
+from kgtool.subjects.model import SubjectModel
 from kgtool.subjects.pieces import PretrainedPieces
 from kgtool.subjects.ranker import Examples, Ranker
 from kgtool.subjects.vocabulary import read_vocabulary
 
 SCORED = 4000
-CANDIDATES = 64
-SOURCES = {
-    "names": ("names",),
-    "parts of names": ("parts",),
-    "neighbours": ("neighbours",),
-    "profiles": ("text profiles", "title profiles"),
-    "classifiers": ("text classifiers", "title classifiers"),
-    "usage": ("usage",),
-    "companions": ("companions",),
-    "meanings": ("meaning",),
+#: Sources by their class, after their space if they have one.
+ROWS = {
+    "nothing": (),
+    "names": ("WholeNames",),
+    "parts of names": ("PartsOfNames",),
+    "neighbours": ("Neighbours",),
+    "profiles": ("Profiles",),
+    "classifiers": ("Classifiers",),
+    "profiles and classifiers": ("Profiles", "Classifiers"),
+    "the titles' letter groups": ("title",),
+    "usage": ("Usage",),
+    "companions": ("Companions",),
+    "neighbours, profiles, classifiers and usage": ("Neighbours", "Profiles", "Classifiers", "Usage"),
+    "meanings": ("NearRecords", "NearSubjects"),
 }
 
 
-def ablate(examples):
-    print(f"{examples.right.sum() / examples.subjects.sum():.3f} of the subjects are among the candidates")
-    first = {name: getattr(examples, name)[:, :CANDIDATES] for name in ("features", "present", "right")}
-    examples = replace(examples, **first)
-    for source, starts in {"nothing": (), **SOURCES}.items():
-        kept = [at for at, name in enumerate(examples.names) if not name.startswith(starts)]
-        if starts and len(kept) == len(examples.names):
+def ablate(records, vocabulary, pieces, candidates):
+    sample, keys = fitting._sample(lambda: records)
+    keys, lexicon = np.sort(keys), fitting._lexicon(sample, vocabulary, pieces)
+    corpus = Corpus.build(sample, len(sample), lexicon, vocabulary)
+    fold = next(fitting._folds(keys, 1))
+    fit_sources = fitting._SourceFitter(sample, lexicon, vocabulary, pieces)
+    sources = fit_sources(corpus.only(np.flatnonzero(keys > keys[fold.stop - 1])))
+    whole = SubjectModel(lexicon, sources, Ranker([]), np.ones(len(lexicon.subjects), bool), candidates)
+    for row, left_out in ROWS.items():
+        kept = [
+            each for each in sources if not {type(each).__name__, getattr(each, "space", "")} & {*left_out}
+        ]
+        if left_out and len(kept) == len(sources):
             continue
-        rest = replace(
-            examples, names=[examples.names[at] for at in kept], features=examples.features[..., kept]
+        examples = Examples.gathered(
+            fitting._examples(replace(whole, sources=kept), sample, corpus, fold), len(fold)
         )
-        scored = rest[:SCORED]
-        scores = Ranker.fit(rest[SCORED:], scored).log_odds_of(scored)
-        print(
-            f"without {source}: nDCG@5 {scored.ndcg(scores, 5):.4f}, @20 {scored.ndcg(scores, 20):.4f}",
-            flush=True,
-        )
+        cut = min(SCORED, len(fold) // 2)
+        scored = examples[:cut]
+        scores = Ranker.fit(examples[cut:], scored).log_odds_of(scored)
+        figures = ", ".join(f"nDCG@{k} {scored.ndcg(scores, k):.4f}" for k in (5, 20))
+        recall = np.mean(examples.right.sum(axis=1) / examples.subjects)
+        print(f"without {row}: {figures}, among the candidates {recall:.3f}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--profile", choices=["fast", "best"], default="best")
+    parser.add_argument("--candidates", type=int, default=64)
+    parser.add_argument("--records", type=int, help="only the first so many")
     options = parser.parse_args()
-    fitted = fit_model(
-        lambda: RecordReader([options.data / "tib-sid/train.jsonl.gz"]),
+    ablate(
+        list(islice(RecordReader([options.data / "tib-sid/train.jsonl.gz"]), options.records)),
         read_vocabulary(options.data / "gnd/gnd-subjects-de.tsv", language="de"),
         PretrainedPieces.open(MULTILINGUAL_ENCODER, print) if options.profile == "best" else None,
+        options.candidates,
     )
-    ablate(Examples.joined([fitted.calibrating, fitted.ranking]))

@@ -76,7 +76,8 @@ def scaled(rows: Rows, power: int) -> Rows:
 def tally(rows: Integers, columns: Integers, values: Floats, shape: tuple[int, int]) -> Rows:
     """Positive values summed by cell. `rows` must ascend."""
     starts = np.searchsorted(rows, np.arange(shape[0] + 1))
-    return as_rows(*_tally(parts(as_rows(values, columns, starts, shape[1])), shape[1]), shape[1])
+    cells = parts(as_rows(values, columns, starts, shape[1]))
+    return as_rows(*_tally(cells, _zeros(shape[1]).view(np.uint32)), shape[1])
 
 
 def strongest(rows: Rows, limit: int | Integers) -> Rows:
@@ -115,17 +116,22 @@ def wanted_products(
     if queries.shape[1] != vectors.shape[1] or groups.max() > vectors.shape[0] or groups.min() < 0:
         raise ValueError("The queries and vectors do not fit together.")
     numbers = np.where(wanted < len(groups) - 1, wanted, -1).astype(np.int64)
-    # Clearing a row as wide as a space costs more than one record's products, so each thread keeps its own.
-    if len(getattr(_scratch, "zeros", ())) <= vectors.shape[1]:
-        _scratch.zeros = np.zeros(vectors.shape[1] + 1, np.float32)
-    return _wanted_products(parts(queries), parts(vectors), numbers, groups.astype(np.int64), _scratch.zeros)
+    blank = _zeros(vectors.shape[1])
+    return _wanted_products(parts(queries), parts(vectors), numbers, groups.astype(np.int64), blank)
+
+
+def _zeros(width: int) -> Floats:
+    """This thread's row of zeros, to be left as zeros. A new one costs more than one record's products."""
+    if len(getattr(_scratch, "zeros", ())) <= width:
+        _scratch.zeros = np.zeros(width + 1, np.float32)
+    zeros: Floats = _scratch.zeros
+    return zeros
 
 
 @compiled
-def _tally(rows: Parts, width: int) -> Parts:
+def _tally(rows: Parts, place_after: Integers) -> Parts:
     values, columns, starts = rows
     sums, distinct, ends = np.empty_like(values), np.empty_like(columns), np.zeros_like(starts)
-    place_after = np.zeros(width, np.uint32)
     count = 0
     for row in range(len(starts) - 1):
         for at in range(starts[row], starts[row + 1]):
@@ -136,6 +142,8 @@ def _tally(rows: Parts, width: int) -> Parts:
                 count += 1
                 place_after[columns[at]] = count
         ends[row + 1] = count
+    for column in distinct[:count]:
+        place_after[column] = 0
     return sums[:count], distinct[:count], ends
 
 
@@ -209,7 +217,6 @@ def _strongest_products(queries: Parts, postings: Parts, limits: Integers, width
 def _wanted_products(
     queries: Parts, vectors: Parts, wanted: Integers, groups: Integers, query: Floats
 ) -> tuple[Floats, Floats, Integers]:
-    """`query` is all zeros, before and after."""
     weights, terms, starts = queries
     values, columns, vector_starts = vectors
     totals, peaks = np.zeros(wanted.shape, np.float32), np.zeros(wanted.shape, np.float32)

@@ -10,7 +10,7 @@ from kgtool import KgtoolError
 from kgtool.checks.rules import find_faults
 from kgtool.cli import main
 from kgtool.namespaces import DCTERMS, PROV, RDF
-from kgtool.subjects import Record, SubjectModel, export_results, import_results, model, runs, suggest
+from kgtool.subjects import Record, SubjectModel, export_results, import_results, runs, suggest
 
 
 def run_command(*arguments):
@@ -58,7 +58,7 @@ def test_suggestions_depend_on_neither_a_records_own_subjects_nor_its_batch(libr
 
 def test_a_stopped_job_resumes_and_writes_all_its_output(library, tmp_path, monkeypatch):
     suggest(library.new, model=library.model, run="whole", output=tmp_path / "whole.jsonl")
-    monkeypatch.setattr(model, "RECORDS_A_BATCH", 10)
+    monkeypatch.setattr("kgtool.subjects.indexing.RECORDS_A_BATCH", 10)
     monkeypatch.setattr(runs, "_RECORDS_A_STEP", 10)
     answer, asked, broken = SubjectModel.suggest, [], {"r2-30"}
 
