@@ -81,9 +81,13 @@ class Concepts:
         return row["namespace"].value if row else None
 
     @cached_property
+    def schemes(self) -> list[Term]:
+        """Largest first."""
+        return [row["scheme"] for row in self.graph.select("vocabulary/schemes")]
+
+    @property
     def main_scheme(self) -> Term:
-        row = next(self.graph.select("vocabulary/schemes"), None)
-        return row["scheme"] if row else None
+        return next(iter(self.schemes), None)
 
     @cached_property
     def containers(self) -> set[Term]:

@@ -1,8 +1,9 @@
 """Keeping a vocabulary's edits up to date as decisions come and go, without working them all out again.
 
-What a proposal does depends on another only if both change the same triple, or both name a *tied* node: a
-new concept, or one of two synonyms. So only the proposals that hang together with a decision in these ways
-go through `Edits` again. A property test holds the result to that of `Edits` over all proposals.
+What a proposal does depends on another only if both change the same triple, or both name a new concept or
+one of two synonyms. So only the proposals that hang together with a decision in these ways go through `Edits`
+again, with and without it, and the difference is applied. A property test holds the result to that of `Edits`
+over all proposals.
 """
 
 from collections import Counter, defaultdict
@@ -50,7 +51,8 @@ class RevisableEdits(Edits):
         super().__init__(concepts, ())
         self._naming: dict[Term, dict[int, Proposal]] = defaultdict(dict)
         self._changing: dict[Triple, dict[int, Proposal]] = defaultdict(dict)
-        self._ties: Counter[Term] = Counter()
+        self._introductions: Counter[Term] = Counter()
+        self._synonyms: Counter[Term] = Counter()
         self._merges: Counter[Term] = Counter()
         self._removals: Counter[Triple] = Counter()
         self._added_from: dict[Term, dict[NamedNode, dict[Triple, None]]] = {}
@@ -92,10 +94,17 @@ class RevisableEdits(Edits):
         found = {id(each): each for each in moving}
         movers = Counter(triple for each in moving for triple in {canonical(t) for t, _ in each.changes})
         pending, settled, seen = list(moving), set(), set()
+        named = {end for each in moving for triple, _ in each.changes for end in _ends(triple)}
+
+        def ties(node: Term) -> bool:
+            # All that passes from one new concept to the next is its scheme, so a tree of them is no tangle.
+            is_new = self._introductions[node] > 0
+            return self._synonyms[node] > 0 or (is_new and (node in named or len(self._concepts.schemes) > 1))
+
         while pending:
             for triple, _ in pending.pop().changes:
                 neighbours: list[Proposal] = []
-                tied = [end for end in _ends(triple) if self._ties[end]]
+                tied = list(filter(ties, _ends(triple)))
                 statement = canonical(triple)
                 if not tied and not self._removals[statement]:
                     if len(self._changing[statement]) > movers[statement]:
@@ -131,7 +140,7 @@ class RevisableEdits(Edits):
 
         for proposal in proposals:
             for node in proposal.new_concepts:
-                self._ties[node] += sign
+                self._introductions[node] += sign
             for triple, removes in proposal.changes:
                 statement = canonical(triple)
                 note(self._changing, statement, proposal)
@@ -140,22 +149,25 @@ class RevisableEdits(Edits):
                 for end in _ends(triple):
                     note(self._naming, end, proposal)
                     if triple.predicate == KG.synonym:
-                        self._ties[end] += sign
+                        self._synonyms[end] += sign
                         self._merges[end] += 0 if proposal.new_concepts else sign
 
     def _swap(self, old: Edits, new: Edits) -> None:
+        """What both have stays as it is: at the edge of what was worked out, both may be wrong alike."""
         for triple in old.added.keys() - new.added.keys():
             del self.added[triple]
             del self._added_from[triple.subject][triple.predicate][triple]
             del self._added_to[triple.object][triple.predicate][triple]
             self.upward.discard(triple)
             self.across.discard(triple)
-        for triple in (each for each in new.added if each not in old.added):
-            for index, end in ((self._added_from, triple.subject), (self._added_to, triple.object)):
-                index.setdefault(end, {}).setdefault(triple.predicate, {})[triple] = None
-            self.upward.add(triple)
-            self.across.add(triple)
-        self.added.update(new.added)
+        for triple, causes in new.added.items():
+            if triple not in old.added:
+                for index, end in ((self._added_from, triple.subject), (self._added_to, triple.object)):
+                    index.setdefault(end, {}).setdefault(triple.predicate, {})[triple] = None
+                self.upward.add(triple)
+                self.across.add(triple)
+            if triple not in old.added or triple in self.added:
+                self.added[triple] = causes
         _replace(self.removed, old.removed, new.removed)
         _replace(self._merged_into, old._merged_into, new._merged_into)
         _replace(self._groups, old._groups, new._groups)
