@@ -29,13 +29,27 @@ TWO_PROCESSES = [
     "--nproc-per-node=2",
     "--no-python",
 ]
+GREEDY, RERANKED = "--samples 1 --no-extract", "--model dpo-model --rerank-depth 10 --rerank"
+ROWS = {
+    "retrieval": "--vocab gnd",
+    "untuned": f"--vocab gnd --llm {LLM} --abstract-words 0 {GREEDY}",
+    "supervised": f"--model supervised-model {GREEDY}",
+    "dpo": f"--model dpo-model {GREEDY}",
+    "sampling": "--model dpo-model --no-extract",
+    "extraction": "--model dpo-model",
+    **{f"rerank-{part}": f"{RERANKED} {part}" for part in ("all", "after-sampled", "retrieved")},
+}
+ROWS |= {f"{row}-in-steps": f"{ROWS[row]} --order steps" for row in list(ROWS)[1:6]}
 STEPS = {
     "load": "load gnd.csv --as gnd",
     "synthesize": f"subjects synthesize train.jsonl --vocab gnd --llm {LLM} --rare --count 32 "
     "--abstract-words 20 --min-grade 1 --as made-up",
     "tune-supervised": f"{FINETUNE} --stages knowledge,supervised --model supervised-model",
-    "tune-dpo": f"{FINETUNE} --set dpo.examples=200 --set dpo.learning_rate=2e-5 --model dpo-model",
-    "retrieval": "subjects suggest dev.jsonl --vocab gnd --limit 50 --run retrieval -o out.jsonl",
+    "tune-dpo": f"{FINETUNE} --set dpo.examples=128 --set dpo.learning_rate=2e-5 --model dpo-model",
+    **{
+        row: f"subjects suggest dev.jsonl {options} --limit 50 --run {row} -o {row}.jsonl"
+        for row, options in ROWS.items()
+    },
 }
 
 
@@ -69,5 +83,5 @@ if __name__ == "__main__":
     for step in arguments.steps or STEPS:
         launcher = TWO_PROCESSES if " finetune " in STEPS[step] else []
         print(timed(step, *launcher, *KGTOOL, *shlex.split(STEPS[step]), cwd=work), end="", flush=True)
-        if " suggest " in STEPS[step]:
+        if step in ROWS:
             evaluate("dev", [step], "dev.jsonl", work)

@@ -50,6 +50,7 @@ def subjects() -> None:
 @click.argument("corpus", nargs=-1, required=True)
 @click.option("--vocab", required=True, metavar="VOCAB", help="The vocabulary of the subjects.")
 @click.option("--model", required=True, metavar="NAME", help="The model's name in the store, or a folder.")
+@_synthetic_option
 @click.option("--profile", type=click.Choice(["best", "fast"]), default="best", show_default=True)
 @_encoder_option
 @_block_option

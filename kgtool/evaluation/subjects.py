@@ -104,13 +104,15 @@ def evaluate_subjects(
     """The gold records count as they were loaded: accepting a suggestion does not make it right."""
     with open_records(gold, folder) as opened:
         records = [
-            Record("", "", r.language, r.type, r.subjects, "", r.iri) for r in opened.records if r.subjects
+            Record("", "", r.language, r.type, r.subjects, r.identifier, r.iri)
+            for r in opened.records
+            if r.subjects
         ]
     if opened.skipped:
         raise KgtoolError(f"The gold data cannot be read whole. {next(iter(opened.skipped))}")
     if not records:
         raise KgtoolError(f"No record of {opened.name} has a subject, so there is nothing to compare with.")
-    records = _fair(records, runs, snapshot)
+    records = _fair(_real(records, opened.name), runs, snapshot)
     trained = _training_frequencies(runs, folder)
     counts = trained or Counter(key for each in records for key in set(map(subject_key, each.subjects)))
     nodes = {NamedNode(record.iri) for record in records}
@@ -125,6 +127,15 @@ def evaluate_subjects(
         origin = "training" if trained else "gold"
         evaluations.append(_evaluation(entry.name, int(longest.value) if longest else 0, origin, steps))
     return evaluations
+
+
+def _real(records: list[Record], name: str) -> list[Record]:
+    real = [record for record in records if not record.is_synthetic]
+    if not real:
+        raise KgtoolError(f"The records of {name} are synthetic, and those can never be gold.")
+    if len(real) < len(records):
+        log.warning("Gold records left out, as they are synthetic: %s", len(records) - len(real))
+    return real
 
 
 def _fair(records: list[Record], runs: Sequence[Entry], snapshot: Snapshot) -> list[Record]:

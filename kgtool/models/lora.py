@@ -1,5 +1,6 @@
 """Training LoRA adapters in stages. A stage is kept in the cache, and resumes there if it was stopped."""
 
+import gc
 import hashlib
 import json
 import shutil
@@ -159,6 +160,7 @@ class Tuner:
         return Stage(folder / "end", folder / "halfway", first, last)
 
     def with_adapter(self, adapter: Path) -> LanguageModel:
+        gc.collect()  # Frees the trainer's weights.
         return open_model(self._spec, adapter=adapter, progress=self._progress)
 
     def shared_out(self, work: Callable[[list[Item]], list[Result]], items: list[Item]) -> list[Result]:

@@ -1,5 +1,6 @@
 """One stage of training, on trl and peft. No other module uses their trainers."""
 
+import gc
 import json
 import math
 import shutil
@@ -167,6 +168,7 @@ def _arguments(settings: Hyperparameters, seed: int, work: Path) -> dict[str, An
 
 
 def _adapted(base: TransformersModel, settings: Hyperparameters, start: Path | None) -> Any:
+    gc.collect()  # The last stage's weights hang in reference cycles, and a GPU may not hold two sets.
     device, precision = best_hardware()
     config = LoraConfig(
         r=settings.rank, lora_alpha=settings.alpha, target_modules="all-linear", task_type="CAUSAL_LM"

@@ -41,6 +41,8 @@ _FOLDS = 6
 _RECORDS_A_FOLD = 16_000
 #: Each fold costs a fitting of the sources, and gives the ranker more to learn from.
 _HELD_OUT = {"fast": 2_500, "best": 20_000}
+#: Above any title's key. Synthetic records teach the sources, but are never held out as right answers.
+_SYNTHETIC_KEY = 2**32
 _CALIBRATING_ONE_IN = 8
 _FAST_CANDIDATES = 100
 _LANGUAGE_SHARE = 0.1
@@ -88,7 +90,8 @@ def fit_model(records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces
         keys = np.concatenate([np.sort(keys)[: len(sample)], keys[others]])
     else:
         corpus, keys = Corpus.build(sample, len(keys), lexicon, vocabulary), np.sort(keys)
-    folds = list(_folds(keys[: len(sample)], _HELD_OUT["best" if pieces else "fast"]))
+    real = sum(not record.is_synthetic for record in sample)
+    folds = list(_folds(keys[:real], _HELD_OUT["best" if pieces else "fast"]))
     del sample[folds[-1].stop if folds else 0 :]
     untrained = SubjectModel(lexicon, (), Ranker([]), np.ones(len(lexicon.subjects), bool))
     untrained = untrained if pieces else replace(untrained, candidates=_FAST_CANDIDATES)
@@ -130,7 +133,7 @@ def _sample(records: Records) -> tuple[list[Record], Integers]:
             raise KgtoolError(
                 f"The corpus is over the limit of {MAX_RECORDS:,} records. Train on a part of it."
             )
-        keys.append(title_key(record))
+        keys.append(_SYNTHETIC_KEY if record.is_synthetic else title_key(record))
         return keys[-1]
 
     return heapq.nsmallest(_SAMPLE, records(), key=noted_key), np.array(keys)

@@ -4,7 +4,9 @@ import hashlib
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
 from kgtool.errors import KgtoolError
@@ -48,6 +50,7 @@ def train(
     *,
     vocab: GraphInput,
     model: str,
+    synthetic: RecordsInput | None = None,
     profile: Literal["best", "fast"] = "best",
     encoder: str | None = None,
     block: PathLike | Sequence[PathLike] = (),
@@ -60,7 +63,7 @@ def train(
 
     The `best` profile fine-tunes the word pieces of `encoder`; `fast` uses none. `language` is that of
     records and labels that name none. With `reviewed`, this store's decisions on subjects of `vocab` are
-    learnt too, and `evaluate` then scores none of those records.
+    learnt too, and `evaluate` then scores none of those records. `synthetic` is what `synthesize` stored.
     """
     folder = StoreFolder(store)
     if profile not in ("best", "fast"):
@@ -70,13 +73,23 @@ def train(
             "The fast profile uses no encoder. Leave out --encoder, or choose the best profile."
         )
     check_destination(folder, model, TASK)
-    with open_records(corpus, folder, language=language, machine_subjects=machine_subjects) as opened:
+    with ExitStack() as stack:
+        opened = stack.enter_context(
+            open_records(corpus, folder, language=language, machine_subjects=machine_subjects)
+        )
+        sources = [opened]
+        if synthetic:
+            sources.append(stack.enter_context(open_records(synthetic, folder, language=language)))
         vocabulary = read_vocabulary(vocab, language=language, store=store)
         blocked = blocked_iris(block, vocabulary.subjects)
         pieces = (
             PretrainedPieces.open(encoder or MULTILINGUAL_ENCODER, log.info) if profile == "best" else None
         )
-        lessons = _Lessons(opened.records, vocabulary, read_review(folder, vocabulary) if reviewed else {})
+        lessons = _Lessons(
+            [each.records for each in sources],
+            vocabulary,
+            read_review(folder, vocabulary) if reviewed else {},
+        )
         fitted = fit_model(lessons.__iter__, vocabulary, pieces)
     fitted = replace(fitted, model=fitted.model.without(blocked))
     held_out = fitted.calibrating
@@ -87,6 +100,7 @@ def train(
         "corpus": opened.name,
         "corpus_digest": lessons.digest,
         "records": str(fitted.records),
+        "synthetic_records": str(lessons.counts["synthetic"]),
         "reviewed_records": str(lessons.counts["reviewed"]),
         "vocabulary": vocab if isinstance(vocab, str) and vocab in folder.catalogue().entries else "",
         "vocabulary_digest": vocabulary.digest,
@@ -106,14 +120,14 @@ def train(
         len(held_out.subjects) if held_out else 0,
         ndcg[0],
         ndcg[1],
-        list(opened.skipped),
+        [fault for each in sources for fault in each.skipped],
     )
 
 
 class _Lessons:
     """The records that have something to teach, with the review's verdicts applied."""
 
-    def __init__(self, records: Iterable[Record], vocabulary: Vocabulary, review: Review) -> None:
+    def __init__(self, records: Sequence[Iterable[Record]], vocabulary: Vocabulary, review: Review) -> None:
         self._records, self._vocabulary, self._review = records, vocabulary, review
         self.counts: Counter[str] = Counter()
         self.digest = ""
@@ -123,7 +137,7 @@ class _Lessons:
     def __iter__(self) -> Iterator[Record]:
         digest, counts, stranger = hashlib.sha256(), Counter[str](), ""
         sources = Counter[str]()
-        for record, reviewed_in in with_review(self._records, self._review):
+        for record, reviewed_in in with_review(chain(*self._records), self._review):
             strangers = [each for each in record.subjects if self._vocabulary.number(each) is None]
             stranger = stranger or next(iter(strangers), "")
             counts["strangers"] += len(strangers)
@@ -131,6 +145,7 @@ class _Lessons:
                 counts["left out"] += not reviewed_in
                 continue
             counts["taught"] += 1
+            counts["synthetic"] += record.is_synthetic
             if reviewed_in:
                 counts["reviewed"] += 1
                 sources[reviewed_in] += 1

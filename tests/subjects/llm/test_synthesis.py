@@ -1,3 +1,4 @@
+import json
 import random
 import re
 from collections import Counter
@@ -107,3 +108,28 @@ def test_replies_of_another_form_store_nothing(library, scripted, store, reply):
     with pytest.raises(KgtoolError, match="wrote 0 of 3"):
         kgtool.subjects.synthesize(library.corpus, vocab=library.vocab, name="made-up", count=3)
     assert not StoreFolder(store).catalogue().entries
+
+
+def test_synthetic_records_are_never_gold_even_from_a_file(library, writer, cli, tmp_path):
+    kgtool.subjects.synthesize(library.corpus, vocab=library.vocab, name="made-up", count=5)
+    rows = [
+        {"id": each.identifier, "title": each.title, "subjects": each.subjects} for each in stored("made-up")
+    ]
+    mixed = library.write_lines(tmp_path / "mixed.jsonl", [*rows, *library.made_up_records(3, seed=5)])
+    kgtool.subjects.suggest(mixed, model=library.model, run="trial")
+    assert "never be gold" in cli("evaluate", "trial", "--gold", "made-up", status=2).output
+    assert json.loads(cli("evaluate", "trial", "--gold", mixed, "--format", "json").stdout)["records"] == 3
+
+
+def test_training_learns_an_unseen_subject_from_synthetic_records_and_holds_none_out(library, writer, cli):
+    kgtool.subjects.synthesize(library.corpus, vocab=library.vocab, name="made-up", count=40, rare=True)
+    made_up = stored("made-up")
+    assert {each.subjects for each in made_up} == {
+        (library.iri("Glasharmonika"),),
+        (library.iri("Leuchtturm"),),
+    }
+    options = "--vocab", library.vocab, "--synthetic", "made-up", "--profile", "fast", "--format", "json"
+    training = json.loads(cli("subjects", "train", library.corpus, *options, "--model", "more").stdout)
+    assert training["records"] == library.training.records + len(made_up)
+    assert training["trained_subjects"] == library.training.trained_subjects + 2
+    assert training["held_out"] == library.training.held_out
