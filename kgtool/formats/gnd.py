@@ -158,7 +158,8 @@ def _records(path: Path) -> Iterator[Any]:
 
     with opened_as_utf8(path) as file:
         try:
-            yield from ijson.items(file, "item")
+            # Without use_float, an integer of thousands of digits crashes ijson.
+            yield from ijson.items(file, "item", use_float=True)
         except (ijson.JSONError, UnicodeError) as error:
             cause = f"this is not valid JSON: {str(error).splitlines()[0]}"
             remedy = "It must be in UTF-8; if it was cut short, copy or download it again."

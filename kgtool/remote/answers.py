@@ -22,7 +22,10 @@ def rows(endpoint: Endpoint, text: str, columns: list[str] | None = None) -> Ite
     # Oxigraph's reader of this format refuses Virtuoso's blank nodes.
     with endpoint.query(text) as response, _understood(endpoint):
         found, named = ijson.sendable_list(), ijson.sendable_list()
-        readers = [ijson.items_coro(found, "results.bindings.item"), ijson.items_coro(named, "head.vars")]
+        readers = [
+            ijson.items_coro(found, "results.bindings.item", use_float=True),
+            ijson.items_coro(named, "head.vars", use_float=True),
+        ]
         while chunk := response.read(1 << 16):
             for reader in readers[: 1 if named else 2]:
                 reader.send(chunk)
@@ -43,7 +46,7 @@ def count(endpoint: Endpoint, pattern: str, prologue: str = "") -> int:
 
 def truth(endpoint: Endpoint, text: str) -> bool:
     with endpoint.query(text, "ASK") as response, _understood(endpoint):
-        answer = next(ijson.items(response, ""))
+        answer = next(ijson.items(response, "", use_float=True))
         response.read()
         # Some versions of Virtuoso answer with one row for true, and none for false.
         return bool(answer["boolean"] if "boolean" in answer else answer["results"]["bindings"])

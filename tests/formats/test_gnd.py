@@ -93,3 +93,8 @@ def test_the_real_records_are_read(shared_data, read):
     rdf = read(*folder.glob("rdf/*.ttl"))
     assert len(rdf.concepts()) == 13
     assert ("Landwirtschaftsstatistik", "Agrarstatistik") in rdf.pairs(SKOS.altLabel)
+
+
+def test_a_huge_number_is_refused_and_does_not_crash_ijson(saved, read):
+    with pytest.raises(InputError, match="not valid JSON"):
+        read(saved("subjects.json", '[{"Code": "gnd:1-9", "Name": ' + "9" * 5000 + "}]"))
