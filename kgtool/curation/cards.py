@@ -70,7 +70,7 @@ def card(desk: Desk, run: str, number: int) -> Card:
         raise KgtoolError(f"The run has no proposal {number}.")
     [proposal] = found
     triple, vocabulary = proposal.changes[0].triple, opened.vocabulary
-    word = vocabulary.resolver.decided.get(proposal.key)
+    word = vocabulary.resolver.last_word(proposal.key, vocabulary.edits.aliases)
     nearby = queue.page(Selection(status="all", about=triple.subject), _OTHERS_SHOWN).numbers
     made = Card(
         proposal_row(proposal, opened),

@@ -106,6 +106,8 @@ def decide(
         decisions = desk.log.numbered(as_decision(choice, vocabulary, who) for choice in wanted.values())
         with vocabulary.supposing(decisions) as exchange:
             if not (conflicts := guard.conflicts(exchange)):
+                withdraws = any(each.action == "reject" for each in wanted.values())
+                unimplied = guard.unimplied_repairs(exchange) if withdraws else []
                 break
             among = {key: choice.proposal for key, choice in wanted.items()}
             # Cycles first, since a clash that runs through one may go when it is cut.
@@ -115,6 +117,8 @@ def decide(
                 raise IntegrityError(
                     [_explain(each.message, each.causes(among), vocabulary) for each in conflicts]
                 )
+    if reasons := _stranded(unimplied, guard, vocabulary, "Undo it first."):
+        raise IntegrityError(reasons)
     desk.log.append(decisions)
     return Outcome(decisions, skipped)
 
@@ -181,15 +185,21 @@ def _check_undo(vocabulary: FollowedGraph, undone: Sequence[Decision], logged: i
     guard = IntegrityGuard(vocabulary, logged)
     with vocabulary.supposing([], undone) as exchange:
         reasons = [conflict.message for conflict in guard.conflicts(exchange)]
-        unsupported = guard.unimplied_repairs(exchange)
-    reasons += [
+        unimplied = guard.unimplied_repairs(exchange)
+    if reasons := reasons + _stranded(unimplied, guard, vocabulary, "Undo both together."):
+        raise IntegrityError(reasons)
+
+
+def _stranded(
+    repairs: Sequence[Proposal], guard: IntegrityGuard, vocabulary: FollowedGraph, remedy: str
+) -> list[str]:
+    """Of removals that a change would leave without other links to imply them, those that have some now."""
+    return [
         f"Decision {repair.decision} ({' '.join(in_words(repair, vocabulary.concepts))}) needs it: "
-        "that link would be lost. Undo both together."
-        for repair in unsupported
+        f"that link would be lost. {remedy}"
+        for repair in repairs
         if guard.is_implied(repair)
     ]
-    if reasons:
-        raise IntegrityError(reasons)
 
 
 def _distinct(choices: Sequence[Choice]) -> dict[Change, Choice]:

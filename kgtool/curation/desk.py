@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from kgtool.curation.queue import Queue
-from kgtool.errors import KgtoolError, StoreError
+from kgtool.errors import KgtoolError
 from kgtool.graphs.following import FollowedGraph
 from kgtool.graphs.opening import open_target
 from kgtool.graphs.proposals import Proposal
@@ -16,7 +16,6 @@ from kgtool.graphs.run_reader import RunReader
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import DecisionLog, mirror_decisions
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.journal import Journal
 from kgtool.store.snapshots import Snapshot
 
 _RUNS_KEPT = 8
@@ -48,7 +47,7 @@ class Desk:
         self.folder = StoreFolder(store)
         self.folder.require()
         self.catalogue = self.folder.catalogue()
-        self.log = DecisionLog(Journal(self.folder.path / self.catalogue.journal))
+        self.log = DecisionLog(self.folder, self.catalogue)
         self._turn = threading.RLock()
         self._vocabularies: dict[str, FollowedGraph] = {}
         self._runs: dict[str, OpenRun] = {}
@@ -122,9 +121,9 @@ class Desk:
 
     def _follow(self) -> None:
         self.catalogue = self.folder.catalogue()
-        if self.catalogue.journal != self.log.journal.path.name:
+        if not self.log.continues_in(self.catalogue):
             self.close()
-            self.log = DecisionLog(Journal(self.folder.path / self.catalogue.journal))
+            self.log = DecisionLog(self.folder, self.catalogue)
         for name, held in [*self._vocabularies.items(), *self._runs.items()]:
             if self.catalogue.entries.get(name) != held.entry:  # type: ignore[attr-defined]
                 self._forget(name)
@@ -162,6 +161,4 @@ def for_one_command(store: StorePath) -> Iterator[Desk]:
         yield desk
     finally:
         desk.close()
-    # The decisions are safe whether or not this works, and the next query would try again.
-    with suppress(StoreError):
-        mirror_decisions(store)
+    mirror_decisions(store)

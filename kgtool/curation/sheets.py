@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal as OneOf
 
-from kgtool.curation.deciding import Choice, Outcome, decide
+from kgtool.curation.deciding import Choice, Outcome, decide, reviewer
 from kgtool.curation.desk import for_one_command
 from kgtool.curation.listing import list_proposals
 from kgtool.curation.statements import in_words
@@ -24,7 +24,7 @@ _ACTIONS: dict[str, Action] = {
     **dict.fromkeys(["accept", "accepted", "a", "yes", "y"], "accept"),
     **dict.fromkeys(["reject", "rejected", "r", "no", "n"], "reject"),
 }
-_ID = re.compile(r"(?P<run>[^/]+)/(?P<number>\d+)/(?P<stamp>\w+)")
+_ID = re.compile(r"(?P<run>[^/]+)/(?P<number>\d+)/(?P<stamp>\w+)(?P<seen>[par])")
 
 
 def sheet(
@@ -62,7 +62,7 @@ def sheet(
                 row_id,
             ]
             for row in rows
-            for row_id in [f"{run}/{row.number}/{stamp}"]
+            for row_id in [f"{run}/{row.number}/{stamp}{row.status[0]}"]
         ),
     )
     return len(rows)
@@ -82,9 +82,9 @@ def apply(
     with for_one_command(store) as desk, desk.deciding():
         opened = desk.run(run)
         vocabulary = opened.vocabulary
-        proposals = {each.number: each for each in opened.proposals([number for _, _, number, _ in rows])}
+        proposals = {each.number: each for each in opened.proposals([number for _, _, number, *_ in rows])}
         choices = []
-        for row, row_run, number, stamp in rows:
+        for row, row_run, number, stamp, seen in rows:
             if (row_run, stamp) != (run, opened.entry.stamp) or number not in proposals:
                 cause = f"this row is not from the run that the store holds as {run!r}"
                 raise InputError(
@@ -102,25 +102,38 @@ def apply(
                 raise InputError(
                     path, cause, line=row.line, remedy="Write accept or reject, or leave it empty."
                 )
+            if (status := proposals[number].status) not in ("pending", f"{action}ed") and status[0] != seen:
+                word = vocabulary.resolver.last_word(proposals[number].key, vocabulary.edits.aliases)
+                if word and (other := desk.log.in_force[word.decision].who) != reviewer(who):
+                    cause = f"{other} has {status} proposal {number} since the sheet was written"
+                    remedy = (
+                        f"Empty that cell. To overrule them, use `kgtool review {action} {run} {number}`."
+                    )
+                    raise InputError(path, cause, line=row.line, remedy=remedy)
             choices.append(Choice(proposals[number], action, row.cells["reason"]))
         return decide(desk, vocabulary, choices, who, skip_conflicts=skip_conflicts)
 
 
 def _decided_rows(path: Path) -> list[Row]:
+    return [row for row in _rows(path) if row.cells["decision"]]
+
+
+def _rows(path: Path) -> list[Row]:
     columns = {column: [column] for column in ("decision", "reason", "id", *_STATEMENT)}
-    return [row for row in read_table(path, columns, ["decision", "id"]) if row.cells["decision"]]
+    return list(read_table(path, columns, ["decision", "id"]))
 
 
 def _is_blank_sheet(path: Path) -> bool:
     try:
-        return not _decided_rows(path)
+        return not any(row.cells["decision"] or row.cells["reason"] for row in _rows(path))
     except InputError:
         return not path.stat().st_size
 
 
-def _identify(path: Path, row: Row) -> tuple[str, int, str]:
+def _identify(path: Path, row: Row) -> tuple[str, int, str, str]:
+    """The run, the number, the run's stamp, and the initial of the status when the sheet was written."""
     if not (match := _ID.fullmatch(row.cells["id"])):
         raise InputError(
             path, "this row has no valid id", line=row.line, remedy="Leave the id column as it was."
         )
-    return match["run"], int(match["number"]), match["stamp"]
+    return match["run"], int(match["number"]), match["stamp"], match["seen"]

@@ -29,6 +29,8 @@ class Limits:
     memory_bytes: int | None = None
     #: Whether every other process comes first.
     yielding: bool = False
+    #: Is set when nobody waits for the result any longer.
+    abandoned: threading.Event | None = None
 
 
 def in_child_process(
@@ -68,6 +70,8 @@ def _await(pipe: IO[bytes], pid: int, limits: Limits, job: str) -> Any:
     threading.Thread(target=receive, daemon=True).start()
     started = time.monotonic()
     while not wait([reply], _WATCH_SECONDS).done:
+        if limits.abandoned and limits.abandoned.is_set():
+            raise LimitError(f"{job} was abandoned.")
         if limits.seconds is not None and time.monotonic() - started > limits.seconds:
             raise LimitError(f"{job} was stopped after {limits.seconds:g} seconds.")
         if limits.memory_bytes is not None and _memory(pid) > limits.memory_bytes:

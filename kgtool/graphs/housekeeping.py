@@ -1,5 +1,6 @@
 """Listing, dropping, saving and restoring what a store holds."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from kgtool.store.backups import is_backup, read_backup, write_backup
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,19 @@ def drop(name: str, *, force: bool = False, store: StorePath = None) -> None:
     folder = StoreFolder(store)
     folder.require()
     with folder.write() as draft:
-        draft.catalogue.entry(name)
+        kind = draft.catalogue.entry(name).kind
         citing = sum(name in (each.target, each.run) for each in in_force(read_decisions(draft)))
         if citing and not force:
             raise StoreError(
                 f"{citing:,} review decisions cite {name!r}. Use --force to drop it all the same."
             )
         draft.remove(name)
+    if citing and kind == "source":
+        log.warning(
+            "%s decisions stay, and will apply to whatever is loaded as %s. See `kgtool review log`.",
+            f"{citing:,}",
+            name,
+        )
 
 
 def backup(file: PathLike, *, store: StorePath = None) -> list[Entry]:

@@ -8,20 +8,22 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, QueryResultsFormat, Q
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.sparql_protocol import QUERY_PREFIXES, explaining_failures
 from kgtool.store.catalogue import graph_node, name_from
-from kgtool.store.folder import StoreFolder
+from kgtool.store.decisions import reading_with_decisions
 from kgtool.store.graph import apart, quads
 
 INFERRED = NamedNode("urn:kgtool:inferred")
 
 
-def answer_query(text: str, graphs: list[str], curated: bool, infer: bool, store: str, answer: Path) -> bool:
+def answer_query(
+    text: str, graphs: list[str], curated: bool, infer: bool, store: str, logged: int, answer: Path
+) -> bool:
     """Write the results to a file. True if they are triples."""
     with ExitStack() as stack:
         opened = [stack.enter_context(open_graph(graph, store=store)) for graph in dict.fromkeys(graphs)]
         default: NamedNode | None = None
         named: list[NamedNode | BlankNode] | None = None
         if not opened:
-            database = stack.enter_context(StoreFolder(store).read()).database
+            database = stack.enter_context(reading_with_decisions(store, logged)).database
         elif len(opened) == 1 and opened[0].entry and not (curated or infer):
             database, default = opened[0].source.database, opened[0].entry.graph
             named = [default]

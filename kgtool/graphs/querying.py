@@ -25,7 +25,7 @@ from kgtool.graphs.inputs import PathLike, to_rdflib
 from kgtool.graphs.query_worker import answer_query
 from kgtool.namespaces import PREFIXES, XSD
 from kgtool.packaged import packaged_path
-from kgtool.store.decisions import mirror_decisions
+from kgtool.store.decisions import logged_bytes, mirror_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term, plain_value
 
@@ -101,11 +101,12 @@ def query(
     with TemporaryDirectory(prefix="kgtool-") as scratch:
         answer = Path(scratch, "answer")
         folder = StoreFolder(store)
+        logged = logged_bytes(folder)
         if not graphs:
             mirror_decisions(store)
         asked = _query_text(query), [os.fspath(graph) for graph in graphs], curated, infer
         is_graph = in_child_process(
-            answer_query, *asked, str(folder.path), answer, limits=Limits(timeout), job="The query"
+            answer_query, *asked, str(folder.path), logged, answer, limits=Limits(timeout), job="The query"
         )
         with answer.open("rb") as file:
             if is_graph:

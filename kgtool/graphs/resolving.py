@@ -104,13 +104,16 @@ class Resolver:
         return [self._proposal(run, *each, aliases) for each in run.predictions(numbers)]
 
     def status(self, key: Change, aliases: Aliases) -> Status:
+        return word.status if (word := self.last_word(key, aliases)) else "pending"
+
+    def last_word(self, key: Change, aliases: Aliases) -> Proposal | None:
         """What was decided about a statement or, failing that, about it under its concepts' other names."""
         if word := self.decided.get(key):
-            return word.status
+            return word
         subject, predicate, value = key.triple
         forms = (Triple(one, predicate, other) for one, other in product(aliases(subject), aliases(value)))
         words = [word for form in forms if (word := self.decided.get(Change(canonical(form), key.removes)))]
-        return max(words, key=lambda word: word.decision).status if words else "pending"
+        return max(words, key=lambda word: word.decision, default=None)
 
     def concept(self, node: Term, label: Term, run: RunReader | None = None) -> tuple[Term, Literal | None]:
         """What a concept that was new stands for today, with its label if it is still new."""

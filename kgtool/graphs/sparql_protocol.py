@@ -16,7 +16,7 @@ from kgtool.errors import KgtoolError
 from kgtool.graphs.child_process import LimitError, Limits, in_child_process
 from kgtool.namespaces import PREFIXES
 from kgtool.store.catalogue import GRAPHS
-from kgtool.store.decisions import logged_bytes, mirror_decisions
+from kgtool.store.decisions import logged_bytes, mirror_decisions, reading_with_decisions
 from kgtool.store.folder import StoreFolder
 
 QUERY_PREFIXES = PREFIXES | {"graph": GRAPHS}
@@ -65,7 +65,9 @@ def answer(question: Question, folder: StoreFolder, limits: Limits, most_bytes: 
         with _MIRRORING:
             if logged > folder.catalogue().mirrored:
                 in_child_process(mirror_decisions, str(folder.path))
-    return in_child_process(_answer, question, str(folder.path), most_bytes, limits=limits, job="The query")
+    return in_child_process(
+        _answer, question, str(folder.path), logged, most_bytes, limits=limits, job="The query"
+    )
 
 
 def refuse_service(text: str) -> None:
@@ -116,8 +118,8 @@ class _Bounded(io.BytesIO):
         return super().write(data)
 
 
-def _answer(question: Question, store: str, most_bytes: int) -> tuple[str, bytes]:
-    with explaining_failures(), StoreFolder(store).read() as snapshot:
+def _answer(question: Question, store: str, logged: int, most_bytes: int) -> tuple[str, bytes]:
+    with explaining_failures(), reading_with_decisions(store, logged) as snapshot:
         refuse_service(question.text)
         dataset: dict[str, Any] = {}
         if question.default_graphs or question.named_graphs:

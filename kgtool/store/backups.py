@@ -26,7 +26,7 @@ def write_backup(store: StoreFolder, file: IO[bytes]) -> list[Entry]:
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         archive.writestr(FILE_NAME, snapshot.catalogue.to_json())
-        archive.writestr(_DECISIONS, snapshot.journal.read(0, snapshot.journal_size))
+        archive.writestr(_DECISIONS, snapshot.logged())
         for number, entry in enumerate(snapshot.catalogue.entries.values()):
             with archive.open(f"graphs/{number}.nt", "w", force_zip64=True) as member:
                 snapshot.database.dump(member, RdfFormat.N_TRIPLES, from_graph=entry.graph)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import uuid
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -29,6 +30,11 @@ def now() -> str:
 
 def graph_node(name: str) -> NamedNode:
     return NamedNode(GRAPHS + name)
+
+
+def new_journal_name() -> str:
+    """Its own for each store, so that a server can tell when one has taken another's place."""
+    return f"decisions-{uuid.uuid4().hex[:12]}.jsonl"
 
 
 def check_name(name: str) -> None:
@@ -88,7 +94,7 @@ class Catalogue:
     version: int = 0
     entries: dict[str, Entry] = field(default_factory=dict)
     #: The file that holds the decisions, and how many of its bytes this version's database also has.
-    journal: str = "decisions-000000000000.jsonl"
+    journal: str = field(default_factory=new_journal_name)
     mirrored: int = 0
 
     def entry(self, name: str) -> Entry:
@@ -120,10 +126,12 @@ class Catalogue:
                     f"this one reads up to {FORMAT}). Upgrade kgtool to open it."
                 )
             entries = {entry["name"]: Entry(**entry) for entry in data["entries"]}
-            journal = Path(data.get("journal", cls.journal)).name
+            journal = Path(data.get("journal", "decisions.jsonl")).name
             return cls(int(data["version"]), entries, journal, int(data.get("mirrored", 0)))
         except (ValueError, KeyError, TypeError) as error:
-            raise StoreError(f"The catalogue of {origin} is damaged ({error}). Restore a backup.") from error
+            raise StoreError(
+                f"The catalogue of {origin} is damaged ({error}). Restore a backup into a new store."
+            ) from error
 
     @classmethod
     def read(cls, folder: Path) -> "Catalogue":

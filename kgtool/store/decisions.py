@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from typing import Literal as OneOf
 
@@ -12,7 +14,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, parse, serialize
 
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.namespaces import KG, PROV, RDF, XSD
-from kgtool.store.catalogue import DECISIONS, GRAPHS, graph_node, now
+from kgtool.store.catalogue import DECISIONS, GRAPHS, Catalogue, graph_node, now
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term
 from kgtool.store.journal import Journal
@@ -20,6 +22,8 @@ from kgtool.store.predictions import Change, reify
 from kgtool.store.snapshots import Draft, Snapshot
 
 Action = OneOf["accept", "reject", "retract", "undo"]
+
+_ENDING_BYTES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,11 +64,19 @@ def in_force(decisions: Sequence[Decision]) -> list[Decision]:
 class DecisionLog:
     """A journal's decisions in memory, which follows what other processes append."""
 
-    def __init__(self, journal: Journal) -> None:
-        self.journal, self._size = journal, 0
+    def __init__(self, folder: StoreFolder, catalogue: Catalogue) -> None:
+        self.journal = Journal(folder.path / catalogue.journal)
+        self._size, self._ending = 0, b""
         #: Oldest first. A decision's number is its place here, from 1.
         self.entries: list[Decision] = []
         self.in_force: dict[int, Decision] = {}
+
+    def continues_in(self, catalogue: Catalogue) -> bool:
+        """False if the store has been restored or replaced, so that its log must be read afresh."""
+        if catalogue.journal != self.journal.path.name:
+            return False
+        self.journal.require(catalogue.mirrored)
+        return self.journal.read(self._size - len(self._ending), self._size) == self._ending
 
     def follow(self) -> None:
         text = self.journal.read(self._size)
@@ -74,7 +86,7 @@ class DecisionLog:
                 self.in_force.pop(decision.undoes, None)
             else:
                 self.in_force[decision.number] = decision
-        self._size += len(text)
+        self._size, self._ending = self._size + len(text), text[-_ENDING_BYTES:] or self._ending
 
     def last_batch(self, who: str) -> list[Decision]:
         """What is in force of a reviewer's last command."""
@@ -99,22 +111,40 @@ class DecisionLog:
 
 def read_decisions(snapshot: Snapshot) -> list[Decision]:
     """The whole log, oldest first."""
-    return parse_decisions(snapshot.journal.read(0, snapshot.journal_size), snapshot.journal.path)
+    return parse_decisions(snapshot.logged(), snapshot.journal.path)
 
 
 def parse_decisions(text: bytes, origin: Path) -> list[Decision]:
     try:
         return [_from_json(each) for line in text.splitlines() for each in json.loads(line)]
     except (ValueError, SyntaxError, KeyError, TypeError) as error:
-        raise StoreError(f"The decisions in {origin} are damaged ({error}). Restore a backup.") from error
+        raise StoreError(
+            f"The decisions in {origin} are damaged ({error}). Restore a backup into a new store."
+        ) from error
 
 
 def mirror_decisions(store: StorePath) -> None:
-    """Bring the graph of decisions, which only queries read, up to date with the journal."""
+    """Bring the graph of decisions, which only queries read, up to date, unless somebody is writing."""
     folder = StoreFolder(store)
     if logged_bytes(folder) > folder.catalogue().mirrored:
-        with folder.write() as draft:
+        with suppress(StoreError), folder.write(wait=False) as draft:
             mirror_into(draft)
+
+
+@contextmanager
+def reading_with_decisions(store: StorePath, logged: int) -> Iterator[Snapshot]:
+    """The current version or, if its graph of decisions ends before `logged`, a copy that has the rest."""
+    with StoreFolder(store).read() as snapshot:
+        if snapshot.catalogue.mirrored >= logged:
+            yield snapshot
+            return
+        # Inside the version, which is ours while we read it and is swept even if this process is killed.
+        with (
+            TemporaryDirectory(dir=snapshot.folder, ignore_cleanup_errors=True) as scratch,
+            closing(Draft(Path(scratch, "copy"), snapshot)) as draft,
+        ):
+            mirror_into(draft)
+            yield draft
 
 
 def logged_bytes(folder: StoreFolder) -> int:

@@ -64,28 +64,30 @@ class StoreFolder:
             catalogue = Catalogue.read(self.path)
             folder = self._versions / str(catalogue.version)
             if not catalogue.version:
-                yield Snapshot(folder, catalogue)
+                yield Snapshot(self.path, folder, catalogue)
                 return
             try:
                 lease = (folder / _LEASE).open("rb")
             except FileNotFoundError:
                 if self._is_current(catalogue):
-                    raise StoreError(f"The store {self.path} lacks {folder}. Restore a backup.") from None
+                    raise StoreError(
+                        f"The store {self.path} lacks {folder}. Restore a backup into a new store."
+                    ) from None
                 continue
             with lease:
                 portalocker.lock(lease, portalocker.LOCK_SH)
                 # Only a superseded version is swept, so one that is still current now is ours to keep.
                 if self._is_current(catalogue):
-                    yield Snapshot(folder, catalogue)
+                    yield Snapshot(self.path, folder, catalogue)
                     return
 
     @contextmanager
-    def write(self) -> Iterator[Draft]:
+    def write(self, *, wait: bool = True) -> Iterator[Draft]:
         """A draft that becomes the current version if the block ends well. Creates the store if need be."""
         self.check_writable()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            with self._write_lock():
+            with self._write_lock(wait):
                 if not self.exists():
                     Catalogue().commit(self.path)
                 self._sweep()
@@ -111,11 +113,13 @@ class StoreFolder:
         return Catalogue.read(self.path).version == catalogue.version
 
     @contextmanager
-    def _write_lock(self) -> Iterator[None]:
+    def _write_lock(self, wait: bool) -> Iterator[None]:
         with (self.path / _WRITE_LOCK).open("ab") as lock:
             try:
                 portalocker.lock(lock, portalocker.LOCK_EX | portalocker.LOCK_NB)
             except portalocker.AlreadyLocked:
+                if not wait:
+                    raise StoreError(f"Another command is writing to {self.path}.") from None
                 log.info("Waiting for another command that is writing to %s", self.path)
                 portalocker.lock(lock, portalocker.LOCK_EX)
             yield

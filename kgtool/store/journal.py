@@ -26,6 +26,13 @@ class Journal:
         except FileNotFoundError:
             return 0
 
+    def require(self, size: int) -> None:
+        """Decisions that have gone missing must not pass for none."""
+        if self.size() < size:
+            raise StoreError(
+                f"The store's decisions, {self.path}, are missing or cut short. Restore a backup."
+            )
+
     def read(self, start: int = 0, end: int | None = None) -> bytes:
         """The whole lines between two offsets. A line without its end was never acknowledged."""
         end = self.size() if end is None else end
@@ -50,6 +57,7 @@ class Journal:
 
     def write(self, lines: bytes, *, at: int) -> None:
         """Put lines on the disk, or nothing. `at` is the end of the last whole line."""
+        self.require(at)
         with self.path.open("ab", buffering=0) as file:
             file.truncate(at)
             try:

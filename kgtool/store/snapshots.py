@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import uuid
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from pyoxigraph import NamedNode, Quad, RdfFormat, Store, Triple, parse, serialize
 
-from kgtool.store.catalogue import DECISIONS, Catalogue, Entry
+from kgtool.store.catalogue import DECISIONS, Catalogue, Entry, new_journal_name
 from kgtool.store.graph import Graph
 from kgtool.store.journal import Journal
 
@@ -31,14 +30,19 @@ class Snapshot:
     because Oxigraph's union repeats a triple for each graph that holds it.
     """
 
-    def __init__(self, folder: Path, catalogue: Catalogue) -> None:
-        self.folder, self.catalogue = folder, catalogue
+    def __init__(self, store: Path, folder: Path, catalogue: Catalogue) -> None:
+        self.store, self.folder, self.catalogue = store, folder, catalogue
         #: Decisions that are logged later lie beyond this offset, and are not part of the snapshot.
         self.journal_size = self.journal.size()
 
     @property
     def journal(self) -> Journal:
-        return Journal(self.folder.parents[1] / self.catalogue.journal)
+        return Journal(self.store / self.catalogue.journal)
+
+    def logged(self) -> bytes:
+        """The journal's lines."""
+        self.journal.require(self.catalogue.mirrored)
+        return self.journal.read(0, self.journal_size)
 
     @cached_property
     def database(self) -> Store:
@@ -68,7 +72,8 @@ class Draft(Snapshot):
 
     def __init__(self, folder: Path, current: Snapshot) -> None:
         earlier = current.catalogue
-        super().__init__(folder, replace(earlier, version=earlier.version + 1, entries=dict(earlier.entries)))
+        catalogue = replace(earlier, version=earlier.version + 1, entries=dict(earlier.entries))
+        super().__init__(current.store, folder, catalogue)
         self._databases = 0
         folder.mkdir(parents=True)
         if current.catalogue.version:
@@ -120,7 +125,7 @@ class Draft(Snapshot):
     def clear(self) -> None:
         """Discard everything. The journal gets a new name, so that the commit discards the decisions too."""
         self.catalogue.entries.clear()
-        self.catalogue.journal, self.catalogue.mirrored = f"decisions-{uuid.uuid4().hex[:12]}.jsonl", 0
+        self.catalogue.journal, self.catalogue.mirrored = new_journal_name(), 0
         shutil.rmtree(self.files)
         self.files.mkdir()
         self._start_database()

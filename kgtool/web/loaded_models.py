@@ -11,7 +11,6 @@ from kgtool.namespaces import KG, OWL
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import DecisionLog
 from kgtool.store.folder import StoreFolder
-from kgtool.store.journal import Journal
 
 if TYPE_CHECKING:
     from kgtool.mentions import Extractor
@@ -127,11 +126,8 @@ class LoadedModels:
     def _deprecations(self, vocabulary: str) -> Hashable:
         """Changes whenever a stored vocabulary may deprecate other concepts, which must not be suggested."""
         catalogue = self._folder.catalogue()
-        if self._log is None or self._log.journal.path.name != catalogue.journal:
-            self._log, self._last_deprecation = (
-                DecisionLog(Journal(self._folder.path / catalogue.journal)),
-                {},
-            )
+        if self._log is None or not self._log.continues_in(catalogue):
+            self._log, self._last_deprecation = DecisionLog(self._folder, catalogue), {}
         entries, known = self._log.entries, len(self._log.entries)
         self._log.follow()
         for decision in entries[known:]:

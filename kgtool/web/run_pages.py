@@ -82,9 +82,9 @@ def scores(name: str, request: Request, service: Served) -> Response:
 async def evaluation(name: str, gold: str, request: Request, service: Served) -> Response:
     run, store = service.entry(name, "run"), str(service.folder.path)
     service.entry(gold, "source")
-    [scored] = await service.report(partial(evaluate, name, gold=gold, store=store))
+    [scored] = await service.report(request, partial(evaluate, name, gold=gold, store=store))
     if run.content == "relations":
-        curve = await service.report(pair_precision, name, gold, store)
+        curve = await service.report(request, pair_precision, name, gold, store)
     else:
         rows = (row for row in getattr(scored, "thresholds", ()) if row.suggestions)
         curve = [Precision(row.threshold, row.suggestions, row.precision) for row in rows]

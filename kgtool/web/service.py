@@ -1,8 +1,11 @@
 """What a server holds between requests."""
 
+import asyncio
 import gc
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Annotated, TypeVar
 
@@ -61,14 +64,14 @@ class Service:
         with self.desk.reading():
             yield self.desk
 
-    async def query(self, question: Question) -> tuple[str, bytes]:
-        asking = partial(answer, question, self.folder, self.query_limits, self.result_bytes)
-        return await to_thread.run_sync(asking, limiter=self._queries)
+    async def query(self, request: Request, question: Question) -> tuple[str, bytes]:
+        asking = partial(answer, question, self.folder, most_bytes=self.result_bytes)
+        return await _while_awaited(request, asking, self.query_limits, self._queries)
 
-    async def report(self, function: Callable[..., Result], *arguments: object) -> Result:
+    async def report(self, request: Request, function: Callable[..., Result], *arguments: object) -> Result:
         """For a job that reads a whole graph. In this process, it would slow every reviewer."""
-        job = partial(in_child_process, function, *arguments, limits=Limits(yielding=True))
-        return await to_thread.run_sync(job, limiter=self._reports)
+        job = partial(in_child_process, function, *arguments)
+        return await _while_awaited(request, job, Limits(yielding=True), self._reports)
 
     def close(self) -> None:
         self.desk.close()
@@ -83,6 +86,27 @@ class Service:
     @cached_property
     def _reports(self) -> CapacityLimiter:
         return CapacityLimiter(_REPORTS_AT_ONCE)
+
+
+async def _while_awaited(
+    request: Request, job: Callable[..., Result], limits: Limits, threads: CapacityLimiter
+) -> Result:
+    """Run a job in a thread. Its process is killed if the client leaves."""
+    abandoned = threading.Event()
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        abandoned.set()
+
+    watching = asyncio.create_task(watch())
+    try:
+        return await to_thread.run_sync(
+            partial(job, limits=replace(limits, abandoned=abandoned)), limiter=threads
+        )
+    finally:
+        watching.cancel()
+        abandoned.set()
 
 
 async def _service(request: Request) -> Service:

@@ -55,13 +55,14 @@ async def _answer(request: Request, fields: dict[str, list[str]], service: Servi
         raise HTTPException(400, "Give exactly one query.")
     accepted = request.headers.get("accept", "")
     media_type, body = await service.query(
+        request,
         Question(
             text=fields["query"][0],
             default_graphs=fields.get("default-graph-uri", ()),
             named_graphs=fields.get("named-graph-uri", ()),
             table_type=_preferred(accepted, TABLE_FORMATS),
             graph_type=_preferred(accepted, GRAPH_FORMATS),
-        )
+        ),
     )
     return Response(body, media_type=media_type, headers={"Vary": "Accept"})
 

@@ -39,13 +39,16 @@ def reference(request: Request) -> Response:
 
 @router.get("/export/{name}")
 async def download(
-    name: str, service: Served, format: Literal["ttl", "rdf", "jsonld", "nt", "xlsx", "csv"] = "ttl"
+    name: str,
+    request: Request,
+    service: Served,
+    format: Literal["ttl", "rdf", "jsonld", "nt", "xlsx", "csv"] = "ttl",
 ) -> Response:
     service.entry(name, "source")
     path = Path(mkdtemp(prefix="kgtool-"), f"export.{format}")
     discard = partial(shutil.rmtree, path.parent, ignore_errors=True)
     try:
-        await service.report(partial(export, name, path, store=service.folder.path))
+        await service.report(request, partial(export, name, path, store=service.folder.path))
     except BaseException:
         discard()
         raise

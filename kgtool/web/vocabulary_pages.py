@@ -79,7 +79,9 @@ def concept(name: str, iri: str, request: Request, service: Served, run: str = "
 @router.get("/parts/vocabularies/{name}/findings")
 async def findings(name: str, request: Request, service: Served, run: str = "") -> Response:
     setting = _setting(service, name, run)
-    headline, groups = await service.report(grouped_findings, name, run or None, str(service.folder.path))
+    headline, groups = await service.report(
+        request, grouped_findings, name, run or None, str(service.folder.path)
+    )
     return render(request, "parts/findings.html", headline=headline, groups=groups, **setting)
 
 

@@ -113,6 +113,8 @@ def test_an_undo_cannot_lose_a_link_that_was_removed_as_redundant(load, accept):
     review.accept("fixes", above=1)
     with pytest.raises(review.IntegrityError, match="Decision 2"):
         review.undo([1])
+    with pytest.raises(review.IntegrityError, match="Decision 2"):
+        review.reject("run1", [1])
     review.undo([1, 2])
     assert stated(SKOS.broader) == {(EX.A, EX.B), (EX.P, EX.B)}
 

@@ -81,3 +81,17 @@ def test_a_filled_in_sheet_is_not_overwritten(sheet):
     fill_in(sheet, [{"decision": "accept"}])
     with pytest.raises(kgtool.KgtoolError, match="holds decisions"):
         review.sheet("run", sheet)
+
+
+def test_a_sheet_overrules_nobody_unseen_and_keeps_its_reasons(sky, pair_run, tmp_path):
+    pair_run([("Stars", "Novae", "broader", 0.9)], name="stale")
+    review.sheet("stale", path := tmp_path / "stale.csv")
+    head, row = path.read_text(encoding="utf-8-sig").splitlines()
+    path.write_text(f"{head}\n{row.replace(',,stale/', ',unsure,stale/')}\n", encoding="utf-8")
+    with pytest.raises(kgtool.KgtoolError, match="holds decisions"):
+        review.sheet("stale", path)
+    path.write_text(f"{head}\naccept{row}\n", encoding="utf-8")
+    review.reject("stale", [1], who="first")
+    with pytest.raises(kgtool.InputError, match="first has rejected"):
+        review.apply(path, who="second")
+    assert review.apply(path, who="first").decisions

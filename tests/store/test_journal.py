@@ -1,3 +1,6 @@
+import shutil
+from contextlib import closing
+
 import pytest
 
 import kgtool
@@ -34,11 +37,32 @@ def test_a_damaged_journal_is_named(journal):
         review.log()
 
 
-def test_a_decision_waits_for_no_writer_and_the_next_query_sees_it(journal):
-    desk = Desk()
-    with StoreFolder().write():
+def test_a_journal_that_has_gone_is_not_taken_for_an_empty_one(journal, tmp_path):
+    journal.unlink()
+    for verb in (
+        lambda: review.list_proposals("run"),
+        lambda: kgtool.export_graph("sky"),
+        lambda: kgtool.backup(tmp_path / "all.zip"),
+    ):
+        with pytest.raises(kgtool.StoreError, match="missing"):
+            verb()
+
+
+def test_a_desk_notices_that_an_older_copy_has_taken_the_stores_place(journal, store, tmp_path):
+    shutil.copytree(store, tmp_path / "copy")
+    with closing(Desk()) as desk:
         decide_run(desk, "run", "reject", [3])
-    desk.close()
+        desk.prepare("run")
+        shutil.rmtree(store)
+        shutil.copytree(tmp_path / "copy", store)
+        decide_run(desk, "run", "accept", [2])
+    assert [(row.number, row.action) for row in review.log()] == [(1, "accept"), (2, "accept")]
+
+
+def test_neither_a_decision_nor_a_query_for_it_waits_for_a_writer(journal):
+    with StoreFolder().write():
+        review.reject("run", [3])
+        assert kgtool.query(DECIDED).values() == [["accept"], ["reject"]]
     assert kgtool.query(DECIDED).values() == [["accept"], ["reject"]]
 
 

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
+import httpx
 import psutil
 import pytest
 from pyoxigraph import Store
@@ -121,3 +122,11 @@ def test_reviewers_go_on_beside_runaway_queries_which_are_then_killed(serve, sky
     server.service.query_limits = replace(server.service.query_limits, seconds=0.5)
     assert "stopped after 0.5 seconds" in server.get("/sparql", params=asked).json()["detail"]
     assert set(psutil.Process().children()) <= earlier
+
+
+def test_a_query_ends_when_its_client_leaves(serve, sky):
+    server, earlier = serve(query_timeout=600), set(psutil.Process().children())
+    with pytest.raises(httpx.ReadTimeout):
+        server.get("/sparql", params={"query": f"SELECT (COUNT(*) AS ?n) {{ {CROSSED} }}"}, timeout=0.5)
+    _, alive = psutil.wait_procs(set(psutil.Process().children()) - earlier, timeout=30)
+    assert not alive

@@ -108,7 +108,10 @@ async function decide(action) {
 
 async function undo() {
   const last = history.at(-1);
-  const shown = Number($("#card article")?.dataset.decision);
+  // The card in view may still be that of the row before.
+  if (!last) await select(current());
+  const card = $("#card article")?.dataset;
+  const shown = card?.number === current()?.dataset.number && Number(card?.decision);
   if (!last && !shown) return notify("There is nothing to undo here. Choose a decided proposal first.");
   const outcome = await post("/api/undo", last ? { batch: last.batch } : { decisions: [shown] }).catch((error) => {
     // Somebody else has undone it already.
