@@ -11,8 +11,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import chdir, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -40,13 +40,21 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+@dataclass(frozen=True)
+class _Job:
+    key: str
+    version: str
+    #: Where relative paths start. They stay as typed, so that a run's provenance is that of a local one.
+    folder: Path
+    opener: bytes
+
+
 class ClusterModel(Generic[Model]):
     """Functions given to it must be picklable, and take the opened model first."""
 
-    def __init__(self, client: Any, opener: Callable[[], Model]) -> None:
+    def __init__(self, client: Any, key: str, opener: Callable[[], Model]) -> None:
         self._client = client
-        # With the job's own key, since a model may have been trained anew under its name.
-        self._opener = pickle.dumps((opener, uuid4().hex))
+        self._job = _Job(key, __version__, Path.cwd(), pickle.dumps(opener))
         self._expected: Mapping[str, str] | None = None
         #: As the first worker has it. Every other worker must agree.
         self.provenance = self._expected = dict(self.ask(attrgetter("provenance")))
@@ -72,10 +80,15 @@ class ClusterModel(Generic[Model]):
     def _submit(self, work: Callable[..., Any], *arguments: Any) -> Any:
         # Pickled here, or Dask would search users' data for tasks and keys.
         task = pickle.dumps((work, arguments))
-        return self._client.submit(_work, __version__, self._opener, self._expected, task, pure=False)
+        return self._client.submit(_work, self._job, self._expected, task, pure=False)
 
     def _workers(self) -> int:
-        return len(self._client.nthreads())
+        from distributed.comm import CommClosedError
+
+        try:
+            return len(self._client.nthreads())
+        except OSError as error:
+            raise CommClosedError from error
 
     def _result(self, future: Any) -> Any:
         from distributed import KilledWorker
@@ -83,10 +96,8 @@ class ClusterModel(Generic[Model]):
         staffed = time.monotonic()
         while True:
             try:
-                return pickle.loads(future.result(timeout=min(5, SECONDS_WITHOUT_WORKERS)))
-            except TimeoutError:
-                if future.done():
-                    raise
+                with suppress(TimeoutError):
+                    return pickle.loads(future.result(timeout=min(5, SECONDS_WITHOUT_WORKERS)))
             except KilledWorker:
                 raise KgtoolError(
                     "Several workers died on one batch. Give each of them more memory."
@@ -104,17 +115,21 @@ def on_cluster(address: str, opener: Callable[[], Model]) -> Iterator[ClusterMod
     """`opener` must be picklable, and name files by paths that the workers share."""
     try:
         from distributed import Client
-        from distributed.client import FutureCancelledError
+        from distributed.client import ClosedClientError, FutureCancelledError
+        from distributed.comm import CommClosedError
     except ImportError:
         raise KgtoolError('--cluster needs the extra of that name: pip install ".[cluster]"') from None
     try:
         client = Client(address, set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:
         raise KgtoolError(f"No Dask scheduler answers at {address}: {error}") from None
+    key, lost = uuid4().hex, (FutureCancelledError, CommClosedError, ClosedClientError)
     with client:
         try:
-            yield ClusterModel(client, opener)
-        except FutureCancelledError:
+            yield ClusterModel(client, key, opener)
+            with suppress(OSError, *lost):
+                client.run(_forget, key, on_error="ignore")
+        except lost:
             raise KgtoolError(
                 f"The scheduler at {address} is gone. The same command resumes the run."
             ) from None
@@ -132,21 +147,29 @@ def shared_model(model: str | None, stored: Iterable[str]) -> str | None:
     return model if model in stored else shared_path(model)
 
 
+# The rest runs on the workers.
+
 _one_batch_at_a_time = threading.Lock()
+_models: dict[str, Any] = {}
 
 
-@lru_cache(maxsize=2)
-def _opened(opener: bytes) -> Any:
-    log.info("Opening a model.")
-    return pickle.loads(opener)[0]()
+def _forget(key: str) -> None:
+    _models.pop(key, None)
 
 
-def _work(version: str, opener: bytes, expected: Mapping[str, str] | None, task: bytes) -> bytes:
-    if version != __version__:
-        raise KgtoolError(f"A worker has kgtool {__version__}, and this is {version}. Install the same one.")
+def _work(job: _Job, expected: Mapping[str, str] | None, task: bytes) -> bytes:
+    if job.version != __version__:
+        raise KgtoolError(
+            f"A worker has kgtool {__version__}, and this is {job.version}. Install the same one."
+        )
     try:
-        with _one_batch_at_a_time:
-            model = _opened(opener)
+        with _one_batch_at_a_time, chdir(job.folder) if job.folder.is_dir() else nullcontext():
+            if job.key not in _models:
+                # One other job may be running. Any before it were killed.
+                for key in list(_models)[:-1]:
+                    _forget(key)
+                _models[job.key] = pickle.loads(job.opener)()
+            model = _models[job.key]
             if expected is not None and (own := dict(model.provenance)) != expected:
                 differing = sorted(key for key in {*own, *expected} if own.get(key) != expected.get(key))
                 raise ModelError(f"its model differs from the first worker's in: {', '.join(differing)}.")

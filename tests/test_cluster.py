@@ -95,6 +95,19 @@ def test_a_cluster_without_workers_is_left(monkeypatch):
         pass
 
 
+def test_a_lost_scheduler_is_a_message():
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
+    with (
+        LocalCluster(n_workers=1, processes=False, protocol="tcp", **settings) as cluster,
+        pytest.raises(kgtool.KgtoolError, match="is gone"),
+        on_cluster(cluster.scheduler_address, own_model) as model,
+    ):
+        results = model.stream(doubled, range(1000), 10)
+        next(results)
+        cluster.close()
+        list(results)
+
+
 def test_a_workers_failure_is_a_message(address, cli, tmp_path):
     (tmp_path / "pairs.csv").write_text("subject,object\nStars,Giants\n")
     command = ["relations", "classify", tmp_path / "pairs.csv", "--model", tmp_path, "--cluster", address]
@@ -131,5 +144,17 @@ def test_pairs_are_the_same_on_a_cluster(address, cli, monkeypatch, tmp_path):
     encoder = "sentence-transformers/all-MiniLM-L6-v2"
     kgtool.relations.train(["pairs.csv"], model="./model", encoder=encoder, probe_pairs=0)
     for run, options in {"here": [], "there": ["--cluster", address]}.items():
-        cli("relations", "classify", "pairs.csv", "--model", "./model", "-o", f"{run}.csv", *options)
+        cli(
+            "relations",
+            "classify",
+            "pairs.csv",
+            "--model",
+            "./model",
+            "--run",
+            run,
+            "-o",
+            f"{run}.csv",
+            *options,
+        )
+    assert kgtool.show("there").entry.digest == kgtool.show("here").entry.digest
     assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()

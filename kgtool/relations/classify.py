@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pyoxigraph import Literal, Triple
 
-from kgtool.cluster import ClusterModel, on_cluster, shared_model, shared_path
+from kgtool.cluster import ClusterModel, on_cluster
 from kgtool.errors import KgtoolError
 from kgtool.formats.pairs import read_pairs
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
@@ -83,15 +83,16 @@ def classify(
         check_output(output, TABLE_EXTENSIONS, inputs=[pairs, vocab])
     label, listed = open_pairs(pairs, folder)
     check_terms(listed)
-    opener = partial(open_classifier, strategy=strategy, language=language, store=folder.path.absolute())
-    with ExitStack() as stack:
-        classifier: PairClassifier | ClusterModel[PairClassifier]
-        if cluster:
-            model = shared_model(model, folder.catalogue().entries)
-            opener = partial(opener, model=model, llm=shared_path(llm), encoder=shared_path(encoder))
-            classifier = stack.enter_context(on_cluster(cluster, opener))
-        else:
-            classifier = opener(model=model, llm=llm, encoder=encoder, progress=log.info)
+    opener = partial(
+        open_classifier,
+        model=model,
+        llm=llm,
+        encoder=encoder,
+        strategy=strategy,
+        language=language,
+        store=folder.path,
+    )
+    with on_cluster(cluster, opener) if cluster else nullcontext(opener(progress=log.info)) as classifier:
         result = classify_with(
             classifier, label, listed, vocab=vocab, run=run, language=language, base=base, store=store
         )

@@ -1,12 +1,11 @@
 """An indexer whose models are on the workers of a Dask cluster."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from operator import attrgetter
 
-from kgtool.cluster import ClusterModel, on_cluster, shared_model, shared_path
+from kgtool.cluster import ClusterModel, on_cluster
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result
 from kgtool.store.folder import StoreFolder
@@ -26,25 +25,9 @@ class ClusterIndexer:
 
 @contextmanager
 def indexer_on(address: str, settings: Settings) -> Iterator[ClusterIndexer]:
-    with on_cluster(address, _for_workers(settings).open) as model:
+    with on_cluster(address, replace(settings, store=StoreFolder(settings.store).path).open) as model:
         yield ClusterIndexer(model)
 
 
 def _label_languages(indexer: Indexer) -> dict[str, str]:
     return {iri: indexer.label_language(iri) for iri in indexer.subjects.iris}
-
-
-def _for_workers(settings: Settings) -> Settings:
-    folder = StoreFolder(settings.store)
-    stored, vocab, options = folder.catalogue().entries, settings.vocab, settings.llm_options
-    block = [settings.block] if isinstance(settings.block, str | os.PathLike) else settings.block
-    return replace(
-        settings,
-        store=folder.path.absolute(),
-        model=shared_model(settings.model, stored),
-        vocab=shared_model(os.fspath(vocab), stored) if isinstance(vocab, str | os.PathLike) else vocab,
-        llm=shared_path(settings.llm),
-        llm_options=options and replace(options, assistant=shared_path(options.assistant)),
-        encoder=shared_path(settings.encoder),
-        block=[shared_path(os.fspath(each)) or "" for each in block],
-    )
