@@ -29,7 +29,7 @@ def rows(endpoint: Endpoint, text: str, columns: list[str] | None = None) -> Ite
         while chunk := response.read(1 << 16):
             for reader in readers[: 1 if named else 2]:
                 reader.send(chunk)
-            yield from ({name: _term(term) for name, term in row.items()} for row in found)
+            yield from ({name: _term(term, endpoint) for name, term in row.items()} for row in found)
             found.clear()
         readers[0].close()
         if not named:
@@ -57,13 +57,16 @@ def triples(endpoint: Endpoint, text: str, form: str) -> list[Triple]:
         return list(dict.fromkeys(quad.triple for quad in parse(response.read(), RdfFormat.TURTLE)))
 
 
-def _term(term: dict[str, Any]) -> Term:
+def _term(term: dict[str, Any], endpoint: Endpoint) -> Term:
     value = term["value"]
     if term["type"] == "uri":
         try:
-            return mended_iri(value)
+            node = mended_iri(value)
         except ValueError as error:
             raise ValueError(f"{value[:200]!r} is not an absolute IRI ({error})") from None
+        if node.value != value:
+            endpoint.repairs.note("Invalid IRIs trimmed or percent-encoded", value)
+        return node
     if term["type"] == "bnode":
         return BlankNode("b" + hashlib.sha256(value.encode()).hexdigest()[:24])
     if language := term.get("xml:lang"):

@@ -13,6 +13,7 @@ from SPARQLWrapper import JSON, POST, TURTLE, SPARQLWrapper
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from kgtool.errors import EndpointError
+from kgtool.formats.reading import Repairs
 from kgtool.version import __version__
 
 LOGIN_VARIABLE = "KGTOOL_ENDPOINT_LOGIN"
@@ -58,6 +59,8 @@ class Endpoint:
             user, _, password = login.partition(":")
             logins.add_password(None, address, user, password)
         self._logins = logins
+        #: What had to be mended in the answers so far.
+        self.repairs = Repairs()
 
     @contextmanager
     def query(self, text: str, form: str = "SELECT") -> Iterator[HTTPResponse]:

@@ -16,6 +16,7 @@ from kgtool.remote.paging import all_rows, may_be_cut
 from kgtool.store.graph import Term
 
 _DECLARATION = r"""\s | \#[^\n\r]* | BASE\s*<[^>]*> | PREFIX\s[^<]*<[^>]*> | DEFINE\s+\S+\s+(?:"[^"]*"|\S+)"""
+_DECLARATIONS = re.compile(_DECLARATION, re.IGNORECASE | re.VERBOSE)
 _QUERY = re.compile(
     rf"(?P<prologue>(?:{_DECLARATION})*+) (?P<body>(?P<form>SELECT|ASK|CONSTRUCT|DESCRIBE)\b.*)",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
@@ -37,10 +38,12 @@ def open_endpoint(address: str, graphs: Sequence[str], timeout: float | None = N
 
 def read_graph(endpoint: Endpoint) -> Reading:
     """The endpoint's default graph."""
-    return Reading("graph", f"the SPARQL endpoint {endpoint.name}", _all_triples(endpoint))
+    reading = Reading("graph", f"the SPARQL endpoint {endpoint.name}", ())
+    reading.triples = _all_triples(endpoint, reading)
+    return reading
 
 
-def _all_triples(endpoint: Endpoint) -> Iterator[Triple]:
+def _all_triples(endpoint: Endpoint, reading: Reading) -> Iterator[Triple]:
     total = answers.count(endpoint, "?s ?p ?o")
     if not total:
         raise EndpointError(f"{endpoint.name} has no triples there. Name one of its graphs with --graph.")
@@ -54,6 +57,7 @@ def _all_triples(endpoint: Endpoint) -> Iterator[Triple]:
             with_blank[triple] = None
         else:
             yield triple
+    reading.repairs += endpoint.repairs.sentences()
     names: dict[Term, Term] = stable_names(with_blank)
     for subject, predicate, value in with_blank:
         yield Triple(names.get(subject, subject), predicate, names.get(value, value))
@@ -66,8 +70,11 @@ def ask(endpoint: Endpoint, text: str) -> bool | list[Triple] | Table:
         # Virtuoso would carry out an update that came as a query.
         raise KgtoolError("Not a SELECT, ASK, CONSTRUCT or DESCRIBE query.")
     prologue, body, form = parts["prologue"], parts["body"], parts["form"].upper()
+    declared = [
+        each.split()[1] for each in _DECLARATIONS.findall(prologue) if each.upper().startswith("PREFIX")
+    ]
     for prefix, iri in PREFIXES.items():
-        if f"{prefix}:" in body and not re.search(rf"(?i:PREFIX)\s+{prefix}:", prologue):
+        if f"{prefix}:" in body and not any(each.startswith(f"{prefix}:") for each in declared):
             prologue += f"PREFIX {prefix}: <{iri}>\n"
     if form == "ASK":
         return answers.truth(endpoint, prologue + body)

@@ -44,8 +44,9 @@ def replace_graph(queries: Endpoint, updates: Endpoint, graph: NamedNode, triple
         if size != len(triples) and size != (expected := _distinct_values(triples)):
             raise EndpointError(f"{queries.name} holds {size:,} of the {expected:,} triples that were sent.")
         # MOVE is not one transaction on every server.
-        old_size = graph_size(queries, graph)
-        if old_size:
+        # A copy that is there already was made before a move that broke off, and is the only whole one.
+        old_size = graph_size(queries, old)
+        if not old_size and (old_size := graph_size(queries, graph)):
             updates.update(f"COPY GRAPH {graph} TO GRAPH {old}")
     except BaseException as error:
         _drop(updates, new)

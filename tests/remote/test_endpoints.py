@@ -108,7 +108,7 @@ def test_a_query_gets_every_row_in_its_order(endpoint, graph, turtle, cli):
         assert len(remote_rows(endpoint, f"{places} LIMIT {limit}", graph)) == limit
     assert len(remote_rows(endpoint, "SELECT ?p { ?s ?p ?o }", graph)) == 1300
     ask = ["--endpoint", endpoint, "--graph", graph]
-    assert cli("query", "ASK { ?s skos:prefLabel ?o }", *ask).stdout == "true\n"
+    assert cli("query", "# PREFIX skos: <urn:x>\nASK { ?s skos:prefLabel ?o }", *ask).stdout == "true\n"
     assert cli("query", "ASK { ?s skos:altLabel ?o }", *ask).stdout == "false\n"
     assert "Term 7" in cli("query", "CONSTRUCT WHERE { <https://example.org/c7> ?p ?o }", *ask).stdout
 
