@@ -55,7 +55,9 @@ def load(
     return entry
 
 
-def stored_vocabulary(vocabulary: GraphInput, folder: StoreFolder) -> Entry:
+def stored_vocabulary(
+    vocabulary: GraphInput, folder: StoreFolder, *, language: str | None = None, base: str | None = None
+) -> Entry:
     """The source that a run will target. A file is loaded under its own name, unless it is stored already."""
     catalogue = folder.catalogue()
     if isinstance(vocabulary, str) and (vocabulary in catalogue.entries or not Path(vocabulary).exists()):
@@ -63,13 +65,14 @@ def stored_vocabulary(vocabulary: GraphInput, folder: StoreFolder) -> Entry:
     else:
         paths = paths_of(vocabulary)
         name = name_from(Path(paths[0].name.removesuffix(".gz")).stem) if paths else "vocabulary"
-        with staged_source(read_input(vocabulary), name, paths) as (entry, staged):
+        reading = read_input(vocabulary, language=language, base=base)
+        with staged_source(reading, name, paths) as (entry, staged):
             same = [each for each in catalogue.entries.values() if each.digest == entry.digest]
             if same:
                 entry = next((each for each in same if each.name == name), same[0])
             elif entry.content == "graph":
                 with folder.write() as draft:
-                    if name in draft.catalogue.entries:
+                    if draft.catalogue.entries.get(name, entry).digest != entry.digest:
                         raise StoreError(
                             f"The store holds something else as {name!r}. Load the vocabulary first, with "
                             f"`--as {name} --replace` if it is a new version, and give its name here."

@@ -72,3 +72,10 @@ def test_the_built_in_model_goes_by_the_language_and_a_strategy_sets_it_aside():
     assert open_classifier().provenance["trained_model"] == "built-in english"
     plain = open_classifier(strategy="probe").provenance
     assert plain["head"].startswith("built-in") and "trained_model" not in plain
+
+
+def test_a_table_given_as_the_vocabulary_gets_the_language_and_base(pair_run, tmp_path):
+    (tmp_path / "tiere.csv").write_text("term,parent\nBienen,Insekten\n")
+    rows = [("Insekten", "Wespen", "broader", 0.9)]
+    pair_run(rows, vocab=str(tmp_path / "tiere.csv"), language="de", base="https://example.org/x/")
+    assert kgtool.query('ASK { <https://example.org/x/Bienen> skos:prefLabel "Bienen"@de }').boolean

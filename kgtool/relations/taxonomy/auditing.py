@@ -65,7 +65,7 @@ def audit(
     """
     folder = checked_store(store, run, output, TABLE_EXTENSIONS, [vocab])
     rankers = open_rankers(model, folder)
-    source = stored_vocabulary(vocab, folder)
+    source = stored_vocabulary(vocab, folder, language=language)
     hierarchy = open_hierarchy(source.name, folder, language)
     embedder = open_encoder(encoder, language=hierarchy.language, progress=log.info)
     settings = {"language": hierarchy.language, "curated_view": digest_of(hierarchy)}

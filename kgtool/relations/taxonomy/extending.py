@@ -74,7 +74,7 @@ def extend(
     folder = checked_store(store, run, output, TABLE_EXTENSIONS, [vocab, terms])
     label, texts = open_terms(terms, folder)
     rankers = open_rankers(model, folder)
-    name = stored_vocabulary(vocab, folder).name
+    name = stored_vocabulary(vocab, folder, language=language, base=base).name
     hierarchy = open_hierarchy(name, folder, language, texts)
     target = link_terms(texts, name, default_name=name, language=hierarchy.language, base=base, folder=folder)
     embedder = open_encoder(encoder, language=target.language, progress=log.info)
