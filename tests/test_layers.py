@@ -1,0 +1,33 @@
+import ast
+from pathlib import Path
+
+import kgtool
+
+#: From the bottom up. A part imports only itself, and those in the layers before its own.
+LAYERS = [
+    "errors version namespaces packaged",
+    "terms deprecation cluster",
+    "store",
+    "formats models",
+    "remote",
+    "graphs",
+    "checks",
+    "querying evaluation datasets relations subjects mentions",
+    "curation",
+    "demonstration web",
+    "cli",
+    "__init__ __main__",
+]
+LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+
+
+def test_imports_point_one_way():
+    package, upward = Path(kgtool.__file__).parent, []
+    for path in package.rglob("*.py"):
+        part = path.relative_to(package).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("kgtool."):
+                other = node.module.split(".")[1]
+                if other != part and LEVELS[other] >= LEVELS[part]:
+                    upward.append(f"{path.relative_to(package)} imports {node.module}")
+    assert upward == []

@@ -1,0 +1,75 @@
+"""The tutorials' commands, run as they stand on small files of the same names."""
+
+import gzip
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from openpyxl import load_workbook
+
+import kgtool
+from kgtool.packaged import packaged_path
+from tests.remote.conftest import oxigraph  # noqa: F401
+from tests.subjects.conftest import TOPICS, made_up_records
+from tests.subjects.test_marc import XML as MARC
+
+TUTORIALS = Path(__file__).parents[1] / "docs" / "tutorials"
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def commands(name):
+    blocks = re.findall(r"```sh\n(.*?)```", (TUTORIALS / name).read_text(), re.DOTALL)
+    return [shlex.split(line)[1:] for line in "".join(blocks).splitlines()]
+
+
+def accept_a_row(path, term):
+    book = load_workbook(path)
+    header, *rows = book.active.iter_rows()
+    row = next(row for row in rows if term in [cell.value for cell in row])
+    row[[cell.value for cell in header].index("decision")].value = "accept"
+    book.save(path)
+
+
+def test_an_editor_adds_terms_and_publishes(cli, oxigraph):  # noqa: F811
+    Path("new-terms.txt").write_text("Neutron stars\nSpace telescopes\nPulsars\n")
+    for command in commands("editor.md"):
+        if command[:2] == ["datasets", "fetch"]:
+            shutil.copy(packaged_path("examples/sky.ttl"), "physh.ttl")
+            continue
+        if command[:2] == ["review", "apply"]:
+            accept_a_row("review.xlsx", "Pulsars")
+        cli(*(oxigraph if each.startswith("http://localhost") else each for each in command))
+    question = 'ASK { ?new skos:prefLabel "Pulsars"@en ; skos:broader ?parent }'
+    assert kgtool.query(question, endpoint=oxigraph, graphs=["https://example.org/physh"]).boolean
+
+
+def test_a_librarian_gets_marc_back(cli):
+    records = list(made_up_records(300, seed=1))
+    iris = sorted({subject["uri"] for record in records for subject in record["subjects"]})
+    lines = "".join(json.dumps(record) + "\n" for record in records)
+    names = ""
+    for number, (iri, name) in enumerate(zip(iris, sorted(TOPICS), strict=True), 10):
+        lines = lines.replace(iri, f"http://d-nb.info/gnd/{number}-0")
+        names += f"<http://d-nb.info/gnd/{number}-0>\t{name}\n"
+    Path("train.jsonl.gz").write_bytes(gzip.compress(lines.encode()))
+    Path("gnd-subjects-de.tsv").write_text(names, encoding="utf-8")
+    Path("marc").mkdir()
+    Path("marc/books.xml").write_text(MARC.replace("Vom Honig.", "Bienen, Wabe, honey, hive and swarm."))
+    for command in commands("librarian.md"):
+        cli(*command)
+    assert "Imkerei" in Path("indexed/books.xml").read_text()
+
+
+def test_a_researcher_lists_the_software(cli):
+    Path("articles").mkdir()
+    Path("articles/a.txt").write_text("Statistical analyses were performed with SPSS version 22.0 (IBM).")
+    printed = [cli(*command).stdout for command in commands("researcher.md")]
+    assert all("SPSS" in printed[step] for step in (1, 2, 3, 5))
+    assert "SPSS" in Path("software.ttl").read_text()
