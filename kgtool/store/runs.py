@@ -84,13 +84,11 @@ def record_run(
     with ThreadPoolExecutor(1) as writer:
         try:
             while batch := list(islice(remaining, batch_size)):
-                if pending and (
-                    len(pending) >= _MOST_UNCOMMITTED or time.monotonic() - committed_at >= COMMIT_SECONDS
-                ):
+                pending, done = pending + list(predict(batch)), done + len(batch)
+                if len(pending) >= _MOST_UNCOMMITTED or time.monotonic() - committed_at >= COMMIT_SECONDS:
                     committed = writer.submit(_commit, store, job, committed.result(), pending, done)
                     pending, committed_at = [], time.monotonic()
                     log.info("%s: %s%s", entry.name, f"{done:,}", of_total)
-                pending, done = pending + list(predict(batch)), done + len(batch)
         except BaseException:
             entry = committed.result()
             if done > entry.items_done:
