@@ -103,8 +103,8 @@ def apply(
                     path, cause, line=row.line, remedy="Write accept or reject, or leave it empty."
                 )
             if (status := proposals[number].status) not in ("pending", f"{action}ed") and status[0] != seen:
-                word = vocabulary.resolver.last_word(proposals[number].key, vocabulary.edits.aliases)
-                if word and (other := desk.log.in_force[word.decision].who) != reviewer(who):
+                last = vocabulary.resolver.last_word(proposals[number].key, vocabulary.edits.aliases)
+                if last and (other := desk.log.in_force[last.decision].who) != reviewer(who):
                     cause = f"{other} has {status} proposal {number} since the sheet was written"
                     remedy = (
                         f"Empty that cell. To overrule them, use `kgtool review {action} {run} {number}`."
