@@ -80,7 +80,7 @@ def check(
             raise KgtoolError(
                 "Load the file with these options first, and propose repairs to its stored name."
             )
-        target = stored_vocabulary(graph, folder)
+        target = stored_vocabulary(graph, folder, language=language, base=base)
         graph = target.name
 
     with open_graph(graph, store=store, language=language, base=base, context=context) as opened:

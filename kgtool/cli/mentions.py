@@ -74,10 +74,8 @@ def extract(paths: tuple[str, ...], form: str, **options: Any) -> None:
     documents = () if options["output"] else extracted.documents()
     rows = (row for document in documents for row in software_rows(document))
     if form == "json":
-        found = [each.as_json() for each in documents]
-        print_json(
-            {"run": run.name, "skipped": extracted.skipped, "counts": extracted.counts, "documents": found}
-        )
+        found = {} if options["output"] else {"documents": [each.as_json() for each in documents]}
+        print_json({"run": run.name, "skipped": extracted.skipped, "counts": extracted.counts, **found})
     elif form != "table" and not options["output"]:
         print_rows(COLUMNS, rows, form)
     elif shown := list(islice(rows, _ROWS_SHOWN + 1)):
@@ -98,7 +96,7 @@ def extract(paths: tuple[str, ...], form: str, **options: Any) -> None:
 @click.option("--model", required=True, metavar="NAME", help="The model's name in the store, or a folder.")
 @click.option("--profile", type=click.Choice(["best", "fast"]), default="best", show_default=True)
 @click.option("--encoder", metavar="MODEL", help="An encoder of BERT's family.  [default: roberta-base]")
-@click.option("--epochs", type=int, metavar="N", help="Passes of fine-tuning.  [default: 5]")
+@click.option("--epochs", type=int, metavar="N", help="Passes of fine-tuning.  [default: 6]")
 @_split_option
 @click.option(
     "--examples/--no-examples", default=True, help="Keep the annotated sentences in the model, for --llm."
@@ -125,6 +123,7 @@ def print_mention_evaluations(evaluations: "Sequence[MentionEvaluation]") -> Non
         "relations_f1",
         "names_f1",
         "linking_f1",
+        "split",
         "documents",
         "missing",
     ]

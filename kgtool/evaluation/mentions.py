@@ -1,6 +1,7 @@
 """How well a run finds the mentions and relations of an annotated corpus."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pyoxigraph import Store
@@ -10,6 +11,7 @@ from kgtool.evaluation.pairs import ClassScores
 from kgtool.evaluation.steps import GOLD, RUN, Steps
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.nif import corpus_triples
+from kgtool.formats.documents.runs import run_documents
 from kgtool.namespaces import KG
 from kgtool.store.catalogue import Entry
 from kgtool.store.graph import Graph, quads
@@ -17,10 +19,14 @@ from kgtool.store.graph import Graph, quads
 #: What a run did not predict, by what it was given.
 _GIVEN_LAYERS = {"software": ("software", "names"), "mentions": ("software", "names", "attributes")}
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class MentionEvaluation:
     run: str
+    #: The parts of the corpus that were scored, if it has parts.
+    split: str
     documents: int
     #: Gold documents that the run lacks, whose mentions count as missed, and the run's that have no gold.
     missing: int
@@ -39,7 +45,7 @@ class MentionEvaluation:
 
 
 def evaluate_mentions(entry: Entry, run: Graph, gold: Sequence[Document]) -> MentionEvaluation:
-    """Where the corpus is split, only the parts that the run has documents of are scored."""
+    """Where the corpus is split, only the parts that the run has are scored, and of those `test` alone."""
     done = {triple.object.value for triple in run.match(None, KG.denotes)}  # type: ignore[union-attr]
     gold = [each for each in gold if each.annotated]
     splits = {each.split for each in gold if each.iri in done}
@@ -48,7 +54,11 @@ def evaluate_mentions(entry: Entry, run: Graph, gold: Sequence[Document]) -> Men
             f"The gold data annotates none of the documents of {entry.name!r}. Give brat or SOMD files, or a "
             "stored corpus, whose documents have the same DOI, PMC id or text."
         )
+    splits = splits & {"test"} or splits
+    if splits & {"train", "devel"}:
+        log.warning("Models learn from train and devel unless told otherwise, so these scores may flatter.")
     scored = [each for each in gold if each.split in splits]
+    _check_same_texts(run, {each.iri: each for each in scored})
     database = Store()
     database.bulk_extend(
         quads((triple for each in scored for triple in corpus_triples(each, all_sentences=False)), GOLD)
@@ -70,6 +80,7 @@ def evaluate_mentions(entry: Entry, run: Graph, gold: Sequence[Document]) -> Men
     wanted = {each.iri for each in scored}
     return MentionEvaluation(
         run=entry.name,
+        split=" ".join(sorted(splits)).strip(),
         documents=len(wanted),
         missing=len(wanted - done),
         unscored=len(done - wanted),
@@ -81,3 +92,15 @@ def evaluate_mentions(entry: Entry, run: Graph, gold: Sequence[Document]) -> Men
             for layer in ("software", "attributes", "relations", "names", "linking")
         },
     )
+
+
+def _check_same_texts(run: Graph, gold: Mapping[str, Document]) -> None:
+    """A gold graph may lack sentences, which then read as line ends, or lie past its end."""
+    for document in run_documents(run):
+        for mention in document.mentions if document.iri in gold else ():
+            theirs = gold[document.iri].text[mention.start : mention.end].split()
+            if theirs and theirs != mention.text.split():
+                raise KgtoolError(
+                    f"{document.name} is not the text that the gold data annotates: its offsets differ, as "
+                    "they do in another format or with other line ends. Extract from the gold data's texts."
+                )

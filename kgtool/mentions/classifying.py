@@ -16,7 +16,7 @@ from kgtool.mentions.tagging import INTENTION_COLUMNS, KIND_COLUMNS, Mark, Score
 #: A mention sees so many others of its name on each side, if they are within so many sentences.
 _NEIGHBOURS, _REACH = 2, 150
 #: The encoder's share in a kind and in an intention.
-ENCODER_SHARES = (0.5, 0.6)
+ENCODER_SHARES = (0.4, 0.5)
 #: Most of SoMeSci is applications in use, and models that learn from it name the other classes too seldom.
 _KIND_LEANING = np.array([0, 0.5, 0, 0])
 _INTENTION_LEANING = np.array([-0.5, 0, 0, 0])

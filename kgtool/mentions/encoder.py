@@ -24,7 +24,7 @@ _BATCH_TOKENS = 768
 #: Padding costs as much as text, so a batch holds only sentences of about one length.
 _LENGTH_STEP = 1.25
 _LONGEST_WORD = 24
-_NO_SPACE_BEFORE, _NO_SPACE_AFTER = set(".,;:)]%-/_’'”+*"), set("([-/_’'“‘*")
+_NO_SPACE_BEFORE, _NO_SPACE_AFTER = set(".,;:)]%-/_'+*"), set("([-/_'*")
 #: Shows the integer layers which channels run large.
 _TYPICAL = (
     "Reads were aligned with Bowtie 2.3.4 [12], and the counts were analysed in the R package edgeR "
@@ -85,31 +85,32 @@ def open_network(folder: Path, **settings: Any) -> tuple[Any, Any]:
         raise ModelError(f"{folder} cannot be loaded as an encoder: {error}") from error
 
 
-def use_integers(part: nn.Module, network: Any, tokenizer: Any) -> list[tuple[nn.Module, str, nn.Module]]:
-    """Replace the linear layers in a part of a network, where that is faster. Returns what was replaced."""
+def linear_layers(part: nn.Module) -> list[tuple[nn.Module, str, nn.Linear]]:
+    """Each with its parent, and its name there."""
+    children = ((parent, *named) for parent in part.modules() for named in parent.named_children())
+    return [(parent, name, child) for parent, name, child in children if type(child) is nn.Linear]
+
+
+def use_integers(network: Any, tokenizer: Any) -> None:
+    """Replace the encoder's linear layers, where that is faster."""
     if best_hardware()[1] != "int8":
-        return []
-    replaced = [
-        (parent, name, child)
-        for parent in part.modules()
-        for name, child in parent.named_children()
-        if isinstance(child, nn.Linear) and Int8Linear.suits(child)
-    ]
-    layers = [Int8Linear(child) for *_, child in replaced if isinstance(child, nn.Linear)]
-    for (parent, name, _), layer in zip(replaced, layers, strict=True):
-        setattr(parent, name, layer)
+        return
+    layers = []
+    for parent, name, child in linear_layers(network.base_model):
+        if Int8Linear.suits(child):
+            layers.append(Int8Linear(child))
+            setattr(parent, name, layers[-1])
     words = _TYPICAL.split()
     with torch.no_grad():
         word_logits(network, [tokenised(tokenizer, words, [False] * len(words))])
     for layer in layers:
         layer.exact = False
-    return list(replaced)
 
 
 class EncoderTagger:
     def __init__(self, folder: Path) -> None:
         self._network, self._tokenizer = open_network(folder)
-        use_integers(self._network.base_model, self._network, self._tokenizer)
+        use_integers(self._network, self._tokenizer)
         # The tokenizer changes its own settings at each call, and torch uses every core as it is.
         self._lock = threading.Lock()
 
@@ -127,7 +128,9 @@ class EncoderTagger:
             logits: dict[int, Tensor] = {}
             for batch in _batches([len(each.ids) for each in parts]):
                 rows = word_logits(self._network, [parts[at] for at in batch])
-                logits.update(zip(batch, rows.split([len(parts[at].firsts) for at in batch]), strict=True))
+                logits.update(
+                    zip(batch, torch.split(rows, [len(parts[at].firsts) for at in batch]), strict=True)
+                )
             joined = torch.cat([logits[at] for at in range(len(parts))]).cpu().numpy()
         assert joined.shape[1] == len(COLUMNS)
         scores = np.hstack([normalised(joined[:, head]) for head in HEADS])

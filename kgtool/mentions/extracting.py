@@ -1,7 +1,7 @@
 """The `mentions extract` verb."""
 
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from pyoxigraph import Triple
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.results import FOLDER_EXTENSIONS, check_results_name, write_results
-from kgtool.formats.documents.runs import TASK, run_contents, run_documents
+from kgtool.formats.documents.runs import TASK, run_contents, run_documents, run_problems
 from kgtool.formats.files import extension
 from kgtool.formats.reading import Reading
 from kgtool.graphs.documents import DocumentsInput, open_documents
@@ -68,7 +68,8 @@ def extract(
     `options` are those of `Settings`, such as `model` and `llm`. A bad file is skipped. A job that was
     stopped resumes.
     """
-    folder, settings = StoreFolder(store), Settings(store=store, **options)
+    folder = StoreFolder(store)
+    settings = Settings(store=folder.path, **options)
     folder.check_writable()
     check_name(target)
     if run is not None:
@@ -90,13 +91,13 @@ def extract(
         if cluster:
             from kgtool.cluster import on_cluster
 
-            remote = stack.enter_context(on_cluster(cluster, _for_workers(settings, folder).open))
+            remote = stack.enter_context(on_cluster(cluster, settings.open))
             provenance = remote.provenance
         else:
             local = settings.open()
             provenance = local.provenance
         _make_target(target, folder)
-        problems: list[str] = []
+        stored: set[int] = set()
         counts: Counter[str] = Counter()
 
         def results_from(done: int) -> Iterator[tuple[int, Document]]:
@@ -111,37 +112,26 @@ def extract(
         def contents(batch: Sequence[tuple[int, Document]]) -> Iterator[Prediction | Triple]:
             for number, document in batch:
                 for problem in document.problems:
-                    problems.append(f"{document.name}: {problem}")
-                    log.warning("Skipped %s", problems[-1])
+                    log.warning("Skipped %s: %s", document.name, problem)
                 counts.update(dict(document.counts))
-                yield from run_contents(document, number, settings.given)
+                yield from run_contents(document, number, stored, settings.given)
 
         job = Job(task=TASK, target=target, inputs={given.name: given.digest()}, parameters=provenance)
         entry = record_run(folder, job, results_from, contents, name=run, batch_size=1, total=given.size)
+        if not stored and given.size > entry.items_done:
+            # The run was whole already, so nothing has been read, and the bad files are yet to be named.
+            deque(given, 0)
         extracted = Extracted(entry, [], dict(counts), folder)
         if output:
             whole = extension(Path(output)) in FOLDER_EXTENSIONS
             write_results(Path(output), _in_full(given, extracted) if whole else extracted.documents())
-        return replace(extracted, skipped=[*given.skipped, *problems])
+        with folder.read() as snapshot:
+            return replace(extracted, skipped=[*given.skipped, *run_problems(snapshot.graph(entry))])
 
 
 def _in_full(inputs: Iterable[Document], extracted: Extracted) -> Iterator[Document]:
     for document, found in zip(inputs, extracted.documents(), strict=True):
         yield replace(document, mentions=found.mentions, relations=found.relations)
-
-
-def _for_workers(settings: Settings, folder: StoreFolder) -> Settings:
-    from kgtool.cluster import shared_model, shared_path
-
-    stored = folder.catalogue().entries
-    return replace(
-        settings,
-        store=folder.path.absolute(),
-        model=shared_model(settings.model, stored),
-        examples=shared_model(settings.examples, stored),
-        llm=shared_path(settings.llm),
-        encoder=shared_path(settings.encoder),
-    )
 
 
 def _make_target(name: str, folder: StoreFolder) -> None:

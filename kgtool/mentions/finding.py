@@ -9,7 +9,7 @@ import numpy as np
 
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.labels import COREFERENCE
-from kgtool.formats.documents.words import WORD
+from kgtool.formats.documents.words import words_in
 from kgtool.mentions.gate import Gate
 from kgtool.mentions.lexicon import Lexicon, squashed
 from kgtool.mentions.linear import Crf, Features, Linear
@@ -30,9 +30,10 @@ class Thresholds:
     #: The gate's log-odds from which the CRF reads a sentence.
     gate: float = -4.0
     #: The CRF's probability of a mention from which the encoder reads it too.
-    encoder: float = 0.02
+    encoder: float = 0.005
     #: The encoder's share in the scores of words.
-    encoder_share: float = 0.7
+    encoder_share: float = 0.65
+    #: The judge's probability from which a mention is kept.
     accept: float = 0.4
 
 
@@ -71,12 +72,12 @@ class Finder:
                 other.stop <= mark.first or mark.stop <= other.first for other in marks
             ):
                 marks.append(mark._replace(score=score))
-        for each in read.values():
-            each.sentence.marks.sort()
+        for one in read.values():
+            one.sentence.marks.sort()
         return {number: read[number] for number in sorted(read) if read[number].sentence.marks}
 
     def candidates(self, document: Document) -> tuple[dict[int, Read], list[Candidate]]:
-        words = [WORD.findall(document.text, *span) for span in document.sentences]
+        words = [words_in(document.text[start:end]) for start, end in document.sentences]
         passed = (
             at for at, each in enumerate(words) if each and self._gate.score(each) >= self._thresholds.gate
         )

@@ -8,7 +8,7 @@ from kgtool.mentions.tagging import Mark, Sentence
 #: These match a sentence's words with spaces between.
 _FORMS = {
     "work": r"[A-Z]\w+(?: [A-Z]\w+)?(?: et al(?: \.)?| (?:and|&) [A-Z]\w+)(?: ,)? (?:19|20)\d\d[a-z]?",
-    "dated": r"(?<=[(;] )[A-Z][a-z]+(?: ,)? (?:19|20)\d\d[a-z]?(?= [);])",
+    "dated": r"(?<=[(;] )[A-Z][a-zà-ž]+(?: ,)? (?:19|20)\d\d[a-z]?(?= [);])",
     "licence": r"(?:GNU (?:- )?)?(?:[LA]?GPL[vV]?|(?:Lesser |Affero )?(?i:General Public Licen[sc]e))"
     r"|(?:Apache|MIT|BSD|Artistic|Mozilla Public|Eclipse Public|CeCILL|Creative Commons(?: Attribution)?)"
     r"(?: [Ll]icen[sc]e|(?=.{0,20}[Ll]icen[sc]e))",

@@ -52,7 +52,8 @@ def squashed(words: Iterable[str]) -> str:
 
 def known_software() -> dict[str, list[str]]:
     """The packaged list: each name's kind and spelling, by its squashed form."""
-    known, kind = {}, ""
+    known: dict[str, list[str]] = {}
+    kind = ""
     for line in (Path(__file__).parent / "data" / "known-software.txt").read_text("utf-8").splitlines():
         if line.startswith("["):
             kind = line.strip("[]")
@@ -63,7 +64,8 @@ def known_software() -> dict[str, list[str]]:
 
 def roles_in(sentences: Iterable[Sentence]) -> Roles:
     """The roles that one document gives each word and name."""
-    words, names = set(), set()
+    words: Roles = set()
+    names: Roles = set()
     for sentence in sentences:
         roles = [0] * len(sentence.words)
         for mark in sentence.marks:
@@ -72,7 +74,7 @@ def roles_in(sentences: Iterable[Sentence]) -> Roles:
             if mark.type in NAMED_KINDS:
                 names.add((f"={squashed(sentence.name(mark))}", role))
         words.update(zip(sentence.words, roles, strict=True))
-    kept = ((_cleaned(word), role) for word, role in words if "/" not in word[1:])
+    kept = ((word[:_LONGEST_WORD], role) for word, role in words if "/" not in word[1:])
     return names | {(key, role) for word, role in kept for key in (word, f" {word.lower()}")}
 
 
@@ -83,10 +85,6 @@ def count_roles(documents: Iterable[Roles]) -> dict[str, list[int]]:
         row = counts.setdefault(key, [])
         row += [0] * (role - len(row)) + [count]
     return counts
-
-
-def _cleaned(word: str) -> str:
-    return (word if word.isascii() else unicodedata.normalize("NFKC", word) or word)[:_LONGEST_WORD]
 
 
 class Lexicon:
@@ -146,7 +144,7 @@ class Lexicon:
         return standing + ("C" if any(self.documents(f"={name}")) else "")
 
     def _describe(self, word: str) -> Word:
-        word = _cleaned(word)
+        word = word[:_LONGEST_WORD]
         lower, form = word.lower(), shape(word)
         if not word[0].isalpha() or form == "address":
             return Word(lower, form, form, form[:3], "", not word[0].isalnum())
@@ -162,7 +160,7 @@ class Lexicon:
 
     def _traits(self, text: str) -> tuple[str, ...]:
         """The word's own features, for a tagger."""
-        word, text = self.word(text), _cleaned(text)
+        word, text = self.word(text), text[:_LONGEST_WORD]
         lower, form, family = word.lower, word.shape, word.family
         exact, any_case = self.documents(text), self.documents(f" {lower}")
         traits = (

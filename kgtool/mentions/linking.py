@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.labels import NAMED_KINDS
-from kgtool.formats.documents.words import WORD
-from kgtool.mentions.lexicon import squashed
+from kgtool.formats.documents.words import words_in
+from kgtool.mentions.lexicon import Lexicon, squashed
 
 SOFTWARE_BASE = "urn:kgtool:software:"
 _MAKERS = {"ibm", "microsoft", "ms", "adobe", "gnu", "esri", "nih", "bd", "qsr", "mathworks", "google", "the"}
@@ -29,22 +29,27 @@ _OTHER_NAMES = ("Abbreviation_of", "AlternativeName_of")
 Links = Mapping[str, Sequence[str]]
 
 
-def name_forms(name: str) -> list[str]:
-    """The name squashed, then without its version, its maker, and words such as "software"."""
-    words = [word for word in WORD.findall(name.lower()) if squashed(word)] or [name]
+def name_forms(name: str, lexicon: Lexicon) -> list[str]:
+    """The name squashed, then without its version, its maker, and words such as "software".
+
+    A listed name, such as Primer3 or Google Earth, stays whole, and no name shrinks to an ordinary word.
+    """
+    words = [word.lower() for word in words_in(name) if squashed(word)] or [name]
     forms = [squashed(words) or name]
-    while len(words) > 1:
+    while len(words) > 1 and forms[-1] not in lexicon.known:
         if words[-1] in _DESCRIPTIONS or (words[-1][0].isdigit() and len(squashed(words[:-1])) > 2):
             words.pop()
         elif words[0] in _MAKERS:
             words.pop(0)
         else:
             break
-        forms.append(squashed(words))
+        if (form := squashed(words)) in lexicon.clusters and form not in lexicon.known:
+            break
+        forms.append(form)
     return forms
 
 
-def learn_links(documents: Iterable[Document]) -> dict[str, list[str]]:
+def learn_links(documents: Iterable[Document], lexicon: Lexicon) -> dict[str, list[str]]:
     """Each name goes to the link that most documents give it."""
     votes: dict[str, Counter[str]] = defaultdict(Counter)
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
@@ -59,14 +64,14 @@ def learn_links(documents: Iterable[Document]) -> dict[str, list[str]]:
             {(text, of.identity) for text, of in names if of.type in NAMED_KINDS and of.identity}
         ):
             spellings[identity][" ".join(text.split())] += 1
-            for place, form in enumerate(name_forms(text)):
+            for place, form in enumerate(name_forms(text, lexicon)):
                 # A shortened form counts only where nobody wrote it so.
                 votes[form][identity] += 1 if place else 1000
     chosen = {form: counts.most_common(1)[0][0] for form, counts in sorted(votes.items())}
     return {form: [identity, spellings[identity].most_common(1)[0][0]] for form, identity in chosen.items()}
 
 
-def linked(document: Document, links: Links) -> Document:
+def linked(document: Document, links: Links, lexicon: Lexicon) -> Document:
     """A name that is not known goes by its abbreviation, if the document gives one, and else by itself."""
     mentions = document.mentions
     aliases: dict[str, list[str]] = defaultdict(list)
@@ -79,11 +84,11 @@ def linked(document: Document, links: Links) -> Document:
     def identified(text: str) -> Sequence[str]:
         others = aliases.get(squashed(text), [])
         for name in (text, *others):
-            for form in name_forms(name):
+            for form in name_forms(name, lexicon):
                 if form in links:
                     return links[form]
         name = " ".join((others[0] if others else text).split())
-        return SOFTWARE_BASE + quote(name_forms(name)[-1], safe=""), name
+        return SOFTWARE_BASE + quote(name_forms(name, lexicon)[-1], safe=""), name
 
     found = {text: identified(text) for text in {each.text for each in mentions if each.type in NAMED_KINDS}}
     return replace(

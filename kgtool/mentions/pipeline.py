@@ -31,7 +31,7 @@ Given = Literal["software", "mentions"]
 Sentences = dict[int, Sentence]
 
 #: The encoder's share in the scores of attributes.
-ENCODER_SHARE = 0.5
+ENCODER_SHARE = 0.4
 _SCORE_DIGITS = 3
 _NEARLY_CERTAIN = math.log(0.9)
 
@@ -144,7 +144,7 @@ def annotate(document: Document, method: Method, model: MentionModel, given: Giv
     if document.tokenised:
         doubled = {id(b) for a, b in pairwise(mentions) if b.start < a.end}
         found = found.keeping(lambda each: id(each) not in doubled)
-    return linked(found.keeping(lambda _: True), model.links)
+    return linked(found.keeping(lambda _: True), model.links, model.lexicon)
 
 
 def _whole_tokens(text: str, span: Span, sentence: Span) -> Span:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kgtool.formats.documents.document import Document, Mention, Span
 from kgtool.formats.documents.labels import ATTRIBUTES, COREFERENCE, INTENTIONS, KINDS, NAMED_KINDS
-from kgtool.formats.documents.words import word_spans
+from kgtool.formats.documents.words import plain_word, word_spans
 from kgtool.models.protocol import log_softmax
 
 Scores = NDArray[np.float32]
@@ -70,7 +70,7 @@ class Sentence:
     def of(cls, text: str, span: Span, mentions: Sequence[Mention] = ()) -> "Sentence":
         """With a mark for each mention."""
         spans = word_spans(text, span, [(each.start, each.end) for each in mentions])
-        words = [text[start:end] for start, end in spans]
+        words = [plain_word(text[start:end]) for start, end in spans]
         glued = [a[1] == b[0] and text[b[0] - 1 : b[0] + 1].isalnum() for a, b in pairwise(spans)]
         marks = []
         for mention in mentions:

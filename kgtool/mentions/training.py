@@ -17,7 +17,7 @@ from kgtool.store.models import check_destination, new_model
 
 Profile = Literal["best", "fast"]
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
-DEFAULT_EPOCHS = 5
+DEFAULT_EPOCHS = 6
 
 log = logging.getLogger(__name__)
 

@@ -54,5 +54,5 @@ def tiny_encoder(tmp_path_factory, corpus):
     )
     torch.manual_seed(0)
     sizes = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 4, "num_attention_heads": 2}
-    BertModel(BertConfig(vocab_size=len(words), **sizes)).save_pretrained(folder)
+    BertModel(BertConfig(vocab_size=len(words), initializer_range=0.08, **sizes)).save_pretrained(folder)
     return str(folder)

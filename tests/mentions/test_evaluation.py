@@ -25,7 +25,7 @@ def read(path):
 
 def store_run(documents):
     job = Job(task="mentions", target="none", inputs={})
-    contents = [each for number, one in enumerate(documents, 1) for each in run_contents(one, number)]
+    contents = [each for number, one in enumerate(documents, 1) for each in run_contents(one, number, set())]
     record_run(StoreFolder(None), job, [0], lambda _: contents, name="run")
 
 
@@ -118,3 +118,15 @@ def test_hermit_finds_a_planted_clash(turtle, planted, consistent):
     sound = ":a its:taClassRef sms:Application, sms:Usage ; sms:referredToByVersion :b . "
     checks = {each.check for each in kgtool.check(turtle(sound + planted), owl=True).findings}
     assert ("owl-inconsistent" not in checks) == consistent
+
+
+def test_brat_keeps_an_articles_identity_and_other_offsets_are_refused(tmp_path):
+    front = '<front><article-meta><article-id pub-id-type="doi">10.1234/a</article-id></article-meta></front>'
+    body = "<body><p>Title</p><p>We used SPSS 22.</p></body>"
+    (tmp_path / "a.xml").write_text(f"<article>{front}{body}</article>")
+    kgtool.mentions.extract(tmp_path / "a.xml", run="xml", output=tmp_path / "gold.brat")
+    assert kgtool.evaluate("xml", gold=tmp_path / "gold.brat")[0].software_f1 == 1
+    (tmp_path / "a.txt").write_text("SPSS 22 was used.\n\ndoi:10.1234/a")
+    kgtool.mentions.extract(tmp_path / "a.txt", run="text")
+    with pytest.raises(kgtool.KgtoolError, match="offsets differ"):
+        kgtool.evaluate("text", gold=tmp_path / "gold.brat")

@@ -3,6 +3,7 @@ import json
 import pickle
 import subprocess
 import sys
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -190,3 +191,21 @@ def test_real_articles_give_their_software(shared_data):
     documents = {each.id: each for each in kgtool.mentions.extract(shared_data / "articles").documents()}
     assert {"ArcGIS", "R"} <= {each.text for each in documents["10.1093/beheco/ary157"].mentions}
     assert {"QIIME", "JMP"} <= {each.text for each in documents["10.1371/journal.pone.0278912"].mentions}
+
+
+def test_other_unicode_for_the_same_text_gives_the_same_mentions(built_in):
+    text = "We used Protégé 5.5 (Müller et al., 2012), MrBayes and Microsoft Office Excel."
+    other = unicodedata.normalize("NFD", text).replace("ffi", "ﬃ").replace("MrB", "Mr\xadB")
+    clean, odd = (
+        [(each.label, each.score) for each in built_in.extract_text(one).mentions] for one in (text, other)
+    )
+    assert len(clean) >= 4
+    assert odd == clean
+
+
+def test_copies_of_a_document_each_have_their_line_but_are_stored_once(articles):
+    once = kgtool.mentions.extract(articles)
+    (articles / "b.txt").write_text((articles / "a.txt").read_text())
+    twice = kgtool.mentions.extract(articles)
+    _, first, copy, _ = twice.documents()
+    assert (twice.run.predictions, copy.mentions) == (once.run.predictions, first.mentions)

@@ -89,11 +89,11 @@ def test_an_external_entity_is_not_read(tmp_path):
 
 
 def test_a_pdf_has_its_lines_joined_and_its_footnotes_apart(tmp_path):
-    lines = ["All of the sta-", "tistics were done with", "SPSS 22. Nothing else", "was used"]
+    lines = ["All of the sta-", "tistics were done with E-", "Prime 2. Nothing else", "was used"]
     page = pdf(*((700 - 12 * at, line) for at, line in enumerate(lines)), (100, "1 A note on R."))
     found = [" ".join(each.split()) for each in sentences(one(tmp_path, "a.pdf", page))]
     assert found == [
-        "All of the statistics were done with SPSS 22.",
+        "All of the statistics were done with E-Prime 2.",
         "Nothing else was used",
         "1 A note on R.",
     ]
@@ -104,6 +104,12 @@ def test_plain_text_leaves_out_references_but_not_the_appendix(tmp_path):
     document = one(tmp_path, "a.txt", text)
     assert sentences(document) == ["See doi:10.1/x here.", "We used R.", "Appendix A", "Also SAS."]
     assert document.iri.startswith("urn:kgtool:document:")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_doi_on_a_line_of_its_own_is_the_identity(tmp_path, line_end):
+    document = one(tmp_path, "a.txt", "Title\n\nhttps://doi.org/10.1234/X\n\nText.".replace("\n", line_end))
+    assert (document.id, len(document.sentences)) == ("10.1234/x", 3)
 
 
 @pytest.mark.parametrize(
@@ -226,3 +232,33 @@ def test_somesci_and_the_shared_task_read_whole(shared_data):
     software = [each for document in documents for each in document.mentions if each.is_software]
     assert (len(documents), len(software), len(somd.mentions), skipped) == (138, 515, 515, [])
     assert sum(bool(each.identity) for each in software) > 500
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_every_reference_list_is_left_out_up_to_the_next_real_heading(tmp_path, line_end):
+    text = (
+        "We did the following things.\n\n**References**\n\n1. Lee. ImageJ. Nature\nMethods\n9: 671.\n\n"
+        "Code availability\n\nSee Bowtie.\n\nReferences\n\n2. MEGA6.\n"
+    )
+    found = sentences(one(tmp_path, "a.md", text.replace("\n", line_end)))
+    assert found == ["We did the following things.", "Code availability", "See Bowtie."]
+
+
+@pytest.mark.parametrize(
+    ("front", "doi"),
+    [
+        ("PLoS ONE 17(12): e1. doi:10.1371/journal.\npone.1\nMore", "10.1371/journal.pone.1"),
+        ("Our data are archived at\nhttps://doi.org/10.1234/data", None),
+        ("Title\n\nhttps://doi.org/10.5281/zenodo.1", None),
+        ("doi:10.1234/one\n\ndoi:10.1234/two", None),
+    ],
+)
+def test_only_a_papers_own_doi_is_its_identity(tmp_path, front, doi):
+    document = one(tmp_path, "a.txt", front)
+    assert document.id == doi if doi else document.id.startswith("urn:")
+
+
+def test_cells_and_raised_numbers_do_not_read_as_versions(tmp_path):
+    body = "<p>Stata<sup>14</sup> per cm<sup>2</sup></p><table><tr><td>FlowJo</td><td>10</td></tr></table>"
+    document = one(tmp_path, "a.xml", f"<article><body>{body}</body></article>")
+    assert sentences(document) == ["Stata [14] per cm2", "FlowJo | 10 |"]

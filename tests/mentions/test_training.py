@@ -5,9 +5,11 @@ import pycrfsuite
 import pytest
 
 import kgtool
+from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.results import write_results
 from kgtool.mentions import Settings
 from kgtool.mentions.learning.fitting import fit_crf
-from kgtool.mentions.lexicon import Lexicon, count_roles
+from kgtool.mentions.lexicon import Lexicon, count_roles, known_software
 from kgtool.mentions.linking import name_forms
 from kgtool.mentions.tagging import TAGS, Sentence, best_marks
 
@@ -28,8 +30,7 @@ def test_the_fast_profile_learns_all_three_subtasks(cli, corpus, tiny_encoder):
 def test_the_encoder_is_fine_tuned_saved_and_read_in_parts(corpus, tiny_encoder, tmp_path, monkeypatch):
     from kgtool.mentions.learning import fine_tuning
 
-    for rate in ("_RATE", "_HEAD_RATE"):
-        monkeypatch.setattr(fine_tuning, rate, 1e-2)
+    monkeypatch.setattr(fine_tuning, "_RATES", (1e-3, 2e-2))
     kgtool.mentions.train(corpus, model=str(tmp_path / "model"), encoder=tiny_encoder, epochs=150)
     assert {file.suffix for file in (tmp_path / "model").rglob("*.*")} <= {
         ".json",
@@ -100,10 +101,40 @@ def test_an_inside_tag_never_starts_a_mark():
 
 
 def test_names_lose_their_makers_and_versions_but_not_their_signs():
-    assert name_forms("IBM SPSS Statistics 25") == [
-        "ibmspssstatistics25",
-        "ibmspssstatistics",
-        "ibmspss",
-        "spss",
-    ]
-    assert len({name_forms(name)[-1] for name in ("C", "C++", "C#")}) == 3
+    lexicon = Lexicon({}, {"earth": 1, "image": 1}, known_software())
+    assert name_forms("IBM SPSS Statistics 25", lexicon)[-1] == "spss"
+    names = ("C", "C++", "C#", "Primer3", "PRIMER", "Google Earth", "earth", "Image Software", "image")
+    assert len({name_forms(name, lexicon)[-1] for name in names}) == len(names)
+
+
+def test_somd_files_train_together_and_their_test_files_stay_out(corpus, tiny_encoder, tmp_path):
+    with DocumentReader([corpus]) as reader:
+        write_results(folder := tmp_path / "all.somd", reader)
+    (folder / "x_test.data.txt").write_text("Hiddenware\n")
+    (folder / "x_test.labels.txt").write_text("B-Application_Usage\n")
+    assert kgtool.mentions.train(folder, model="own", profile="fast", encoder=tiny_encoder).held_out == 1
+    kgtool.mentions.extract(corpus, model="own", given="mentions", run="run")
+    assert kgtool.evaluate("run", gold=corpus)[0].relations_f1 > 0.9
+
+
+def test_an_adapter_over_integers_has_the_gradients_and_the_merged_outputs_of_floats():
+    import torch
+
+    from kgtool.mentions.learning.adapters import Adapted
+    from kgtool.models.int8 import Int8Linear
+    from kgtool.models.transformers_backend import best_hardware
+
+    if best_hardware()[1] != "int8":
+        pytest.skip("this processor has no integer products")
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(64, 96).requires_grad_(False), torch.randn(2, 5, 64, requires_grad=True)
+    integers = Int8Linear(layer)
+    integers(inputs.detach())
+    integers.exact = False
+    adapted = Adapted(layer, integers)
+    torch.nn.init.normal_(adapted.up.weight, std=0.1)
+    ours = adapted(inputs)
+    adapted.merge_into(layer)
+    pull, exact = torch.randn_like(ours), layer(inputs)
+    assert torch.allclose(ours, exact, atol=0.05)
+    assert torch.allclose(*(torch.autograd.grad(each, inputs, pull)[0] for each in (ours, exact)), atol=0.05)

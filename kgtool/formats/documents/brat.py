@@ -16,8 +16,14 @@ from kgtool.formats.files import read_text
 from kgtool.formats.iris import mended_iri
 
 SPLIT_FILE = "train_devel_test_split.json"
-_LINK_FILES = {"artifacts.json": "software", "developer.json": "Developer", "license.json": "License"}
-_CITATION_LINKS = "citations.json"
+_LINK_FILES = {
+    "artifacts.json": "software",
+    "developer.json": "Developer",
+    "license.json": "License",
+    "citations.json": "Citation",
+}
+#: Ours: the IRI and title of each text, which brat has no place for.
+_IDENTITY_FILE = "kgtool-documents.json"
 _ENTITY = re.compile(r"(T\w+)\t(\S+) (\d{1,9}) (?:[\d ]*;[\d; ]* )?(\d{1,9})\t(.*)")
 _RELATION = re.compile(r"R\w+\t(\S+) Arg1:(\w+) Arg2:(\w+)\s*")
 _LINK = re.compile(r"N\w+\tReference (T\w+) IRI:(\S+)(?:\t.*)?")
@@ -72,34 +78,33 @@ class CorpusNotes:
     def __init__(self, folder: Path) -> None:
         self._splits: dict[str, str] = {}
         self._links: dict[tuple[str, str, str], list[dict[str, Any]]] = defaultdict(list)
-        self.files: list[Path] = []
+        self._identities: dict[str, tuple[str, str]] = {}
         root = next(
-            (each for each in (folder, folder.resolve().parent) if (each / SPLIT_FILE).is_file()), None
+            (each for each in (folder, folder.resolve().parent) if (each / SPLIT_FILE).is_file()), folder
         )
-        if root is None:
-            return
         try:
+            for name, (iri, title) in dict(self._read(folder / _IDENTITY_FILE)).items():
+                self._identities[name] = mended_iri(iri).value, str(title)
             self._splits = {
                 name: part for part, names in self._read(root / SPLIT_FILE).items() for name in names
             }
-            for name, described in {**_LINK_FILES, _CITATION_LINKS: "Citation"}.items():
-                for link in (
-                    self._read(root / "Linking" / name) if (root / "Linking" / name).is_file() else ()
-                ):
+            for name, described in _LINK_FILES.items():
+                for link in self._read(root / "Linking" / name):
                     self._links[link["paper_id"].rpartition("/")[2], described, link["mention"]].append(link)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(self.files[-1], f"this is not JSON in SoMeSci's layout ({error})") from error
+            raise InputError(self._last, f"this is not JSON in SoMeSci's layout ({error})") from error
 
     def _read(self, path: Path) -> Any:
-        self.files.append(path)
-        return json.loads(read_text(path))
+        self._last = path
+        return json.loads(read_text(path)) if path.is_file() else {}
 
     def split_of(self, path: Path) -> str:
         return self._splits.get(path.stem, "")
 
     def applied(self, document: Document, path: Path) -> Document:
         mentions = tuple(self._linked(mention, document.text, path.stem) for mention in document.mentions)
-        return replace(document, mentions=mentions, split=self.split_of(path))
+        iri, title = self._identities.get(path.stem, (document.iri, document.title))
+        return replace(document, iri=iri, title=title, mentions=mentions, split=self.split_of(path))
 
     def _linked(self, mention: Mention, text: str, paper: str) -> Mention:
         described = mention.type if mention.type in ATTRIBUTES else "software"
@@ -124,6 +129,7 @@ def _link_iri(link: str) -> str:
 
 def write_brat(folder: Path, documents: Iterable[Document]) -> None:
     taken: set[str] = set()
+    identities, splits = {}, defaultdict(list)
     for number, document in enumerate(documents, 1):
         stem = re.sub(r"[^\w.-]+", "_", Path(document.name.removesuffix(".gz")).stem).lstrip(".")[:100]
         while not stem or stem.lower() in taken:
@@ -131,6 +137,12 @@ def write_brat(folder: Path, documents: Iterable[Document]) -> None:
         taken.add(stem.lower())
         (folder / f"{stem}.txt").write_bytes(document.text.encode())
         (folder / f"{stem}.ann").write_bytes("".join(_standoff(document)).encode())
+        identities[stem] = document.iri, document.title
+        if document.split:
+            splits[document.split].append(stem)
+    for name, notes in ((_IDENTITY_FILE, identities), (SPLIT_FILE, splits)):
+        if notes:
+            (folder / name).write_text(json.dumps(notes, indent=1), encoding="ascii")
 
 
 def _standoff(document: Document) -> Iterator[str]:

@@ -18,7 +18,7 @@ from kgtool.formats.documents.brat import CorpusNotes, read_brat
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.nif import corpus_triples
 from kgtool.formats.documents.plain_text import read_plain_text
-from kgtool.formats.documents.somd import read_somd, somd_file
+from kgtool.formats.documents.somd import read_somd, somd_file, somd_split
 from kgtool.formats.files import extension, head, opened
 from kgtool.formats.folders import input_files
 from kgtool.formats.reading import Reading
@@ -54,7 +54,11 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
             found = input_files([self._unpacked(path) for path in paths], self._choose)
             self.files = list(dict.fromkeys(map(_text_file, found)))
             if split:
-                self.files = [file for file in self.files if self._notes(file.parent).split_of(file) == split]
+                self.files = [
+                    file
+                    for file in self.files
+                    if split in (somd_split(file), self._notes(file.parent).split_of(file))
+                ]
                 if not self.files:
                     raise InputError(paths[0], f"no document belongs to the split {split!r}")
             self._scratch = self._scratch.pop_all()
@@ -124,9 +128,8 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
             raise InputError(file, f"the extension {kind} names no known format", remedy=remedy)
         if somd_file(file):
             return read_somd(file, annotations=self._annotations)
-        if self._annotations and file.with_suffix(".ann").is_file():
-            return self._notes(file.parent).applied(read_brat(file), file)
-        return read_plain_text(file)
+        annotated = self._annotations and file.with_suffix(".ann").is_file()
+        return self._notes(file.parent).applied(read_brat(file) if annotated else read_plain_text(file), file)
 
     def _skip(self, problem: str) -> None:
         if (problem := self._shown(problem)) not in self.skipped:

@@ -17,8 +17,13 @@ TASK = "mentions"
 _SHOWN_AROUND = 50
 
 
-def run_contents(document: Document, number: int, given: str | None = None) -> Iterator[Prediction | Triple]:
-    """The `number`th input, with its text and any `given` mentions as facts, and its predictions."""
+def run_contents(
+    document: Document, number: int, stored: set[int], given: str | None = None
+) -> Iterator[Prediction | Triple]:
+    """The `number`th input, with its text and any `given` mentions as facts, and its predictions.
+
+    `stored` grows by a hash of each sentence, so that further copies of a document only point at the first.
+    """
     anchored = Anchored(document)
     source = NamedNode("urn:kgtool:input:" + short_hash(f"{number} {document.name} {document.text}", 24))
     yield Triple(source, RDF.type, KG.Input)
@@ -26,6 +31,13 @@ def run_contents(document: Document, number: int, given: str | None = None) -> I
     yield Triple(source, RDFS.label, Literal(document.name))
     yield Triple(source, KG.denotes, anchored.node)
     yield from (Triple(source, DCTERMS.hasPart, sentence) for sentence in anchored.sentences.values())
+    yield from (Triple(source, RDFS.comment, Literal(problem)) for problem in document.problems)
+    new = {span for span, sentence in anchored.sentences.items() if hash(sentence) not in stored}
+    stored.update(map(hash, anchored.sentences.values()))
+    if len(new) < len(anchored.sentences):
+        whole = anchored.document
+        document = whole.keeping(lambda each: whole.sentences[whole.sentence_number(each.start)] in new)
+        anchored = Anchored(document)
     yield from anchored.text_triples()
     for position, mention in enumerate(document.mentions):
         lead, *others = anchored.mention_triples(position)
@@ -70,7 +82,7 @@ class _RunReader(NifReader):
         statements = {
             each.subject: self._stated(each.subject) for each in self._graph.match(None, RDF.subject, phrase)
         }
-        # A document that was given twice has each statement twice. The first counts.
+        # A job that was resumed between two copies of a document has its statements twice. The first counts.
         for statement in sorted(statements.values(), key=lambda each: -int(each.text(KG.number) or 0)):
             lead = statements.get(statement.first(KG.partOf), statement)
             number, score = int(lead.text(KG.number)), lead.text(KG.score)
@@ -93,3 +105,11 @@ def run_documents(run: Graph, start: int = 0, *, without: Collection[int] = ()) 
             return
         document = reader.document(run.objects(given, KG.denotes)[0], run.objects(given, DCTERMS.hasPart))
         yield replace(document, name=run.objects(given, RDFS.label)[0].value)
+
+
+def run_problems(run: Graph) -> list[str]:
+    """The sentences that the job had to leave out, also before it was stopped and resumed."""
+    return sorted(
+        f"{run.objects(source, RDFS.label)[0].value}: {problem.value}"
+        for source, _, problem in run.match(None, RDFS.comment)
+    )

@@ -26,6 +26,12 @@ def somd_file(path: Path, part: str = "data") -> Path | None:
     return beside if beside and beside.is_file() else None
 
 
+def somd_split(path: Path) -> str:
+    """The part that a name such as `subtask2_test.data.txt` states."""
+    found = re.search(r"[_.-](train|dev|test)(?:el)?\.data\.", path.name.lower())
+    return found[1].replace("dev", "devel") if found else ""
+
+
 def read_somd(path: Path, *, annotations: bool = True) -> Document:
     """The whole file as one document, since it does not say where its articles end."""
     text = read_text(path, keep_line_ends=True)
@@ -63,6 +69,7 @@ def read_somd(path: Path, *, annotations: bool = True) -> Document:
         mentions=tuple(mentions),
         relations=tuple(relations),
         annotated=bool(files),
+        split=somd_split(path),
         tokenised=True,
         problems=tuple(problems),
     ).keeping(lambda _: True)

@@ -43,7 +43,7 @@ def mention_in_words(triples: Iterable[Triple]) -> tuple[str, str, str]:
     texts: dict[Term, Term] = {each.subject: each.object for each in others if each.predicate == NIF.anchorOf}
 
     def named(node: Term) -> str:
-        return " ".join(texts.get(node, node).value.split())
+        return " ".join((texts.get(node) or node).value.split())
 
     value: Term = lead.object
     if lead.predicate in RELATION_NAMES:

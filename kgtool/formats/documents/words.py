@@ -1,18 +1,34 @@
 """Words: the smallest pieces that a mention can be made of. "SPM12" is two, a name and its version."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
 from kgtool.formats.documents.document import Span
 
+_LETTER = r"[^\W\d_¹²³⁰-⁹]"
+_AS_TYPED = str.maketrans("‘’“”‐‑", "''\"\"--", "\xad\u200b")
 WORD = re.compile(
     r"""(?:(?:https?|ftp)://|www\.)[^\s<>"“”()\[\]]*[^\s<>"“”’'()\[\].,;:]"""  # an address
-    r"|[^\W\d_]++(?:[\u0300-\u036f]++[^\W\d_]*+)*+"  # letters, with any combining accents
+    rf"|{_LETTER}++(?:[\u0300-\u036f\xad\u200b]++{_LETTER}*+)*+"  # with any accents and soft hyphens
     r"|\[\d{1,3}(?: ?[,–-] ?\d{1,3})*+\]"  # a numbered citation
     r"|\d++(?:\.\d++)*+(?:[a-z](?![^\W_]))?"  # a number, such as 2.17c
     r"|\S"
 )
+
+
+def plain_word(word: str) -> str:
+    """One spelling for what looks the same: no ligatures, loose accents, soft hyphens or curly quotes."""
+    if word.isascii():
+        return word
+    plain = word.translate(_AS_TYPED)
+    return ("".join(unicodedata.normalize("NFKC", plain).split()) if word[0].isalpha() else plain) or word
+
+
+def words_in(text: str) -> list[str]:
+    words = WORD.findall(text)
+    return words if text.isascii() else [word if word.isascii() else plain_word(word) for word in words]
 
 
 def word_spans(text: str, sentence: Span, whole: Iterable[Span] = ()) -> list[Span]:

@@ -61,13 +61,16 @@ _TEI = _Schema(
     asides=frozenset(["figure", "note", "table"]),
     left_out=frozenset(["listBibl", "biblStruct", "formula", "label"]),
 )
-_SPACED = frozenset(["td", "th", "cell", "s", "break", "lb", "term"])
+#: What follows these elements' text. A bar keeps a number in the next cell from reading as a version.
+_AFTER = {**dict.fromkeys(["td", "th", "cell"], " | "), **dict.fromkeys(["s", "break", "lb", "term"], " ")}
 
 
 def read_xml_article(path: Path) -> Document:
     """The text is the title and each block, with blank lines between. Asides follow their paragraph."""
     root = _parsed(path)
-    if _name(root) == "pmc-articleset" and len(articles := root.findall("{*}article")) == 1:
+    if _name(root) == "pmc-articleset":
+        if len(articles := root.findall("{*}article")) != 1:
+            raise InputError(path, f"it holds {len(articles)} articles", remedy="Give each article a file.")
         root = articles[0]
     schema = {"article": _JATS, "TEI": _TEI}.get(_name(root))
     if schema is None:
@@ -129,7 +132,7 @@ def _blocks(element: Any, schema: _Schema) -> Iterator[str]:
                 pieces.append(marker)
             else:
                 walk(child)
-                pieces.append(" " if name in _SPACED else "")
+                pieces.append(_AFTER.get(name, ""))
             pieces.append(child.tail or "")
 
     walk(element)
@@ -143,9 +146,11 @@ def _marker(element: Any, before: list[str]) -> str | None:
     if kinds & {"fn", "foot", "table-fn"}:
         return ""
     text = "".join(element.itertext())
-    if "bibr" not in kinds or not _NUMBERS.fullmatch(text):
+    preceding = "".join(before[-8:])
+    # A power follows a symbol or a unit, and not a word.
+    after_word = _name(element) == "sup" and re.search(r"[^\W\d]{4}\Z", preceding[-4:])
+    if not (("bibr" in kinds or after_word) and _NUMBERS.fullmatch(text)):
         return None
     raised = any(_name(each) == "sup" for each in element.iter())
-    preceding = "".join(before[-8:])
     in_brackets = re.search(r"[\[(][\d\s,;–−-]*\Z", preceding[-80:])
     return f" [{text.strip()}]" if not in_brackets and (raised or preceding[-1:].isalpha()) else None

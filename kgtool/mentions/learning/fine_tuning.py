@@ -3,6 +3,9 @@
 import logging
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +16,26 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoConfig
 
 from kgtool.errors import ModelError
-from kgtool.mentions.encoder import Tokens, open_network, tokenised, use_integers, word_logits
+from kgtool.mentions.encoder import Tokens, linear_layers, open_network, tokenised, use_integers, word_logits
+from kgtool.mentions.learning.adapters import Adapted
 from kgtool.mentions.learning.examples import Examples
 from kgtool.mentions.tagging import COLUMNS, HEADS, NO_TARGET, batches_by_length
 
 #: The top layers mostly serve to predict masked words, and are dropped. The lowest stay as they are.
-_KEPT, _FROZEN = 5 / 6, 0.4
-_RATE, _HEAD_RATE = 1e-4, 1e-3
-_WARM_UP = 0.08
+_KEPT, _FROZEN = 5 / 6, 0.3
+#: For the adapters, and for the new output layer.
+_RATES = 6e-4, 1.5e-3
+_WARM_UP = 0.05
 #: A step is made of several small batches, since sentences of one length are also of one sort.
-_BATCH_TOKENS, _BATCHES_A_STEP = 280, 2
+_BATCH_TOKENS, _BATCHES_A_STEP = 240, 2
 _NEGATIVES = 0.6
 _SWAPS = 0.25
 _LONGEST = 48
 #: A little doubt is kept about kinds and intentions, so that they can be pooled with other evidence.
 _SMOOTHING = (0.0, 0.03, 0.03)
+
+#: Each sentence with its targets.
+Batch = list[tuple[Tokens, Any]]
 
 log = logging.getLogger(__name__)
 
@@ -47,44 +55,58 @@ def fine_tune(examples: Examples, encoder: Path, folder: Path, *, epochs: int) -
     )
     if layers is None:
         raise ModelError(f"{encoder} is not an encoder of BERT's family.")
-    lower, upper = layers[: int(_FROZEN * depth)], layers[int(_FROZEN * depth) :]
     network.base_model.requires_grad_(False)
-    head = [each for each in network.parameters() if each.requires_grad]
-    replaced = use_integers(lower, network, tokenizer)
-    upper.requires_grad_(True).train()
-    optimiser = torch.optim.AdamW(
-        [{"params": upper.parameters(), "peak": _RATE}, {"params": head, "peak": _HEAD_RATE}], fused=True
-    )
+    originals, upper = linear_layers(network.base_model), linear_layers(layers[int(_FROZEN * depth) :])
+    use_integers(network, tokenizer)
+    for parent, name, original in upper:
+        setattr(parent, name, Adapted(original, getattr(parent, name)))
     batches = [batch for _ in range(epochs) for batch in _epoch(examples, tokenizer, random)]
-    started = reported = time.monotonic()
-    losses = []
-    for done, batch in enumerate(batches, 1):
-        targets = torch.from_numpy(np.concatenate([each for _, each in batch])).to(network.device)
-        loss = _loss(word_logits(network, [each for each, _ in batch]), targets) / (
-            _BATCH_TOKENS * _BATCHES_A_STEP
-        )
-        torch.autograd.backward(loss)
-        losses.append(loss.item())
-        if done % _BATCHES_A_STEP == 0:
-            _step(optimiser, done / (len(batches) + 1))
-        if (now := time.monotonic()) - reported > 30:
-            left = (now - started) * (len(batches) - done) / done / 60
-            log.info(
-                "Fine-tuning: %d%%, loss %.3f, %.0f min left",
-                100 * done / len(batches),
-                np.mean(losses),
-                left,
-            )
-            reported, losses = now, []
-    for parent, name, original in replaced:
+    log.info("Fine-tuning on %s tokens.", f"{sum(len(each.ids) for batch in batches for each, _ in batch):,}")
+    _train(network, batches)
+    for parent, name, original in upper:
+        getattr(parent, name).merge_into(original)
+    for parent, name, original in originals:
         setattr(parent, name, original)
     network.half().save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 
 
-def _epoch(
-    examples: Examples, tokenizer: Any, random: np.random.Generator
-) -> Iterator[list[tuple[Tokens, Any]]]:
+def _train(network: Any, batches: list[Batch]) -> None:
+    """Each batch of a step has a thread, which loses less to waiting than sharing every product does."""
+    learning = [each for each in network.parameters() if each.requires_grad]
+    optimiser = torch.optim.AdamW(
+        [{"params": learning[:-2]}, {"params": learning[-2:]}], betas=(0.9, 0.98), fused=True
+    )
+
+    def gradients(batch: Batch) -> tuple[float, tuple[Tensor, ...]]:
+        targets = torch.from_numpy(np.concatenate([each for _, each in batch])).to(network.device)
+        loss = _loss(word_logits(network, [each for each, _ in batch]), targets) / _BATCH_TOKENS
+        return loss.item(), torch.autograd.grad(loss / _BATCHES_A_STEP, learning)
+
+    started = reported = time.monotonic()
+    threads = torch.get_num_threads()
+    losses: list[float] = []
+    with ExitStack() as stack:
+        stack.callback(torch.set_num_threads, threads)
+        torch.set_num_threads(max(1, threads // _BATCHES_A_STEP))
+        pool = stack.enter_context(ThreadPoolExecutor(min(threads, _BATCHES_A_STEP)))
+        for first in range(0, len(batches), _BATCHES_A_STEP):
+            found, parts = zip(*pool.map(gradients, batches[first : first + _BATCHES_A_STEP]), strict=True)
+            for weights, *shares in zip(learning, *parts, strict=True):
+                weights.grad = reduce(torch.add, shares).contiguous()
+            done = (first + 1) / len(batches)
+            for group, rate in zip(optimiser.param_groups, _RATES, strict=True):
+                group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+            nn.utils.clip_grad_norm_(learning, 1.0)
+            optimiser.step()
+            losses += found
+            if (now := time.monotonic()) - reported > 30:
+                left = (now - started) * (1 - done) / done / 60
+                log.info("Fine-tuning: %d%%, loss %.3f, %.0f min left", 100 * done, np.mean(losses), left)
+                reported, losses = now, []
+
+
+def _epoch(examples: Examples, tokenizer: Any, random: np.random.Generator) -> Iterator[Batch]:
     chosen = examples.positives(random) + examples.negatives(_NEGATIVES, 1.5, random)
     sentences = [examples.varied(at, random, swaps=_SWAPS, longest=_LONGEST) for at in chosen]
     tokens = [tokenised(tokenizer, each.words, each.glued) for each in sentences]
@@ -101,12 +123,4 @@ def _loss(logits: Tensor, targets: Tensor) -> Tensor:
         )
         for at, (head, doubt) in enumerate(zip(HEADS, _SMOOTHING, strict=True))
     )
-    return (tags + torch.where(targets[:, 0] % 2 == 1, 1.0, 0.3) * (kinds + intentions)).sum()
-
-
-def _step(optimiser: torch.optim.Optimizer, progress: float) -> None:
-    for group in optimiser.param_groups:
-        group["lr"] = group["peak"] * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-    nn.utils.clip_grad_norm_([each for group in optimiser.param_groups for each in group["params"]], 1.0)
-    optimiser.step()
-    optimiser.zero_grad()
+    return (tags + torch.where(targets[:, 0] % 2 == 1, 1.5, 0.4) * (kinds + intentions)).sum()

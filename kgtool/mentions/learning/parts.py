@@ -1,28 +1,24 @@
 """Fitting each of the cheap parts of a model to annotated documents."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from random import Random
 from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.labels import INTENTIONS, NAMED_KINDS
 from kgtool.mentions.classifying import named_software
 from kgtool.mentions.finding import Finder, Thresholds
 from kgtool.mentions.gate import Gate, gate_features
+from kgtool.mentions.learning.corpus import FOLDS, Corpus, has_software
 from kgtool.mentions.learning.fitting import Tagged, fit_crf, fit_linear
-from kgtool.mentions.lexicon import Lexicon, Roles, squashed
+from kgtool.mentions.lexicon import Lexicon, squashed
 from kgtool.mentions.linear import Crf, Features, Linear
 from kgtool.mentions.relating import option_features, questions
 from kgtool.mentions.tagging import SOFTWARE_TAGS, TAGS, Sentence
 from kgtool.mentions.word_features import describing_features, finding_features
 
-FOLDS = 4
-#: With fewer sentences of either sort, nothing can be held out to tell what a gate or a judge should do.
-_ENOUGH = 100
 #: The finder trains on so many sentences without software for each with some: those that the gate likes best.
 _HARD_NEGATIVES = 2.5
 _DISGUISED = 0.5
@@ -35,36 +31,6 @@ _BYSTANDERS = {
 }
 
 
-@dataclass(frozen=True)
-class Annotated:
-    document: Document
-    sentences: list[Sentence]
-    roles: Roles
-
-
-@dataclass(frozen=True)
-class Corpus:
-    documents: Sequence[Annotated]
-    lexicon: Lexicon
-
-    def __iter__(self) -> Iterator[tuple[Annotated, Lexicon]]:
-        """Each document with the lexicon of all the others."""
-        return ((each, self.lexicon.without(each.roles)) for each in self.documents)
-
-    @property
-    def sentences(self) -> list[Sentence]:
-        return [sentence for each in self.documents for sentence in each.sentences]
-
-    @property
-    def is_small(self) -> bool:
-        positive = sum(map(_has_software, self.sentences))
-        return min(positive, len(self.sentences) - positive) < _ENOUGH or len(self.documents) < FOLDS
-
-
-def _has_software(sentence: Sentence) -> bool:
-    return any(mark.is_software for mark in sentence.marks)
-
-
 def fit_gate(corpus: Corpus) -> Gate:
     rows: list[Features] = []
     for each, lexicon in corpus:
@@ -72,7 +38,7 @@ def fit_gate(corpus: Corpus) -> Gate:
             word: gate_features(word, lexicon) for word in {w for one in each.sentences for w in one.words}
         }
         rows += [{feature: 1 for word in one.words for feature in known[word]} for one in each.sentences]
-    table = fit_linear(rows, [int(_has_software(each)) for each in corpus.sentences], 2, freedom=0.15).table
+    table = fit_linear(rows, [int(has_software(each)) for each in corpus.sentences], 2, freedom=0.15).table
     weights = {
         name: round(1000 * (row[1] - row[0]))
         for name, row in zip(table["features"], table["weights"], strict=True)
@@ -88,7 +54,7 @@ def suspicion(corpus: Corpus, gate: Gate) -> NDArray[np.float64]:
 
 def fit_finder(corpus: Corpus, scores: NDArray[np.float64], held_out: int | None = None) -> Crf:
     """`scores` are from `suspicion`. `held_out` is a fold of documents to leave out."""
-    positive = np.array([_has_software(each) for each in corpus.sentences])
+    positive = np.array([has_software(each) for each in corpus.sentences])
     hardest = np.argsort(np.where(positive, np.inf, -scores), kind="stable")
     positive[hardest[: round(_HARD_NEGATIVES * positive.sum())]] = True
     chosen = iter(positive)
@@ -154,8 +120,9 @@ def fit_judge(rows: Sequence[tuple[Features, int]]) -> Linear:
 
 def fit_describer(corpus: Corpus) -> Crf:
     def tagged() -> Iterator[Tagged]:
+        yield [["NAME"]], ["O"]  # CRFsuite cannot train on nothing.
         for each, lexicon in corpus:
-            for sentence in filter(_has_software, each.sentences):
+            for sentence in filter(has_software, each.sentences) if each.has_attributes else ():
                 tags = [TAGS[tag * (tag >= SOFTWARE_TAGS.stop)] for tag in sentence.targets()[:, 0]]
                 yield describing_features(sentence, lexicon), tags
 
@@ -185,7 +152,7 @@ def fit_chooser(corpus: Corpus) -> Linear:
     for each, lexicon in corpus:
         right = {(one.source, one.type, one.target) for one in each.document.relations}
         first = 0
-        for sentence in each.sentences:
+        for sentence in each.sentences if each.has_relations else ():
             for question in questions(sentence):
                 rows += option_features(sentence, question, lexicon)
                 labels += [

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from kgtool.formats.documents.labels import ATTRIBUTES, INTENTIONS, KINDS
-from kgtool.formats.documents.words import WORD
+from kgtool.formats.documents.words import words_in
 from kgtool.mentions.relating import Option, Question
 from kgtool.mentions.tagging import Mark, Sentence
 
@@ -104,7 +104,7 @@ def aligned(reply: str, sentence: Sentence, *, attributes: bool) -> tuple[list[M
             kind in ATTRIBUTES if attributes else kind in KINDS and intention in INTENTIONS
         ):
             raise ValueError("the reply does not fit the schema")
-        wanted = WORD.findall(text.casefold())
+        wanted = [word.casefold() for word in words_in(text)]
         places = [at for at in range(len(words)) if wanted and words[at : at + len(wanted)] == wanted]
         invented += not places
         if free := [at for at in places if taken.isdisjoint(range(at, at + len(wanted)))]:

@@ -87,11 +87,15 @@ class ExamplePool:
         return [self.examples[at] for at in list(dict.fromkeys(ranked))[: self._shots][::-1]]
 
     def _likeness(self, asked: Shown) -> Vectors:
+        """The asked sentence itself, should the examples hold it, counts as the least alike of all."""
         if self._encoder:
-            return self._vectors @ self._encoder.encode([asked.words()])[0]
-        return np.random.default_rng(zlib.crc32(asked.words().encode())).random(
-            len(self.examples), np.float32
-        )
+            likeness: Vectors = self._vectors @ self._encoder.encode([asked.words()])[0]
+        else:
+            likeness = np.random.default_rng(zlib.crc32(asked.words().encode())).random(
+                len(self.examples), np.float32
+            )
+        likeness[[each.sentence.words == asked.sentence.words for each in self.examples]] = -100
+        return likeness
 
     @cached_property
     def _vectors(self) -> Vectors:
