@@ -5,7 +5,6 @@ worker's batches to another, so the results are those of a local run.
 """
 
 import logging
-import os
 import pickle
 import threading
 import time
@@ -133,18 +132,6 @@ def on_cluster(address: str, opener: Callable[[], Model]) -> Iterator[ClusterMod
             raise KgtoolError(
                 f"The scheduler at {address} is gone. The same command resumes the run."
             ) from None
-
-
-def shared_path(spec: str | None) -> str | None:
-    """A model's name as it is, and its path as any process can follow it."""
-    # os.path, because Path.exists raises on an address that is too long to be a path.
-    is_path = spec and os.path.exists(os.path.expanduser(spec))  # noqa: PTH110, PTH111
-    return str(Path(spec).expanduser().absolute()) if spec and is_path else spec
-
-
-def shared_model(model: str | None, stored: Iterable[str]) -> str | None:
-    """As `shared_path`, but a name in the store goes before a folder of that name."""
-    return model if model in stored else shared_path(model)
 
 
 # The rest runs on the workers.
