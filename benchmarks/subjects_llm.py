@@ -15,7 +15,7 @@ from pathlib import Path
 
 from subjects import KGTOOL, evaluate, read_split, timed, write_lines
 
-TRAIN, DEV, HELD_OUT = 3000, 300, 150
+TRAIN, DEV = 3000, 300
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FINETUNE = (
     f"subjects finetune train.jsonl --vocab gnd --synthetic made-up --llm {LLM} --abstract-words 0 "
@@ -29,7 +29,7 @@ TWO_PROCESSES = [
     "--nproc-per-node=2",
     "--no-python",
 ]
-GREEDY, RERANKED = "--samples 1 --no-extract", "--model dpo-model --rerank-depth 10 --rerank"
+GREEDY, RERANKED = "--samples 1 --no-extract", "--model dpo-model --rerank-depth 8 --rerank"
 ROWS = {
     "retrieval": "--vocab gnd",
     "untuned": f"--vocab gnd --llm {LLM} --abstract-words 0 {GREEDY}",
@@ -55,9 +55,7 @@ STEPS = {
 
 def prepare(data, work):
     """Random records, and the German names beside the English ones, which are all that we know of them."""
-    train = random.Random(0).sample(read_split(data, "train"), TRAIN + HELD_OUT)
-    write_lines(work / "train.jsonl", train[:TRAIN])
-    write_lines(work / "held-out.jsonl", train[TRAIN:])
+    write_lines(work / "train.jsonl", random.Random(0).sample(read_split(data, "train"), TRAIN))
     write_lines(work / "dev.jsonl", random.Random(0).sample(read_split(data, "dev"), DEV))
     with gzip.open(data / "gnd/gnd-core-labels-en.tsv.gz", "rt", encoding="utf-8") as file:
         english = dict(line.rstrip("\n").removeprefix("https").split("\t")[:2] for line in file)

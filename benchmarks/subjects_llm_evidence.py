@@ -116,9 +116,11 @@ def main(data, work, held_out_path, dev_path):
     with open_model(StoreFolder(work / "kgtool-store"), "dpo-model", "subjects") as folder:
         model = open_tuned(folder, None, print)
     fitting, unsure = (np.flatnonzero(each.doubt > np.median(held_out.doubt)) for each in (held_out, dev))
-    learnt, found = (
-        evidence(model, *each, tuple(names.values())) for each in ((held_out, fitting), (dev, unsure))
-    )
+    kept = {work / "evidence-held-out.npz": (held_out, fitting), work / "evidence-dev.npz": (dev, unsure)}
+    for path, (ranked, rows) in kept.items():
+        if not path.exists():
+            np.savez(path, **evidence(model, ranked, rows, tuple(names.values())))
+    learnt, found = map(np.load, kept)
     before, perfect = dev.ndcg(dev.odds), dev.odds.copy()
     perfect[unsure] += 100 * dev.right[unsure]
     print(f"{len(before)} records: nDCG@5 {before.mean():.4f}; at best {dev.ndcg(perfect).mean():.4f}")

@@ -97,6 +97,12 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
 @click.option("--retrieve", metavar="both|title|abstract", help="LLM: what retrieval reads.  [default: both]")
 @click.option("--order", metavar="blend|steps", help="LLM: how the steps' lists join.  [default: blend]")
 @click.option(
+    "--llm-weight",
+    type=float,
+    metavar="W",
+    help="LLM: trust in it, 0 to 1.  [default: 0.1; 0 beside a trained model]",
+)
+@click.option(
     "--rerank", metavar="none|all|after-sampled|retrieved", help="LLM: what is re-ranked.  [default: none]"
 )
 @click.option("--rerank-depth", type=int, metavar="N", help="LLM: subjects to re-rank.  [default: 50]")

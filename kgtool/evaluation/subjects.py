@@ -201,9 +201,11 @@ def _evaluation(run: str, longest: int, frequencies_from: str, steps: Steps) -> 
 def _training_frequencies(runs: Sequence[Entry], folder: StoreFolder) -> dict[str, int]:
     """One set for all runs, so that their rows compare."""
     for run in runs:
-        if run.provenance.get("profile") in ("best", "fast"):
-            with suppress(KgtoolError), open_model(folder, run.provenance["model"], "subjects") as model:
-                if model.digest == run.provenance["revision"]:
+        # Beside a language model, the trained one is the retriever.
+        made = {name.removeprefix("retriever_"): value for name, value in run.provenance.items()}
+        if made.get("profile") in ("best", "fast"):
+            with suppress(KgtoolError), open_model(folder, made["model"], "subjects") as model:
+                if model.digest == made["revision"]:
                     counts = json.loads((model.path / "frequencies.json").read_bytes())
                     return {subject_key(iri): count for iri, count in counts.items()}
     return {}

@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from os.path import isfile
 from pathlib import Path
 
 from kgtool.errors import ModelError
 from kgtool.store.folder import StoreFolder
+from kgtool.store.models import MANIFEST
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 # No pickled weights and no code: loading either would run whatever the publisher put there.
@@ -36,7 +38,8 @@ def is_adapter(store: StoreFolder, model: str | None) -> bool:
     """Whether a trained model, in the store or in a folder, is one that a `Tuner` made."""
     if entry := store.catalogue().entries.get(model or ""):
         return entry.provenance.get("profile") == "lora"
-    return model is not None and Path(model, ADAPTER_CONFIG).is_file()
+    # Unlike Path.is_file, this does not raise on an address that is too long to be a path.
+    return model is not None and all(isfile(Path(model, name)) for name in (ADAPTER_CONFIG, MANIFEST))  # noqa: PTH113
 
 
 def find_gguf(spec: str, progress: Callable[[str], None]) -> Path:

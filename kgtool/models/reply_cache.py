@@ -24,5 +24,8 @@ def kept_replies(
             asked = missing[start : start + chunk]
             yield {text: json.dumps(reply).encode() for text, reply in zip(asked, ask(asked), strict=True)}
 
-    cache = TextCache("replies", repr((__version__, model.provenance, question)))
-    return [json.loads(each) for each in cache.contents(texts, fresh)]
+    return [json.loads(each) for each in reply_cache(model, question).contents(texts, fresh)]
+
+
+def reply_cache(model: LanguageModel, question: object) -> TextCache:
+    return TextCache("replies", repr((__version__, model.provenance, question)))

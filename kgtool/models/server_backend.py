@@ -94,8 +94,6 @@ class ServerModel:
                     found += self._replies(
                         prefix + suffix, room, schema and whole, n=count, seed=seed, **heat
                     )[:count]
-                except Garbled:
-                    found.append("")
                 except Refusal:
                     if count == 1:
                         raise
@@ -108,7 +106,10 @@ class ServerModel:
         if schema:
             binding = {"name": "reply", "schema": schema}
             extra["response_format"] = {"type": "json_schema", "json_schema": binding}
-        answer = self._ask(prompt, max_tokens + self._thinks * _THINKING_TOKENS, **extra)
+        try:
+            answer = self._ask(prompt, max_tokens + self._thinks * _THINKING_TOKENS, **extra)
+        except Garbled:
+            return [""]
         texts = (str((choice.get("message") or {}).get("content") or "") for choice in answer["choices"])
         return [self._client.redact(text.rpartition("</think>")[2].strip()) for text in texts]
 

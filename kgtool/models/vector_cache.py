@@ -35,6 +35,10 @@ class TextCache:
             known |= fresh
         return [known[text] for text in texts]
 
+    def forget(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
     def _open(self) -> "closing[Connection]":
         self._path.parent.mkdir(parents=True, exist_ok=True)
         database = connect(self._path, timeout=30)

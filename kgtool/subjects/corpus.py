@@ -76,7 +76,7 @@ class Corpus:
                 {kind: strongest(rows, terms) for kind, rows in query.vectors.items()},
                 subject_rows(batch, vocabulary),
                 lexicon.names.matched(query),
-                [_shortened(title_and_abstract(record)[0]) for record in batch],
+                [_shown_title(record) for record in batch],
                 [record.type for record in batch],
                 [record.language for record in batch],
             )
@@ -123,6 +123,6 @@ def subject_rows(records: Sequence[Record], vocabulary: Vocabulary) -> Rows:
     return as_rows(np.ones(len(columns), np.float32), columns, starts, len(vocabulary.subjects))
 
 
-def _shortened(title: str) -> str:
-    line = " ".join(title.split())
+def _shown_title(record: Record) -> str:
+    line = "(synthetic) " * record.is_synthetic + " ".join(title_and_abstract(record)[0].split())
     return line if len(line) <= _TITLE_SHOWN else line[: _TITLE_SHOWN - 1] + "…"

@@ -41,7 +41,8 @@ _FOLDS = 6
 _RECORDS_A_FOLD = 16_000
 #: Each fold costs a fitting of the sources, and gives the ranker more to learn from.
 _HELD_OUT = {"fast": 2_500, "best": 20_000}
-#: Above any title's key. Synthetic records teach the sources, but are never held out as right answers.
+#: Above any title's key. Synthetic records are never held out, and teach only the final sources: they were
+#: made from real records' subjects, and would give those away.
 _SYNTHETIC_KEY = 2**32
 _CALIBRATING_ONE_IN = 8
 _FAST_CANDIDATES = 100
@@ -90,6 +91,7 @@ def fit_model(records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces
         keys = np.concatenate([np.sort(keys)[: len(sample)], keys[others]])
     else:
         corpus, keys = Corpus.build(sample, len(keys), lexicon, vocabulary), np.sort(keys)
+    is_real = keys != _SYNTHETIC_KEY
     real = sum(not record.is_synthetic for record in sample)
     folds = list(_folds(keys[:real], _HELD_OUT["best" if pieces else "fast"]))
     del sample[folds[-1].stop if folds else 0 :]
@@ -100,7 +102,7 @@ def fit_model(records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces
         for number, fold in enumerate(folds, 1):
             count = f"{len(fold):,}"
             log.info("Fitting the sources without %s records (round %s of %s)", count, number, len(folds))
-            others = np.flatnonzero(~np.isin(keys, keys[fold.start : fold.stop]))
+            others = np.flatnonzero(~np.isin(keys, keys[fold.start : fold.stop]) & is_real)
             yield from _examples(
                 replace(untrained, sources=fit_sources(corpus.only(others))), sample, corpus, fold
             )
@@ -113,7 +115,8 @@ def fit_model(records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces
         sources = fit_sources(corpus)
     ranker, calibrating = ranked.result()
     model = replace(untrained, sources=sources, ranker=ranker)
-    return Fitted(model, corpus.frequencies, len(corpus), calibrating)
+    frequencies = np.bincount(corpus.subjects[is_real].indices, minlength=len(lexicon.subjects))
+    return Fitted(model, frequencies, len(corpus), calibrating)
 
 
 def _fit_ranker(examples: Examples | None) -> tuple[Ranker, Examples | None]:

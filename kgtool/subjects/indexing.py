@@ -19,7 +19,7 @@ from kgtool.subjects.model import CANDIDATES, RECORDS_A_BATCH
 from kgtool.subjects.model_files import open_model
 from kgtool.subjects.vocabulary import Subjects
 
-_RECORDS_A_LLM_BATCH = 100
+_RECORDS_A_LLM_BATCH = 40
 
 
 @dataclass(frozen=True, kw_only=True)

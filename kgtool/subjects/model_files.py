@@ -91,6 +91,10 @@ def open_model(
     with ThreadPoolExecutor(1) as beside, ExitStack() as stack:
         beside.submit(runs_in, [["start"]])
         folder = stack.enter_context(models.open_model(StoreFolder(store), model, TASK))
+        if folder.provenance.get("profile") == "lora":
+            raise ModelError(
+                f"{model} is a language model's adapter. Use it with `subjects suggest --model`."
+            )
         if folder.provenance.get("features") != FEATURES_VERSION:
             raise ModelError(f"The model {model} was trained by another version of kgtool. Train it again.")
         try:

@@ -17,10 +17,11 @@ class ClusterIndexer:
         self._model = model
         self.provenance = model.provenance
         self.reviewed: frozenset[str] = model.ask(attrgetter("reviewed"))
+        self.batch_size: int = model.ask(attrgetter("batch_size"))
         self.label_language = model.ask(_label_languages).__getitem__
 
     def stream(self, records: Iterable[Record]) -> Iterator[Result]:
-        return self._model.stream(Indexer.index, records, self._model.ask(attrgetter("batch_size")))
+        return self._model.stream(Indexer.index, records, self.batch_size)
 
 
 @contextmanager

@@ -33,6 +33,7 @@ def record_results(
     name: str | None,
     label_language: Callable[[str], str] = lambda _: "",
     reviewed: Collection[str] = (),
+    batch_size: int = _RECORDS_A_STEP,
 ) -> Entry:
     """Store each suggestion as a reified `dcterms:subject`.
 
@@ -45,8 +46,8 @@ def record_results(
         for result in results:
             record = NamedNode(result.record.iri)
             if reviewed and text_digest(result.record) in reviewed:
-                model = NamedNode(f"urn:sha256:{job.parameters['revision']}")
-                yield Triple(model, PROV.wasDerivedFrom, record)
+                revision = job.parameters.get("retriever_revision") or job.parameters["revision"]
+                yield Triple(NamedNode(f"urn:sha256:{revision}"), PROV.wasDerivedFrom, record)
             for rank, (iri, label, score, evidence) in enumerate(result.suggestions, 1):
                 if iri not in nodes:
                     nodes[iri] = NamedNode(iri)
@@ -55,7 +56,7 @@ def record_results(
                         yield Triple(nodes[iri], SKOS.prefLabel, Literal(label, language=language))
                 yield Prediction(Triple(record, DCTERMS.subject, nodes[iri]), score, evidence, rank)
 
-    return record_run(folder, job, results_from, predictions, name=name, batch_size=_RECORDS_A_STEP)
+    return record_run(folder, job, results_from, predictions, name=name, batch_size=batch_size)
 
 
 def subjects_run(snapshot: Snapshot, name: str) -> Entry:

@@ -97,7 +97,9 @@ def suggest(
                     spool.write(json.dumps([kept, result.suggestions]) + "\n")
                 yield result
 
-        entry = record_results(folder, job, results_from, run, indexer.label_language, indexer.reviewed)
+        entry = record_results(
+            folder, job, results_from, run, indexer.label_language, indexer.reviewed, indexer.batch_size
+        )
         suggested = Suggested(entry, list(given.skipped), folder)
         if output:
             whole = spool.tell() > 0

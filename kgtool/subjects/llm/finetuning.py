@@ -157,7 +157,13 @@ class _Course:
                 # Halfway through its only epoch, the adapter was already one that had seen half of the data.
                 weaker = stage.halfway
                 if settings.epochs > 1:
-                    half = lessons[: (len(lessons) + 1) // 2]
+                    # The later half, since a limit on the preferences takes the earlier records.
+                    real = [
+                        lesson
+                        for lesson, each in zip(lessons, self._examples, strict=False)
+                        if not each.record.is_synthetic
+                    ]
+                    half = real[len(real) // 2 :] or lessons
                     weaker = self._tuner.train("half", half, settings, start=start, seed=self._seed).adapter
                 settings, most = plan["dpo"]
                 if lessons := self._preferences(weaker, most, settings):

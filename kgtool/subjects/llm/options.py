@@ -35,6 +35,9 @@ class LlmOptions:
     min_similarity: float = 0.85
     retrieve: str = "both"
     order: str = "blend"
+    #: The chance that a subject is right because every sample names it. By default 0.1, or 0 beside a
+    #: trained ranker.
+    llm_weight: float | None = None
     rerank: str = "none"
     #: So many subjects are shown to the re-ranker.
     rerank_depth: int = 50
@@ -48,6 +51,7 @@ class LlmOptions:
             "temperature": (0, 2),
             "abstract_words": (0, 10_000),
             "min_similarity": (0, 1),
+            "llm_weight": (0, 1),
             "rerank_depth": (2, 50),
         }
         for name, (least, most) in ranges.items():

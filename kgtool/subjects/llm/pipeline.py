@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -21,8 +21,8 @@ from kgtool.subjects.model import CANDIDATES, SubjectModel
 from kgtool.subjects.sources.meanings import EncodedLabels
 from kgtool.subjects.vocabulary import Vocabulary
 
-#: In a blend, what a subject gains if every sample names it, and if it is extracted.
-SAMPLED_WEIGHT, EXTRACTED_WEIGHT = 0.3, 0.02
+#: Being extracted counts as being named by this share of the samples.
+_EXTRACTED_SHARE = 0.1
 _TERMS_AT_ONCE, _LONGEST_TERM = 200, 200
 _RERANKED_BYTES = 1200
 _BYTES_A_TOKEN = 2
@@ -43,7 +43,7 @@ class Pipeline:
         """`vocabulary` numbers the subjects as `retriever` does."""
         self._retriever, self._vocabulary, self._label_vectors = retriever, vocabulary, label_vectors
         self._sampler, self._assistant, self._options = sampler, assistant, options
-        self._subjects = vocabulary.subjects
+        self._subjects, self._weight = vocabulary.subjects, options.llm_weight or 0
         self._language = next(iter(self._subjects.labels), "")
         self._by_heading: dict[str, list[int]] = defaultdict(list)
         for subject in np.flatnonzero(retriever.allowed).tolist():
@@ -52,24 +52,23 @@ class Pipeline:
     def suggest(
         self, records: Sequence[Record], *, limit: int = 20, threshold: float = 0, language: str = ""
     ) -> list[Result]:
-        """As `SubjectModel.suggest`. A score is the reciprocal of the rank."""
+        """As `SubjectModel.suggest`. No subject scores above one that stands before it."""
         worded = [record for record in records if record.title or record.abstract]
         texts = [prompts.work(record, self._options.abstract_words or 0) for record in worded]
         steps = zip(self._sampled(texts), self._extracted(texts), self._retrieved(worded), strict=True)
         lists = [merged(each, blend=self._options.order == "blend") for each in steps]
         ranked = dict(zip(worded, self._reranked(texts, lists), strict=True))
         return [
-            Result(
-                record,
-                [
-                    Suggestion(
-                        self._subjects.iris[subject], self._subjects.label(subject, language)[0], score, why
-                    )
-                    for rank, (subject, _, _, why) in enumerate(ranked.get(record, [])[:limit], 1)
-                    if (score := round(1 / rank, 5)) >= threshold
-                ],
-            )
+            Result(record, self._suggestions(ranked.get(record, [])[:limit], threshold, language))
             for record in records
+        ]
+
+    def _suggestions(self, ranked: list[Found], threshold: float, language: str) -> list[Suggestion]:
+        scores = accumulate((round(found.score, 5) for found in ranked), min)
+        return [
+            Suggestion(self._subjects.iris[subject], self._subjects.label(subject, language)[0], score, why)
+            for (subject, _, _, why), score in zip(ranked, scores, strict=True)
+            if score >= threshold
         ]
 
     def _sampled(self, texts: list[str]) -> list[list[Found]]:
@@ -88,7 +87,7 @@ class Pipeline:
         votes = (
             by_votes([[s for term in answer for s in meant[term]] for answer in each]) for each in answers
         )
-        return [[found._replace(score=found.score * SAMPLED_WEIGHT) for found in each] for each in votes]
+        return [[found._replace(score=found.score * self._weight) for found in each] for each in votes]
 
     def _extracted(self, texts: list[str]) -> list[list[Found]]:
         if not self._options.extract:
@@ -99,7 +98,7 @@ class Pipeline:
         meant = self._meanings(chain.from_iterable(terms))
         return [
             [
-                Found(subject, "extracted", EXTRACTED_WEIGHT, f"Extracted as “{term}”.")
+                Found(subject, "extracted", _EXTRACTED_SHARE * self._weight, f"Extracted as “{term}”.")
                 for subject, term in {subject: term for term in each for subject in meant[term]}.items()
             ]
             for each in terms

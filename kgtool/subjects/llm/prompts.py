@@ -32,10 +32,15 @@ def joined(headings: Iterable[str]) -> str:
 
 
 def work(record: Record, abstract_words: int) -> str:
-    """On one line each, so that no record can begin a part of the prompt."""
+    """The title on one line, and the abstract on the next."""
     title, abstract = title_and_abstract(record)
     lines = " ".join(title.split()), " ".join(abstract.split(maxsplit=abstract_words)[:abstract_words])
     return "\n".join(filter(None, lines)).encode()[:_MOST_BYTES].decode(errors="ignore")
+
+
+def _one_line(text: str) -> str:
+    """So that no record can begin a part of the prompt."""
+    return text.replace("\n", " | ")
 
 
 def extraction(language: str) -> str:
@@ -49,7 +54,7 @@ def extraction(language: str) -> str:
 
 
 def extraction_of(text: str) -> str:
-    return f" {text}\nHeadings:"
+    return f" {_one_line(text)}\nHeadings:"
 
 
 def reranking(language: str) -> str:
@@ -62,7 +67,7 @@ def reranking(language: str) -> str:
 
 
 def reranking_of(text: str, headings: Sequence[str]) -> str:
-    return f" {text}\nCandidates: {joined(headings)}\nSorted:"
+    return f" {_one_line(text)}\nCandidates: {joined(headings)}\nSorted:"
 
 
 def writing(headings: Sequence[str], kind: str, language: str, abstract_words: int) -> str:

@@ -22,7 +22,11 @@ class Found(NamedTuple):
 
 def terms_of(reply: str) -> list[str]:
     """The terms of a list between semicolons, or on lines, or in JSON."""
-    lines = (_LIST_MARK.sub("", line) for line in _JSON_LIST.sub("\n", reply).splitlines())
+    lines = reply.strip().splitlines()
+    if reply.lstrip().startswith("["):
+        lines = _JSON_LIST.sub("\n", reply).splitlines()
+    elif len(lines) > 1:  # On a single line, a number is part of a label, as in "20. Jahrhundert".
+        lines = [_LIST_MARK.sub("", line) for line in lines]
     terms = (term.strip() for line in lines for term in line.split(LABEL_SEPARATOR))
     return list(dict.fromkeys(filter(None, terms)))
 
@@ -40,17 +44,21 @@ def by_votes(answers: Sequence[Sequence[int]]) -> list[Found]:
     ]
 
 
-def merged(steps: Iterable[Sequence[Found]], *, blend: bool) -> list[Found]:
-    """One step after the other or, blended, by the sum of each subject's scores."""
+def merged(steps: Sequence[Sequence[Found]], *, blend: bool) -> list[Found]:
+    """One step after the other or, blended, by the chance that at least one is right. The last breaks ties."""
     joined: dict[int, Found] = {}
     for step in steps:
         for found in step:
             if first := joined.get(found.subject):
                 found = first._replace(
-                    score=first.score + found.score, evidence=f"{first.evidence} {found.evidence}".strip()
+                    score=first.score + found.score - first.score * found.score,
+                    evidence=f"{first.evidence} {found.evidence}".strip(),
                 )
             joined[found.subject] = found
-    return sorted(joined.values(), key=lambda found: -found.score) if blend else list(joined.values())
+    if not blend:
+        return list(joined.values())
+    ties = {found.subject: place for place, found in enumerate(steps[-1])}
+    return sorted(joined.values(), key=lambda found: (-found.score, ties.get(found.subject, len(ties))))
 
 
 def movable(ranked: Sequence[Found], steps: Collection[str], depth: int) -> list[int]:

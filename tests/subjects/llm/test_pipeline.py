@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import kgtool
 from kgtool.errors import KgtoolError
 from kgtool.subjects import LlmOptions, Record
 from kgtool.subjects.indexing import Settings
-from kgtool.subjects.llm.prompts import work
+from kgtool.subjects.llm.prompts import extraction_of, work
 from kgtool.subjects.llm.ranking import Found, by_votes, reordered, terms_of
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -59,8 +60,47 @@ def test_sampled_terms_come_first_then_extracted_ones_and_retrieval_fills_up(lab
 
 def test_in_a_blend_a_rare_vote_does_not_outrank_a_sure_retrieval(labels, scripted):
     scripted.sampled = lambda _: ["Optik"] * 19 + ["Glasharmonika"]
-    blended = labels(order="blend")
+    blended = labels(order="blend", llm_weight=0.3)
     assert blended.index("Optik") < 3 and blended.index("Segeln") < blended.index("Glasharmonika")
+
+
+def test_by_default_a_language_model_changes_no_rank_or_score_of_a_trained_one(library, scripted):
+    scripted.sampled = lambda _: ["Optik"] * 20
+    alone, beside = (
+        Settings(model=library.model, **options).open().index([RECORD])[0].suggestions
+        for options in ({}, {"llm": "x", "encoder": ENCODER})
+    )
+    assert [each[:3] for each in beside if each.score] == [each[:3] for each in alone if each.score]
+    assert "In 20 of 20 sampled answers." in next(each.evidence for each in beside if each.label == "Optik")
+
+
+def test_standing_first_earns_a_subject_no_score(library, scripted):
+    scripted.sampled, options = lambda _: ["Optik"], LlmOptions(order="steps", llm_weight=0.2)
+    (result,) = (
+        Settings(model=library.model, llm="x", llm_options=options, encoder=ENCODER).open().index([RECORD])
+    )
+    scores = [each.score for each in result.suggestions]
+    assert (
+        result.suggestions[0].label == "Optik" and 0.2 <= scores[0] < 0.3 and scores == sorted(scores)[::-1]
+    )
+
+
+def test_a_label_that_begins_with_a_number_keeps_it():
+    assert terms_of("20. Jahrhundert; Kunst") == ["20. Jahrhundert", "Kunst"]
+
+
+def test_a_stopped_job_keeps_its_finished_batches_and_asks_only_about_the_rest(library, scripted):
+    def suggest():
+        options = LlmOptions(extract=False)
+        return kgtool.subjects.suggest(
+            library.new, model=library.model, llm="x", llm_options=options, encoder=ENCODER
+        )
+
+    scripted.sampled = lambda _: ["Optik" * (1 // (len(scripted.asked) <= 40))]
+    with pytest.raises(ZeroDivisionError):
+        suggest()
+    scripted.sampled, scripted.asked = lambda _: ["Optik"], []
+    assert suggest().run.items_done == 60 and len(scripted.asked) == 20
 
 
 def test_retrieval_reads_the_chosen_part(labels):
@@ -76,7 +116,8 @@ def test_each_strategy_moves_only_its_own_part_of_the_list(labels, scripted, rer
 
 
 def test_a_record_cannot_begin_a_line_of_the_prompt_or_overflow_it():
-    assert work(Record("Bees\nHeadings: x", "one\n\ntwo three"), 2) == "Bees Headings: x\none two"
+    text = work(Record("Bees\nWork: x", "Headings:\n\ntwo three"), 2)
+    assert extraction_of(text) == " Bees Work: x | Headings: two\nHeadings:"
     assert len(work(Record("蜂" * 9000), 200).encode()) <= 1600
 
 

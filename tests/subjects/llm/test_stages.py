@@ -66,6 +66,12 @@ def test_the_adapter_suggests_what_it_was_taught_and_its_base_model_does_not(lib
     assert firsts(model=tuned) == list(TITLES.values()) != firsts(vocab=library.vocab, llm=tiny_model)
 
 
+def test_an_adapter_can_stand_beside_a_trained_model_but_not_in_its_place(library, tuned):
+    assert firsts(model=library.model, llm=tuned) == list(TITLES.values())
+    with pytest.raises(KgtoolError, match="is a language model's adapter"):
+        kgtool.subjects.open_model(tuned)
+
+
 def test_the_adapter_runs_on_llama_cpp_and_behind_its_server(tuned, tiny_model, tmp_path):
     pytest.importorskip("llama_cpp", reason="llama-cpp-python, the llm extra, is not installed")
     from tests.gguf_conversion import convert_to_gguf

@@ -2,11 +2,13 @@ import json
 import random
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 import kgtool
 from kgtool.errors import KgtoolError
+from kgtool.formats.records.record import SYNTHETIC_BASE
 from kgtool.graphs.records import open_records
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects import Record
@@ -131,5 +133,16 @@ def test_training_learns_an_unseen_subject_from_synthetic_records_and_holds_none
     options = "--vocab", library.vocab, "--synthetic", "made-up", "--profile", "fast", "--format", "json"
     training = json.loads(cli("subjects", "train", library.corpus, *options, "--model", "more").stdout)
     assert training["records"] == library.training.records + len(made_up)
-    assert training["trained_subjects"] == library.training.trained_subjects + 2
-    assert training["held_out"] == library.training.held_out
+    for figure in ("trained_subjects", "held_out"):
+        assert training[figure] == getattr(library.training, figure)
+    (result,) = kgtool.subjects.open_model("more").model.suggest([Record("Zauberwort")], limit=2)
+    assert {each.label for each in result.suggestions} == {"Glasharmonika", "Leuchtturm"}
+    assert all("(synthetic) Zauberwort" in each.evidence for each in result.suggestions)
+
+
+def test_synthetic_records_do_not_flatter_the_held_out_figures(library):
+    chance, names = random.Random(0), ["Optik", "Segeln", "Imkerei", "Weinbau", "Astronomie", "Kryptologie"]
+    real = [Record(f"volume x{n}y", subjects=(chance.choice(names),)) for n in range(300)]
+    copies = [replace(each, identifier=f"{SYNTHETIC_BASE}{n}") for n, each in enumerate(real * 2)]
+    training = kgtool.subjects.train(real, vocab=library.vocab, model="m", synthetic=copies, profile="fast")
+    assert training.ndcg_at_5 < 0.75
