@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from kgtool.curation.desk import Desk
-from kgtool.curation.integrity import IntegrityError, IntegrityGuard
+from kgtool.curation.integrity import SHOWN, IntegrityError, IntegrityGuard, weakest_causes
 from kgtool.curation.statements import in_words
 from kgtool.errors import KgtoolError
 from kgtool.graphs.following import FollowedGraph
@@ -110,13 +110,10 @@ def decide(
                 unimplied = guard.unimplied_repairs(exchange) if withdraws else []
                 break
             among = {key: choice.proposal for key, choice in wanted.items()}
-            # Cycles first, since a clash that runs through one may go when it is cut.
-            pressing = [each for each in conflicts if each.is_cycle] or conflicts
-            left_out = [weak for each in pressing for weak in each.weakest(among)] if skip_conflicts else []
+            left_out = weakest_causes(conflicts, among) if skip_conflicts else []
             if not left_out:
-                raise IntegrityError(
-                    [_explain(each.message, each.causes(among), vocabulary) for each in conflicts]
-                )
+                shown = [_explain(each.message, each.causes(among), vocabulary) for each in conflicts[:SHOWN]]
+                raise IntegrityError([*shown, *(each.message for each in conflicts[SHOWN:])])
     if reasons := _stranded(unimplied, guard, vocabulary, "Undo it first."):
         raise IntegrityError(reasons)
     desk.log.append(decisions)

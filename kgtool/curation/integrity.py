@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
+from random import Random
 
 from pyoxigraph import NamedNode, Store, Triple
 
 from kgtool.checks.cycles import closing_cycles
-from kgtool.checks.findings import Finding
+from kgtool.checks.findings import Finding, beyond, parts_by_check
 from kgtool.checks.hierarchy import Hierarchy
 from kgtool.checks.rules import find_faults, new_findings
 from kgtool.checks.wording import Names
@@ -21,7 +22,8 @@ from kgtool.namespaces import SKOS
 from kgtool.store.graph import Term, quads
 from kgtool.store.predictions import Change
 
-_SHOWN = 10
+SHOWN = 10
+_REPEATS = 30
 # Looking around one node takes about as long as checking this many triples of a whole vocabulary.
 _TRIPLES_A_NODE = 4
 _FEW_NODES = 200
@@ -32,9 +34,9 @@ class IntegrityError(KgtoolError):
 
     def __init__(self, reasons: Sequence[str]) -> None:
         self.reasons = list(reasons)
-        more = [f"and {len(reasons) - _SHOWN:,} more."] if len(reasons) > _SHOWN else []
+        more = [f"and {len(reasons) - SHOWN:,} more."] if len(reasons) > SHOWN else []
         lead = "Nothing was decided, because it would break the vocabulary:"
-        super().__init__("\n  ".join([lead, *reasons[:_SHOWN], *more]))
+        super().__init__("\n  ".join([lead, *reasons[:SHOWN], *more]))
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,25 @@ class Conflict:
         return [(cause, reason) for link in closing_cycles(list(causes)) for cause in causes[link] if cause]
 
 
+def weakest_causes(
+    conflicts: Sequence[Conflict], among: Mapping[Change, Proposal]
+) -> list[tuple[Proposal, str]]:
+    """Proposals to leave out, with the reasons. Conflicts may remain without them, for a further round."""
+    # Cycles first, since a clash that runs through one may go when it is cut.
+    if cycles := [each for each in conflicts if each.is_cycle]:
+        return [weak for cycle in cycles for weak in cycle.weakest(among)]
+    # One link can cause thousands of clashes, each with a long path. A sample finds the links behind most.
+    found: dict[Change, tuple[Proposal, str]] = {}
+    repeats = 0
+    for conflict in Random(0).sample(conflicts, len(conflicts)):
+        for weak in conflict.weakest(among):
+            repeats = repeats + 1 if weak[0].key in found else 0
+            found.setdefault(weak[0].key, weak)
+        if repeats > _REPEATS:
+            break
+    return list(found.values())
+
+
 def _strength(proposal: Proposal | None) -> tuple[float, int]:
     return (proposal.score or 0, -proposal.number) if proposal else (2, 0)
 
@@ -112,13 +133,18 @@ class IntegrityGuard:
             after = {*edits.added, *edits.removed}
         if not (errors := versions.errors(after)):
             return []
-        conflicts = []
-        for error in new_findings(versions.earlier_errors(after ^ (exchange.gained | exchange.lost)), errors):
-            proposed_now = any(cause.decision > self._logged for cause in edits.causes(error.involved()))
-            # Withdrawing a repair may bring back a fault of the source's own.
-            if proposed_now or new_findings(versions.source_errors, [error]):
-                conflicts.append(Conflict(error, edits))
-        return conflicts
+        new = new_findings(versions.earlier_errors(after ^ (exchange.gained | exchange.lost)), errors)
+
+        def proposed_now(triples: Iterable[Triple]) -> bool:
+            return any(cause.decision > self._logged for cause in edits.causes(triples))
+
+        # Withdrawing a repair may bring back a fault of the source's own. Tracing is slow, so comes last.
+        in_source = cache(lambda: parts_by_check(versions.errors(())))
+        return [
+            Conflict(error, edits)
+            for error in new
+            if proposed_now(error.triples) or beyond(in_source(), [error]) or proposed_now(error.involved())
+        ]
 
     def unimplied_repairs(self, exchange: Exchange) -> list[Proposal]:
         """Accepted removals of links that no other links imply, if the exchange took any link away."""
@@ -154,10 +180,6 @@ class _Versions:
         if self._earlier is None:
             self._earlier = self.errors(differing)
         return self._earlier
-
-    @cached_property
-    def source_errors(self) -> list[Finding]:
-        return self.errors(())
 
     def _toggle(self, triples: Iterable[Triple]) -> None:
         for quad in quads(triples):
