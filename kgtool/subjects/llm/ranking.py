@@ -45,7 +45,7 @@ def by_votes(answers: Sequence[Sequence[int]]) -> list[Found]:
 
 
 def merged(steps: Sequence[Sequence[Found]], *, blend: bool) -> list[Found]:
-    """One step after the other or, blended, by the chance that at least one is right. The last breaks ties."""
+    """Step after step or, blended, by the chance that at least one is right. The last breaks ties."""
     joined: dict[int, Found] = {}
     for step in steps:
         for found in step:
