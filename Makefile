@@ -8,8 +8,9 @@ TORCH := 2.13.0
 demo: install
 	$(BIN)/kgtool demo
 
+# In two processes, whose idle threads must not spin.
 test: .venv/developing
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/developing
 	$(BIN)/ruff check .

@@ -82,7 +82,7 @@ class ClusterModel(Generic[Model]):
         return self._client.submit(_work, self._job, self._expected, task, pure=False)
 
     def _workers(self) -> int:
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
 
         try:
             return len(self._client.nthreads())
@@ -115,11 +115,11 @@ def on_cluster(address: str, opener: Callable[[], Model]) -> Iterator[ClusterMod
     try:
         from distributed import Client
         from distributed.client import ClosedClientError, FutureCancelledError
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise KgtoolError('--cluster needs the extra of that name: pip install ".[cluster]"') from None
     try:
-        client = Client(address, set_as_default=False, timeout=10)
+        client = Client(address, set_as_default=False, timeout=10)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise KgtoolError(f"No Dask scheduler answers at {address}: {error}") from None
     key, lost = uuid4().hex, (FutureCancelledError, CommClosedError, ClosedClientError)

@@ -1,6 +1,7 @@
 """Converts a SmolLM2 checkpoint to q8_0 GGUF. llama.cpp's own converter is in no installable package."""
 
 import json
+import os
 from pathlib import Path
 
 import gguf
@@ -11,7 +12,7 @@ from kgtool.models.gguf_adapter import in_rotary_order
 
 def convert_to_gguf(folder: Path, target: Path) -> None:
     config = json.loads((folder / "config.json").read_bytes())
-    draft = target.with_suffix(".draft")
+    draft = target.with_suffix(f".{os.getpid()}.draft")
     writer = gguf.GGUFWriter(draft, "llama")
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_block_count(config["num_hidden_layers"])

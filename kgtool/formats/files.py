@@ -78,7 +78,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
-    """The text of a file in Unicode or Windows-1252, with `\\n` for every kind of line end unless they are kept."""
+    """The text of a file in Unicode or Windows-1252. Line ends become `\\n`, unless they are kept."""
     import chardet
 
     data = read_bytes(path)

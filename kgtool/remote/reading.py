@@ -60,7 +60,7 @@ def _all_triples(endpoint: Endpoint, reading: Reading) -> Iterator[Triple]:
     reading.repairs += endpoint.repairs.sentences()
     names: dict[Term, Term] = stable_names(with_blank)
     for subject, predicate, value in with_blank:
-        yield Triple(names.get(subject, subject), predicate, names.get(value, value))
+        yield Triple(names.get(subject) or subject, predicate, names.get(value) or value)
 
 
 def ask(endpoint: Endpoint, text: str) -> bool | list[Triple] | Table:
