@@ -1,4 +1,4 @@
-"""Software mentions on SoMeSci and the SOMD 2024 files, through the installed command.
+"""Software mentions on SoMeSci and the SOMD 2024 files, mostly through the installed command.
 
 Usage: python benchmarks/mentions.py quality|gate|llm|speed|encoder-speed|memory DATA WORK [options]
 """
@@ -7,12 +7,12 @@ import argparse
 import json
 import random
 import resource
-import shutil
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from dataclasses import replace
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -21,11 +21,17 @@ import psutil
 import kgtool
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.formats.documents.reading import DocumentReader
-from kgtool.formats.documents.results import write_results
+from kgtool.formats.documents.results import compacted, write_results
+from kgtool.formats.documents.runs import run_contents
+from kgtool.mentions import Settings
 from kgtool.mentions.lexicon import known_software, squashed
+from kgtool.mentions.pipeline import annotate
+from kgtool.store.folder import StoreFolder
+from kgtool.store.runs import Job, record_run
 
 KGTOOL = Path(sys.executable).with_name("kgtool")
 LAYERS = ("software", "attributes", "relations", "names", "linking")
+SUBTASKS = {None: "software", "software": "add_attributes", "mentions": "relations"}
 
 
 class Bench:
@@ -98,36 +104,61 @@ class Bench:
             print(f"recall of names unseen {title}: {sum(new) / len(new):.3f} of {len(new)}")
 
     def gate(self):
-        self.extract("ungated", self.texts("raw", self.scored), "--ungated")
-        self.score("ungated", self.archive)
+        """What the gate costs, on the split's whole articles or, with --all, on all of it."""
+        chosen = [each for each in self.scored if self.options.all or "Pubmed_fulltext" in each.name]
+        write_results(self.work / "gold.brat", chosen)
+        folder = self.texts("raw", chosen)
+        for run, options in (("gated", []), ("ungated", ["--ungated"])):
+            self.extract(run, folder, *options)
+            self.score(run, self.work / "gold.brat")
 
     def llm(self):
-        """A seeded sample of the sentences that have mentions, beside the tagger on the same ones."""
+        """Short sentences with mentions, in a seeded order until time is up, and the tagger on the same."""
+        options = self.options
         whole = [each.with_whole_mentions() for each in self.scored]
-        sentences = [replace(each, sentences=(span,)) for each in whole for span, _ in each.by_sentence()]
-        sample = self.work / "sample.somd"
-        write_results(sample, random.Random(0).sample(sentences, self.options.sentences))
-        asked = [
-            "--llm",
-            self.options.llm,
-            "--shots",
-            self.options.shots,
-            "--retrieval",
-            self.options.retrieval,
+        sentences = [
+            compacted(
+                replace(
+                    each.keeping(lambda one, a=start, b=end: a <= one.start < b), sentences=((start, end),)
+                )
+            )
+            for each in whole
+            for (start, end), _ in each.by_sentence()
+            if len(each.text[start:end].split()) <= 30
         ]
-        data = sample / "subtask3.data.txt"
-        for name, given in (("2", ["--given", "software"]), ("3", ["--given", "mentions"]), ("1", [])):
-            wall, cpu = self.extract(f"llm{name}", data, *given, *asked)
-            print(f"    {wall:.0f} s, {cpu:.0f} CPU s")
-            self.score(f"llm{name}", data)
-            self.extract(f"tagger{name}", data, *given)
-            self.score(f"tagger{name}", data)
+        random.Random(0).shuffle(sentences)
+        asked = Settings(
+            model=options.model, llm=options.llm, shots=options.shots, retrieval=options.retrieval
+        )
+        extractors = {"llm": asked.open(), "tagger": Settings(model=options.model).open()}
+        results, sample, started = defaultdict(list), [], time.perf_counter()
+        for number, sentence in enumerate(sentences):
+            sample.append(replace(sentence, iri=f"urn:sentence:{number}", name=str(number)))
+            for (name, extractor), given in product(extractors.items(), SUBTASKS):
+                method = only(extractor.method(), SUBTASKS[given])
+                results[name, given].append(annotate(sample[-1], method, extractor.model, given))
+            if time.perf_counter() - started > 60 * options.minutes:
+                break
+        print(f"{len(sample)} sentences in {time.perf_counter() - started:.0f} s")
+        write_results(self.work / "gold.brat", sample)
+        for (name, given), found in results.items():
+            run = f"{name}-{SUBTASKS[given]}"
+            job = Job(task="mentions", target="none", inputs={}, parameters={"given": given or ""})
+            contents = [
+                each for at, one in enumerate(found, 1) for each in run_contents(one, at, set(), given)
+            ]
+            record_run(StoreFolder(self.work / "store"), job, contents, list, name=run)
+            self.score(run, self.work / "gold.brat")
+            invented = sum(count for each in found for _, count in each.counts)
+            print(f"{run}: {invented} invented, {sum(len(each.problems) for each in found)} unreadable")
 
     def speed(self):
         for name in ("Pubmed_fulltext", "PLoS_methods"):
             documents = [each for each in self.corpus if name in each.name]
             folder, words = self.texts(name, documents), word_count(documents)
             wall, cpu = self.extract(name, folder, "-o", self.work / f"{name}.jsonl")
+            triples = StoreFolder(self.work / "store").catalogue().entry(name).triples
+            print(f"{name}: {len(documents)} documents, {triples:,} triples")
             print(
                 f"{name}: {words:,} words, {wall:.1f} s, {cpu:.1f} CPU s, {words / wall:,.0f} words a second"
             )
@@ -137,7 +168,7 @@ class Bench:
         from transformers import pipeline
 
         documents = [each for each in self.scored if "Pubmed_fulltext" in each.name]
-        extractor = kgtool.mentions.Settings(model=self.options.model).open()
+        extractor = Settings(model=self.options.model).open()
         tagger = pipeline("token-classification", str(Path(self.options.model, "encoder")), dtype="float32")
         sentences = [each.text[start:end] for each in documents for start, end in each.sentences]
         for name, job in (
@@ -153,18 +184,24 @@ class Bench:
         """The corpus in pieces of 2,000 characters, over and over, each with a number that makes it new."""
         pieces = [each.text[at : at + 2000] for each in self.corpus for at in range(0, len(each.text), 2000)]
         random.Random(0).shuffle(pieces)
-        for count in (2_500, 10_000):
-            (folder := self.work / str(count)).mkdir()
-            for number, piece in enumerate(islice(cycle(pieces), count)):
-                (folder / f"{number}.txt").write_text(f"Report {number}\n\n{piece}", encoding="utf-8")
-            start, sizes = time.perf_counter(), []
-            job = psutil.Popen(self.command(folder, "-o", self.work / "out.jsonl"), stderr=subprocess.DEVNULL)
-            while job.poll() is None:
-                sizes.append(megabytes(job))
-                time.sleep(0.1)
-            tenths = [max(sizes[len(sizes) * at // 10 : len(sizes) * (at + 1) // 10]) for at in range(10)]
-            print(f"{count:,} documents, {time.perf_counter() - start:.0f} s; peak MB by tenth: {tenths}")
-            shutil.rmtree(self.work / "store")
+        count = 10_000
+        (folder := self.work / str(count)).mkdir()
+        for number, piece in enumerate(islice(cycle(pieces), count)):
+            (folder / f"{number}.txt").write_text(f"Report {number}\n\n{piece}", encoding="utf-8")
+        start, sizes = time.perf_counter(), []
+        job = psutil.Popen(self.command(folder, "-o", self.work / "out.jsonl"), stderr=subprocess.DEVNULL)
+        while job.poll() is None:
+            sizes.append(megabytes(job))
+            time.sleep(0.1)
+        tenths = [max(sizes[len(sizes) * at // 10 : len(sizes) * (at + 1) // 10]) for at in range(10)]
+        print(f"{count:,} documents, {time.perf_counter() - start:.0f} s; peak MB by tenth: {tenths}")
+
+
+def only(method, step):
+    """The method with its later steps left out, so that each subtask is timed and scored alone."""
+    for later in list(SUBTASKS.values())[list(SUBTASKS.values()).index(step) + 1 :]:
+        setattr(method, later, lambda *_: {})
+    return method
 
 
 def megabytes(process):
@@ -198,8 +235,9 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("--model", help="a trained model's folder; without it, the built-in one")
     parser.add_argument("--split", default="test")
+    parser.add_argument("--all", action="store_true")
     parser.add_argument("--llm", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
-    parser.add_argument("--sentences", type=int, default=12)
+    parser.add_argument("--minutes", type=float, default=4)
     parser.add_argument("--shots", type=int, default=2)
     parser.add_argument("--retrieval", default="sentence")
     options = parser.parse_args()

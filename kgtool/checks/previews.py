@@ -11,7 +11,8 @@ from kgtool.checks.findings import Cause, Finding, Node, Term, beyond, parts_by_
 from kgtool.checks.rules import find_faults, in_order
 from kgtool.checks.shapes import packaged_rules
 from kgtool.checks.solutions import query_findings
-from kgtool.checks.wording import Names
+from kgtool.checks.wording import Names, printable
+from kgtool.formats.documents.statements import is_about_mention, mention_in_words
 from kgtool.graphs.opening import OpenGraph
 from kgtool.graphs.proposals import Proposal
 from kgtool.namespaces import RDFS
@@ -68,6 +69,8 @@ class Preview:
 
     def _in_words(self, proposal: Proposal) -> str:
         triple, removes = proposal.changes[0]
+        if is_about_mention(triple) and not removes:
+            return printable(" ".join(mention_in_words(change.triple for change in proposal.changes)))
         return ("remove " if removes else "") + self._names.statement(triple)
 
 
