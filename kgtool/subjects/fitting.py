@@ -112,6 +112,9 @@ def fit_model(records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces
         count = sum(map(len, folds))
         ranked = beside.submit(_fit_ranker, Examples.gathered(held_out(), count) if folds else None)
         log.info("Fitting the ranker, and the sources on all records")
+        if pieces:
+            # The ranker's examples and the encoder's tuning together would take too much memory.
+            ranked.result()
         sources = fit_sources(corpus)
     ranker, calibrating = ranked.result()
     model = replace(untrained, sources=sources, ranker=ranker)
