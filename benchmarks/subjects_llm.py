@@ -39,7 +39,7 @@ ROWS = {
     "extraction": "--model dpo-model",
     **{f"rerank-{part}": f"{RERANKED} {part}" for part in ("all", "after-sampled", "retrieved")},
 }
-ROWS |= {f"{row}-in-steps": f"{ROWS[row]} --order steps" for row in list(ROWS)[1:6]}
+ROWS |= {f"{row}-in-steps": f"{ROWS[row]} --order steps" for row in ("dpo", "sampling")}
 STEPS = {
     "load": "load gnd.csv --as gnd",
     "synthesize": f"subjects synthesize train.jsonl --vocab gnd --llm {LLM} --rare --count 32 "
