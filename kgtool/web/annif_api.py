@@ -72,9 +72,9 @@ async def information() -> dict[str, str]:
 async def list_projects(service: Served) -> dict[str, list[dict[str, Any]]]:
     """List the store's subject models."""
     entries = service.folder.catalogue().entries.values()
-    return {
-        "projects": [_project(each) for each in entries if (each.kind, each.content) == ("model", "subjects")]
-    }
+    models = [each for each in entries if (each.kind, each.content) == ("model", "subjects")]
+    # A language model's adapter is too slow to answer a request.
+    return {"projects": [_project(each) for each in models if each.provenance.get("profile") != "lora"]}
 
 
 @router.get("/projects/{project_id}")
