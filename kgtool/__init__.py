@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from kgtool.evaluation import evaluate
     from kgtool.graphs.housekeeping import backup, drop, list_graphs, restore, show
     from kgtool.graphs.loading import load
-    from kgtool.graphs.querying import query
+    from kgtool.querying.asking import query
     from kgtool.relations import taxonomy
     from kgtool.web.serving import serve
 
@@ -71,7 +71,7 @@ _VERBS = {
     "evaluate": "evaluation",
     "load": "graphs.loading",
     "publish": "curation.publishing",
-    "query": "graphs.querying",
+    "query": "querying.asking",
     "serve": "web.serving",
     **dict.fromkeys(["export", "export_graph"], "curation.exporting"),
     **dict.fromkeys(["backup", "drop", "list_graphs", "restore", "show"], "graphs.housekeeping"),

@@ -10,7 +10,7 @@ from kgtool.cli.options import store_option
 from kgtool.cli.rendering import print_json, print_rows
 
 if TYPE_CHECKING:
-    from kgtool.graphs.querying import QueryResult
+    from kgtool.querying.asking import QueryResult
 
 
 @click.command()

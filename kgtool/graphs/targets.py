@@ -41,7 +41,7 @@ def link_terms(
         if default_name not in folder.catalogue().entries:
             empty_vocabulary(default_name, base or _own_base(default_name), language or "en", folder)
         vocabulary = default_name
-    entry = stored_vocabulary(vocabulary, folder)
+    entry = stored_vocabulary(vocabulary, folder, language=language, base=base)
     with open_graph(entry.name, store=folder.path) as opened:
         concepts = opened.concepts
         language = language or concepts.language_of(texts) or "en"

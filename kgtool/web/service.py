@@ -16,7 +16,7 @@ from kgtool.curation.deciding import reviewer
 from kgtool.curation.desk import Desk
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.graphs.child_process import Limits, in_child_process
-from kgtool.graphs.sparql_protocol import Question, answer
+from kgtool.querying.sparql_protocol import Question, answer
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import mirror_decisions
 from kgtool.store.folder import StorePath

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from kgtool.graphs.sparql_protocol import GRAPH_FORMATS, TABLE_FORMATS, Question
+from kgtool.querying.sparql_protocol import GRAPH_FORMATS, TABLE_FORMATS, Question
 from kgtool.web.service import Served, Service
 
 router = APIRouter(tags=["SPARQL"])

@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from kgtool.curation.exporting import export
-from kgtool.graphs.querying import packaged_queries
+from kgtool.querying.asking import packaged_queries
 from kgtool.web.rendering import render
 from kgtool.web.service import Served
 

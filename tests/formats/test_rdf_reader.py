@@ -169,7 +169,7 @@ def test_a_bad_file_is_refused_with_its_cause(saved, read, name, content, messag
 
 
 def test_a_missing_file_and_bad_options_are_clear_errors(saved, read, tmp_path):
-    with pytest.raises(InputError, match="No such file"):
+    with pytest.raises(InputError, match="there is no such file"):
         read(tmp_path / "none.ttl")
     with pytest.raises(KgtoolError, match="not a language tag"):
         read(saved("t.txt", "Optics"), language="en GB")

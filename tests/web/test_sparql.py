@@ -10,7 +10,7 @@ from rdflib import Graph
 from SPARQLWrapper import JSON, SPARQLWrapper
 
 import kgtool
-from kgtool.graphs.sparql_protocol import refuse_service
+from kgtool.querying.sparql_protocol import refuse_service
 
 COUNT = "SELECT (COUNT(*) AS ?n) { ?s ?p ?o }"
 CROSSED = " ".join(f"?s{n} ?p{n} ?o{n} ." for n in range(7))

@@ -6,7 +6,7 @@ from pathlib import Path
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, QueryResultsFormat, QueryTriples, RdfFormat, Store
 
 from kgtool.graphs.opening import OpenGraph, open_graph
-from kgtool.graphs.sparql_protocol import QUERY_PREFIXES, explaining_failures
+from kgtool.querying.sparql_protocol import QUERY_PREFIXES, explaining_failures
 from kgtool.store.catalogue import graph_node, name_from
 from kgtool.store.decisions import reading_with_decisions
 from kgtool.store.graph import apart, quads

@@ -22,9 +22,9 @@ from pyoxigraph import (
 from kgtool.errors import InputError, KgtoolError
 from kgtool.graphs.child_process import Limits, in_child_process
 from kgtool.graphs.inputs import PathLike, to_rdflib
-from kgtool.graphs.query_worker import answer_query
 from kgtool.namespaces import PREFIXES, XSD
 from kgtool.packaged import packaged_path
+from kgtool.querying.query_worker import answer_query
 from kgtool.store.decisions import logged_bytes, mirror_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term, plain_value

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import kgtool
-from kgtool.graphs.querying import packaged_queries
+from kgtool.querying.asking import packaged_queries
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { " + " ".join(f"?s{n} ?p{n} ?o{n} ." for n in range(7)) + " }"
 

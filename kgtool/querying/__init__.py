@@ -1,0 +1,1 @@
+"""Users' SPARQL, answered in processes that can be killed."""
