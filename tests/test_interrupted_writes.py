@@ -99,8 +99,14 @@ def test_a_killed_or_starved_write_is_whole_or_absent_and_can_be_repeated(fresh,
             assert state() == after
 
     for step in sorted({1 + steps // 3, 1 + 2 * steps // 3, steps}):
-        fresh()
-        assert killed_at(step, command).returncode == -signal.SIGKILL
+        # RocksDB chooses how many files there are to link or remove, so a run may end before that step.
+        while step:
+            fresh()
+            done = killed_at(step, command)
+            if done.returncode:
+                break
+            step = int(done.stdout.split()[-1])
+        assert done.returncode == -signal.SIGKILL, done.stderr
         check_and_repeat()
     for room in (100, 3000):
         fresh()
