@@ -76,7 +76,8 @@ def test_a_stray_quote_in_tsv_is_text(saved):
         ("subject,object\nОптика,Лазеры\n".encode("cp1251"), "line 2: the text is neither Unicode"),
         ("subject,object\nŘízení,Počítače\n".encode("cp1250"), "line 2: the text is neither Unicode"),
         ("subject,object\nCafé,x\n".encode() + "Señal,y\n".encode("cp1252"), "neither Unicode"),
-        (gzip.compress(CLEAN.encode())[:-12], "gzip data is damaged"),
+        # These bytes are part of the name of the test, on which parallel workers must agree.
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "gzip data is damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "old .xls"),
         (b"PK\x03\x04" + bytes(100), "not a readable xlsx"),
     ],
