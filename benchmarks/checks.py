@@ -7,21 +7,17 @@ python benchmarks/checks.py scale 207000                         on a generated 
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
-import time
 from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from generated_vocabulary import write_vocabulary
+from measuring import KGTOOL, Cost, measure
 from pyoxigraph import RdfFormat, Store
 
-KGTOOL = Path(sys.executable).with_name("kgtool")
 RESULTS = """PREFIX sh: <http://www.w3.org/ns/shacl#>
 SELECT DISTINCT ?shape ?focus ?path ?value WHERE {
   [] sh:result ?result . ?result sh:sourceShape ?shape ; sh:focusNode ?focus ; sh:value ?value .
@@ -29,34 +25,13 @@ SELECT DISTINCT ?shape ?focus ?path ?value WHERE {
 }"""
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} CPU s, {self.megabytes:,.0f} MB"
-
-
-def measure(*command: object, times: int = 1) -> Cost:
-    """The median cost of a command."""
-    costs = []
-    for _ in range(times):
-        start = time.perf_counter()
-        child = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            raise SystemExit(f"This failed: {' '.join(map(str, command))}")
-        costs.append(
-            Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-        )
+def median_cost(*command: object, times: int = 1) -> Cost:
+    costs = [measure(*command).cost for _ in range(times)]
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def check(vocabulary: object, report: Path, *options: object, times: int = 1) -> Cost:
-    return measure(KGTOOL, "check", vocabulary, "--fail-on", "never", "-o", report, *options, times=times)
+    return median_cost(KGTOOL, "check", vocabulary, "--fail-on", "never", "-o", report, *options, times=times)
 
 
 def as_skos(vocabulary: Path, scratch: Path) -> Path:
@@ -73,13 +48,13 @@ def compare(ours: Cost, name: str, theirs: Cost) -> None:
 
 
 def beside_skosify(vocabulary: Path, program: str, scratch: Path) -> None:
-    theirs = measure(program, as_skos(vocabulary, scratch), "-o", scratch / "skosified.ttl", times=3)
+    theirs = median_cost(program, as_skos(vocabulary, scratch), "-o", scratch / "skosified.ttl", times=3)
     compare(check(vocabulary, scratch / "report.json", times=3), "Skosify", theirs)
 
 
 def beside_pyshacl(vocabulary: Path, scratch: Path) -> None:
     ours, theirs = scratch / "ours.ttl", scratch / "theirs.ttl"
-    cost = measure(sys.executable, __file__, "validate", as_skos(vocabulary, scratch), "--report", theirs)
+    cost = median_cost(sys.executable, __file__, "validate", as_skos(vocabulary, scratch), "--report", theirs)
     compare(check(vocabulary, ours, times=3), "pySHACL", cost)
     found, expected = results(ours), results(theirs)
     differing = Counter(shape.value for shape, *_ in found ^ expected)
@@ -115,7 +90,9 @@ def validate(vocabulary: Path, report: Path) -> None:
 def at_scale(size: int, scratch: Path) -> None:
     vocabulary, report, store = scratch / "vocabulary.ttl", scratch / "report.json", scratch / "store"
     planted = write_vocabulary(vocabulary, size)
-    print(f"load: {measure(KGTOOL, 'load', vocabulary, '--as', 'generated', '--store', store)}", flush=True)
+    print(
+        f"load: {median_cost(KGTOOL, 'load', vocabulary, '--as', 'generated', '--store', store)}", flush=True
+    )
     print(f"check: {check('generated', report, '--store', store)}")
     found = defaultdict(set)
     for finding in json.loads(report.read_bytes())["findings"]:

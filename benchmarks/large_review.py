@@ -1,7 +1,7 @@
 """Fill a store with a generated vocabulary and one large run, for `benchmarks/serve.py`.
 
 python benchmarks/large_review.py relations STORE 207000 500000
-python benchmarks/large_review.py subjects STORE 207000 500000
+python benchmarks/large_review.py subjects STORE 207000 500000 [SEED]
 """
 
 import random
@@ -83,8 +83,10 @@ def subjects(folder, concepts, size, chance):
 
 
 if __name__ == "__main__":
-    kind, store, concepts, size = *sys.argv[1:3], *map(int, sys.argv[3:5])
-    with TemporaryDirectory() as scratch:
-        write_vocabulary(Path(scratch, "vocabulary.ttl"), concepts)
-        kgtool.load(Path(scratch, "vocabulary.ttl"), name="vocabulary", store=store)
-    {"relations": relations, "subjects": subjects}[kind](StoreFolder(store), concepts, size, random.Random(0))
+    kind, folder, concepts, size = sys.argv[1], StoreFolder(sys.argv[2]), *map(int, sys.argv[3:5])
+    if "vocabulary" not in folder.catalogue().entries:
+        with TemporaryDirectory() as scratch:
+            write_vocabulary(Path(scratch, "vocabulary.ttl"), concepts)
+            kgtool.load(Path(scratch, "vocabulary.ttl"), name="vocabulary", store=folder.path)
+    chance = random.Random(int(sys.argv[5]) if len(sys.argv) > 5 else 0)
+    {"relations": relations, "subjects": subjects}[kind](folder, concepts, size, chance)

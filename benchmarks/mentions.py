@@ -6,9 +6,6 @@ Usage: python benchmarks/mentions.py quality|gate|llm|speed|encoder-speed|memory
 import argparse
 import json
 import random
-import resource
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from dataclasses import replace
@@ -16,7 +13,7 @@ from itertools import cycle, islice, product
 from pathlib import Path
 from tempfile import mkdtemp
 
-import psutil
+from measuring import KGTOOL, measure
 
 import kgtool
 from kgtool.formats.documents.labels import NAMED_KINDS
@@ -29,7 +26,6 @@ from kgtool.mentions.pipeline import annotate
 from kgtool.store.folder import StoreFolder
 from kgtool.store.runs import Job, record_run
 
-KGTOOL = Path(sys.executable).with_name("kgtool")
 LAYERS = ("software", "attributes", "relations", "names", "linking")
 SUBTASKS = {None: "software", "software": "add_attributes", "mentions": "relations"}
 
@@ -48,11 +44,9 @@ class Bench:
 
     def extract(self, run, *arguments):
         """The wall and CPU seconds of the whole command, helpers included."""
-        before, start = cpu_of_children(), time.perf_counter()
-        done = subprocess.run(self.command(*arguments, "--run", run), capture_output=True, text=True)
-        assert done.returncode < 2, done.stderr
-        print("   ", done.stdout.splitlines()[-1][:150], *done.stderr.splitlines()[-1:] * done.returncode)
-        return time.perf_counter() - start, cpu_of_children() - before
+        cost, output, _ = measure(*self.command(*arguments, "--run", run), statuses=(0, 1))
+        print("   ", output.splitlines()[-1][:150])
+        return cost.seconds, cost.cpu_seconds
 
     def score(self, run, gold):
         [scores] = kgtool.evaluate(run, gold=gold, store=self.work / "store")
@@ -188,13 +182,9 @@ class Bench:
         (folder := self.work / str(count)).mkdir()
         for number, piece in enumerate(islice(cycle(pieces), count)):
             (folder / f"{number}.txt").write_text(f"Report {number}\n\n{piece}", encoding="utf-8")
-        start, sizes = time.perf_counter(), []
-        job = psutil.Popen(self.command(folder, "-o", self.work / "out.jsonl"), stderr=subprocess.DEVNULL)
-        while job.poll() is None:
-            sizes.append(megabytes(job))
-            time.sleep(0.1)
-        tenths = [max(sizes[len(sizes) * at // 10 : len(sizes) * (at + 1) // 10]) for at in range(10)]
-        print(f"{count:,} documents, {time.perf_counter() - start:.0f} s; peak MB by tenth: {tenths}")
+        cost, _, sizes = measure(*self.command(folder, "-o", self.work / "out.jsonl"))
+        tenths = [round(max(sizes[len(sizes) * at // 10 : len(sizes) * (at + 1) // 10])) for at in range(10)]
+        print(f"{count:,} documents, {cost.seconds:.0f} s; peak MB by tenth: {tenths}")
 
 
 def only(method, step):
@@ -202,18 +192,6 @@ def only(method, step):
     for later in list(SUBTASKS.values())[list(SUBTASKS.values()).index(step) + 1 :]:
         setattr(method, later, lambda *_: {})
     return method
-
-
-def megabytes(process):
-    try:
-        return sum(each.memory_info().rss for each in (process, *process.children(recursive=True))) // 10**6
-    except psutil.Error:
-        return 0
-
-
-def cpu_of_children():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def word_count(documents):

@@ -11,10 +11,7 @@ import argparse
 import json
 import random
 import re
-import socket
 import statistics
-import subprocess
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -25,12 +22,12 @@ from itertools import cycle
 from pathlib import Path
 from urllib.parse import urlencode
 
-import psutil
+import measuring
+from measuring import KGTOOL
 
 from kgtool.store.decisions import read_decisions
 from kgtool.store.folder import StoreFolder
 
-KGTOOL = Path(sys.executable).with_name("kgtool")
 RUNAWAY = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
 LOOK_UP = "SELECT * {{ <http://example.org/c/{}> ?p ?o }} LIMIT 50"
 
@@ -38,21 +35,10 @@ LOOK_UP = "SELECT * {{ <http://example.org/c/{}> ?p ?o }} LIMIT 50"
 @contextmanager
 def serving(*command, cwd=None):
     """Gives the port, and prints what the server used."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with psutil.Popen(
-        [*map(str, command), "--port", str(port)], cwd=cwd, stdout=subprocess.DEVNULL
-    ) as server:
-        try:
-            while server.poll() is None:
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.1)
-            yield port
-            cpu, memory = sum(server.cpu_times()[:4]), server.memory_info().rss / 2**30
-            print(f"  server: {cpu:.0f} CPU s, {memory:.2f} GiB", flush=True)
-        finally:
-            server.kill()
+    with measuring.serving(*command, "--port", "{port}", cwd=cwd) as (port, server):
+        yield port
+        cpu, memory = measuring.cpu_seconds(server), server.memory_info().rss / 1e6
+        print(f"  server: {cpu:.0f} CPU s, {memory:,.0f} MB", flush=True)
 
 
 class Client:

@@ -13,13 +13,11 @@ import gzip
 import json
 import os
 import random
-import subprocess
-import sys
-import time
 from itertools import count, islice
 from pathlib import Path
 
-KGTOOL = [Path(sys.executable).with_name("kgtool")]
+from measuring import KGTOOL, measure
+
 ANNIF_PROJECTS = """
 [DEFAULT]
 language=de
@@ -46,16 +44,9 @@ sources=bonsai:0.807,mllm:0.193
 
 def timed(label, *command, cwd):
     """Run a command, print what it took, and return its output."""
-    started = time.monotonic()
-    with (cwd / "stdout").open("w+") as output, (cwd / "stderr").open("a") as errors:
-        process = subprocess.Popen([str(each) for each in command], cwd=cwd, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{label} failed: see {cwd / 'stderr'}")
-        wall, cpu = time.monotonic() - started, usage.ru_utime + usage.ru_stime
-        print(f"{label}: {wall:.1f} s, {cpu:.1f} CPU s, {usage.ru_maxrss / 2**20:.2f} GiB", flush=True)
-        output.seek(0)
-        return output.read()
+    cost, output, _ = measure(*command, cwd=cwd)
+    print(f"{label}: {cost}", flush=True)
+    return output
 
 
 def read_split(data, name):
@@ -70,9 +61,7 @@ def write_lines(path, records):
 
 
 def evaluate(label, runs, gold, work):
-    text = timed(
-        f"evaluate {label}", *KGTOOL, "evaluate", *runs, "--gold", gold, "--format", "json", cwd=work
-    )
+    text = timed(f"evaluate {label}", KGTOOL, "evaluate", *runs, "--gold", gold, "--format", "json", cwd=work)
     (work / f"{'-'.join(runs)}-{label}.json").write_text(text)
     for found in json.loads(text) if len(runs) > 1 else [json.loads(text)]:
         for name, means in (("over records", found), ("over cells", found["over_cells"])):
@@ -84,12 +73,12 @@ def evaluate(label, runs, gold, work):
 
 def train(label, corpus, vocabulary, profile, work):
     options = "--vocab", vocabulary, "--model", label, "--profile", profile
-    print(timed(f"train {label}", *KGTOOL, "subjects", "train", corpus, *options, cwd=work))
+    print(timed(f"train {label}", KGTOOL, "subjects", "train", corpus, *options, cwd=work))
 
 
 def suggest(model, records, run, limit, work):
     options = "--model", model, "--run", run, "--limit", limit, "-o", f"{run}.out.jsonl"
-    timed(f"suggest {run}", *KGTOOL, "subjects", "suggest", records, *options, cwd=work)
+    timed(f"suggest {run}", KGTOOL, "subjects", "suggest", records, *options, cwd=work)
 
 
 def quality(data, work, options):
@@ -108,7 +97,7 @@ def untrained(data, work, options):
     """Labels and the encoder alone, on a sample."""
     dev = write_lines(work / "sample.jsonl", random.Random(0).sample(read_split(data, "dev"), options.dev))
     settings = "--vocab", data / "gnd/gnd-subjects-de.tsv", "--language", "de", "--run", "untrained"
-    timed("suggest", *KGTOOL, "subjects", "suggest", dev, *settings, cwd=work)
+    timed("suggest", KGTOOL, "subjects", "suggest", dev, *settings, cwd=work)
     evaluate("sample", ["untrained"], dev, work)
 
 
@@ -132,7 +121,7 @@ def annif(data, work, options):
     train(options.profile, "train.jsonl", vocabulary, options.profile, work)
     suggest(options.profile, "dev.jsonl", f"{options.profile}-dev", 20, work)
     importing = "subjects", "import", "annif.jsonl", "--records", "dev.jsonl", "--run", "annif"
-    timed("import", *KGTOOL, *importing, cwd=work)
+    timed("import", KGTOOL, *importing, cwd=work)
     evaluate("dev", ["annif", f"{options.profile}-dev"], "dev.jsonl", work)
 
 

@@ -13,7 +13,8 @@ import random
 import shlex
 from pathlib import Path
 
-from subjects import KGTOOL, evaluate, read_split, timed, write_lines
+from measuring import KGTOOL
+from subjects import evaluate, read_split, timed, write_lines
 
 TRAIN, DEV = 3000, 300
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -25,7 +26,7 @@ FINETUNE = (
 TWO_PROCESSES = [
     "env",
     "OMP_NUM_THREADS=1",
-    KGTOOL[0].with_name("torchrun"),
+    KGTOOL.with_name("torchrun"),
     "--nproc-per-node=2",
     "--no-python",
 ]
@@ -80,6 +81,6 @@ if __name__ == "__main__":
         prepare(arguments.data, work)
     for step in arguments.steps or STEPS:
         launcher = TWO_PROCESSES if " finetune " in STEPS[step] else []
-        print(timed(step, *launcher, *KGTOOL, *shlex.split(STEPS[step]), cwd=work), end="", flush=True)
+        print(timed(step, *launcher, KGTOOL, *shlex.split(STEPS[step]), cwd=work), end="", flush=True)
         if step in ROWS:
             evaluate("dev", [step], "dev.jsonl", work)

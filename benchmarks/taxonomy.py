@@ -1,6 +1,6 @@
 """Quality and speed of `taxonomy extend`, `build` and `audit`, through the installed command.
 
-python -m benchmarks.taxonomy DATA extend|build|audit|extend-speed|build-speed [--seed N] [--llm none]
+python benchmarks/taxonomy.py DATA extend|build|audit|extend-speed|build-speed [--seed N] [--llm none]
 
 DATA holds the files named below. The quality rows use the cache of embeddings; the speed rows start cold.
 """
@@ -11,15 +11,12 @@ import json
 import logging
 import os
 import random
-import resource
-import subprocess
-import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from measuring import KGTOOL, measure
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.formats.rdf_writer import write_rdf
@@ -57,17 +54,8 @@ class Bench:
         """The command's output, and what it cost."""
         settings = {"KGTOOL_STORE": str(self.folder / "store")}
         settings |= {"KGTOOL_CACHE": str(self.folder / "cache")} if cold else {}
-        before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-        command = [Path(sys.executable).with_name("kgtool"), *map(str, arguments)]
-        done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(done.stdout + done.stderr)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        return (
-            done.stdout,
-            f"{time.monotonic() - start:.0f} s, {cpu:.0f} CPU s, {after.ru_maxrss / 2**20:.1f} GB",
-        )
+        cost, output, _ = measure(KGTOOL, *arguments, env=os.environ | settings)
+        return output, str(cost)
 
     def evaluate(self, run: str, gold: Path, *measures: str) -> str:
         scores = json.loads(self.kgtool("evaluate", run, "--gold", gold, "--format", "json")[0])
