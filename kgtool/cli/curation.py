@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import kgtool
-from kgtool.cli.options import format_option, store_option
+from kgtool.cli.options import format_option, store_option, timeout_option
 from kgtool.cli.rendering import print_records
 
 _provenance_option = click.option(
@@ -46,12 +46,7 @@ def export(name: str, output: str, **options: Any) -> None:
 @click.option("--replace", is_flag=True, help="Replace what that graph holds now.")
 @_provenance_option
 @_complete_option
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    metavar="SECONDS",
-    help="The longest wait for the server.  [default: 300]",
-)
+@timeout_option("300", "The longest wait for the server.")
 @store_option
 def publish(name: str, **options: Any) -> None:
     """Send a curated vocabulary, or a run, to a triple store, whole or not at all.

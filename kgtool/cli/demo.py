@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 import kgtool
+from kgtool.cli.options import llm_option
 
 
 @click.command()
 @click.argument("folder", required=False)
-@click.option("--llm", metavar="SPEC", help="Another model than the default.")
+@llm_option("the built-in model")
 def demo(folder: str | None, llm: str | None) -> None:
     """Run the whole loop on a small example, in a new folder.
 

@@ -2,15 +2,23 @@
 
 import gc
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import kgtool
-from kgtool.cli.options import cluster_option, format_option, run_option, store_option
-from kgtool.cli.rendering import print_json, print_records, print_rows
+from kgtool.cli.options import (
+    cluster_option,
+    encoder_option,
+    format_option,
+    llm_option,
+    model_option,
+    new_model_option,
+    run_option,
+    store_option,
+)
+from kgtool.cli.rendering import exit_if_skipped, print_json, print_records, print_rows, print_summary
 
 if TYPE_CHECKING:
     from kgtool.evaluation.mentions import MentionEvaluation
@@ -29,18 +37,20 @@ def mentions() -> None:
 
 @mentions.command()
 @click.argument("paths", nargs=-1, required=True)
-@click.option("--model", metavar="NAME", help="A trained model.  [default: the built-in one]")
-@click.option(
-    "--llm", metavar="SPEC", help="Ask this language model about the sentences that the model picks."
-)
+@model_option()
+@llm_option("none", "Ask this language model about the sentences that the model picks.")
 @click.option("--examples", metavar="CORPUS", help="With --llm: annotated documents to draw examples from.")
 @click.option(
     "--retrieval",
     type=click.Choice(["sentence", "entity", "random"]),
-    help="With --llm: how examples are chosen.  [default: sentence]",
+    default="sentence",
+    show_default=True,
+    help="With --llm: how examples are chosen.",
 )
-@click.option("--shots", type=int, metavar="K", help="With --llm: examples in each prompt.  [default: 7]")
-@click.option("--encoder", metavar="MODEL", help="With --llm: the sentence encoder that finds examples.")
+@click.option(
+    "--shots", default=7, show_default=True, metavar="K", help="With --llm: examples in each prompt."
+)
+@encoder_option("MiniLM", "With --llm: the sentence-transformers model that finds examples.")
 @click.option(
     "--given",
     type=click.Choice(["software", "mentions"]),
@@ -50,7 +60,11 @@ def mentions() -> None:
 @click.option("--ungated", is_flag=True, help="Read every sentence with the whole model, which is slow.")
 @_split_option
 @click.option(
-    "--target", metavar="NAME", help="The source for accepted mentions.  [default: software-mentions]"
+    "--target",
+    default="software-mentions",
+    show_default=True,
+    metavar="NAME",
+    help="The source for accepted mentions.",
 )
 @cluster_option
 @run_option
@@ -66,7 +80,7 @@ def extract(paths: tuple[str, ...], form: str, **options: Any) -> None:
     """
     from kgtool.formats.documents.results import COLUMNS, software_rows
 
-    extracted = kgtool.mentions.extract(paths, **_stated(options))
+    extracted = kgtool.mentions.extract(paths, **options)
     run = extracted.run
     summary = f"Stored {run.predictions:,} mentions and relations from {run.items_done:,} documents"
     summary += f" as the run {run.name}."
@@ -88,32 +102,29 @@ def extract(paths: tuple[str, ...], form: str, **options: Any) -> None:
                 f" These are the first {_ROWS_SHOWN}; `kgtool export {run.name} -o FILE.csv` writes all."
             )
     click.echo(summary, err=form != "table")
-    _finish(extracted.skipped)
+    exit_if_skipped(extracted.skipped)
 
 
 @mentions.command()
 @click.argument("corpus", nargs=-1, required=True)
-@click.option("--model", required=True, metavar="NAME", help="The model's name in the store, or a folder.")
+@new_model_option
 @click.option("--profile", type=click.Choice(["best", "fast"]), default="best", show_default=True)
-@click.option("--encoder", metavar="MODEL", help="An encoder of BERT's family.  [default: roberta-base]")
-@click.option("--epochs", type=int, metavar="N", help="Passes of fine-tuning.  [default: 6]")
+@encoder_option("roberta-base", "An encoder of BERT's family.")
+@click.option("--epochs", default=6, show_default=True, metavar="N", help="Passes of fine-tuning.")
 @_split_option
 @click.option(
     "--examples/--no-examples", default=True, help="Keep the annotated sentences in the model, for --llm."
 )
-@format_option("table", "json")
+@format_option()
 @store_option
 def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
     """Train a model on annotated documents: SoMeSci, brat, the SOMD files or a stored corpus.
 
     Example: kgtool mentions train SoMeSci/ --model tuned
     """
-    training = kgtool.mentions.train(corpus, **_stated(options))
-    if form == "json":
-        print_json(training)
-    else:
-        print_records([training], [name for name in asdict(training) if name != "skipped"])
-    _finish(training.skipped)
+    training = kgtool.mentions.train(corpus, **options)
+    print_summary(training, [name for name in vars(training) if name != "skipped"], form)
+    exit_if_skipped(training.skipped)
 
 
 def print_mention_evaluations(evaluations: "Sequence[MentionEvaluation]") -> None:
@@ -138,14 +149,3 @@ def print_mention_evaluations(evaluations: "Sequence[MentionEvaluation]") -> Non
             if (scores := each.labels.get(label))
         ),
     )
-
-
-def _stated(options: dict[str, Any]) -> dict[str, Any]:
-    """The library holds the defaults."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _finish(skipped: Sequence[str]) -> None:
-    if skipped:
-        click.echo(f"{len(skipped):,} files, lines or sentences were skipped.", err=True)
-        raise SystemExit(1)

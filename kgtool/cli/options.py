@@ -42,6 +42,41 @@ cluster_option = click.option(
     "--cluster", metavar="ADDRESS", help="Predict on the workers of this Dask scheduler."
 )
 run_option = click.option("--run", metavar="NAME", help="The run's name.  [default: generated]")
+new_model_option = click.option(
+    "--model", required=True, metavar="NAME", help="The new model's name in the store, or a folder's path."
+)
+seed_option = click.option("--seed", default=0, show_default=True, help="Decides every random choice.")
+who_option = click.option(
+    "--who", metavar="NAME", help="Who decides.  [default: $KGTOOL_REVIEWER, else your login]"
+)
+
+
+def model_option(default: str = "the built-in one") -> Callable[[Command], Command]:
+    return _with_default(
+        "--model", "NAME", "A trained model, by its name in the store or its folder.", default
+    )
+
+
+def llm_option(
+    default: str = "SmolLM2-1.7B", use: str = "A GGUF file, a Hugging Face model, or http://host/v1#model."
+) -> Callable[[Command], Command]:
+    return _with_default("--llm", "SPEC", use, default)
+
+
+def encoder_option(default: str, use: str = "A sentence-transformers model.") -> Callable[[Command], Command]:
+    return _with_default("--encoder", "SPEC", use, default)
+
+
+def timeout_option(default: str, use: str) -> Callable[[Command], Command]:
+    seconds = click.FloatRange(0, 1e6, min_open=True)
+    return _with_default("--timeout", "SECONDS", use, default, type=seconds)
+
+
+def _with_default(
+    flag: str, metavar: str, use: str, default: str, **more: Any
+) -> Callable[[Command], Command]:
+    """The library chooses the default, so the help only describes it."""
+    return click.option(flag, metavar=metavar, help=f"{use}  [default: {default}]", **more)
 
 
 def format_option(*formats: str) -> Callable[[Command], Command]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kgtool
-from kgtool.cli.options import store_option
+from kgtool.cli.options import store_option, timeout_option
 from kgtool.cli.rendering import print_json, print_rows
 
 if TYPE_CHECKING:
@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 @click.option("--endpoint", metavar="URL", help="Ask this SPARQL endpoint. --graph is then an IRI there.")
 @click.option("--curated", is_flag=True, help="Apply review decisions to the graphs first.")
 @click.option("--infer", is_flag=True, help="Add what SKOS entails, also as the graph <urn:kgtool:inferred>.")
-@click.option(
-    "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Stop after this long."
-)
+@timeout_option("none; 300 at an endpoint", "The longest wait for the answer.")
 @click.option(
     "--format",
     "form",

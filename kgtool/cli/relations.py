@@ -8,18 +8,22 @@ import kgtool
 from kgtool.cli.options import (
     base_option,
     cluster_option,
+    encoder_option,
     format_option,
     language_option,
+    llm_option,
+    model_option,
+    new_model_option,
     run_option,
+    seed_option,
     set_option,
     store_option,
 )
-from kgtool.cli.rendering import print_json, print_records, print_rows
+from kgtool.cli.rendering import print_json, print_records, print_rows, print_summary
 
 _exclude_option = click.option(
     "--exclude", metavar="PAIRS", multiple=True, help="Leave out every term of these pairs. May be repeated."
 )
-_seed_option = click.option("--seed", default=0, show_default=True, help="Decides which pairs are drawn.")
 
 
 @click.group()
@@ -30,14 +34,14 @@ def relations() -> None:
 @relations.command()
 @click.argument("pairs")
 @click.option("--vocab", metavar="VOCAB", help="The vocabulary that accepted relations would change.")
-@click.option("--model", metavar="NAME", help="A trained model.  [default: the built-in one]")
-@click.option("--llm", metavar="SPEC", help="A GGUF file, a Hugging Face model, or http://host/v1#model.")
+@model_option()
+@llm_option("the model's own")
 @click.option(
     "--strategy",
     type=click.Choice(["probe", "logits", "two-way", "one-way"]),
     help="Use the LLM alone.  [default with --llm: probe; on a server, logits or two-way]",
 )
-@click.option("--encoder", metavar="SPEC", help="Where a trained model's encoder is now.")
+@encoder_option("where it was", "Where a trained model's encoder is now.")
 @cluster_option
 @run_option
 @click.option("-o", "--output", metavar="FILE", help="Write the answers to a .csv, .tsv or .xlsx file.")
@@ -66,7 +70,7 @@ def classify(pairs: str, form: str, **options: Any) -> None:
 @click.option("--size", default=1000, metavar="N", show_default=True, help="Pairs in all.")
 @click.option("--split", is_flag=True, help="Write FILE-train, FILE-val and FILE-test, which share no term.")
 @_exclude_option
-@_seed_option
+@seed_option
 @click.option("--language", metavar="TAG", help="Which labels to draw.  [default: the commonest]")
 @format_option()
 @store_option
@@ -83,24 +87,23 @@ def sample(vocab: str, form: str, **options: Any) -> None:
 
 @relations.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@click.option(
-    "--model", metavar="NAME", required=True, help="The model's name in the store, or a folder's path."
-)
+@new_model_option
 @_exclude_option
-@click.option("--llm", metavar="SPEC", help="A GGUF file or a Hugging Face model.")
-@click.option("--encoder", metavar="SPEC", help="A sentence-transformers model.  [default: by language]")
+@llm_option(use="A GGUF file or a Hugging Face model.")
+@encoder_option("by language")
 @click.option(
-    "--probe-pairs", type=int, metavar="N", help="The LLM reads N pairs; 0 for no LLM.  [default: 1500]"
+    "--probe-pairs", default=1500, show_default=True, metavar="N", help="The LLM reads N pairs; 0 for no LLM."
 )
 @click.option(
     "--hard-share",
-    type=float,
+    default=0.5,
+    show_default=True,
     metavar="SHARE",
-    help="The share of siblings and related terms among a vocabulary's other pairs.  [default: 0.5]",
+    help="The share of siblings and related terms among a vocabulary's other pairs.",
 )
 @click.option("--lora", is_flag=True, help="Tune the LLM on the pairs, in place of screen and probe.")
 @set_option
-@_seed_option
+@seed_option
 @click.option("--language", metavar="TAG", help="The terms' language.  [default: the commonest, else en]")
 @format_option()
 @store_option
@@ -109,10 +112,5 @@ def train(sources: tuple[str, ...], form: str, **options: Any) -> None:
 
     Example: kgtool relations train thesaurus.ttl --exclude gold.csv --model mine
     """
-    given = {name: value for name, value in options.items() if value is not None}
-    training = kgtool.relations.train(sources, **given)
-    if form == "json":
-        print_json(training)
-    else:
-        columns = ["model", "pairs", "reviewed", "probe_pairs", "macro_f1", "calibration_error", "screened"]
-        print_records([training], columns, form)
+    columns = ["model", "pairs", "reviewed", "probe_pairs", "macro_f1", "calibration_error", "screened"]
+    print_summary(kgtool.relations.train(sources, **options), columns, form)

@@ -37,6 +37,20 @@ def print_records(records: Iterable[object], columns: Sequence[str], form: str =
         print_rows(columns, ([getattr(record, column) for column in columns] for record in records), form)
 
 
+def print_summary(summary: object, columns: Sequence[str], form: str) -> None:
+    """Some fields of one dataclass value as a row; as JSON, one object with all of them."""
+    if form == "json":
+        print_json(summary)
+    else:
+        print_records([summary], columns, form)
+
+
+def exit_if_skipped(skipped: Sequence[str]) -> None:
+    if skipped:
+        click.echo(f"Skipped {len(skipped):,} parts of the input.", err=True)
+        click.get_current_context().exit(1)
+
+
 def plain(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 

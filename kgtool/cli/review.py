@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kgtool
-from kgtool.cli.options import Command, format_option, store_option
+from kgtool.cli.options import Command, format_option, store_option, who_option
 from kgtool.cli.rendering import plain, print_records
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ _PAST = {"accept": "accepted", "reject": "rejected", "retract": "retracted", "un
 
 _numbers = click.argument("numbers", nargs=-1, type=int)
 _why = click.option("--why", default="", metavar="TEXT", help="The reason, for the log.")
-_who = click.option("--who", metavar="NAME", help="[default: $KGTOOL_REVIEWER, else your login]")
 _skip_conflicts = click.option(
     "--skip-conflicts",
     is_flag=True,
@@ -66,7 +65,7 @@ def list_proposals(run: str, form: str, **options: Any) -> None:
 )
 @_skip_conflicts
 @_why
-@_who
+@who_option
 @store_option
 def accept(run: str, numbers: tuple[int, ...], **options: Any) -> None:
     """Accept proposals, unless they would add an error to the vocabulary.
@@ -81,7 +80,7 @@ def accept(run: str, numbers: tuple[int, ...], **options: Any) -> None:
 @_numbers
 @click.option("--below", type=float, metavar="SCORE", help="Every pending proposal that scores less.")
 @_why
-@_who
+@who_option
 @store_option
 def reject(run: str, numbers: tuple[int, ...], **options: Any) -> None:
     """Reject proposals, for this run and every later one.
@@ -92,12 +91,12 @@ def reject(run: str, numbers: tuple[int, ...], **options: Any) -> None:
 
 
 @review.command()
-@click.argument("vocabulary", metavar="VOCAB")
+@click.argument("vocab")
 @click.argument("subject")
 @click.argument("predicate", metavar="PROPERTY")
 @click.argument("value", metavar="OBJECT")
 @_why
-@_who
+@who_option
 @store_option
 def retract(**options: Any) -> None:
     """Take a statement out of a vocabulary, naming its parts by label or IRI.
@@ -110,7 +109,7 @@ def retract(**options: Any) -> None:
 @review.command()
 @_numbers
 @_why
-@_who
+@who_option
 @store_option
 def undo(numbers: tuple[int, ...], **options: Any) -> None:
     """Cancel your last command's decisions, or those with these numbers in the log.
@@ -139,7 +138,7 @@ def sheet(run: str, output: str, **options: Any) -> None:
 @review.command()
 @click.argument("file")
 @_skip_conflicts
-@_who
+@who_option
 @store_option
 def apply(file: str, **options: Any) -> None:
     """Log the decisions of a filled-in sheet, all or none.
@@ -150,16 +149,16 @@ def apply(file: str, **options: Any) -> None:
 
 
 @review.command()
-@click.argument("vocabulary", metavar="[VOCAB]", required=False)
+@click.argument("vocab", required=False)
 @format_option()
 @store_option
-def log(vocabulary: str | None, form: str, store: str | None) -> None:
+def log(vocab: str | None, form: str, store: str | None) -> None:
     """List who decided what, when and why.
 
     Example: kgtool review log topics
     """
     columns = ["number", "action", "statement", "state", "vocabulary", "who", "when", "why"]
-    print_records(kgtool.review.log(vocabulary, store=store), columns, form)
+    print_records(kgtool.review.log(vocab, store=store), columns, form)
 
 
 def print_outcome(outcome: "Outcome") -> None:

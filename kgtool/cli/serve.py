@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import kgtool
-from kgtool.cli.options import store_option
+from kgtool.cli.options import llm_option, store_option, who_option
 
 
 @click.command()
@@ -17,9 +17,7 @@ from kgtool.cli.options import store_option
     metavar="ADDRESS",
     help="Any but loopback needs $KGTOOL_TOKEN.",
 )
-@click.option(
-    "--llm", metavar="SPEC", help="The language model for /api/pairs.  [default: the built-in model]"
-)
+@llm_option("the built-in model", "The language model for /api/pairs.")
 @click.option(
     "--query-timeout",
     type=click.FloatRange(0, min_open=True),
@@ -27,7 +25,7 @@ from kgtool.cli.options import store_option
     show_default=True,
     metavar="SECONDS",
 )
-@click.option("--who", metavar="NAME", help="[default: $KGTOOL_REVIEWER, else your login]")
+@who_option
 @store_option
 def serve(**options: Any) -> None:
     """Serve the review pages, a SPARQL endpoint and the store's models.

@@ -9,8 +9,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kgtool
-from kgtool.cli.options import cluster_option, format_option, run_option, set_option, store_option
-from kgtool.cli.rendering import print_json, print_records, print_rows
+from kgtool.cli.options import (
+    cluster_option,
+    encoder_option,
+    format_option,
+    llm_option,
+    model_option,
+    new_model_option,
+    run_option,
+    seed_option,
+    set_option,
+    store_option,
+)
+from kgtool.cli.rendering import exit_if_skipped, print_json, print_records, print_rows, print_summary
 
 if TYPE_CHECKING:
     from kgtool.evaluation.subjects import SubjectEvaluation
@@ -24,16 +35,12 @@ _block_option = click.option(
     metavar="SUBJECT",
     help="Never suggest this IRI or label, or those in this file.",
 )
-_encoder_option = click.option(
-    "--encoder", metavar="MODEL", help="A sentence-transformers model.  [default: a multilingual MiniLM]"
-)
 _language_option = click.option(
     "--language", metavar="TAG", help="The language of records and labels that name none."
 )
-_llm_option = click.option(
-    "--llm", metavar="SPEC", help="A GGUF file, a Hugging Face model, or http://host/v1#model."
+_vocab_option = click.option(
+    "--vocab", required=True, metavar="VOCAB", help="The vocabulary of the subjects."
 )
-_seed_option = click.option("--seed", default=0, show_default=True, help="Decides every random choice.")
 _synthetic_option = click.option(
     "--synthetic", metavar="RECORDS", help="Also learn the records that `synthesize` stored."
 )
@@ -48,18 +55,18 @@ def subjects() -> None:
 
 @subjects.command()
 @click.argument("corpus", nargs=-1, required=True)
-@click.option("--vocab", required=True, metavar="VOCAB", help="The vocabulary of the subjects.")
-@click.option("--model", required=True, metavar="NAME", help="The model's name in the store, or a folder.")
+@_vocab_option
+@new_model_option
 @_synthetic_option
 @click.option("--profile", type=click.Choice(["best", "fast"]), default="best", show_default=True)
-@_encoder_option
+@encoder_option("a multilingual MiniLM")
 @_block_option
 @_language_option
 @click.option("--machine-subjects", is_flag=True, help="Also learn MARC headings that a machine assigned.")
 @click.option(
     "--reviewed/--no-reviewed", default=True, help="Also learn the subjects accepted in this store."
 )
-@format_option("table", "json")
+@format_option()
 @store_option
 def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
     """Train a model on records that have subjects.
@@ -67,23 +74,20 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
     Example: kgtool subjects train catalogue.jsonl --vocab gnd.ttl --model library
     """
     training = kgtool.subjects.train(corpus, **options)
-    if form == "json":
-        print_json(training)
-    else:
-        columns = ["model", "profile", "records", "reviewed", "subjects", "trained_subjects", "held_out"]
-        print_records([training], [*columns, "ndcg_at_5", "ndcg_at_20"])
-    _exit_if_skipped(training.skipped)
+    columns = ["model", "profile", "records", "reviewed", "subjects", "trained_subjects", "held_out"]
+    print_summary(training, [*columns, "ndcg_at_5", "ndcg_at_20"], form)
+    exit_if_skipped(training.skipped)
 
 
 @subjects.command()
 @click.argument("paths", nargs=-1, required=True)
-@click.option("--model", metavar="NAME", help="A trained or fine-tuned model.")
+@model_option("labels alone")
 @click.option(
     "--vocab", metavar="VOCAB", help="Alone: work from its labels. With --model: its live concepts only."
 )
 @click.option("--limit", default=20, metavar="K", show_default=True, help="Subjects for each record.")
 @click.option("--threshold", default=0.0, metavar="SCORE", help="Leave out subjects that score lower.")
-@_llm_option
+@llm_option("none")
 @click.option("--samples", type=int, metavar="N", help="LLM: answers for each record.  [default: 20]")
 @click.option("--temperature", type=float, metavar="T", help="LLM: of sampling.  [default: 0.5; 0 for one]")
 @click.option("--seed", type=int, help="LLM: of sampling.  [default: 0]")
@@ -106,7 +110,7 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
     "--rerank", metavar="none|all|after-sampled|retrieved", help="LLM: what is re-ranked.  [default: none]"
 )
 @click.option("--rerank-depth", type=int, metavar="N", help="LLM: subjects to re-rank.  [default: 50]")
-@_encoder_option
+@encoder_option("a multilingual MiniLM")
 @_block_option
 @_language_option
 @cluster_option
@@ -127,9 +131,8 @@ def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
     summary = f"Stored {run.predictions:,} suggestions for {run.items_done:,} records as the run {run.name}."
     results = () if options["output"] else suggested.results()
     if form == "json":
-        print_json(
-            {"run": run.name, "skipped": suggested.skipped, "records": [each.as_json() for each in results]}
-        )
+        found = {} if options["output"] else {"records": [each.as_json() for each in results]}
+        print_json({"run": run.name, "skipped": suggested.skipped, **found})
     elif not options["output"]:
         rows = (
             (result.document_id, each.score, each.label, each.uri, each.evidence)
@@ -140,21 +143,21 @@ def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
         if form == "table" and run.items_done > _RECORDS_SHOWN:
             summary += f" These are the first {_RECORDS_SHOWN}; `kgtool subjects export` writes all."
     click.echo(summary, err=form != "table")
-    _exit_if_skipped(suggested.skipped)
+    exit_if_skipped(suggested.skipped)
 
 
 @subjects.command()
 @click.argument("corpus", nargs=-1, required=True)
-@click.option("--vocab", required=True, metavar="VOCAB", help="The vocabulary of the subjects.")
+@_vocab_option
 @click.option("--as", "name", required=True, metavar="NAME", help="The name of the new records in the store.")
-@_llm_option
+@llm_option()
 @click.option("--count", default=1000, metavar="N", show_default=True, help="Records to ask for.")
 @click.option("--rare", is_flag=True, help="Write about subjects that have fewer than five records, or none.")
 @click.option("--min-grade", default=5, metavar="1..5", show_default=True, help="Of both marks, to be kept.")
 @click.option("--abstract-words", default=150, metavar="N", show_default=True, help="The longest abstract.")
-@_seed_option
+@seed_option
 @_language_option
-@format_option("table", "json")
+@format_option()
 @store_option
 def synthesize(corpus: tuple[str, ...], form: str, **options: Any) -> None:
     """Have a language model write records to train on.
@@ -162,25 +165,22 @@ def synthesize(corpus: tuple[str, ...], form: str, **options: Any) -> None:
     Example: kgtool subjects synthesize catalogue.jsonl --vocab gnd.ttl --rare --as made-up
     """
     synthesis = kgtool.subjects.synthesize(corpus, **options)
-    if form == "json":
-        print_json(synthesis)
-    else:
-        print_records([synthesis], ["name", "asked", "written", "full_marks", "kept"])
-    _exit_if_skipped(synthesis.skipped)
+    print_summary(synthesis, ["name", "asked", "written", "full_marks", "kept"], form)
+    exit_if_skipped(synthesis.skipped)
 
 
 @subjects.command()
 @click.argument("corpus", nargs=-1, required=True)
-@click.option("--vocab", required=True, metavar="VOCAB", help="The vocabulary of the subjects.")
-@click.option("--model", required=True, metavar="NAME", help="The adapter's name in the store, or a folder.")
-@click.option("--llm", metavar="SPEC", help="The Hugging Face model or folder to tune.")
+@_vocab_option
+@new_model_option
+@llm_option(use="The Hugging Face model or folder to tune.")
 @_synthetic_option
 @click.option("--stages", default="knowledge,supervised,dpo", metavar="LIST", show_default=True)
 @set_option
 @click.option("--abstract-words", default=200, metavar="N", show_default=True, help="Words to read of each.")
-@_seed_option
+@seed_option
 @_language_option
-@format_option("table", "json")
+@format_option()
 @store_option
 def finetune(corpus: tuple[str, ...], stages: str, form: str, **options: Any) -> None:
     """Tune a language model on a vocabulary and its records, as a LoRA adapter.
@@ -191,8 +191,8 @@ def finetune(corpus: tuple[str, ...], stages: str, form: str, **options: Any) ->
     if finetuning.stages and form == "json":
         print_json(finetuning)
     elif finetuning.stages:
-        print_records(finetuning.stages, ["stage", "examples", "first_loss", "last_loss"])
-    _exit_if_skipped(finetuning.skipped)
+        print_records(finetuning.stages, ["stage", "examples", "first_loss", "last_loss"], form)
+    exit_if_skipped(finetuning.skipped)
 
 
 @subjects.command("import")
@@ -219,23 +219,13 @@ def import_results(results: str, **options: Any) -> None:
 )
 @click.option("--source-code", metavar="CODE", help="With --marc: the $2 of a vocabulary other than the GND.")
 @store_option
-def export(run: str, output: str, marc: str | None, source_code: str | None, store: str | None) -> None:
+def export(run: str, output: str, **options: Any) -> None:
     """Write a run's suggestions, or MARC records with their accepted subjects.
 
     Example: kgtool subjects export spring --marc new-books.xml -o indexed.xml
     """
-    if marc:
-        added = kgtool.subjects.export_marc(run, marc, output, source_code=source_code, store=store)
-        click.echo(f"Wrote {output}, with {added:,} subjects added.")
-    else:
-        kgtool.subjects.export_results(run, output, store=store)
-        click.echo(f"Wrote {output}.")
-
-
-def _exit_if_skipped(skipped: Sequence[str]) -> None:
-    if skipped:
-        click.echo(f"Skipped {len(skipped):,} records or files, named above.", err=True)
-        click.get_current_context().exit(1)
+    count = kgtool.subjects.export(run, output, **options)
+    click.echo(f"Wrote {output}, with {count:,} {'subjects added' if options['marc'] else 'suggestions'}.")
 
 
 def print_subject_evaluations(evaluations: "Sequence[SubjectEvaluation]") -> None:

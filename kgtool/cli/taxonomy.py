@@ -5,20 +5,23 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kgtool
-from kgtool.cli.options import base_option, format_option, language_option, run_option, store_option
+from kgtool.cli.options import (
+    base_option,
+    encoder_option,
+    format_option,
+    language_option,
+    llm_option,
+    model_option,
+    new_model_option,
+    run_option,
+    store_option,
+)
 from kgtool.cli.rendering import print_json, print_records, print_rows
 
 if TYPE_CHECKING:
     from kgtool.evaluation.taxonomies import TaxonomyEvaluation
 
 _SHOWN = 30
-
-model_option = click.option(
-    "--model", metavar="M", help="Rankers that `taxonomy train` made.  [default: the built-in ones]"
-)
-encoder_option = click.option(
-    "--encoder", metavar="SPEC", help="A sentence-transformers model.  [default: chosen by the language]"
-)
 
 
 @click.group()
@@ -32,14 +35,10 @@ def taxonomy() -> None:
 @run_option
 @language_option
 @base_option
-@model_option
-@encoder_option
-@click.option(
-    "--llm",
-    metavar="SPEC",
-    help="The model that reads doubtful links, or none.  [default: built in, for English]",
-)
-@format_option("table", "json")
+@model_option()
+@encoder_option("by language")
+@llm_option("built in, for English", "The language model that reads doubtful links, or none.")
+@format_option()
 @store_option
 def build(terms: str, form: str, **options: Any) -> None:
     """Arrange a list of terms into a SKOS scheme.
@@ -50,7 +49,7 @@ def build(terms: str, form: str, **options: Any) -> None:
     if form == "json":
         print_json(vars(result) | {"run": result.run.name, "vocabulary": result.run.target})
     else:
-        print_records([result], ["terms", "synonyms", "links", "top_concepts", "dropped"])
+        print_records([result], ["terms", "synonyms", "links", "top_concepts", "dropped"], form)
     summary = f"Stored as the run {result.run.name}. What you accept goes into {result.run.target}."
     click.echo(summary, err=form != "table")
 
@@ -62,8 +61,8 @@ def build(terms: str, form: str, **options: Any) -> None:
 @run_option
 @click.option("--language", metavar="TAG", help="The terms' language.  [default: the one they look like]")
 @base_option
-@model_option
-@encoder_option
+@model_option()
+@encoder_option("by language")
 @format_option()
 @store_option
 def extend(vocab: str, terms: str, form: str, **options: Any) -> None:
@@ -89,8 +88,8 @@ def extend(vocab: str, terms: str, form: str, **options: Any) -> None:
 @click.option("-o", "--output", metavar="FILE", help="Write the list to a .csv, .tsv or .xlsx file.")
 @run_option
 @click.option("--language", metavar="TAG", help="The language of the labels to read.  [default: commonest]")
-@model_option
-@encoder_option
+@model_option()
+@encoder_option("by language")
 @format_option()
 @store_option
 def audit(vocab: str, form: str, **options: Any) -> None:
@@ -112,11 +111,11 @@ def audit(vocab: str, form: str, **options: Any) -> None:
 
 @taxonomy.command()
 @click.argument("vocabs", nargs=-1, required=True)
-@click.option("--model", required=True, metavar="M", help="A name in the store, or the path of a folder.")
+@new_model_option
 @click.option(
     "--language", "languages", multiple=True, metavar="TAG", help="Repeatable.  [default: the commonest]"
 )
-@encoder_option
+@encoder_option("by language")
 @store_option
 def train(vocabs: tuple[str, ...], **options: Any) -> None:
     """Learn the rankers of `build` from vocabularies like the one that you want.

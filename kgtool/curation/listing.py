@@ -111,12 +111,12 @@ def proposal_row(proposal: Proposal, run: OpenRun, findings: Sequence[str] = ())
     )
 
 
-def log(vocabulary: str | None = None, *, store: StorePath = None) -> list[LogRow]:
+def log(vocab: str | None = None, *, store: StorePath = None) -> list[LogRow]:
     """Every decision about one vocabulary, or about all, oldest first."""
     with StoreFolder(store).read() as snapshot:
-        decisions = [each for each in read_decisions(snapshot) if vocabulary in (None, each.target)]
-        if vocabulary and not decisions:
-            snapshot.catalogue.entry(vocabulary)
+        decisions = [each for each in read_decisions(snapshot) if vocab in (None, each.target)]
+        if vocab and not decisions:
+            snapshot.catalogue.entry(vocab)
         standing = {decision.number for decision in in_force(decisions)}
         targets = {each.target for each in decisions} & snapshot.catalogue.entries.keys()
         suspended = {

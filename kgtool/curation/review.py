@@ -69,7 +69,7 @@ def reject(
 
 
 def retract(
-    vocabulary: str,
+    vocab: str,
     subject: str,
     predicate: str,
     value: str,
@@ -80,15 +80,13 @@ def retract(
 ) -> Outcome:
     """Take a statement, and its inverse, out of a stored vocabulary's curated view. The source is kept."""
     with for_one_command(store) as desk:
-        if (kind := desk.folder.catalogue().entry(vocabulary).kind) != "source":
-            raise KgtoolError(
-                f"{vocabulary!r} is a {kind}. Reject a run's proposals, or name the vocabulary."
-            )
-        with open_graph(vocabulary, store=store) as opened:
+        if (kind := desk.folder.catalogue().entry(vocab).kind) != "source":
+            raise KgtoolError(f"{vocab!r} is a {kind}. Reject a run's proposals, or name the vocabulary.")
+        with open_graph(vocab, store=store) as opened:
             triples = find_statement(opened.in_memory(), subject, predicate, value, opened.prefixes)
         choice = Choice(Proposal(changes=tuple(Change(triple, True) for triple in triples)), "retract", why)
         with desk.deciding():
-            return decide(desk, desk.vocabulary(vocabulary), [choice], who)
+            return decide(desk, desk.vocabulary(vocab), [choice], who)
 
 
 def undo(

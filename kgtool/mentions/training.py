@@ -40,7 +40,7 @@ def train(
     *,
     model: str,
     profile: Profile = "best",
-    encoder: str = DEFAULT_ENCODER,
+    encoder: str | None = None,
     epochs: int = DEFAULT_EPOCHS,
     split: str | None = None,
     examples: bool = True,
@@ -53,7 +53,11 @@ def train(
     """
     if profile not in get_args(Profile) or epochs < 1:
         raise KgtoolError("The profile is best or fast, and there must be at least one epoch.")
-    folder = StoreFolder(store)
+    if profile == "fast" and epochs != DEFAULT_EPOCHS:
+        raise KgtoolError(
+            "The fast profile fine-tunes nothing. Leave out --epochs, or choose the best profile."
+        )
+    folder, encoder = StoreFolder(store), encoder or DEFAULT_ENCODER
     check_destination(folder, model, TASK)
     with open_documents(corpus, folder, split=split) as given:
         read = list(given)

@@ -1,8 +1,8 @@
 """Relations between topics."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from kgtool.lazy import lazy_attributes
 from kgtool.relations.classify import Answer, Classification, classify
 
 if TYPE_CHECKING:
@@ -15,8 +15,4 @@ __all__ = ["Answer", "Classification", "GoldSet", "Training", "classify", "sampl
 _MODULES = {"GoldSet": "gold_sets", "sample": "gold_sets", "Training": "training", "train": "training"}
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name in _MODULES:
-            return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = lazy_attributes(__name__, _MODULES)

@@ -79,21 +79,32 @@ def _paired(results: list[Result], records: list[Record], path: Path) -> Iterato
         yield Result(record, result.suggestions)
 
 
-def export_results(run: str, output: PathLike, *, store: StorePath = None) -> None:
-    """Write a run's suggestions as `suggest` does: `.jsonl`, a table, or a submission folder."""
-    check_results_output(output, [])
-    write_results(Path(output), stored_results(StoreFolder(store), run))
-
-
-def export_marc(
-    run: str, original: PathLike, output: PathLike, *, source_code: str | None = None, store: StorePath = None
+def export(
+    run: str,
+    output: PathLike,
+    *,
+    marc: PathLike | None = None,
+    source_code: str | None = None,
+    store: StorePath = None,
 ) -> int:
-    """Copy a MARC file or folder, adding the subjects accepted for the run's records. Returns how many.
+    """Write a run's suggestions as `suggest` does: `.jsonl`, a table, or a submission folder.
 
+    With `marc`, copy that MARC file or folder instead, adding the subjects accepted for the run's records.
     Each becomes a 650 with an 883, and no other byte changes. `source_code` is the `$2` of a vocabulary
-    other than the GND.
+    other than the GND. Returns how many subjects were written.
     """
-    with StoreFolder(store).read() as snapshot:
+    folder = StoreFolder(store)
+    if marc:
+        return _export_marc(run, Path(marc), Path(output), source_code, folder)
+    if source_code:
+        raise KgtoolError("--source-code is for MARC. Name the records' file with --marc.")
+    check_results_output(output, [])
+    write_results(Path(output), stored_results(folder, run))
+    return folder.catalogue().entry(run).predictions
+
+
+def _export_marc(run: str, source: Path, target: Path, source_code: str | None, folder: StoreFolder) -> int:
+    with folder.read() as snapshot:
         subjects_run(snapshot, run)
         records = open_target(snapshot, run)
         headings = _accepted_headings(records)
@@ -101,7 +112,6 @@ def export_marc(
             iri: [each.value for each in records.source.objects(NamedNode(iri), DCTERMS.title)]
             for iri in headings
         }
-    source, target = Path(original), Path(output)
     files = RecordReader([source]).files
     copies = [target / file.relative_to(source) for file in files] if source.is_dir() else [target]
     if source.is_dir() and target.resolve().is_relative_to(source.resolve()):

@@ -7,7 +7,7 @@ import pytest
 import kgtool
 from kgtool import KgtoolError
 from kgtool.formats.records.reading import RecordReader
-from kgtool.subjects import export_marc, import_results
+from kgtool.subjects import export, import_results
 
 GND = "https://d-nb.info/gnd/"
 XML = """<?xml version='1.0' encoding='UTF-8'?>
@@ -93,7 +93,7 @@ def test_a_record_is_read_without_the_headings_that_a_machine_assigned(catalogue
 def test_accepted_subjects_are_added_once_with_their_provenance_and_nothing_else_changes(catalogue, tmp_path):
     accept_for(catalogue, ["b1"], tmp_path)
     copy = catalogue.with_stem("copy")
-    assert export_marc("run", catalogue, copy) == 2
+    assert export("run", copy, marc=catalogue) == 2
     (before, other), (after, same) = parsed(catalogue), parsed(copy)
     new = [field for field in after.fields if field.get("8") in ("2\\p", "3\\p")]
     assert [str(field) for field in after.fields if field not in new] == list(map(str, before.fields))
@@ -104,10 +104,10 @@ def test_accepted_subjects_are_added_once_with_their_provenance_and_nothing_else
     assert (new[3].tag, new[3]["8"], new[3]["a"], new[3]["c"]) == ("883", new[1]["8"], "kgtool", "0.800")
     if copy.suffix == ".xml":
         assert ADDED.sub(b"", copy.read_bytes()) == catalogue.read_bytes()
-    assert export_marc("run", copy, catalogue.with_stem("again")) == 0
+    assert export("run", catalogue.with_stem("again"), marc=copy) == 0
     assert catalogue.with_stem("again").read_bytes() == copy.read_bytes()
     with pytest.raises(KgtoolError, match="is an input"):
-        export_marc("run", catalogue, catalogue)
+        export("run", catalogue, marc=catalogue)
 
 
 def test_a_damaged_binary_record_does_not_lose_the_next(tmp_path):
@@ -125,7 +125,7 @@ def test_real_records_keep_every_byte(shared_data, tmp_path):
     assert all(each.title and "<<" not in each.title for each in records)
     assert sum(bool(each.subjects) for each in records) > 20
     accept_for(shared_data / "marc", [each.identifier for each in records], tmp_path)
-    assert export_marc("run", shared_data / "marc", tmp_path / "copies") == 29 * 3
+    assert export("run", tmp_path / "copies", marc=shared_data / "marc") == 29 * 3
     for file in (shared_data / "marc").iterdir():
         assert ADDED.sub(b"", (tmp_path / "copies" / file.name).read_bytes()) == file.read_bytes()
 
@@ -134,4 +134,4 @@ def test_another_book_with_the_same_number_gets_no_subjects(catalogue, tmp_path)
     accept_for(catalogue, ["b1"], tmp_path)
     (tmp_path / "other.xml").write_text(XML.replace("Bienen", "Steuern"))
     with pytest.raises(KgtoolError, match="none of the records"):
-        export_marc("run", tmp_path / "other.xml", tmp_path / "other-copy.xml")
+        export("run", tmp_path / "other-copy.xml", marc=tmp_path / "other.xml")

@@ -10,7 +10,7 @@ from kgtool import KgtoolError
 from kgtool.checks.rules import find_faults
 from kgtool.cli import main
 from kgtool.namespaces import DCTERMS, PROV, RDF
-from kgtool.subjects import Record, SubjectModel, export_results, import_results, runs, suggest
+from kgtool.subjects import Record, SubjectModel, export, import_results, runs, suggest
 
 
 def run_command(*arguments):
@@ -42,7 +42,7 @@ def test_the_output_has_a_line_for_each_record_in_annifs_shape(library, tmp_path
 
 def test_a_stored_run_exports_what_suggest_wrote(library, tmp_path):
     suggest(library.new, model=library.model, run="first", output=tmp_path / "direct.jsonl")
-    export_results("first", tmp_path / "stored.jsonl")
+    export("first", tmp_path / "stored.jsonl")
     assert (tmp_path / "stored.jsonl").read_bytes() == (tmp_path / "direct.jsonl").read_bytes()
 
 
@@ -172,7 +172,7 @@ def test_annifs_results_become_a_run_and_a_submission(library, tmp_path):
         "metadata": {"type": "Book", "language": "de"},
     }
     import_results(library.write_lines(tmp_path / "annif.jsonl", [{**line, "results": hits}]), run="annif")
-    export_results("annif", tmp_path / "submission")
+    export("annif", tmp_path / "submission")
     written = json.loads((tmp_path / "submission/Book/de/3A12X.json").read_text())
     assert written == {"dcterms:subject": ["gnd:4000002-1", "gnd:4000001-1"]}
 
