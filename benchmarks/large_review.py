@@ -14,7 +14,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 import kgtool
 from kgtool.formats.records.record import Record
-from kgtool.graphs.records import open_records, stored_records
+from kgtool.graphs.records import open_records, records_source
 from kgtool.graphs.targets import link_terms
 from kgtool.namespaces import DCTERMS, KG, SKOS
 from kgtool.store.folder import StoreFolder
@@ -65,7 +65,7 @@ def subjects(folder, concepts, size, chance):
         for number in range(size // SUBJECTS_A_RECORD)
     ]
     with open_records(made, folder) as opened:
-        target, records = stored_records(opened, folder), list(opened.records)
+        target, records = records_source(opened, folder), list(opened.records)
 
     def predict(batch):
         for record in batch:
@@ -79,7 +79,14 @@ def subjects(folder, concepts, size, chance):
                     context=(Triple(subject, SKOS.prefLabel, Literal(f"Begriff {number}", language="de")),),
                 )
 
-    record_run(folder, Job(task="subjects", target=target.name, inputs={}), records, predict, name="run")
+    record_run(
+        folder,
+        Job(task="subjects", target=target.entry.name, inputs={}),
+        records,
+        predict,
+        name="run",
+        target=target,
+    )
 
 
 if __name__ == "__main__":

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from kgtool.curation import review
     from kgtool.curation.differences import diff
     from kgtool.curation.exporting import export, export_graph
+    from kgtool.curation.loading import load
     from kgtool.curation.publishing import publish
     from kgtool.demonstration import demo
     from kgtool.evaluation import evaluate
     from kgtool.graphs.housekeeping import backup, drop, list_graphs, restore, show
-    from kgtool.graphs.loading import load
     from kgtool.querying.asking import query
     from kgtool.relations import taxonomy
     from kgtool.web.serving import serve
@@ -69,7 +69,7 @@ _VERBS = {
     "demo": "demonstration",
     "diff": "curation.differences",
     "evaluate": "evaluation",
-    "load": "graphs.loading",
+    "load": "curation.loading",
     "publish": "curation.publishing",
     "query": "querying.asking",
     "serve": "web.serving",

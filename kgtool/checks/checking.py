@@ -21,7 +21,7 @@ from kgtool.checks.wording import Names
 from kgtool.errors import KgtoolError
 from kgtool.graphs.edits import Edits
 from kgtool.graphs.inputs import GraphInput, PathLike, paths_of
-from kgtool.graphs.loading import stored_vocabulary
+from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.proposals import Proposal
 from kgtool.namespaces import DCTERMS, KG, NIF, RDF, SKOS
@@ -30,6 +30,7 @@ from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph
 from kgtool.store.predictions import Change, Prediction
 from kgtool.store.runs import Job, record_run
+from kgtool.store.sources import Source
 
 log = logging.getLogger(__name__)
 
@@ -80,10 +81,9 @@ def check(
             raise KgtoolError(
                 "Load the file with these options first, and propose repairs to its stored name."
             )
-        target = stored_vocabulary(graph, folder, language=language, base=base)
-        graph = target.name
+        target = vocabulary_source(graph, folder, language=language, base=base)
 
-    with open_graph(graph, store=store, language=language, base=base, context=context) as opened:
+    with open_graph(target or graph, store=store, language=language, base=base, context=context) as opened:
         found, checked, edits = _examine(opened, with_run, checkers, language or "en")
         new = beyond(known, found) if baseline else found
         findings, waived = waive(new, waiving)
@@ -147,13 +147,13 @@ def _origins(opened: OpenGraph, previewed: Edits | None) -> Origins:
     return origins
 
 
-def _record(repairs: list[Prediction], target: Entry, folder: StoreFolder, name: str | None) -> Entry:
+def _record(repairs: list[Prediction], target: Source, folder: StoreFolder, name: str | None) -> Entry:
     # Decisions, a run and waivers shape the repairs too, so the job is told by its outcome.
     outcome = hashlib.sha256("\n".join(str(repair.triple) for repair in repairs).encode()).hexdigest()
     job = Job(
         task="repairs",
-        target=target.name,
-        inputs={target.name: target.digest},
+        target=target.entry.name,
+        inputs={target.entry.name: target.entry.digest},
         parameters={"repairs": outcome},
     )
-    return record_run(folder, job, repairs, lambda batch: batch, name=name)
+    return record_run(folder, job, repairs, lambda batch: batch, name=name, target=target)

@@ -16,6 +16,11 @@ from kgtool.cli.rendering import plain, print_json, print_records
 @click.option(
     "--replace", is_flag=True, help="Replace the source of that name. Decisions about it carry over."
 )
+@click.option(
+    "--undo-conflicts",
+    is_flag=True,
+    help="With --replace, undo the decisions that the new version contradicts.",
+)
 @language_option
 @base_option
 @context_option
@@ -76,10 +81,12 @@ def show(name: str, form: str, store: str | None) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--force", is_flag=True, help="Drop it even if review decisions cite it.")
+@click.option(
+    "--force", is_flag=True, help="Drop it even if decisions cite it. Those about a source are undone."
+)
 @store_option
 def drop(name: str, **options: Any) -> None:
-    """Delete a source or a run.
+    """Delete a source, a run or a trained model.
 
     Example: kgtool drop first-try
     """

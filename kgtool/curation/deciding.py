@@ -1,7 +1,5 @@
 """Accepting, rejecting, retracting and undoing. A command's decisions are logged together or not at all."""
 
-import getpass
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -12,7 +10,7 @@ from kgtool.curation.statements import in_words
 from kgtool.errors import KgtoolError
 from kgtool.graphs.following import FollowedGraph
 from kgtool.graphs.proposals import Proposal, Status
-from kgtool.store.decisions import Action, Decision
+from kgtool.store.decisions import Action, Decision, reviewer
 from kgtool.store.graph import Term
 from kgtool.store.predictions import Change
 
@@ -152,13 +150,6 @@ def undo_decisions(
         )
         desk.log.append(entries)
         return Outcome(entries)
-
-
-def reviewer(who: str | None) -> str:
-    try:
-        return who or os.environ.get("KGTOOL_REVIEWER") or getpass.getuser()
-    except (KeyError, OSError):
-        raise KgtoolError("This account has no name. Say who decides, with --who.") from None
 
 
 def as_decision(choice: Choice, vocabulary: FollowedGraph, who: str) -> Decision:

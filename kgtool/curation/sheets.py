@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal as OneOf
 
-from kgtool.curation.deciding import Choice, Outcome, decide, reviewer
+from kgtool.curation.deciding import Choice, Outcome, decide
 from kgtool.curation.desk import for_one_command
 from kgtool.curation.listing import list_proposals
 from kgtool.curation.statements import in_words
@@ -15,7 +15,7 @@ from kgtool.graphs.concepts import folded
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.outputs import check_output
 from kgtool.graphs.proposals import Status
-from kgtool.store.decisions import Action
+from kgtool.store.decisions import Action, reviewer
 from kgtool.store.folder import StoreFolder, StorePath
 
 _HEADER = ["decision", "subject", "relation", "object", "score", "notes", "evidence", "reason", "id"]

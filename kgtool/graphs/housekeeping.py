@@ -11,8 +11,9 @@ from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.outputs import check_output
 from kgtool.store.backups import is_backup, read_backup, write_backup
 from kgtool.store.catalogue import Entry
-from kgtool.store.decisions import in_force, read_decisions
+from kgtool.store.decisions import hold_decisions, in_force, read_decisions, undo_in
 from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.sources import drop_source
 
 log = logging.getLogger(__name__)
 
@@ -46,22 +47,31 @@ def show(name: str, *, store: StorePath = None) -> Description:
 
 
 def drop(name: str, *, force: bool = False, store: StorePath = None) -> None:
-    """Delete a source or run. What decisions cite needs `force`; the decisions themselves always stay."""
+    """Delete a source, a run or a trained model. What decisions cite needs `force`.
+
+    Decisions made on a run outlive it. Those about a source are undone, and stay in the log.
+    """
     folder = StoreFolder(store)
     folder.require()
     with folder.write() as draft:
-        kind = draft.catalogue.entry(name).kind
-        citing = sum(name in (each.target, each.run) for each in in_force(read_decisions(draft)))
+        entry, held = draft.catalogue.entry(name), hold_decisions(draft)
+        citing = [each for each in held.in_force.values() if name in (each.target, each.run)]
+        about = [each.number for each in citing if each.target == name]
         if citing and not force:
-            raise StoreError(
-                f"{citing:,} review decisions cite {name!r}. Use --force to drop it all the same."
+            remedy = (
+                "`load --replace` keeps them for a new version; --force drops it and undoes them."
+                if about
+                else "Use --force to drop it all the same. They stay in force."
             )
-        draft.remove(name)
-    if citing and kind == "source":
-        log.warning(
-            "%s decisions stay, and will apply to whatever is loaded as %s. See `kgtool review log`.",
-            f"{citing:,}",
-            name,
+            raise StoreError(f"{len(citing):,} review decisions cite {name!r}. {remedy}")
+        if entry.kind == "source":
+            drop_source(draft, entry)
+        else:
+            draft.remove(name)
+        undo_in(draft, held, dict.fromkeys(about, f"{name} was dropped"))
+    if about:
+        log.info(
+            "Undid the %s decisions about %s. `kgtool review log` still shows them.", f"{len(about):,}", name
         )
 
 

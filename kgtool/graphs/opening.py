@@ -22,7 +22,10 @@ from kgtool.store.decisions import Decision, in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, quads
 from kgtool.store.snapshots import Snapshot
-from kgtool.store.sources import read_original
+from kgtool.store.sources import Source, Staged, read_original
+
+#: A larger input that is on its way into the store is looked up on disk.
+_MOST_TRIPLES_HELD = 500_000
 
 log = logging.getLogger(__name__)
 
@@ -150,7 +153,7 @@ class OpenGraph:
 
 @contextmanager
 def open_graph(
-    graph: GraphInput,
+    graph: "GraphInput | Source",
     *,
     store: StorePath = None,
     language: str | None = None,
@@ -161,7 +164,14 @@ def open_graph(
     folder = StoreFolder(store)
     with ExitStack() as stack:
         snapshot = stack.enter_context(folder.read()) if folder.exists() else None
-        if isinstance(graph, str) and not is_file(graph, folder, snapshot):
+        if isinstance(graph, Source):
+            name = graph.entry.name
+            yield (
+                _open_staged(name, graph.staged, snapshot, stack)
+                if graph.staged
+                else OpenGraph(name, snapshot)
+            )
+        elif isinstance(graph, str) and not is_file(graph, folder, snapshot):
             yield OpenGraph(graph, snapshot)
         else:
             name = "graph" if is_rdflib(graph) else str(graph)
@@ -172,13 +182,13 @@ def open_graph(
 
 def open_target(snapshot: Snapshot, run: str) -> OpenGraph:
     """The vocabulary that a finished run's proposals would change."""
-    target = snapshot.catalogue.whole_run(run).target
-    entry = snapshot.catalogue.entries.get(target)
-    if entry is None or entry.kind != "source":
+    entry = snapshot.catalogue.whole_run(run)
+    if entry.dropped_target or entry.target not in snapshot.catalogue.entries:
         raise KgtoolError(
-            f"The run {run!r} is about {target!r}, which was dropped. Load it again by that name."
+            f"The run {run!r} is about {entry.target!r}, which was dropped. "
+            "Load the same input again by that name, or predict afresh."
         )
-    return OpenGraph(target, snapshot)
+    return OpenGraph(entry.target, snapshot)
 
 
 def is_file(graph: str, folder: StoreFolder, snapshot: Snapshot | None) -> bool:
@@ -190,6 +200,13 @@ def is_file(graph: str, folder: StoreFolder, snapshot: Snapshot | None) -> bool:
         folder.require()
     find_entry(catalogue, graph)
     return False
+
+
+def _open_staged(name: str, staged: Staged, snapshot: Snapshot | None, stack: ExitStack) -> OpenGraph:
+    opened = OpenGraph(name, snapshot, lambda: Reading("graph", "", staged.read()))
+    if staged.triples > _MOST_TRIPLES_HELD:
+        opened.source = stack.enter_context(staged.on_disk())
+    return opened
 
 
 def _as_stored(triple: Triple) -> Triple:

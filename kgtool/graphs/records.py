@@ -1,6 +1,5 @@
 """Opening bibliographic records, whether they are stored, in files or in memory."""
 
-import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,16 +11,14 @@ from kgtool.formats.reading import Reading
 from kgtool.formats.records.reading import RecordNamer, RecordReader
 from kgtool.formats.records.record import Record, record_triples, records_from
 from kgtool.graphs.inputs import PathLike
-from kgtool.graphs.loading import staged_source
+from kgtool.graphs.loading import staged_source, stored_already
 from kgtool.graphs.opening import OpenGraph, is_file
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.folder import StoreFolder
-from kgtool.store.sources import put_source
+from kgtool.store.sources import Source, Staged
 
 #: A stored name, files and folders, or the records themselves.
 RecordsInput: TypeAlias = PathLike | Sequence[PathLike] | Sequence[Record]
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,9 +41,17 @@ class _Stored:
         return records_from(self.source.written())
 
 
+@dataclass(frozen=True)
+class _Staged:
+    source: Staged
+
+    def __iter__(self) -> Iterator[Record]:
+        return records_from(self.source.read())
+
+
 @contextmanager
 def open_records(
-    records: RecordsInput,
+    records: RecordsInput | Source,
     folder: StoreFolder,
     *,
     language: str | None = None,
@@ -54,6 +59,11 @@ def open_records(
     name: str = "records",
 ) -> Iterator[OpenRecords]:
     """`name` is for records that are given in memory."""
+    if isinstance(records, Source):
+        if records.staged:
+            yield OpenRecords(records.entry.name, _Staged(records.staged))
+            return
+        records = records.entry.name
     given = list(records) if isinstance(records, Sequence) and not isinstance(records, str) else [records]
     if not given:
         raise KgtoolError("No records were given.")
@@ -73,21 +83,17 @@ def open_records(
         yield OpenRecords(paths[0].absolute().name, reader, None, reader.format, reader.files, reader.skipped)
 
 
-def stored_records(opened: OpenRecords, folder: StoreFolder, *, avoid: str | None = None) -> Entry:
-    """The source that holds these records. New ones are loaded under their file's name, if that is free."""
+def records_source(opened: OpenRecords, folder: StoreFolder, *, avoid: str | None = None) -> Source:
+    """The source that holds these records. New ones go by their file's name, if that is free."""
     if opened.entry:
-        return opened.entry
+        return Source(opened.entry)
     stem = name_from(Path(opened.name.removesuffix(".gz")).stem)
     reading = Reading(
         "records", opened.format, (each for one in opened.records for each in record_triples(one))
     )
-    with staged_source(reading, stem, [Path(opened.name)]) as (entry, staged):
-        same = [each for each in folder.catalogue().entries.values() if each.digest == entry.digest]
-        if same:
-            return next((each for each in same if each.name == stem), same[0])
-        with folder.write() as draft:
-            if stem == avoid or stem in draft.catalogue.entries:
-                entry = replace(entry, name=f"{stem}-{entry.digest[:8]}")
-            put_source(draft, entry, staged)
-    log.info("Loaded the records as %s.", entry.name)
-    return entry
+    new, catalogue = staged_source(reading, stem, [Path(opened.name)]), folder.catalogue()
+    if stored := stored_already(new, catalogue):
+        return stored
+    if stem == avoid or stem in catalogue.entries:
+        return replace(new, entry=replace(new.entry, name=f"{stem}-{new.entry.digest[:8]}"))
+    return new

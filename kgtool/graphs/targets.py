@@ -7,27 +7,35 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput
-from kgtool.graphs.loading import empty_vocabulary, stored_vocabulary
+from kgtool.graphs.loading import empty_vocabulary, vocabulary_source
 from kgtool.graphs.opening import open_graph
 from kgtool.namespaces import KG
 from kgtool.store.folder import StoreFolder
+from kgtool.store.sources import Source
 from kgtool.terms import describe_term, term_node
 
 
 @dataclass(frozen=True)
 class Target:
-    name: str
-    digest: str
+    source: Source
     language: str
     #: The start of new concepts' IRIs.
     base: str
     #: For each term: its text, the concept that it denotes, and that concept's label if it is new.
     terms: dict[str, tuple[Triple, ...]]
 
+    @property
+    def name(self) -> str:
+        return self.source.entry.name
+
+    @property
+    def digest(self) -> str:
+        return self.source.entry.digest
+
 
 def link_terms(
     terms: Iterable[str],
-    vocabulary: "GraphInput | None",
+    vocabulary: "GraphInput | Source | None",
     *,
     default_name: str,
     language: str | None,
@@ -38,14 +46,15 @@ def link_terms(
     _check_options(language, base)
     texts = list(dict.fromkeys(terms))
     if vocabulary is None:
-        if default_name not in folder.catalogue().entries:
-            empty_vocabulary(default_name, base or _own_base(default_name), language or "en", folder)
-        vocabulary = default_name
-    entry = stored_vocabulary(vocabulary, folder, language=language, base=base)
-    with open_graph(entry.name, store=folder.path) as opened:
+        source = empty_vocabulary(default_name, base or _own_base(default_name), language or "en", folder)
+    elif isinstance(vocabulary, Source):
+        source = vocabulary
+    else:
+        source = vocabulary_source(vocabulary, folder, language=language, base=base)
+    with open_graph(source, store=folder.path) as opened:
         concepts = opened.concepts
         language = language or concepts.language_of(texts) or "en"
-        base = base or concepts.namespace or _own_base(entry.name)
+        base = base or concepts.namespace or _own_base(opened.name)
         described = {}
         for text in texts:
             links = []
@@ -55,7 +64,7 @@ def link_terms(
             if len(found) == 1:
                 links.append(Triple(term_node(text), KG.denotes, found[0]))
             described[text] = (*describe_term(text), *links)
-    return Target(entry.name, entry.digest, language, base, described)
+    return Target(source, language, base, described)
 
 
 def _own_base(name: str) -> str:

@@ -28,7 +28,7 @@ from kgtool.store.catalogue import Entry, check_name, graph_node
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
-from kgtool.store.sources import put_source
+from kgtool.store.sources import Source
 
 #: One source takes the accepted mentions of all runs, so a decision holds when the folder grows.
 DEFAULT_TARGET = "software-mentions"
@@ -96,7 +96,7 @@ def extract(
         else:
             local = settings.open()
             provenance = local.provenance
-        _make_target(target, folder)
+        source = _target_source(target, folder)
         stored: set[int] = set()
         counts: Counter[str] = Counter()
 
@@ -117,7 +117,9 @@ def extract(
                 yield from run_contents(document, number, stored, settings.given)
 
         job = Job(task=TASK, target=target, inputs={given.name: given.digest()}, parameters=provenance)
-        entry = record_run(folder, job, results_from, contents, name=run, batch_size=1, total=given.size)
+        entry = record_run(
+            folder, job, results_from, contents, name=run, target=source, batch_size=1, total=given.size
+        )
         if not stored and given.size > entry.items_done:
             # The run was whole already, so nothing has been read, and the bad files are yet to be named.
             deque(given, 0)
@@ -134,14 +136,10 @@ def _in_full(inputs: Iterable[Document], extracted: Extracted) -> Iterator[Docum
         yield replace(document, mentions=found.mentions, relations=found.relations)
 
 
-def _make_target(name: str, folder: StoreFolder) -> None:
+def _target_source(name: str, folder: StoreFolder) -> Source:
     if (entry := folder.catalogue().entries.get(name)) is None:
         collection = [Triple(graph_node(name), RDF.type, NIF.ContextCollection)]
-        with (
-            staged_source(Reading("graph", "NIF", collection), name, []) as (entry, staged),
-            folder.write() as draft,
-        ):
-            if name not in draft.catalogue.entries:
-                put_source(draft, entry, staged)
-    elif (entry.kind, entry.content) != ("source", "graph"):
+        return staged_source(Reading("graph", "NIF", collection), name, [])
+    if (entry.kind, entry.content) != ("source", "graph"):
         raise StoreError(f"{name!r} cannot take mentions, as it is not a graph. Name another with --target.")
+    return Source(entry)

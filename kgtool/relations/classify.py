@@ -164,7 +164,14 @@ def classify_with(
             )
 
     entry = record_run(
-        folder, job, verdicts_from, predictions, name=run, batch_size=size, total=len(distinct)
+        folder,
+        job,
+        verdicts_from,
+        predictions,
+        name=run,
+        target=target.source,
+        batch_size=size,
+        total=len(distinct),
     )
     return Classification(entry, _stored_answers(entry, asked, folder))
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import uuid
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -14,6 +15,7 @@ from typing import Literal
 from pyoxigraph import NamedNode
 
 from kgtool.errors import KgtoolError, StoreError
+from kgtool.store.locks import sync_names
 
 FORMAT = 1
 FILE_NAME = "kgtool-catalogue.json"
@@ -73,6 +75,8 @@ class Entry:
 
     # Runs only.
     target: str = ""
+    #: The digest of its target, from when that is dropped until the same is loaded again.
+    dropped_target: str = ""
     items_done: int = 0
     predictions: int = 0
 
@@ -144,3 +148,6 @@ class Catalogue:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(folder / FILE_NAME)
+        # The write has happened, whatever this says.
+        with suppress(OSError):
+            sync_names(folder)

@@ -1,6 +1,8 @@
 """The log of review decisions. It only grows: an undo is a further entry."""
 
+import getpass
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -14,7 +16,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, parse, serialize
 
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.namespaces import KG, PROV, RDF, XSD
-from kgtool.store.catalogue import DECISIONS, GRAPHS, Catalogue, graph_node, now
+from kgtool.store.catalogue import DECISIONS, GRAPHS, Catalogue, graph_node, new_journal_name, now
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term
 from kgtool.store.journal import Journal
@@ -100,13 +102,38 @@ class DecisionLog:
 
     def append(self, batch: Sequence[Decision]) -> None:
         """Durable when it returns. The journal must be locked, and followed to its end."""
-        if not batch:
-            return
-        try:
-            line = json.dumps([_to_json(each) for each in batch], ensure_ascii=False).encode()
-        except UnicodeEncodeError:
-            raise KgtoolError("The reviewer's name or reason is not valid Unicode text.") from None
-        self.journal.write(line + b"\n", at=self._size)
+        if batch:
+            self.journal.write(_line(batch), at=self._size)
+
+
+def reviewer(who: str | None) -> str:
+    try:
+        return who or os.environ.get("KGTOOL_REVIEWER") or getpass.getuser()
+    except (KeyError, OSError):
+        raise KgtoolError("This account has no name. Say who decides, in KGTOOL_REVIEWER.") from None
+
+
+def hold_decisions(draft: Draft) -> DecisionLog:
+    """The whole log, to which nobody adds before the draft is committed or discarded."""
+    draft.held.enter_context(draft.journal.locked())
+    draft.journal.require(draft.catalogue.mirrored)
+    log = DecisionLog(StoreFolder(draft.store), draft.catalogue)
+    log.follow()
+    return log
+
+
+def undo_in(draft: Draft, held: DecisionLog, reasons: Mapping[int, str]) -> None:
+    """Undo decisions by their numbers, in a copy of the journal, so that it happens with the commit."""
+    if not reasons:
+        return
+    who = reviewer(None)
+    batch = held.numbered(
+        Decision(action="undo", target=held.in_force[number].target, undoes=number, who=who, why=why)
+        for number, why in reasons.items()
+    )
+    draft.catalogue.journal = new_journal_name()
+    draft.journal.write(held.journal.read() + _line(batch), at=0)
+    mirror_into(draft)
 
 
 def read_decisions(snapshot: Snapshot) -> list[Decision]:
@@ -157,6 +184,13 @@ def mirror_into(draft: Draft) -> None:
     decisions = parse_decisions(text, draft.journal.path)
     draft.add(DECISIONS, (triple for decision in decisions for triple in describe_decision(decision)))
     draft.catalogue.mirrored += len(text)
+
+
+def _line(batch: Sequence[Decision]) -> bytes:
+    try:
+        return json.dumps([_to_json(each) for each in batch], ensure_ascii=False).encode() + b"\n"
+    except UnicodeEncodeError:
+        raise KgtoolError("The reviewer's name or reason is not valid Unicode text.") from None
 
 
 def _to_json(decision: Decision) -> dict[str, Any]:

@@ -5,7 +5,6 @@ takes the lock, checkpoints the current version (hard links, a few milliseconds)
 commits by naming it in the catalogue. Readers never wait, and a killed writer leaves only an unnamed folder.
 """
 
-import logging
 import os
 import shutil
 import uuid
@@ -17,14 +16,13 @@ import portalocker
 
 from kgtool.errors import StoreError
 from kgtool.store.catalogue import FILE_NAME, Catalogue
+from kgtool.store.locks import locked
 from kgtool.store.snapshots import Draft, Snapshot
 
 StorePath = str | os.PathLike[str] | None
 
 _WRITE_LOCK = "kgtool-write.lock"
 _LEASE = "readers.lock"
-
-log = logging.getLogger(__name__)
 
 
 class StoreFolder:
@@ -87,7 +85,7 @@ class StoreFolder:
         self.check_writable()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            with self._write_lock(wait):
+            with locked(self.path / _WRITE_LOCK, wait=wait):
                 if not self.exists():
                     Catalogue().commit(self.path)
                 self._sweep()
@@ -112,24 +110,9 @@ class StoreFolder:
     def _is_current(self, catalogue: Catalogue) -> bool:
         return Catalogue.read(self.path).version == catalogue.version
 
-    @contextmanager
-    def _write_lock(self, wait: bool) -> Iterator[None]:
-        with (self.path / _WRITE_LOCK).open("ab") as lock:
-            try:
-                portalocker.lock(lock, portalocker.LOCK_EX | portalocker.LOCK_NB)
-            except portalocker.AlreadyLocked:
-                if not wait:
-                    raise StoreError(f"Another command is writing to {self.path}.") from None
-                log.info("Waiting for another command that is writing to %s", self.path)
-                portalocker.lock(lock, portalocker.LOCK_EX)
-            yield
-
     def _sweep(self) -> None:
         """Delete abandoned drafts, old versions that nobody is reading, and journals that were replaced."""
         catalogue = Catalogue.read(self.path)
-        for journal in self.path.glob("decisions-" + "[0-9a-f]" * 12 + ".jsonl"):
-            if journal.name != catalogue.journal:
-                journal.unlink()
         current = str(catalogue.version)
         for folder in self._versions.glob("*"):
             if folder.name == current:
@@ -138,3 +121,8 @@ class StoreFolder:
                 with suppress(FileNotFoundError, NotADirectoryError), (folder / _LEASE).open("rb") as lease:
                     portalocker.lock(lease, portalocker.LOCK_EX | portalocker.LOCK_NB)
                 shutil.rmtree(folder, ignore_errors=True)
+        # Whoever still reads an old version may need the journal that it names.
+        if all(folder.name == current for folder in self._versions.glob("*")):
+            for journal in self.path.glob("decisions-" + "[0-9a-f]" * 12 + ".jsonl"):
+                if journal.name != catalogue.journal:
+                    journal.unlink()

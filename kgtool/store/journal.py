@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import portalocker
-
 from kgtool.errors import StoreError
+from kgtool.store.locks import locked, sync_names
 
 _LOCK = "kgtool-decisions.lock"
 
@@ -47,8 +46,7 @@ class Journal:
     def locked(self) -> Iterator[None]:
         """Nobody else appends during the block."""
         try:
-            with self.path.with_name(_LOCK).open("ab") as lock:
-                portalocker.lock(lock, portalocker.LOCK_EX)
+            with locked(self.path.with_name(_LOCK)):
                 yield
         except OSError as error:
             raise StoreError(
@@ -68,10 +66,5 @@ class Journal:
             except OSError:
                 file.truncate(at)
                 raise
-        if not at and os.name == "posix":
-            # A new file is only as durable as its name.
-            folder = os.open(self.path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        if not at:
+            sync_names(self.path.parent)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import count, islice
 from typing import TypeVar
 
@@ -19,6 +20,8 @@ from kgtool.store.catalogue import GRAPHS, Catalogue, Entry, check_name, graph_n
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph, Term
 from kgtool.store.predictions import Change, Prediction, reified_text
+from kgtool.store.snapshots import Draft
+from kgtool.store.sources import Source, put_source
 from kgtool.version import __version__
 
 Item = TypeVar("Item")
@@ -57,6 +60,7 @@ def record_run(
     predict: Callable[[Sequence[Item]], Iterable[Prediction | Triple]],
     *,
     name: str | None = None,
+    target: Source | None = None,
     batch_size: int = 1000,
     total: int | None = None,
 ) -> Entry:
@@ -66,9 +70,15 @@ def record_run(
     only while results are committed, which goes on beside the next batch.
     Finished batches are kept if `predict` raises. A plain triple from `predict` is asserted in the run's
     graph, and is no prediction. `total` is the number of items, for the progress lines.
+    A `target` that is new to the store is committed with the first results, so a job that gives none leaves
+    the store as it was.
     """
     store.check_writable()
     entry = _find_run(store.catalogue(), job, name)
+    if target and target.staged and entry.dropped_target:
+        with store.write() as draft:
+            _put_target(draft, target)
+        entry = _find_run(store.catalogue(), job, name)
     if entry.state == "complete":
         log.info("The run %s has already done this job.", entry.name)
         return entry
@@ -79,6 +89,7 @@ def record_run(
     remaining = iter(items(entry.items_done)) if callable(items) else islice(items, entry.items_done, None)
     pending: list[Prediction | Triple] = []
     done, committed_at = entry.items_done, time.monotonic()
+    commit = partial(_commit, store, job, target)
     committed: Future[Entry] = Future()
     committed.set_result(entry)
     with ThreadPoolExecutor(1) as writer:
@@ -86,19 +97,19 @@ def record_run(
             while batch := list(islice(remaining, batch_size)):
                 pending, done = pending + list(predict(batch)), done + len(batch)
                 if len(pending) >= _MOST_UNCOMMITTED or time.monotonic() - committed_at >= COMMIT_SECONDS:
-                    committed = writer.submit(_commit, store, job, committed.result(), pending, done)
+                    committed = writer.submit(commit, committed.result(), pending, done)
                     pending, committed_at = [], time.monotonic()
                     log.info("%s: %s%s", entry.name, f"{done:,}", of_total)
         except BaseException:
             entry = committed.result()
             if done > entry.items_done:
-                entry = _commit(store, job, entry, pending, done)
+                entry = commit(entry, pending, done)
             if done:
                 log.info(
                     "%s stopped after %s%s. The same command resumes it.", entry.name, f"{done:,}", of_total
                 )
             raise
-    return _commit(store, job, committed.result(), pending, done, finished=True)
+    return commit(committed.result(), pending, done, finished=True)
 
 
 def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
@@ -132,6 +143,7 @@ def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
 def _commit(
     store: StoreFolder,
     job: Job,
+    target: Source | None,
     entry: Entry,
     pending: list[Prediction | Triple],
     done: int,
@@ -149,6 +161,8 @@ def _commit(
     with store.write() as draft:
         if draft.catalogue.entries.get(entry.name) != (entry if entry.items_done else None):
             raise StoreError(f"Another command has changed the run {entry.name!r}, so this one stops.")
+        if target and not entry.items_done:
+            _put_target(draft, target)
         graph = draft.graph(entry)
         new = [fact for fact in dict.fromkeys(facts) if not (entry.items_done and fact in graph)]
         text += serialize(new, format=RdfFormat.N_TRIPLES) or b""
@@ -161,6 +175,16 @@ def _commit(
             triples=entry.triples + text.count(b"\n"),
         )
     return entry
+
+
+def _put_target(draft: Draft, target: Source) -> None:
+    name = target.entry.name
+    held = draft.catalogue.entries.get(name)
+    if target.staged and held is None:
+        put_source(draft, target)
+        log.info("Storing the run's target as %s.", name)
+    elif held is None or held.digest != target.entry.digest:
+        raise StoreError(f"Another command has changed {name!r}, so this one stops. Start it again.")
 
 
 def _describe_job(job: Job, entry: Entry, activity: NamedNode) -> Iterator[Triple]:

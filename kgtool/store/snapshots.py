@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
@@ -16,7 +17,7 @@ from kgtool.store.graph import Graph
 from kgtool.store.journal import Journal
 
 # Oxigraph holds a whole call's triples in memory.
-_TRIPLES_A_CALL = 250_000
+TRIPLES_A_CALL = 250_000
 # Below this, a transaction is quicker than the bulk loader and leaves fewer files to compact.
 _BULK_FROM = 5_000
 # Removing a triple costs about as much as bulk-loading this many.
@@ -75,6 +76,8 @@ class Draft(Snapshot):
         catalogue = replace(earlier, version=earlier.version + 1, entries=dict(earlier.entries))
         super().__init__(current.store, folder, catalogue)
         self._databases = 0
+        #: Locks that last until the draft is committed or discarded.
+        self.held = ExitStack()
         folder.mkdir(parents=True)
         if current.catalogue.version:
             current.database.backup(str(folder / "graphs"))
@@ -87,7 +90,7 @@ class Draft(Snapshot):
         """Add triples to a graph, and so to the default graph."""
         pending = iter(triples)
         # Through text, which takes half the time of making each quad in Python.
-        while text := serialize(islice(pending, _TRIPLES_A_CALL), format=RdfFormat.N_TRIPLES):
+        while text := serialize(islice(pending, TRIPLES_A_CALL), format=RdfFormat.N_TRIPLES):
             self.add_text(graph, text)
 
     def add_text(self, graph: NamedNode, text: bytes) -> None:
@@ -138,6 +141,7 @@ class Draft(Snapshot):
         self.files.rename(folder / "files")
 
     def close(self) -> None:
+        self.held.close()
         # Oxigraph closes a database when its last reference goes.
         del self.database
 

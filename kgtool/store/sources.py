@@ -2,58 +2,107 @@
 
 import gzip
 import hashlib
+import mmap
 import os
 import shutil
+import weakref
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
-from pyoxigraph import RdfFormat, Triple, parse, serialize
+from pyoxigraph import RdfFormat, Store, Triple, parse, serialize
 
 from kgtool.store.catalogue import Entry
-from kgtool.store.graph import apart
-from kgtool.store.snapshots import Draft
+from kgtool.store.graph import Graph, apart, quads
+from kgtool.store.scratch import scratch_folder, writing_temporary_files
+from kgtool.store.snapshots import TRIPLES_A_CALL, Draft
 
 
 @dataclass(frozen=True)
 class Staged:
     """An input that has been read to its end, so that a fault in it never holds up or reaches the store."""
 
-    path: Path
+    #: It has no name, so it goes with this object, or with the process.
+    file: IO[bytes]
     digest: str
     triples: int
 
+    def __post_init__(self) -> None:
+        weakref.finalize(self, self.file.close)
 
-def stage(triples: Iterable[Triple], path: Path, source: str) -> Staged:
+    def read(self) -> Iterator[Triple]:
+        # A map has a position of its own, so readings can overlap.
+        with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as packed:
+            yield from read_original(packed)
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Graph]:
+        """For look-ups in an input that memory should not have to hold."""
+        with scratch_folder() as folder:
+            database, pending = Store(str(folder)), quads(self.read())
+            while batch := list(islice(pending, TRIPLES_A_CALL)):
+                database.bulk_extend(batch)
+            yield Graph(database)
+
+
+@dataclass(frozen=True)
+class Source:
+    entry: Entry
+    #: Its triples, if the store does not hold them yet.
+    staged: Staged | None = None
+
+
+def stage(triples: Iterable[Triple], source: str) -> Staged:
     """Write triples as they are spelt. Blank nodes get ids that no other source has."""
     prefix = "s" + hashlib.sha256(source.encode()).hexdigest()[:12]
     digest, count, pending = hashlib.sha256(), 0, iter(triples)
-    with gzip.open(path, "wb", compresslevel=1) as file:
-        while batch := list(islice(pending, 10_000)):
-            text = serialize(batch, format=RdfFormat.N_TRIPLES) or b""
-            if b"_:" in text:
-                text = serialize(apart(batch, prefix), format=RdfFormat.N_TRIPLES) or b""
-            digest.update(text.replace(prefix.encode(), b""))
-            file.write(text)
-            count += len(batch)
-    return Staged(path, digest.hexdigest(), count)
+    with writing_temporary_files():
+        kept = TemporaryFile()  # noqa: SIM115 (`Staged` closes it)
+        with gzip.GzipFile("", "wb", 1, kept) as file:
+            while batch := list(islice(pending, 10_000)):
+                text = serialize(batch, format=RdfFormat.N_TRIPLES) or b""
+                if b"_:" in text:
+                    text = serialize(apart(batch, prefix), format=RdfFormat.N_TRIPLES) or b""
+                digest.update(text.replace(prefix.encode(), b""))
+                file.write(text)
+                count += len(batch)
+        kept.flush()
+    return Staged(kept, digest.hexdigest(), count)
 
 
-def read_original(path: Path) -> Iterator[Triple]:
-    with gzip.open(path) as file:
+def read_original(packed: Path | mmap.mmap) -> Iterator[Triple]:
+    with gzip.open(packed) as file:
         # Checked when it was first read.
         for quad in parse(file, RdfFormat.N_TRIPLES, lenient=True):  # type: ignore[arg-type]
             yield quad.triple
 
 
-def put_source(draft: Draft, entry: Entry, staged: Staged) -> None:
-    if entry.name in draft.catalogue.entries:
+def put_source(draft: Draft, source: Source) -> None:
+    entry, staged, entries = source.entry, source.staged, draft.catalogue.entries
+    assert staged
+    if entry.name in entries:
         draft.remove(entry.name)
     original = draft.original(entry.name)
     original.parent.mkdir(exist_ok=True)
-    shutil.move(staged.path, original)
-    with original.open("ab") as file:
+    with original.open("xb") as file:
+        staged.file.seek(0)
+        shutil.copyfileobj(staged.file, file)
+        file.flush()
         os.fsync(file.fileno())
     draft.add(entry.graph, read_original(original))
-    draft.catalogue.entries[entry.name] = entry
+    entries[entry.name] = entry
+    for run in list(entries.values()):
+        if (run.target, run.dropped_target) == (entry.name, entry.digest):
+            entries[run.name] = replace(run, dropped_target="")
+
+
+def drop_source(draft: Draft, entry: Entry) -> None:
+    """Its runs stay, and remember it, so that they are never applied to another source of its name."""
+    draft.remove(entry.name)
+    for run in list(draft.catalogue.entries.values()):
+        if run.target == entry.name and not run.dropped_target:
+            draft.catalogue.entries[run.name] = replace(run, dropped_target=entry.digest)

@@ -18,7 +18,7 @@ from kgtool.formats.records.results import Result, read_annif_results, write_res
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.opening import OpenGraph, open_target
 from kgtool.graphs.outputs import check_output
-from kgtool.graphs.records import RecordsInput, open_records, stored_records
+from kgtool.graphs.records import RecordsInput, open_records, records_source
 from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
 from kgtool.store.catalogue import Entry, check_name
 from kgtool.store.folder import StoreFolder, StorePath
@@ -55,13 +55,14 @@ def import_results(
     own = [each.record for each in found]
     with open_records(own if records is None else records, folder, name=path.name) as given:
         paired = list(_paired(found, list(given.records), path))
-        target = stored_records(given, folder, avoid=run)
+        source = records_source(given, folder, avoid=run)
+    target = source.entry
     digest = hashlib.sha256(
         repr([(each.record.iri, each.suggestions) for each in paired]).encode()
     ).hexdigest()
     inputs = {target.name: target.digest, f"results in {path.name}": digest}
     job = Job(task=TASK, target=target.name, inputs=inputs, parameters={"model": "Annif"})
-    return record_results(folder, job, lambda done: islice(paired, done, None), run)
+    return record_results(folder, job, lambda done: islice(paired, done, None), run, target=source)
 
 
 def _paired(results: list[Result], records: list[Record], path: Path) -> Iterator[Result]:

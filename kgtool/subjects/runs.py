@@ -20,6 +20,7 @@ from kgtool.store.graph import Term
 from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
 from kgtool.store.snapshots import Snapshot
+from kgtool.store.sources import Source
 
 TASK = "subjects"
 _RECORDS_A_STEP = 200
@@ -34,6 +35,7 @@ def record_results(
     label_language: Callable[[str], str] = lambda _: "",
     reviewed: Collection[str] = (),
     batch_size: int = _RECORDS_A_STEP,
+    target: Source | None = None,
 ) -> Entry:
     """Store each suggestion as a reified `dcterms:subject`.
 
@@ -56,7 +58,7 @@ def record_results(
                         yield Triple(nodes[iri], SKOS.prefLabel, Literal(label, language=language))
                 yield Prediction(Triple(record, DCTERMS.subject, nodes[iri]), score, evidence, rank)
 
-    return record_run(folder, job, results_from, predictions, name=name, batch_size=batch_size)
+    return record_run(folder, job, results_from, predictions, name=name, target=target, batch_size=batch_size)
 
 
 def subjects_run(snapshot: Snapshot, name: str) -> Entry:

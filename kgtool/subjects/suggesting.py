@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result, Suggestion, write_results
 from kgtool.graphs.inputs import GraphInput, PathLike
-from kgtool.graphs.records import RecordsInput, open_records, stored_records
+from kgtool.graphs.records import RecordsInput, open_records, records_source
 from kgtool.store.catalogue import Entry, check_name
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.runs import Job
@@ -81,13 +81,14 @@ def suggest(
             if output:
                 check_results_output(output, [*given.files, vocab])
             indexer = stack.enter_context(indexer_on(cluster, settings)) if cluster else settings.open()
-            target = stored_records(given, folder, avoid=run)
+            source = records_source(given, folder, avoid=run)
+        target = source.entry
         job = Job(
             task=TASK, target=target.name, inputs={target.name: target.digest}, parameters=indexer.provenance
         )
         # Reading a large run back from the store would take about as long as suggesting did.
         spool = stack.enter_context(TemporaryFile("w+", encoding="ascii"))
-        stored = stack.enter_context(open_records(target.name, folder))
+        stored = stack.enter_context(open_records(source, folder))
 
         def results_from(done: int) -> Iterator[Result]:
             for result in indexer.stream(islice(stored.records, done, None)):
@@ -98,7 +99,14 @@ def suggest(
                 yield result
 
         entry = record_results(
-            folder, job, results_from, run, indexer.label_language, indexer.reviewed, indexer.batch_size
+            folder,
+            job,
+            results_from,
+            run,
+            indexer.label_language,
+            indexer.reviewed,
+            indexer.batch_size,
+            target=source,
         )
         suggested = Suggested(entry, list(given.skipped), folder)
         if output:

@@ -12,13 +12,12 @@ from typing import Annotated, TypeVar
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request
 
-from kgtool.curation.deciding import reviewer
 from kgtool.curation.desk import Desk
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.graphs.child_process import Limits, in_child_process
 from kgtool.querying.sparql_protocol import Question, answer
 from kgtool.store.catalogue import Entry
-from kgtool.store.decisions import mirror_decisions
+from kgtool.store.decisions import mirror_decisions, reviewer
 from kgtool.store.folder import StorePath
 from kgtool.web.loaded_models import LoadedModels
 

@@ -9,7 +9,7 @@ from pyoxigraph import Triple
 
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike
-from kgtool.graphs.loading import stored_vocabulary
+from kgtool.graphs.loading import vocabulary_source
 from kgtool.models.encoders import open_encoder
 from kgtool.namespaces import KG, SKOS
 from kgtool.relations.taxonomy.doubting import Kind, find_doubts
@@ -65,14 +65,14 @@ def audit(
     """
     folder = checked_store(store, run, output, TABLE_EXTENSIONS, [vocab])
     rankers = open_rankers(model, folder)
-    source = stored_vocabulary(vocab, folder, language=language)
-    hierarchy = open_hierarchy(source.name, folder, language)
+    source = vocabulary_source(vocab, folder, language=language)
+    hierarchy = open_hierarchy(source, folder, language)
     embedder = open_encoder(encoder, language=hierarchy.language, progress=log.info)
     settings = {"language": hierarchy.language, "curated_view": digest_of(hierarchy)}
     job = Job(
         task="audit",
-        target=source.name,
-        inputs={source.name: source.digest},
+        target=source.entry.name,
+        inputs={source.entry.name: source.entry.digest},
         parameters=rankers.provenance | embedder.provenance | settings,
     )
 
@@ -82,7 +82,7 @@ def audit(
             triple = Triple(one, KG.synonym if doubt.kind == "duplicate" else SKOS.broader, other)
             yield Prediction(triple, doubt.score, doubt.evidence, rank, removes=doubt.kind == "doubtful-link")
 
-    entry = record_run(folder, job, [hierarchy], predict, name=run)
+    entry = record_run(folder, job, [hierarchy], predict, name=run, target=source)
     with folder.read() as snapshot:
         predictions = read_predictions(snapshot.graph(entry))
     labels = {concept.node: concept.label for concept in hierarchy.concepts}

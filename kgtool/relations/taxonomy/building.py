@@ -86,7 +86,7 @@ def build(
         arrangement = arrange(texts, target.language, embedder, rankers, settled, classifier)
         return _predictions(arrangement, texts, target)
 
-    entry = record_run(folder, job, [texts], predict, name=run)
+    entry = record_run(folder, job, [texts], predict, name=run, target=target.source)
     with open_graph(name, store=folder.path) as opened:
         proposals = opened.proposals(entry.name)
         if output:
@@ -127,7 +127,7 @@ def _settled(texts: list[str], target: Target, folder: StoreFolder) -> Settled:
         if triple.predicate == KG.denotes
     }
     settled = Settled({}, {})
-    with open_graph(target.name, store=folder.path) as opened:
+    with open_graph(target.source, store=folder.path) as opened:
         for proposal in opened.resolver.decided.values():
             triple, removes = proposal.changes[0]
             if not removes and triple.subject in number and triple.object in number:

@@ -11,7 +11,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike
-from kgtool.graphs.loading import stored_vocabulary
+from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.targets import link_terms
 from kgtool.models.encoders import open_encoder
 from kgtool.namespaces import KG, SKOS
@@ -74,9 +74,12 @@ def extend(
     folder = checked_store(store, run, output, TABLE_EXTENSIONS, [vocab, terms])
     label, texts = open_terms(terms, folder)
     rankers = open_rankers(model, folder)
-    name = stored_vocabulary(vocab, folder, language=language, base=base).name
-    hierarchy = open_hierarchy(name, folder, language, texts)
-    target = link_terms(texts, name, default_name=name, language=hierarchy.language, base=base, folder=folder)
+    source = vocabulary_source(vocab, folder, language=language, base=base)
+    name = source.entry.name
+    hierarchy = open_hierarchy(source, folder, language, texts)
+    target = link_terms(
+        texts, source, default_name=name, language=hierarchy.language, base=base, folder=folder
+    )
     embedder = open_encoder(encoder, language=target.language, progress=log.info)
     settings = {"language": target.language, "base": target.base, "curated_view": digest_of(hierarchy)}
     job = Job(
@@ -111,7 +114,7 @@ def extend(
                 yield state(term, SKOS.broader, parent, rank, (verdict, rank) == ("parent", 1))
 
     verdicts: dict[str, Triple] = {}
-    entry = record_run(folder, job, texts, predict, name=run)
+    entry = record_run(folder, job, texts, predict, name=run, target=source)
     placements = _stored_placements(entry, texts, folder)
     if output:
         rows = (

@@ -21,6 +21,7 @@ from kgtool.relations.verdicts import MAX_TERM_LENGTH
 from kgtool.store.catalogue import check_name
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, Term
+from kgtool.store.sources import Source
 from kgtool.terms import clean_term
 
 TermsInput = PathLike | Sequence[str]
@@ -84,7 +85,7 @@ def _preferred_labels(source: PathLike, folder: StoreFolder) -> list[str]:
 
 
 def open_hierarchy(
-    vocabulary: GraphInput, folder: StoreFolder, language: str | None, terms: Sequence[str] = ()
+    vocabulary: "GraphInput | Source", folder: StoreFolder, language: str | None, terms: Sequence[str] = ()
 ) -> Hierarchy:
     """Without `language`, in the vocabulary's language that `terms` look most like, or else its commonest."""
     with open_graph(vocabulary, store=folder.path) as opened:

@@ -108,9 +108,10 @@ def synthesize(
         **{key: str(value) for key, value in chosen.items()},
     }
     reading = Reading("records", "synthetic records", (each for one in kept for each in record_triples(one)))
-    with staged_source(reading, name, []) as (entry, staged), folder.write() as draft:
+    new = staged_source(reading, name, [])
+    with folder.write() as draft:
         _check_free(draft.catalogue, name)
-        put_source(draft, replace(entry, provenance=provenance), staged)
+        put_source(draft, replace(new, entry=replace(new.entry, provenance=provenance)))
     return Synthesis(
         name, count, len(written), lowest.count(prompts.FULL_MARKS), len(kept), list(opened.skipped)
     )

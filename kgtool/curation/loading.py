@@ -1,0 +1,90 @@
+"""The `load` verb."""
+
+import logging
+from collections.abc import Sequence
+
+from kgtool.errors import KgtoolError, StoreError
+from kgtool.graphs.inputs import GraphInput, PathLike, paths_of, read_input
+from kgtool.graphs.loading import staged_source
+from kgtool.store.catalogue import Catalogue, Entry, check_name
+from kgtool.store.decisions import hold_decisions, undo_in
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.snapshots import Draft
+from kgtool.store.sources import Source, put_source
+
+log = logging.getLogger(__name__)
+
+
+def load(
+    source: "GraphInput | Sequence[PathLike]",
+    *,
+    name: str,
+    replace: bool = False,
+    undo_conflicts: bool = False,
+    language: str | None = None,
+    base: str | None = None,
+    context: PathLike | None = None,
+    graphs: Sequence[str] = (),
+    store: StorePath = None,
+) -> Entry:
+    """Store files, folders, an `rdflib.Graph` or an endpoint's graph as one source, whole or not at all.
+
+    `language` and `base` give labels a language and concepts IRIs where the input has none of its own.
+    `context` is a local copy of the JSON-LD context that the input names. `graphs` are the IRIs of an
+    endpoint's graphs; by default, its default graph. Decisions about a replaced source apply to its new
+    version. One that they would break is refused, unless `undo_conflicts` lets those decisions go.
+    """
+    folder = StoreFolder(store)
+    folder.check_writable()
+    if undo_conflicts and not replace:
+        raise KgtoolError("--undo-conflicts is for a new version of a source. Give --replace too.")
+    _check_free(folder.catalogue(), name, replace)
+    graphs = [graphs] if isinstance(graphs, str) else graphs
+    if address := _address(source):
+        from kgtool.remote.reading import open_endpoint, read_graph
+
+        reading, paths = read_graph(open_endpoint(address, graphs)), []
+    elif graphs:
+        raise KgtoolError("--graph names a graph of a SPARQL endpoint, and no endpoint was given.")
+    else:
+        reading, paths = read_input(source, language=language, base=base, context=context), paths_of(source)
+    new = staged_source(reading, name, paths)
+    with folder.write() as draft:
+        _check_free(draft.catalogue, name, replace)
+        undone = _put_version(draft, new, undo_conflicts)
+    for line in undone:
+        log.warning("Undid %s", line)
+    return new.entry
+
+
+def _put_version(draft: Draft, new: Source, undo_conflicts: bool) -> list[str]:
+    """Store a source. Gives the decisions that had to be undone for it, in words."""
+    name = new.entry.name
+    put_source(draft, new)
+    logged = hold_decisions(draft)
+    if not any(each.target == name for each in logged.in_force.values()):
+        return []
+    from kgtool.curation.carrying_over import contradicted, refusal
+
+    found = contradicted(name, draft, logged)
+    if found and not undo_conflicts:
+        raise refusal(name, found)
+    undo_in(draft, logged, {each.number: f"contradicted by a new version: {each.reason}" for each in found})
+    return list(map(str, found))
+
+
+def _address(source: "GraphInput | Sequence[PathLike]") -> str | None:
+    given = source if isinstance(source, list | tuple) else [source]
+    addresses = [each for each in given if isinstance(each, str) and each.startswith(("http://", "https://"))]
+    if addresses and len(given) > 1:
+        raise KgtoolError("An endpoint is a source of its own. Load it apart from the other inputs.")
+    return addresses[0] if addresses else None
+
+
+def _check_free(catalogue: Catalogue, name: str, replace: bool) -> None:
+    check_name(name)
+    if entry := catalogue.entries.get(name):
+        if entry.kind != "source":
+            raise StoreError(f"{name!r} is the name of a {entry.kind}. Choose another, or drop that.")
+        if not replace:
+            raise StoreError(f"The store already holds {name!r}. Choose another name, or use --replace.")
