@@ -12,13 +12,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 from uuid import uuid4
 
 from kgtool.errors import KgtoolError, ModelError
+from kgtool.parallel import in_batches
 from kgtool.version import __version__
 
 #: How long a job waits while the cluster has no worker.
@@ -66,11 +66,11 @@ class ClusterModel(Generic[Model]):
         self, work: Callable[[Model, list[Item]], Sequence[Result]], items: Iterable[Item], batch_size: int
     ) -> Iterator[Result]:
         """All results in order, worked out a few batches for each worker ahead of the caller."""
-        pending = iter(items)
+        batches = in_batches(items, batch_size)
         ahead: deque[Any] = deque()
         while True:
             room = _BATCHES_A_WORKER * max(1, self._workers())
-            while len(ahead) < room and (batch := list(islice(pending, batch_size))):
+            while len(ahead) < room and (batch := next(batches, None)):
                 ahead.append(self._submit(work, batch))
             if not ahead:
                 return

@@ -36,6 +36,11 @@ def clean_term(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def primary_language(tag: str | None) -> str:
+    """`de` for `de-AT` and `DE`. Terms without a language are taken to be English."""
+    return (tag or "en").partition("-")[0].lower()
+
+
 def term_node(text: str) -> NamedNode:
     """The node for a term's exact text. Equal strings meet in one node, whichever file they came from."""
     return NamedNode("urn:kgtool:term:" + hashlib.sha256(text.encode()).hexdigest()[:24])

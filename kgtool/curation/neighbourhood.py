@@ -2,6 +2,7 @@
 
 The checks themselves are not repeated here: they run unchanged, on this part in place of the whole. For
 that, the part holds every error that the change adds, and enough of the old ones to tell them as old.
+A test fails when an error of SKOS that is not provided for here joins the shapes.
 """
 
 import re
@@ -19,12 +20,6 @@ from kgtool.graphs.revising import Exchange
 from kgtool.namespaces import ITS, NIF, RDF, RDFS, SKOS, SKOSXL, SMS
 from kgtool.store.graph import Term
 
-#: The errors of SKOS that this module provides for. A test fails when another joins the shapes.
-KNOWN_ERRORS = {
-    *("hierarchy-cycle", "related-clash", "mapping-clash"),
-    *("double-preflabel", "label-clash", "double-literal-form"),
-    *("scheme-is-concept", "collection-clash"),
-}
 _LABELS = [names[role] for names in (SKOS, SKOSXL) for role in ("prefLabel", "altLabel", "hiddenLabel")]
 _MAPPINGS = (SKOS.exactMatch, SKOS.broadMatch, SKOS.narrowMatch, SKOS.relatedMatch)
 _FAR_REACHING = (RDFS.subClassOf, SKOSXL.literalForm)

@@ -7,7 +7,6 @@ and lose carriage returns in RDF/XML.
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +16,7 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.files import extension, replacing_packed
 from kgtool.formats.rdf_layout import Layout, Value, written_datatype
 from kgtool.namespaces import RDF
+from kgtool.parallel import in_batches
 
 #: The name of the syntax for each extension.
 RDF_EXTENSIONS = {
@@ -62,7 +62,7 @@ def dump_rdf(
     if syntax not in _WRITERS:
         raise KgtoolError(f"{syntax!r} is not one of the RDF syntaxes {', '.join(_WRITERS)}.")
     lines = _WRITERS[syntax](Layout(triples, prefixes or {}, language_tags or {}))
-    while batch := list(islice(lines, 10_000)):
+    for batch in in_batches(lines, 10_000):
         stream.write(("\n".join(batch) + "\n").encode())
 
 

@@ -11,7 +11,7 @@ from pyoxigraph import Literal, NamedNode
 from kgtool.deprecation import DEPRECATION
 from kgtool.namespaces import DCTERMS, RDFS, SKOS, SKOSXL
 from kgtool.store.graph import Graph, Term
-from kgtool.terms import clean_term, concept_node
+from kgtool.terms import clean_term, concept_node, primary_language
 
 #: After this many, reading all of a vocabulary's nodes is quicker than looking for more.
 _MANY_LOOK_UPS = 2000
@@ -47,7 +47,9 @@ class Concepts:
             successors = [] if live else self.graph.objects(concept, DCTERMS.isReplacedBy)
             if len(successors) == 1 and isinstance(successors[0], NamedNode):
                 concept = successors[0]
-            in_language = not language or _primary(label.language or language) == _primary(language)
+            in_language = not language or primary_language(label.language or language) == primary_language(
+                language
+            )
             fits[live, in_language, preferred, clean_term(label.value) == text][concept] = None
         return sorted(fits[max(fits)], key=str) if fits else []
 
@@ -161,7 +163,3 @@ class Concepts:
         for concept, label, preferred in self.graph.select("vocabulary/labels"):
             labels[folded(label.value)].append((concept, label, preferred is not None))
         return labels
-
-
-def _primary(language: str) -> str:
-    return language.partition("-")[0].lower()

@@ -14,7 +14,7 @@ from transformers.utils import logging as transformers_logging
 from kgtool.errors import ModelError
 from kgtool.mentions.lexicon import shape
 from kgtool.mentions.tagging import COLUMNS, HEADS, Scores, Sentence, batches_by_length, normalised
-from kgtool.models.int8 import Int8Linear
+from kgtool.models.int8 import replace_linear_layers
 from kgtool.models.transformers_backend import best_hardware
 
 #: A longer sentence is read in parts.
@@ -85,21 +85,11 @@ def open_network(folder: Path, **settings: Any) -> tuple[Any, Any]:
         raise ModelError(f"{folder} cannot be loaded as an encoder: {error}") from error
 
 
-def linear_layers(part: nn.Module) -> list[tuple[nn.Module, str, nn.Linear]]:
-    """Each with its parent, and its name there."""
-    children = ((parent, *named) for parent in part.modules() for named in parent.named_children())
-    return [(parent, name, child) for parent, name, child in children if type(child) is nn.Linear]
-
-
 def use_integers(network: Any, tokenizer: Any) -> None:
     """Replace the encoder's linear layers, where that is faster."""
     if best_hardware()[1] != "int8":
         return
-    layers = []
-    for parent, name, child in linear_layers(network.base_model):
-        if Int8Linear.suits(child):
-            layers.append(Int8Linear(child))
-            setattr(parent, name, layers[-1])
+    layers = replace_linear_layers(network.base_model)
     words = _TYPICAL.split()
     with torch.no_grad():
         word_logits(network, [tokenised(tokenizer, words, [False] * len(words))])

@@ -1,7 +1,6 @@
 """Sharing a large job with helper processes on the other cores, since the CRF's features are Python."""
 
 import gc
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
@@ -12,6 +11,7 @@ from typing import Any
 from kgtool.errors import ModelError
 from kgtool.formats.documents.document import Document
 from kgtool.mentions.extractor import Extractor, Settings
+from kgtool.parallel import core_count
 
 _BATCH_CHARACTERS = 50_000
 #: A helper takes about a second to start, which a job of fewer batches would not repay.
@@ -63,10 +63,8 @@ def _start(stack: ExitStack) -> tuple[Any, int]:
     # Unlike multiprocessing, loky neither forks the store's locks nor runs the caller's script again.
     from joblib.externals import loky
 
-    wish = os.environ.get("OMP_NUM_THREADS", "")
-    helpers = (
-        min(loky.cpu_count(), int(wish) if wish.isdecimal() and int(wish) else 99, _MOST_HELPERS + 1) - 1
-    )
+    # loky's count also heeds a container's quota.
+    helpers = min(core_count(), loky.cpu_count(), _MOST_HELPERS + 1) - 1
     if not helpers:
         return None, 0
     pool = loky.ProcessPoolExecutor(

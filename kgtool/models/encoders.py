@@ -13,6 +13,7 @@ from kgtool.errors import ModelError
 from kgtool.models.cache import content_hash
 from kgtool.models.model_files import find_folder
 from kgtool.models.vector_cache import VectorCache
+from kgtool.terms import primary_language
 
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -33,7 +34,7 @@ class Encoder(Protocol):
 
 
 def default_encoder(language: str | None) -> str:
-    return ENGLISH_ENCODER if (language or "en").partition("-")[0].lower() == "en" else MULTILINGUAL_ENCODER
+    return ENGLISH_ENCODER if primary_language(language) == "en" else MULTILINGUAL_ENCODER
 
 
 def open_encoder(

@@ -82,3 +82,19 @@ class Int8Linear(nn.Module):
             *(1.0, 0, torch.float32, "none", [], ""),
         )
         return product.mul_(step)
+
+
+def linear_layers(part: nn.Module) -> list[tuple[nn.Module, str, nn.Linear]]:
+    """Each with its parent, and its name there."""
+    children = ((parent, *named) for parent in part.modules() for named in parent.named_children())
+    return [(parent, name, child) for parent, name, child in children if type(child) is nn.Linear]
+
+
+def replace_linear_layers(part: nn.Module) -> list[Int8Linear]:
+    """The stand-ins that have taken the places of all suitable layers."""
+    replaced = []
+    for parent, name, child in linear_layers(part):
+        if Int8Linear.suits(child):
+            replaced.append(Int8Linear(child))
+            setattr(parent, name, replaced[-1])
+    return replaced

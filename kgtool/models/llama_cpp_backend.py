@@ -1,7 +1,6 @@
 """A GGUF file run by llama.cpp. Opening one reads no weights."""
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.util import find_spec
@@ -16,6 +15,7 @@ from kgtool.models.model_files import ADAPTER_GGUF, find_gguf
 from kgtool.models.prompt_tokens import MESSAGE_SLOT, PromptTokens
 from kgtool.models.protocol import FINAL_LAYER, Floats, JsonSchema, Sampling, log_softmax
 from kgtool.models.reply_tree import ReplyTree
+from kgtool.parallel import core_count
 
 if TYPE_CHECKING:
     from kgtool.models.llama_cpp_reader import LlamaCppReader
@@ -131,11 +131,7 @@ class LlamaCppModel:
 
         self._progress(f"Loading {self._spec} (llama.cpp)")
         # The library's default is half the processors, and more threads than we may use stall each other.
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        asked = os.environ.get("OMP_NUM_THREADS", "")
-        threads = (
-            int(asked) if asked.isdecimal() else min(usable or 1, cpu_count(logical=False) or usable or 1)
-        )
+        threads = min(core_count(), cpu_count(logical=False) or core_count())
         try:
             return Llama(
                 str(self._path),

@@ -66,6 +66,11 @@ class LocalModel(LanguageModel, Protocol):
         """The state of the last token of `prefix + suffix`, by suffix, layer (counted from 1) and channel."""
 
 
+def object_schema(**fields: JsonSchema) -> JsonSchema:
+    """An object with all of these fields and no others, which is the form that every back end can enforce."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
 def log_softmax(logits: Floats) -> Floats:
     shifted = logits.astype(np.float64) - logits.max(axis=-1, keepdims=True)
     normalised: Floats = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))

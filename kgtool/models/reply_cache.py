@@ -6,6 +6,7 @@ from typing import Any
 
 from kgtool.models.protocol import LanguageModel
 from kgtool.models.vector_cache import TextCache
+from kgtool.parallel import in_batches
 from kgtool.version import __version__
 
 
@@ -20,8 +21,7 @@ def kept_replies(
     """What `ask` gives for each text, which must be JSON. `question` is all else that decides the replies."""
 
     def fresh(missing: list[str]) -> Iterator[dict[str, bytes]]:
-        for start in range(0, len(missing), chunk):
-            asked = missing[start : start + chunk]
+        for asked in in_batches(missing, chunk):
             yield {text: json.dumps(reply).encode() for text, reply in zip(asked, ask(asked), strict=True)}
 
     return [json.loads(each) for each in reply_cache(model, question).contents(texts, fresh)]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
-from kgtool.models.int8 import Int8Linear
+from kgtool.models.int8 import replace_linear_layers
 from kgtool.models.protocol import FINAL_LAYER
 from kgtool.models.token_tree import TokenTree, pack
 
@@ -83,7 +83,7 @@ class TreeReader:
         decoder = self._decoder = model.base_model
         decoder.layers = decoder.layers[:depth]
         decoder.set_attn_implementation(_ATTENTION)
-        self._integer_layers = _replace_linear_layers(decoder) if int8 else []
+        self._integer_layers = replace_linear_layers(decoder) if int8 else []
         # Only parameters are converted: the position frequencies are buffers, and must stay float32.
         for parameter in decoder.parameters():
             parameter.data = parameter.data.to(device, torch.float32 if int8 else getattr(torch, precision))
@@ -180,13 +180,3 @@ class TreeReader:
 
     def _keep_state(self, number: int, _layer: nn.Module, _inputs: object, state: Tensor) -> None:
         self._states[number] = state
-
-
-def _replace_linear_layers(decoder: nn.Module) -> list[Int8Linear]:
-    replaced = []
-    for parent in list(decoder.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Linear) and Int8Linear.suits(child):
-                replaced.append(Int8Linear(child))
-                setattr(parent, name, replaced[FINAL_LAYER])
-    return replaced

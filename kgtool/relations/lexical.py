@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import Stemmer
 
+from kgtool.terms import primary_language
+
 _WORD = re.compile(r"[^\W_]+[+#]*")
 _QUALIFIER = re.compile(r"\s*[(<\[]([^()<>\[\]]*)[)>\]]")
 _DETACHED_NEGATION = re.compile(r"\b(non|nicht)-", re.IGNORECASE)
@@ -77,7 +79,7 @@ class PairEvidence(NamedTuple):
 
 @lru_cache(maxsize=2**17)
 def wording(text: str, language: str = "en") -> Wording:
-    language = language.partition("-")[0].lower()
+    language = primary_language(language)
     bare = _QUALIFIER.sub(" ", text).strip() or text
     bare = bare.replace(".", "") if _as_acronym(bare) else bare
     qualifier = " ".join(_QUALIFIER.findall(text))

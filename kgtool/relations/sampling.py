@@ -14,7 +14,7 @@ from kgtool.relations.short_prompt import plain_term
 from kgtool.relations.taxonomy.hierarchy import Hierarchy, Link, read_hierarchy
 from kgtool.relations.verdicts import MAX_TERM_LENGTH
 from kgtool.store.graph import Graph
-from kgtool.terms import Pair, Relation
+from kgtool.terms import Pair, Relation, primary_language
 
 #: Siblings and random terms are paired off anew so many times, which bounds the search for unused pairs.
 _ROUNDS = 12
@@ -146,10 +146,10 @@ class PairSampler:
 
 def _untranslated(hierarchy: Hierarchy, concepts: Concepts) -> set[str]:
     """The names that stand in, from another language, for a missing preferred label."""
-    wanted = hierarchy.language.partition("-")[0].lower()
+    wanted = primary_language(hierarchy.language)
     return set(hierarchy.names) - {
         concept.name
         for concept in hierarchy.concepts
         for label in concepts.labels_of(concept.node, "prefLabel")
-        if (getattr(label, "language", None) or wanted).partition("-")[0] == wanted
+        if primary_language(getattr(label, "language", None) or wanted) == wanted
     }

@@ -10,7 +10,7 @@ from kgtool.relations.parts import reopen_parts
 from kgtool.relations.verdicts import Verdict
 from kgtool.store.folder import StoreFolder
 from kgtool.store.models import open_model
-from kgtool.terms import Pair
+from kgtool.terms import Pair, primary_language
 
 TASK = "relations"
 BUILT_IN_MODELS = Path(__file__).parent / "data"
@@ -19,8 +19,7 @@ _HOW = ("by the screen", "read once", "read both ways")
 
 
 def built_in_model(language: str | None) -> Path:
-    is_english = (language or "en").partition("-")[0].lower() == "en"
-    return BUILT_IN_MODELS / ("english" if is_english else "multilingual")
+    return BUILT_IN_MODELS / ("english" if primary_language(language) == "en" else "multilingual")
 
 
 class TrainedClassifier:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import vstack
 
 from kgtool.formats.records.record import Record
+from kgtool.parallel import in_batches, in_threads
 from kgtool.subjects.analysis import Analyser, Batch, title_and_abstract
 from kgtool.subjects.arrays import Integers, Rows
-from kgtool.subjects.cores import in_batches, in_threads
 from kgtool.subjects.names import NameIndex
 from kgtool.subjects.sparse import as_rows, strongest
 from kgtool.subjects.vocabulary import Subjects, Vocabulary

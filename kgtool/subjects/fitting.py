@@ -15,9 +15,9 @@ import numpy as np
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import Record
+from kgtool.parallel import in_batches, in_threads
 from kgtool.subjects.analysis import Analyser, Batch, has_stemmer, title_and_abstract, words_of
 from kgtool.subjects.arrays import Integers
-from kgtool.subjects.cores import in_batches, in_threads
 from kgtool.subjects.corpus import BATCH_SIZE, Corpus, Lexicon, TermSpace
 from kgtool.subjects.model import RECORDS_A_BATCH, SubjectModel
 from kgtool.subjects.names import NameIndex
@@ -33,6 +33,7 @@ from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.spaces import Space
 from kgtool.subjects.tuned_encoder import TunedEncoder, Untuned
 from kgtool.subjects.vocabulary import Vocabulary
+from kgtool.terms import primary_language
 
 MAX_RECORDS = 2_000_000
 #: Terms and their weights come from so many records, which are all that is ever held as text.
@@ -73,7 +74,7 @@ def stemmed_languages(record_languages: Iterable[str], vocabulary: Vocabulary) -
     """The main languages of the records, then that of the labels. English goes last, as it cuts deepest."""
     counts = Counter(record_languages)
     main = [tag for tag, count in counts.most_common(3) if count >= _LANGUAGE_SHARE * counts.total()]
-    tags = {tag.partition("-")[0] for tag in [*main, *list(vocabulary.subjects.labels)[:1]]}
+    tags = {primary_language(tag) for tag in [*main, *list(vocabulary.subjects.labels)[:1]] if tag}
     return sorted(filter(has_stemmer, tags), key=lambda tag: (tag == "en", tag))
 
 

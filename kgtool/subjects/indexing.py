@@ -11,9 +11,9 @@ from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.models.model_files import is_adapter
+from kgtool.parallel import in_batches, in_threads
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.subjects.blocking import blocked_iris
-from kgtool.subjects.cores import in_batches, in_threads
 from kgtool.subjects.llm.options import LlmOptions
 from kgtool.subjects.model import CANDIDATES, RECORDS_A_BATCH
 from kgtool.subjects.model_files import open_model

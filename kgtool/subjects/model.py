@@ -1,6 +1,6 @@
 """A model that suggests subjects: its sources propose and describe candidates, and its ranker scores them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,6 @@ from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result, Suggestion
 from kgtool.subjects.arrays import Flags, Floats, Rows
 from kgtool.subjects.candidates import NONE, Candidates, Opinion, fused, reciprocal_ranks
-from kgtool.subjects.cores import in_batches, in_threads
 from kgtool.subjects.corpus import Lexicon, Query
 from kgtool.subjects.ranker import Examples, Ranker, probabilities
 from kgtool.subjects.sources import Source
@@ -50,17 +49,6 @@ class SubjectModel:
             if (number := self.lexicon.subjects.numbers.get(subject_key(iri))) is not None:
                 allowed[number] = False
         return replace(self, allowed=allowed)
-
-    def stream(
-        self, records: Iterable[Record], *, limit: int = 20, threshold: float = 0, language: str = ""
-    ) -> Iterator[Result]:
-        """`suggest` for any number of records, on every core."""
-
-        def answer(batch: list[Record]) -> list[Result]:
-            return self.suggest(batch, limit=limit, threshold=threshold, language=language)
-
-        for results in in_threads(answer, in_batches(records, RECORDS_A_BATCH)):
-            yield from results
 
     def suggest(
         self,

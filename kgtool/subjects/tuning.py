@@ -9,8 +9,8 @@ import logging
 import numpy as np
 from scipy.sparse import hstack, vstack
 
+from kgtool.parallel import in_threads
 from kgtool.subjects.arrays import Floats, Integers, Rows
-from kgtool.subjects.cores import in_threads
 from kgtool.subjects.sparse import Parts, as_rows, compiled, parts, row_of_each
 
 #: A vector is made of parts that are tuned apart. Their errors differ, so they beat one part of their size.

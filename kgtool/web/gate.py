@@ -76,10 +76,15 @@ class Gate:
         return None
 
 
+def is_loopback(name: str) -> bool:
+    with suppress(ValueError):
+        return name == "localhost" or ipaddress.ip_address(name).is_loopback
+    return False
+
+
 def _names_loopback(host: str) -> bool:
     with suppress(ValueError):
-        name = urlsplit(f"//{host}").hostname or ""
-        return "@" not in host and (name == "localhost" or ipaddress.ip_address(name).is_loopback)
+        return "@" not in host and is_loopback(urlsplit(f"//{host}").hostname or "")
     return False
 
 

@@ -1,6 +1,5 @@
 """The `serve` verb."""
 
-import ipaddress
 import logging
 import os
 import socket
@@ -10,6 +9,7 @@ import uvicorn
 from kgtool.errors import KgtoolError
 from kgtool.store.folder import StorePath
 from kgtool.web.application import create_application
+from kgtool.web.gate import is_loopback
 from kgtool.web.service import Service
 
 _SHORTEST_TOKEN = 16
@@ -46,7 +46,7 @@ def serve(
 def listen(host: str, port: int, token: str | None) -> socket.socket:
     if token is not None and len(token) < _SHORTEST_TOKEN:
         raise KgtoolError(f"The token is easy to guess. Give at least {_SHORTEST_TOKEN} random characters.")
-    if token is None and not _is_loopback(host):
+    if token is None and not is_loopback(host):
         raise KgtoolError(
             f"At {host!r}, other machines could read and change the store. Set KGTOOL_TOKEN to a secret."
         )
@@ -74,10 +74,3 @@ def create_server(service: Service, token: str | None) -> uvicorn.Server:
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     return uvicorn.Server(config)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -15,7 +15,6 @@ from kgtool.checks.shapes import packaged_rules
 from kgtool.curation import integrity
 from kgtool.curation.deciding import Choice, as_decision, decide, decide_run, undo_decisions
 from kgtool.curation.desk import Desk
-from kgtool.curation.neighbourhood import KNOWN_ERRORS
 from kgtool.curation.queue import STATUSES, Selection
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.proposals import Proposal
@@ -124,7 +123,11 @@ def test_the_neighbourhood_has_the_conflicts_that_the_whole_has(tangle, monkeypa
 
 def test_the_neighbourhood_knows_every_error_of_skos():
     errors = (rule for rule in packaged_rules().values() if rule.severity is Severity.ERROR)
-    assert {rule.check for rule in errors if f"<{SKOS.iri}>" in rule.select} == KNOWN_ERRORS
+    assert {rule.check for rule in errors if f"<{SKOS.iri}>" in rule.select} == {
+        *("hierarchy-cycle", "related-clash", "mapping-clash"),
+        *("double-preflabel", "label-clash", "double-literal-form"),
+        *("scheme-is-concept", "collection-clash"),
+    }, "curation/neighbourhood.py must provide for each of these"
 
 
 def test_a_desk_follows_commands_and_new_versions(sky, pair_run, turtle):

@@ -14,6 +14,7 @@ from kgtool.mentions.learning.examples import Examples
 from kgtool.mentions.lexicon import Lexicon, count_roles, known_software
 from kgtool.mentions.linking import learn_links
 from kgtool.mentions.model import MentionModel
+from kgtool.parallel import core_count
 
 #: Each worker holds a copy of the corpus.
 _MOST_WORKERS = 4
@@ -33,7 +34,7 @@ def fit_model(documents: Sequence[Document], encoder: Path) -> tuple[MentionMode
     folds = () if corpus.is_small else range(FOLDS)
     # CRFsuite holds Python's lock, so these need processes.
     finder, *judged, describer, (kinds, intentions), chooser = Parallel(
-        min(_MOST_WORKERS, cpu_count()) if folds else 1
+        min(_MOST_WORKERS, core_count(), cpu_count()) if folds else 1
     )(
         [
             delayed(parts.fit_finder)(corpus, suspicion),

@@ -23,6 +23,7 @@ from kgtool.mentions.pipeline import Method, Sentences
 from kgtool.mentions.relating import Answer, Question, nearest_answers, questions
 from kgtool.mentions.tagging import Sentence
 from kgtool.models.encoders import open_encoder
+from kgtool.models.protocol import object_schema
 from kgtool.models.spec import open_model
 from kgtool.store.folder import StoreFolder
 
@@ -91,13 +92,7 @@ class Asker:
                     if np.isnan(scores).all()
                     else (int(np.nanargmax(scores)), float(np.exp(np.nanmax(scores))))
                 )
-            answer = {"answer": {"type": "string", "enum": letters}}
-            schema = {
-                "type": "object",
-                "properties": answer,
-                "required": ["answer"],
-                "additionalProperties": False,
-            }
+            schema = object_schema(answer={"type": "string", "enum": letters})
             [reply] = self._model.generate([prompts.RELATION_TASK + posed], max_tokens=20, schema=schema)
         try:
             return letters.index(json.loads(reply)["answer"]), None

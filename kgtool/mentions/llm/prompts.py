@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Any
 
 from kgtool.formats.documents.labels import ATTRIBUTES, INTENTIONS, KINDS
 from kgtool.formats.documents.words import words_in
 from kgtool.mentions.relating import Option, Question
 from kgtool.mentions.tagging import Mark, Sentence
+from kgtool.models.protocol import JsonSchema, object_schema
 
 SOFTWARE_TASK = """\
 List the software that a sentence from a scientific article names, in order. Copy each name exactly,
@@ -35,13 +35,10 @@ _CLAIMS = {
 }
 
 
-def _schema(**choices: Sequence[str]) -> dict[str, Any]:
-    fields = {"text": {"type": "string", "maxLength": 120}} | {
-        name: {"type": "string", "enum": list(values)} for name, values in choices.items()
-    }
-    item = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-    listed = {"mentions": {"type": "array", "items": item, "maxItems": _MOST_LISTED}}
-    return {"type": "object", "properties": listed, "required": ["mentions"], "additionalProperties": False}
+def _schema(**choices: Sequence[str]) -> JsonSchema:
+    chosen = {name: {"type": "string", "enum": list(values)} for name, values in choices.items()}
+    item = object_schema(text={"type": "string", "maxLength": 120}, **chosen)
+    return object_schema(mentions={"type": "array", "items": item, "maxItems": _MOST_LISTED})
 
 
 SOFTWARE_SCHEMA = _schema(type=KINDS, intention=INTENTIONS)

@@ -10,7 +10,7 @@ from pyoxigraph import Literal, NamedNode
 
 from kgtool.graphs.concepts import Concepts
 from kgtool.store.graph import Graph, Term
-from kgtool.terms import clean_term
+from kgtool.terms import clean_term, primary_language
 
 Link = tuple[int, int]
 
@@ -95,10 +95,10 @@ def read_hierarchy(graph: Graph, language: str | None = None) -> Hierarchy:
     }
     counts = Counter(label.language for labels in preferred.values() for label in labels if label.language)
     language = language or max(sorted(counts), key=lambda tag: (counts[tag], tag == "en"), default="en")
-    primary = language.partition("-")[0].lower()
+    primary = primary_language(language)
 
     def fits(text: Literal) -> bool:
-        return (text.language or primary).partition("-")[0] == primary
+        return primary_language(text.language or primary) == primary
 
     def texts(aspect: str, node: NamedNode) -> list[str]:
         return sorted({clean_term(text.value) for text in facts[aspect][node] if fits(text)} - {""})

@@ -13,6 +13,7 @@ from kgtool.formats.records.results import Result, Suggestion
 from kgtool.graphs.concepts import folded
 from kgtool.models.protocol import LanguageModel, Sampling
 from kgtool.models.reply_cache import kept_replies
+from kgtool.parallel import in_batches
 from kgtool.subjects.analysis import title_and_abstract
 from kgtool.subjects.llm import prompts
 from kgtool.subjects.llm.options import ANSWER_TOKENS, RERANKINGS, LlmOptions
@@ -162,8 +163,7 @@ class Pipeline:
                 meant[term] = [subject]
             if not meant[term] and len(term) <= _LONGEST_TERM:
                 unknown.append(term)
-        for start in range(0, len(unknown), _TERMS_AT_ONCE):
-            some = unknown[start : start + _TERMS_AT_ONCE]
+        for some in in_batches(unknown, _TERMS_AT_ONCE):
             for term, cosines in zip(
                 some, self._vectors.encoder.encode(some) @ self._vectors.labels.T, strict=True
             ):

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 
 from kgtool.formats.records.record import Record
-from kgtool.models.protocol import LABEL_SEPARATOR, JsonSchema
+from kgtool.models.protocol import LABEL_SEPARATOR, JsonSchema, object_schema
 from kgtool.subjects.analysis import title_and_abstract
 
 #: No tokenizer makes more than a token of a byte, so any record fits the smallest context of our back ends.
@@ -83,7 +83,7 @@ def writing(headings: Sequence[str], kind: str, language: str, abstract_words: i
 
 def written_schema(most_headings: int, abstract_words: int) -> JsonSchema:
     numbers = {"enum": list(range(1, most_headings + 1))}
-    return _object(
+    return object_schema(
         headings={"type": "array", "items": numbers, "minItems": 1, "maxItems": most_headings},
         title={"type": "string", "minLength": 1, "maxLength": 200},
         abstract={"type": "string", "minLength": 1, "maxLength": 8 * abstract_words},
@@ -99,12 +99,8 @@ def grading(record: Record, headings: Sequence[str]) -> str:
     )
 
 
-def _object(**fields: JsonSchema) -> JsonSchema:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-
-
 _MARK = {"enum": list(range(1, FULL_MARKS + 1))}
-GRADES_SCHEMA = _object(coherence=_MARK, relevance=_MARK)
+GRADES_SCHEMA = object_schema(coherence=_MARK, relevance=_MARK)
 
 
 def prompt_hash(*prompts: str) -> str:

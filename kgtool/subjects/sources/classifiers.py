@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import vstack
 
+from kgtool.parallel import in_threads
 from kgtool.subjects.arrays import Floats, Integers, Rows
 from kgtool.subjects.candidates import Candidates, Opinion
-from kgtool.subjects.cores import in_threads
 from kgtool.subjects.corpus import Corpus, Query
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.sparse import (

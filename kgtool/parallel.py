@@ -1,4 +1,4 @@
-"""Spreading work over the processor's cores, in threads that share one model."""
+"""Cutting work into batches, and spreading it over the cores in threads that share one model."""
 
 import os
 from collections import deque
@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
-
-from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,6 +20,8 @@ def core_count() -> int:
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Results in order, worked out a few items ahead of the caller."""
+    from threadpoolctl import threadpool_limits
+
     cores = core_count()
     ahead: deque[Future[Result]] = deque()
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores) as pool:
@@ -34,6 +34,7 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
 
 
 def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """`itertools.batched`, which Python 3.11 lacks."""
     pending = iter(items)
     while batch := list(islice(pending, size)):
         yield batch
