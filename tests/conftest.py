@@ -1,16 +1,52 @@
+import hashlib
+import logging
+import os
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
 
 import kgtool
 from kgtool.cli import main
 from kgtool.namespaces import PREFIXES
 from kgtool.packaged import packaged_path
 from kgtool.terms import Pair, Relation
+from tests.model_fixtures import SERVER_KEY
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment_of_the_suite(tmp_path_factory):
+    """Keeps the user's settings and keys out of the tests, and the tests out of the user's cache."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("KGTOOL_")}
+    ours = {"KGTOOL_CACHE": str(tmp_path_factory.mktemp("cache")), "KGTOOL_API_KEY": SERVER_KEY}
+    with mock.patch.dict(os.environ, kept | ours, clear=True):
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def environment_of_the_file(tmp_path_factory):
+    """Chance decides which files share a process, so none may see another's cache, or what Dask exports."""
+    with mock.patch.dict(os.environ, KGTOOL_CACHE=str(tmp_path_factory.mktemp("cache"))):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def plain_logger():
+    """Undoes what a command does to the library's logger."""
+    yield
+    logger = logging.getLogger("kgtool")
+    logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
@@ -68,8 +104,9 @@ def pair_run():
 
     def record(rows, name="run", vocab="sky", **options):
         verdicts = {Pair(a, b): (relation and Relation(relation), score) for a, b, relation, score in rows}
+        revision = hashlib.sha256(repr(rows).encode()).hexdigest()
         given = SimpleNamespace(
-            provenance={"model": "given", "revision": str(hash(tuple(rows))), "prompt_hash": "none"},
+            provenance={"model": "given", "revision": revision, "prompt_hash": "none"},
             batch_size=50,
             classify=lambda pairs: [Verdict(*verdicts[pair], "as given", None) for pair in pairs],
         )

@@ -3,19 +3,17 @@
 import json
 import os
 import shutil
-import socket
-import subprocess
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import pytest
 from platformdirs import user_cache_path
 
 from kgtool.models.model_files import find_folder
+from tests.server_fixtures import reserved_port, server_process
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 SERVER_KEY = "key-of-the-test-server"
 
 
@@ -40,50 +38,21 @@ def find_llama_server() -> str | None:
 @contextmanager
 def serving(gguf: Path, *options: str):
     """Yields the SPEC of a llama-server on a free loopback port."""
-    with socket.create_server(("127.0.0.1", 0)) as placeholder:
-        port = placeholder.getsockname()[1]
-    command = [
-        find_llama_server(),
-        "-m",
-        gguf,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "-c",
-        "4096",
-        *options,
-    ]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            while not _is_healthy(port):
-                assert server.poll() is None, "llama-server stopped before it was ready"
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/v1#{gguf.stem}"
-        finally:
-            server.kill()
-
-
-def _is_healthy(port: int) -> bool:
-    with suppress(httpx.TransportError):
-        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
-    return False
-
-
-@pytest.fixture(scope="session", autouse=True)
-def model_cache(tmp_path_factory):
-    """Keeps fitted heads out of the user's cache, and the user's keys out of the tests."""
-    folder = tmp_path_factory.mktemp("model-cache")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KGTOOL_CACHE", str(folder))
-        patch.setenv("KGTOOL_API_KEY", SERVER_KEY)
-        yield folder
+    port = str(reserved_port())
+    command = [find_llama_server(), "-m", gguf, "--host", "127.0.0.1", "--port", port, "-c", "4096", *options]
+    with server_process(command, f"http://127.0.0.1:{port}/health"):
+        yield f"http://127.0.0.1:{port}/v1#{gguf.stem}"
 
 
 @pytest.fixture(scope="session")
 def small_model():
     """A SPEC for transformers."""
     return SMALL_MODEL
+
+
+@pytest.fixture(scope="session")
+def small_encoder():
+    return SMALL_ENCODER
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ import kgtool
 from kgtool.cluster import on_cluster
 from kgtool.formats.table_writer import write_table
 from kgtool.relations.reading import packaged_pairs
-from tests.subjects.conftest import library  # noqa: F401
+from tests.server_fixtures import PATIENCE, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -29,14 +29,15 @@ def client():
 
 @pytest.fixture
 def address(client):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=PATIENCE)
     return client.scheduler.address
 
 
 @contextmanager
 def killing_a_worker(client, monkeypatch):
     """Kills a worker as a job commits for the first time, with batches still under way."""
-    victims = [min(client.run(os.getpid).values())]
+    worker, pid = min(client.run(os.getpid).items())
+    victims = [pid]
 
     class Killer(logging.Handler):
         def emit(self, _):
@@ -51,6 +52,8 @@ def killing_a_worker(client, monkeypatch):
     yield
     logger.setLevel(logging.NOTSET)
     assert not victims
+    # Or the next test might count on it.
+    wait_until(lambda: worker not in client.nthreads())
 
 
 def counted_model(tally):
@@ -114,7 +117,7 @@ def test_a_workers_failure_is_a_message(address, cli, tmp_path):
     assert "On a worker" in cli(*command, status=2).stderr
 
 
-def test_subjects_are_the_same_after_a_worker_dies(client, address, library, monkeypatch, tmp_path):  # noqa: F811
+def test_subjects_are_the_same_after_a_worker_dies(client, address, library, monkeypatch, tmp_path):
     records = library.write_lines(tmp_path / "many.jsonl", library.made_up_records(2000, seed=3))
     suggest = partial(kgtool.subjects.suggest, records, model=library.model, limit=3)
     suggest(run="here", output=tmp_path / "here.jsonl")
@@ -137,12 +140,11 @@ def test_mentions_are_the_same_after_a_worker_dies(client, address, monkeypatch,
     assert (tmp_path / "there.jsonl").read_text().count('"Application"') == 200
 
 
-def test_pairs_are_the_same_on_a_cluster(address, cli, monkeypatch, tmp_path):
+def test_pairs_are_the_same_on_a_cluster(address, cli, monkeypatch, tmp_path, small_encoder):
     monkeypatch.chdir(tmp_path)
     rows = [(pair.subject, pair.object, str(pair.relation)) for pair in packaged_pairs()[:200]]
     write_table(tmp_path / "pairs.csv", ["subject", "object", "relation"], rows)
-    encoder = "sentence-transformers/all-MiniLM-L6-v2"
-    kgtool.relations.train(["pairs.csv"], model="./model", encoder=encoder, probe_pairs=0)
+    kgtool.relations.train(["pairs.csv"], model="./model", encoder=small_encoder, probe_pairs=0)
     for run, options in {"here": [], "there": ["--cluster", address]}.items():
         cli(
             "relations",

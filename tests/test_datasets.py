@@ -1,30 +1,23 @@
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 
 import kgtool
+from tests.server_fixtures import QuietHandler, server_thread
 
 BODY = b"subject,object,relation\na,b,other\n"
 
 
-class Mirror(BaseHTTPRequestHandler):
+class Mirror(QuietHandler):
     def do_GET(self):
         self.send_response(404 if self.path.startswith("/absent/") else 200)
         self.send_header("Content-Length", str(len(BODY)))
         self.end_headers()
         self.wfile.write(BODY[:10] if self.path.startswith("/cut/") else BODY)
 
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture(scope="module")
 def mirror():
-    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with server_thread(Mirror) as address:
+        yield address
 
 
 def test_fetch_downloads_what_is_absent_and_keeps_the_rest(cli, mirror, tmp_path):

@@ -12,8 +12,7 @@ from openpyxl import load_workbook
 
 import kgtool
 from kgtool.packaged import packaged_path
-from tests.remote.conftest import oxigraph  # noqa: F401
-from tests.subjects.conftest import TOPICS, made_up_records
+from tests.subject_fixtures import TOPICS, made_up_records
 from tests.subjects.test_marc import XML as MARC
 
 TUTORIALS = Path(__file__).parents[1] / "docs" / "tutorials"
@@ -37,7 +36,7 @@ def accept_a_row(path, term):
     book.save(path)
 
 
-def test_an_editor_adds_terms_and_publishes(cli, oxigraph):  # noqa: F811
+def test_an_editor_adds_terms_and_publishes(cli, oxigraph):
     Path("new-terms.txt").write_text("Neutron stars\nSpace telescopes\nPulsars\n")
     for command in commands("editor.md"):
         if command[:2] == ["datasets", "fetch"]:

@@ -1,5 +1,4 @@
 import shutil
-import socket
 
 import pytest
 
@@ -46,13 +45,9 @@ def test_a_restriction_and_skos_axioms_take_part_in_a_clash(file_of):
 
 
 @needs_java
-def test_imports_are_not_fetched(file_of):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        address = f"http://127.0.0.1:{server.getsockname()[1]}/more"
-        assert clashes(file_of(f":o a owl:Ontology ; owl:imports <{address}> ."), time_limit=30) == []
-        server.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            server.accept()
+def test_imports_are_not_fetched(file_of, silent_server):
+    assert clashes(file_of(f":o a owl:Ontology ; owl:imports <{silent_server.address}/more> .")) == []
+    assert not silent_server.was_called()
 
 
 @needs_java

@@ -1,5 +1,4 @@
 import io
-import socket
 import tarfile
 from collections import Counter
 from pathlib import Path
@@ -68,17 +67,11 @@ def test_shapes_that_cannot_work_are_refused(own_findings, shapes, message):
 @pytest.mark.parametrize(
     "query", ["SELECT ?this WHERE { SERVICE <%s> { ?this ?p ?o } }", "SELECT ?this FROM <%s> { ?this ?p ?o }"]
 )
-def test_a_query_in_shapes_fetches_nothing(own_findings, query):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        text = query % f"http://127.0.0.1:{server.getsockname()[1]}/"
-        with pytest.raises(kgtool.KgtoolError, match="fetches nothing"):
-            own_findings(
-                ":a :n 1 .",
-                f':S a sh:NodeShape ; sh:target [ a sh:SPARQLTarget ; sh:select "{text}" ] ; sh:class :C .',
-            )
-        server.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            server.accept()
+def test_a_query_in_shapes_fetches_nothing(own_findings, query, silent_server):
+    target = f'[ a sh:SPARQLTarget ; sh:select "{query % silent_server.address}" ]'
+    with pytest.raises(kgtool.KgtoolError, match="fetches nothing"):
+        own_findings(":a :n 1 .", f":S a sh:NodeShape ; sh:target {target} ; sh:class :C .")
+    assert not silent_server.was_called()
 
 
 def outcome(report, root):
@@ -118,6 +111,7 @@ def through_pyshacl(data, shapes):
     return outcome(report, None) if isinstance(report, rdflib.Graph) else SHT.Failure
 
 
+@pytest.mark.filterwarnings("ignore:Parsing weird boolean:UserWarning:rdflib.term")
 def test_the_w3c_suite_passes_wherever_pyshacl_alone_does(shared_data, tmp_path):
     with tarfile.open(shared_data / "w3c-shacl-tests.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")

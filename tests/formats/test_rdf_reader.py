@@ -1,6 +1,5 @@
 import gzip
 import json
-import socket
 
 import pytest
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
@@ -110,18 +109,13 @@ def test_xml_base_and_language_on_the_root_reach_each_description(saved, read):
     assert read(saved("v.rdf", text)).triples == {Triple(A, P, Literal("a\nb", language="fi"))}
 
 
-def test_a_remote_context_is_not_fetched_and_a_local_copy_stands_in(saved, read):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        address = f"http://127.0.0.1:{server.getsockname()[1]}/context"
-        path = saved(
-            "v.jsonld", json.dumps({"@context": [address, {"id": "@id"}], "id": A.value, "p": "Café"})
-        )
-        with pytest.raises(InputError, match="--context FILE"):
-            read(path)
-        assert read(path, context=saved("c.jsonld", json.dumps({"@context": {"p": P.value}}))).triples == CAFE
-        server.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            server.accept()
+def test_a_remote_context_is_not_fetched_and_a_local_copy_stands_in(saved, read, silent_server):
+    context = [f"{silent_server.address}/context", {"id": "@id"}]
+    path = saved("v.jsonld", json.dumps({"@context": context, "id": A.value, "p": "Café"}))
+    with pytest.raises(InputError, match="--context FILE"):
+        read(path)
+    assert read(path, context=saved("c.jsonld", json.dumps({"@context": {"p": P.value}}))).triples == CAFE
+    assert not silent_server.was_called()
 
 
 def test_rdf_xml_cut_at_any_point_is_refused(saved, read):

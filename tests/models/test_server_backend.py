@@ -5,7 +5,6 @@ import logging
 import socket
 import threading
 import traceback
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +16,7 @@ from kgtool.models.server_backend import ServerModel
 from kgtool.models.spec import open_model
 from kgtool.relations.strategies import open_classifier
 from kgtool.terms import Pair
+from tests.server_fixtures import PATIENCE, QuietHandler, server_thread
 
 SECRET = "sk-very-secret"
 
@@ -33,7 +33,7 @@ def server(monkeypatch):
     monkeypatch.setenv("KGTOOL_API_KEY", SECRET)
     script = SimpleNamespace(answer=lambda _: completion(), requests=[], keys=[])
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             script.requests.append(request)
@@ -45,14 +45,9 @@ def server(monkeypatch):
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        threading.Thread(target=listener.serve_forever, args=[0.01], daemon=True).start()
-        script.spec = f"http://127.0.0.1:{listener.server_port}/v1#m"
+    with server_thread(Handler) as address:
+        script.spec = f"{address}/v1#m"
         yield script
-        listener.shutdown()
 
 
 @pytest.fixture
@@ -76,9 +71,9 @@ def test_a_lasting_fault_ends_in_the_servers_own_words(server, waits):
     assert len(server.requests) == 6
 
 
-def test_a_silent_server_times_out(waits):
-    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(ModelError, match="in time"):
-        ServerModel(f"http://127.0.0.1:{silent.getsockname()[1]}/v1#m", timeout=0.05, attempts=2)
+def test_a_silent_server_times_out(silent_server, waits):
+    with pytest.raises(ModelError, match="in time"):
+        ServerModel(f"{silent_server.address}/v1#m", timeout=0.05, attempts=2)
     assert len(waits) == 1
 
 
@@ -96,7 +91,7 @@ def test_an_answer_that_is_no_completion_is_reported(server):
 
 
 def test_requests_run_side_by_side_and_replies_keep_their_order(server):
-    model, all_arrived = ServerModel(server.spec, concurrency=3), threading.Barrier(3, timeout=20)
+    model, all_arrived = ServerModel(server.spec, concurrency=3), threading.Barrier(3, timeout=PATIENCE)
 
     def echo(request):
         all_arrived.wait()

@@ -1,15 +1,15 @@
 import json
-import os
 import signal
 import subprocess
 import sys
-import time
-from pathlib import Path
+from contextlib import suppress
 
+import psutil
 import pytest
 
 import kgtool
 from kgtool.querying.asking import packaged_queries
+from tests.server_fixtures import PATIENCE, wait_until
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { " + " ".join(f"?s{n} ?p{n} ?o{n} ." for n in range(7)) + " }"
 
@@ -19,33 +19,28 @@ def test_a_runaway_query_stops_at_its_timeout(sky):
         kgtool.query(ENDLESS, timeout=0.5)
 
 
-def has_store_open(pid):
-    try:
-        return any("readers.lock" in str(link.readlink()) for link in Path(f"/proc/{pid}/fd").iterdir())
-    except OSError:
-        return False
+def has_store_open(process):
+    with suppress(psutil.Error):
+        return any(file.path.endswith("readers.lock") for file in process.open_files())
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="finds the child through /proc")
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_query_ends_with_its_command(sky, sent, status):
     with subprocess.Popen(
         [sys.executable, "-m", "kgtool", "query", ENDLESS],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as command:
-        children = Path(f"/proc/{command.pid}/task/{command.pid}/children")
-        while not (worker := children.read_text().strip()) or not has_store_open(worker):
-            assert command.poll() is None
-            time.sleep(0.05)
-        time.sleep(0.5)
+        [worker] = wait_until(lambda: [*filter(has_store_open, psutil.Process(command.pid).children())])
+        # Opening the store takes a fraction of this, so the rest has gone into the query.
+        started = worker.cpu_times().user
+        wait_until(lambda: worker.cpu_times().user > started + 0.3)
         command.send_signal(sent)
-        assert command.wait(30) == status
-    for _ in range(200):
-        if not has_store_open(worker):
-            return
-        time.sleep(0.05)
-    os.kill(int(worker), signal.SIGKILL)
-    pytest.fail("the query went on")
+        assert command.wait(PATIENCE) == status
+    try:
+        wait_until(lambda: not has_store_open(worker))
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
 
 
 def test_graph_limits_the_query_to_that_graph(sky, turtle):

@@ -1,8 +1,5 @@
 import json
-import threading
-import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs
 from uuid import uuid4
 
@@ -10,6 +7,7 @@ import httpx
 import pytest
 
 import kgtool
+from tests.server_fixtures import PATIENCE, QuietHandler, server_thread
 
 ITEMS = "\n".join(f':c{n} skos:prefLabel "Term {n}"@en ; :place {n} .' for n in range(650))
 BLANKS = "\n".join(f':c{n} :note [ :text "note {n}" ; :by [ :name "{n % 3}" ] ] .' for n in range(120))
@@ -39,7 +37,7 @@ def working_graphs(endpoint):
 def go_between(server, meddle):
     """A server in front of a real one. `meddle(text, forward)` gives a status, headers and a body."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             form = {key: value for key, [value] in parse_qs(body.decode()).items()}
@@ -47,7 +45,9 @@ def go_between(server, meddle):
 
             def forward(text=form[kind]):
                 accept = {"Accept": self.headers["Accept"]}
-                answer = httpx.post(server, data=form | {kind: text}, headers=accept, trust_env=False)
+                answer = httpx.post(
+                    server, data=form | {kind: text}, headers=accept, timeout=PATIENCE, trust_env=False
+                )
                 return (
                     answer.status_code,
                     {"Content-Type": answer.headers.get("Content-Type", "")},
@@ -62,13 +62,8 @@ def go_between(server, meddle):
             self.end_headers()
             self.wfile.write(content)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as front:
-        threading.Thread(target=front.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{front.server_port}/sparql"
-        front.shutdown()
+    with server_thread(Handler) as front:
+        yield f"{front}/sparql"
 
 
 def with_rows(change):
@@ -187,15 +182,12 @@ def test_an_answer_that_may_lack_something_is_refused(oxigraph, graph, turtle, s
     assert not store.exists()
 
 
-def test_a_busy_server_is_asked_again_and_a_silent_one_is_left(oxigraph):
+def test_a_busy_server_is_asked_again_and_a_silent_one_is_left(oxigraph, silent_server):
     answers = iter([(503, {}, b"busy")])
     with go_between(oxigraph, lambda _, forward: next(answers, None) or forward()) as front:
         assert kgtool.query("ASK {}", endpoint=front).boolean
-    with (
-        go_between(oxigraph, lambda _, forward: time.sleep(1) or forward()) as front,
-        pytest.raises(kgtool.EndpointError, match=r"did not answer in 0\.2 seconds"),
-    ):
-        kgtool.query("ASK {}", endpoint=front, timeout=0.2)
+    with pytest.raises(kgtool.EndpointError, match=r"did not answer in 0\.2 seconds"):
+        kgtool.query("ASK {}", endpoint=f"{silent_server.address}/sparql", timeout=0.2)
 
 
 def test_the_login_goes_only_to_the_named_server_when_it_asks(oxigraph, monkeypatch):

@@ -13,11 +13,6 @@ Medieval Miniature Modern Nordic Portable Recycled Rustic Tropical Urban Vintage
 
 
 @pytest.fixture(scope="session")
-def small_encoder():
-    return "sentence-transformers/all-MiniLM-L6-v2"
-
-
-@pytest.fixture(scope="session")
 def encoder(small_encoder):
     opened = open_encoder(small_encoder)
     whole = cache(lambda texts, encode=opened.encode: encode(texts))

@@ -1,9 +1,7 @@
 import random
 import shutil
 import threading
-import time
 from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import httpx
@@ -14,6 +12,7 @@ from kgtool.formats.records.record import Record
 from kgtool.packaged import packaged_path
 from kgtool.web.service import Service
 from kgtool.web.serving import create_server, listen
+from tests.server_fixtures import PATIENCE, QuietHandler, server_thread, wait_until
 
 SKY = "https://example.org/sky/"
 WORDS = {
@@ -25,17 +24,18 @@ WORDS = {
 
 @contextmanager
 def running(token=None, **options):
-    service = Service(None, **options)
+    service = Service(None, query_timeout=PATIENCE, **options)
     with listen("127.0.0.1", 0, token) as listener:
         server = create_server(service, token)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
-        while not server.started:
-            assert thread.is_alive()
-            time.sleep(0.005)
+        wait_until(lambda: server.started or not thread.is_alive())
+        assert server.started
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        # The server might close an idle connection just as it is used again.
+        limits = httpx.Limits(max_keepalive_connections=0)
         try:
-            with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
+            with httpx.Client(base_url=address, timeout=PATIENCE, limits=limits, trust_env=False) as client:
                 client.address, client.service = address, service
                 yield client
         finally:
@@ -57,7 +57,7 @@ def chromium():
         pytest.skip("chromium is not on the PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
 
@@ -66,6 +66,7 @@ def chromium():
 def page(chromium):
     """Fails the test on a script's error, a breach of the content policy, or a request beyond loopback."""
     context = chromium.new_context(viewport={"width": 1360, "height": 850})
+    context.set_default_timeout(PATIENCE * 1000)
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
@@ -80,7 +81,7 @@ def bystander():
     """Another server on loopback, which notes the path of each request that it gets."""
     requests = []
 
-    class Noting(BaseHTTPRequestHandler):
+    class Noting(QuietHandler):
         def do_GET(self):
             requests.append(self.path)
             self.send_response(200)
@@ -90,13 +91,8 @@ def bystander():
 
         do_POST = do_GET
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Noting) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield SimpleNamespace(address=f"http://127.0.0.1:{server.server_port}", requests=requests)
-        server.shutdown()
+    with server_thread(Noting) as address:
+        yield SimpleNamespace(address=address, requests=requests)
 
 
 @pytest.fixture(scope="session")

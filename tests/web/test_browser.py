@@ -25,10 +25,9 @@ def open_review(page, server, run):
 
 
 def choose(page, text):
-    page.locator("#rows li").filter(has_text=re.compile(text)).first.click()
-    expect(page.locator("#card article")).to_have_attribute(
-        "data-number", chosen(page).get_attribute("data-number")
-    )
+    row = page.locator("#rows li").filter(has_text=re.compile(text)).first
+    row.click()
+    expect(page.locator("#card article")).to_have_attribute("data-number", row.get_attribute("data-number"))
 
 
 def accept_from(page, threshold):
@@ -48,8 +47,8 @@ def exported(page, cli, path):
     return Graph().parse(path)
 
 
-def test_a_built_taxonomy_is_reviewed_and_exported(page, serve, cli, tmp_path):
-    kgtool.taxonomy.build(TERMS, encoder="sentence-transformers/all-MiniLM-L6-v2", llm="none", run="built")
+def test_a_built_taxonomy_is_reviewed_and_exported(page, serve, cli, tmp_path, small_encoder):
+    kgtool.taxonomy.build(TERMS, encoder=small_encoder, llm="none", run="built")
     open_review(page, serve(), "built")
     choose(page, "Deep reinforcement learning has parent")
     expect(page.locator(".sketch").first).to_contain_text("Reinforcement learning")
@@ -174,6 +173,8 @@ def test_the_run_page_scores_against_gold_and_the_query_page_answers(page, serve
     expect(page.locator("dl")).to_contain_text("given")
 
     page.get_by_role("link", name="SPARQL").click()
+    # The form shows before its script has loaded.
+    page.wait_for_url("**/query")
     page.get_by_label("Packaged queries").select_option(label="predicted-parents")
     page.get_by_role("button", name="Run").click()
     expect(page.locator("#results tbody tr")).to_contain_text(["Red giants", ATTACK])
@@ -186,7 +187,7 @@ def test_another_sites_page_can_neither_read_nor_write(chromium, serve, bystande
     pair_run([("Stars", "Novae", "broader", 0.9)])
     server, page, statuses = serve(), chromium.new_page(), []
     page.goto(bystander.address)
-    page.on("response", lambda response: statuses.append(response.status))
+    page.on("response", lambda got: got.url.startswith(f"{server.address}/") and statuses.append(got.status))
     script = """async ([server, path]) => {
         const body = JSON.stringify({action: "accept", numbers: [1]});
         const options = {method: "POST", mode: "no-cors", body};

@@ -1,8 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
+from http.client import HTTPConnection
+from urllib.parse import urlencode
 
-import httpx
 import psutil
 import pytest
 from pyoxigraph import Store
@@ -11,9 +12,11 @@ from SPARQLWrapper import JSON, SPARQLWrapper
 
 import kgtool
 from kgtool.querying.sparql_protocol import refuse_service
+from tests.server_fixtures import wait_until
 
 COUNT = "SELECT (COUNT(*) AS ?n) { ?s ?p ?o }"
 CROSSED = " ".join(f"?s{n} ?p{n} ?o{n} ." for n in range(7))
+ENDLESS = {"query": f"SELECT (COUNT(*) AS ?n) {{ {CROSSED} }}"}
 SERVICES = [
     "SELECT * { SERVICE <URL> { ?s ?p ?o } }",
     "SELECT*{sErViCe<URL>{?s?p?o}}",
@@ -103,30 +106,33 @@ def test_a_result_is_whole_or_refused_and_memory_is_limited(serve, sky):
     assert "memory" in refused.json()["detail"]
 
 
+def children():
+    return set(psutil.Process().children())
+
+
 def test_reviewers_go_on_beside_runaway_queries_which_are_then_killed(serve, sky, pair_run):
     pair_run([("Stars", "Novae", "broader", 0.9)])
-    server, earlier = serve(query_timeout=600), set(psutil.Process().children())
-    with ThreadPoolExecutor(2) as clients:
-        asked = {"query": f"SELECT (COUNT(*) AS ?n) {{ {CROSSED} }}"}
-        runaway = clients.submit(server.get, "/sparql", params=asked)
-        while not (started := set(psutil.Process().children()) - earlier):
-            assert not runaway.done()
+    server, earlier = serve(), children()
+    with ThreadPoolExecutor(1) as clients:
+        runaway = clients.submit(server.get, "/sparql", params=ENDLESS)
+        [worker] = wait_until(lambda: children() - earlier)
         try:
             assert server.post(
                 "/api/runs/run/decisions", json={"action": "accept", "numbers": [1]}
             ).is_success
             assert not runaway.done()
         finally:
-            started.pop().kill()
+            worker.kill()
     assert runaway.result().status_code == 503
     server.service.query_limits = replace(server.service.query_limits, seconds=0.5)
-    assert "stopped after 0.5 seconds" in server.get("/sparql", params=asked).json()["detail"]
-    assert set(psutil.Process().children()) <= earlier
+    assert "stopped after 0.5 seconds" in server.get("/sparql", params=ENDLESS).json()["detail"]
+    assert children() <= earlier
 
 
 def test_a_query_ends_when_its_client_leaves(serve, sky):
-    server, earlier = serve(query_timeout=600), set(psutil.Process().children())
-    with pytest.raises(httpx.ReadTimeout):
-        server.get("/sparql", params={"query": f"SELECT (COUNT(*) AS ?n) {{ {CROSSED} }}"}, timeout=0.5)
-    _, alive = psutil.wait_procs(set(psutil.Process().children()) - earlier, timeout=30)
-    assert not alive
+    server, earlier = serve(), children()
+    server.service.query_limits = replace(server.service.query_limits, seconds=None, memory_bytes=None)
+    with closing(HTTPConnection(server.base_url.host, server.base_url.port)) as client:
+        client.request("GET", f"/sparql?{urlencode(ENDLESS)}")
+        [worker] = wait_until(lambda: children() - earlier)
+    assert wait_until(lambda: not worker.is_running())

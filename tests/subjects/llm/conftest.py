@@ -5,13 +5,14 @@ import pytest
 
 
 @pytest.fixture
-def scripted(monkeypatch):
+def scripted(monkeypatch, request):
     """Stands in for a large model, whose replies no small one can be made to give.
 
     Set `sampled`, `extracted`, `reranked` or `generated` to a function of the prompt.
     """
     script = SimpleNamespace(
-        provenance={"backend": "server", "model": "scripted", "revision": str(id(monkeypatch))},
+        # Replies are cached by revision, so each test needs its own.
+        provenance={"backend": "server", "model": "scripted", "revision": request.node.nodeid},
         sampled=lambda _: [""],
         extracted=lambda _: "",
         reranked=lambda _: "",
