@@ -46,7 +46,7 @@ def export(
     without its rejected proposals.
     """
     path = Path(output)
-    if extension(path) in RESULT_EXTENSIONS and _export_mentions(graph, path, provenance, store):
+    if extension(path) in RESULT_EXTENSIONS and _export_mentions(graph, path, provenance or complete, store):
         return
     check_output(path, inputs=[graph])
     as_table = extension(path) in TABLE_EXTENSIONS
@@ -64,7 +64,7 @@ def export(
         write_rdf(triples, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
 
 
-def _export_mentions(graph: GraphInput, path: Path, provenance: bool, store: StorePath) -> bool:
+def _export_mentions(graph: GraphInput, path: Path, additions: bool, store: StorePath) -> bool:
     """Whether the graph holds mentions, which have then been written."""
     with open_graph(graph, store=store) as opened:
         documents: Iterable[Document]
@@ -76,8 +76,8 @@ def _export_mentions(graph: GraphInput, path: Path, provenance: bool, store: Sto
             return False
         else:
             raise KgtoolError(f"{opened.name} holds no software mentions, so it cannot be written as {path}.")
-        if provenance:
-            raise KgtoolError("Only RDF can hold provenance. Export a .ttl file, for one.")
+        if additions:
+            raise KgtoolError("Only RDF can hold what --provenance and --complete add. Export a .ttl file.")
         if extension(path) in FOLDER_EXTENSIONS:
             documents = map(compacted, documents)
         else:

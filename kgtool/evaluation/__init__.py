@@ -12,7 +12,7 @@ from kgtool.evaluation.steps import GOLD, RUN, Steps
 from kgtool.evaluation.subjects import SubjectEvaluation, evaluate_subjects
 from kgtool.evaluation.taxonomies import TaxonomyEvaluation, evaluate_taxonomy
 from kgtool.graphs.documents import DocumentsInput, open_documents
-from kgtool.graphs.inputs import GraphInput
+from kgtool.graphs.inputs import GraphInput, one_or_more
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.records import RecordsInput
 from kgtool.store.folder import StoreFolder, StorePath
@@ -34,7 +34,7 @@ def evaluate(
     database = Store()
     evaluations = []
     with StoreFolder(store).read() as snapshot:
-        entries = [snapshot.catalogue.whole_run(run) for run in ([runs] if isinstance(runs, str) else runs)]
+        entries = [snapshot.catalogue.whole_run(run) for run in one_or_more(runs)]
         contents = {entry.content for entry in entries}
         if len(contents) > 1 and (apart := contents & {"subjects", "mentions"}):
             raise KgtoolError(f"Runs of {max(apart)} can only be compared with each other.")

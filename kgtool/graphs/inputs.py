@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from pyoxigraph import RdfFormat, Triple, parse, serialize
 
@@ -22,6 +22,11 @@ GraphInput: TypeAlias = "PathLike | rdflib.Graph"
 def is_rdflib(value: object) -> TypeGuard["rdflib.Graph"]:
     # Whoever has such a graph has imported rdflib; nobody else should wait for it.
     return "rdflib" in sys.modules and isinstance(value, sys.modules["rdflib"].Graph)
+
+
+def one_or_more(given: "GraphInput | Iterable[object]") -> list[Any]:
+    """Where several names, files or graphs may be given, one alone is not taken for a list of its parts."""
+    return [given] if isinstance(given, str | os.PathLike) or is_rdflib(given) else list(given)
 
 
 def read_input(

@@ -68,6 +68,10 @@ class Settings:
             self.examples or self.encoder or (self.retrieval, self.shots) != ("sentence", DEFAULT_SHOTS)
         ):
             raise KgtoolError("--examples, --retrieval, --shots and --encoder only apply with --llm.")
+        if self.encoder and self.retrieval == "random":
+            raise KgtoolError("Random examples need no encoder. Leave out --encoder.")
+        if self.ungated and self.given:
+            raise KgtoolError("With --given, no software is looked for. Leave out --ungated.")
 
     def open(self) -> Extractor:
         with open_model(StoreFolder(self.store), self.model or str(BUILT_IN), TASK) as folder:

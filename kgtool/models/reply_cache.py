@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from kgtool.models.protocol import LanguageModel
+from kgtool.cluster import Described
 from kgtool.models.vector_cache import TextCache
 from kgtool.parallel import in_batches
 from kgtool.version import __version__
 
 
 def kept_replies(
-    model: LanguageModel,
+    model: Described,
     question: object,
     texts: Sequence[str],
     ask: Callable[[list[str]], Sequence[Any]],
@@ -27,5 +27,11 @@ def kept_replies(
     return [json.loads(each) for each in reply_cache(model, question).contents(texts, fresh)]
 
 
-def reply_cache(model: LanguageModel, question: object) -> TextCache:
+def reply_cache(model: Described, question: object) -> TextCache:
     return TextCache("replies", repr((__version__, model.provenance, question)))
+
+
+def forget_server_replies(model: Described, question: object) -> None:
+    """They were kept only for resuming: a server may run another model tomorrow under the same name."""
+    if model.provenance.get("backend") == "server":
+        reply_cache(model, question).forget()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
-from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.inputs import GraphInput, PathLike, one_or_more
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.relations.classify import PairsInput, open_pairs
@@ -38,7 +38,7 @@ def sample(
     size: int = 1000,
     hard: bool = False,
     split: bool = False,
-    exclude: Sequence[PairsInput] = (),
+    exclude: PathLike | Sequence[PairsInput] = (),
     seed: int = 0,
     language: str | None = None,
     store: StorePath = None,
@@ -53,7 +53,7 @@ def sample(
     folder, shares = StoreFolder(store), _SPLITS if split else _WHOLE
     files = {name: _file(Path(output), name) if output else None for name in shares}
     for file in filter(None, files.values()):
-        check_output(file, TABLE_EXTENSIONS, inputs=[vocab, *exclude])
+        check_output(file, TABLE_EXTENSIONS, inputs=[vocab, *one_or_more(exclude)])
     barred = excluded_terms(exclude, folder)
     with open_graph(vocab, store=folder.path, language=language) as opened:
         sampler = PairSampler(opened, language, seed=seed)
@@ -81,8 +81,8 @@ def sample(
     return [GoldSet(name, drawn[name], files[name]) for name in sorted(drawn, key=lambda name: -shares[name])]
 
 
-def excluded_terms(lists: Sequence[PairsInput], folder: StoreFolder) -> set[str]:
-    return term_keys(pair for each in lists for pair in open_pairs(each, folder)[1])
+def excluded_terms(lists: PathLike | Sequence[PairsInput], folder: StoreFolder) -> set[str]:
+    return term_keys(pair for each in one_or_more(lists) for pair in open_pairs(each, folder)[1])
 
 
 def _file(output: Path, split: str) -> Path:

@@ -7,14 +7,13 @@ from functools import cache
 from itertools import islice, product
 
 from kgtool.errors import KgtoolError
-from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.opening import OpenGraph
 from kgtool.relations.lexical import wording
 from kgtool.relations.short_prompt import plain_term
-from kgtool.relations.taxonomy.hierarchy import Hierarchy, Link, read_hierarchy
+from kgtool.relations.taxonomy.hierarchy import Link, read_hierarchy
 from kgtool.relations.verdicts import MAX_TERM_LENGTH
 from kgtool.store.graph import Graph
-from kgtool.terms import Pair, Relation, primary_language
+from kgtool.terms import Pair, Relation
 
 #: Siblings and random terms are paired off anew so many times, which bounds the search for unused pairs.
 _ROUNDS = 12
@@ -58,11 +57,12 @@ class PairSampler:
     """Draws from a curated view in one language. A larger draw with the same seed extends a smaller one."""
 
     def __init__(self, vocabulary: OpenGraph, language: str | None = None, *, seed: int = 0) -> None:
-        graph = Graph(vocabulary.in_memory())
-        hierarchy = read_hierarchy(graph, language)
+        hierarchy = read_hierarchy(Graph(vocabulary.in_memory()), language)
         self.hierarchy, self._seed = hierarchy, seed
         # Such concepts are never drawn, but a line of ancestors may pass through them.
-        self._untranslated = _untranslated(hierarchy, Concepts(graph))
+        self._untranslated = set(hierarchy.names) - {
+            each.name for each in hierarchy.concepts if each.translated
+        }
         if hierarchy and len(self._untranslated) == len(set(hierarchy.names)):
             raise KgtoolError(f"{vocabulary.name} has no preferred label in the language {language!r}.")
         self._ancestors = cache(hierarchy.ancestors)
@@ -142,14 +142,3 @@ class PairSampler:
             case Kind.RELATED:
                 links = shuffled((one, two) for one, two in hierarchy.related if one < two)
         return ((names[first], names[second]) for first, second in links)
-
-
-def _untranslated(hierarchy: Hierarchy, concepts: Concepts) -> set[str]:
-    """The names that stand in, from another language, for a missing preferred label."""
-    wanted = primary_language(hierarchy.language)
-    return set(hierarchy.names) - {
-        concept.name
-        for concept in hierarchy.concepts
-        for label in concepts.labels_of(concept.node, "prefLabel")
-        if primary_language(getattr(label, "language", None) or wanted) == wanted
-    }

@@ -6,12 +6,11 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from os import PathLike as AnyPath
 
 import numpy as np
 
 from kgtool.errors import KgtoolError
-from kgtool.graphs.inputs import GraphInput, is_rdflib
+from kgtool.graphs.inputs import GraphInput, PathLike, one_or_more
 from kgtool.models.lora import Hyperparameters, Tuner
 from kgtool.models.protocol import Floats, log_softmax
 from kgtool.relations import tuned
@@ -29,6 +28,8 @@ from kgtool.relations.trained import TASK
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination, new_model
 from kgtool.terms import Pair
+
+_HARD_SHARE = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -53,12 +54,12 @@ def train(
     sources: "GraphInput | Sequence[GraphInput | PairsInput]",
     *,
     model: str,
-    exclude: Sequence[PairsInput] = (),
+    exclude: PathLike | Sequence[PairsInput] = (),
     llm: str | None = None,
     encoder: str | None = None,
     language: str | None = None,
     probe_pairs: int = Recipe.probe_pairs,
-    hard_share: float = 0.5,
+    hard_share: float = _HARD_SHARE,
     lora: bool = False,
     settings: Mapping[str, float] | None = None,
     seed: int = 0,
@@ -82,8 +83,9 @@ def train(
     folder = StoreFolder(store)
     check_destination(folder, model, TASK)
     barred = excluded_terms(exclude, folder)
-    is_one = isinstance(sources, str | AnyPath) or is_rdflib(sources)
-    material = read_material([sources] if is_one else sources, language, folder, seed)  # type: ignore[list-item, arg-type]
+    material = read_material(one_or_more(sources), language, folder, seed)
+    if hard_share != _HARD_SHARE and not material.vocabularies:
+        raise KgtoolError("--hard-share is for the pairs drawn from a vocabulary, and none was given.")
     examples, packaged = choose_examples(material, barred, hard_share=hard_share, seed=seed)
     facts = {"sources": ", ".join(material.names), "excluded_terms": str(len(barred)), "seed": str(seed)}
     reviewed = {question_of(pair) for pair in material.decided}

@@ -63,12 +63,13 @@ class Settings:
         chosen = {"limit": str(self.limit), "threshold": str(float(self.threshold))}
         chosen |= {"language": self.language} if self.language else {}
         chosen |= {"blocked": hashlib.sha256(" ".join(blocked).encode()).hexdigest()} if blocked else {}
+        language = subjects.label_language(self.language or "")
         suggest = (pipeline(allowed) if pipeline else allowed).suggest
-        answer = partial(suggest, limit=self.limit, threshold=self.threshold, language=self.language or "")
+        answer = partial(suggest, limit=self.limit, threshold=self.threshold, language=language)
         return Indexer(
             opened.provenance | chosen,
             subjects,
-            self.language or "",
+            language,
             opened.reviewed,
             pipeline is not None,
             answer,

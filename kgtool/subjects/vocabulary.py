@@ -15,7 +15,7 @@ from kgtool.graphs.opening import open_graph
 from kgtool.namespaces import DCTERMS, OWL
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, Term
-from kgtool.terms import clean_term
+from kgtool.terms import clean_term, primary_language
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,11 @@ class Subjects:
             if text := self.labels[tag][number]:
                 return text, tag
         return self.iris[number], ""
+
+    def label_language(self, tag: str) -> str:
+        """The language of labels that serves for a tag as people type it, such as `DE` or `de-AT`; or ""."""
+        fitting = (tag.lower(), primary_language(tag)) if tag else ()
+        return next((each for each in fitting if each in self.labels), "")
 
     def number_of(self, iri: str) -> int:
         """For an IRI as the vocabulary spells it. Much quicker to set up than `numbers`."""

@@ -11,6 +11,7 @@ from kgtool.checks.rules import find_faults
 from kgtool.cli import main
 from kgtool.namespaces import DCTERMS, PROV, RDF
 from kgtool.subjects import Record, SubjectModel, export, import_results, runs, suggest
+from kgtool.subjects.vocabulary import Subjects
 
 
 def run_command(*arguments):
@@ -189,3 +190,9 @@ def test_a_submission_stays_inside_its_folder_whatever_the_ids(library, tmp_path
     records = [Record(title="honey", identifier="../../escape", type="..", language="de")]
     suggest(records, model=library.model, output=tmp_path / "out")
     assert len(list((tmp_path / "out").glob("*/de/*.json"))) == 1
+
+
+@pytest.mark.parametrize(("tag", "chosen"), [("EN", "en"), ("en-GB", "en"), ("pt-BR", "pt-br"), ("fr", "")])
+def test_labels_are_found_in_a_language_however_its_tag_is_typed(tag, chosen):
+    subjects = Subjects(["urn:bee"], {"de": ["Biene"], "en": ["Bee"], "pt-br": ["Abelha"]})
+    assert subjects.label_language(tag) == chosen

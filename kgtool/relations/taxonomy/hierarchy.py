@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import rustworkx
@@ -25,6 +25,8 @@ class Concept:
     label: str = ""
     synonyms: tuple[str, ...] = ()
     definition: str = ""
+    #: False if its name stands in, from another language, for a missing preferred label.
+    translated: bool = field(default=True, repr=False)
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def read_hierarchy(graph: Graph, language: str | None = None) -> Hierarchy:
         code, _, rest = label.partition(" ")
         name = rest if rest and code in texts("notation", node) else label
         synonyms = tuple(text for text in texts("alternative", node) if text != name)
-        concepts.append(Concept(name, node, label, synonyms, " ".join(texts("definition", node))))
+        concepts.append(Concept(name, node, label, synonyms, " ".join(texts("definition", node)), fits(best)))
     number = {concept.node: at for at, concept in enumerate(concepts)}
 
     def links(aspect: str) -> list[Link]:

@@ -4,9 +4,9 @@ import json
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from kgtool.models.cache import recall, remember
+from kgtool.models.reply_cache import forget_server_replies, kept_replies
 from kgtool.relations.taxonomy.hierarchy import Link
 from kgtool.relations.verdicts import PairClassifier
 from kgtool.terms import Pair, Relation
@@ -18,6 +18,7 @@ _HOPELESS, _SURE, _SUREST = 0.02, 0.6, 0.9
 #: The power to which the model's probability is raised: its vote counts for less than the ranker's.
 _WEIGHT = 0.6
 _BATCH = 240
+_QUESTION = "whether the second is a parent of the first"
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,9 @@ def ask_about(
     # Most is to be won where the runners-up are strong.
     doubtful.sort(key=lambda links: -sum(scores[link] for link in links[1:]))
     asked = [link for links in doubtful for link in links][: math.ceil(_PAIRS_PER_TERM * len(names))]
-    answers = _probabilities([Pair(names[child], names[parent]) for child, parent in asked], classifier)
+    answers = _probabilities(
+        [json.dumps([names[child], names[parent]]) for child, parent in asked], classifier
+    )
     return dict(zip(asked, answers, strict=True))
 
 
@@ -49,20 +52,23 @@ def revised(scores: Mapping[Link, float], opinions: Mapping[Link, float]) -> dic
     return {link: min(_SUREST, each * before[link[0]] / after[link[0]]) for link, each in weighed.items()}
 
 
-def _probabilities(pairs: list[Pair], classifier: PairClassifier) -> Iterator[float]:
-    """Each batch is cached, so that a job that was stopped does not ask again."""
-    for start in range(0, len(pairs), _BATCH):
-        batch = pairs[start : start + _BATCH]
-        key = repr((sorted(classifier.provenance.items()), batch))
-        if not (answers := recall("opinions", key)):
-            log.info("Asking the language model: %s of %s links", f"{start:,}", f"{len(pairs):,}")
-            # A strategy that gives only a word is taken to be right three times in four.
-            by_word = {None: 0.5, Relation.NARROWER: 0.75}
-            chances = [
-                float(each.probabilities[Relation.NARROWER])
-                if each.probabilities
-                else by_word.get(each.relation, 0.25)
-                for each in classifier.classify(batch)
-            ]
-            remember("opinions", key, answers := json.dumps(chances).encode())
-        yield from json.loads(answers)
+def _probabilities(pairs: list[str], classifier: PairClassifier) -> list[float]:
+    """Each pair is given as JSON. Answers are kept, so that a job that was stopped does not ask again."""
+    done = 0
+
+    def ask(some: list[str]) -> list[float]:
+        nonlocal done
+        log.info("Asking the language model: %s of %s links", f"{done:,}", f"{len(pairs):,}")
+        done += len(some)
+        # A strategy that gives only a word is taken to be right three times in four.
+        by_word = {None: 0.5, Relation.NARROWER: 0.75}
+        return [
+            float(each.probabilities[Relation.NARROWER])
+            if each.probabilities
+            else by_word.get(each.relation, 0.25)
+            for each in classifier.classify([Pair(*json.loads(pair)) for pair in some])
+        ]
+
+    answers = kept_replies(classifier, _QUESTION, pairs, ask, chunk=_BATCH)
+    forget_server_replies(classifier, _QUESTION)
+    return answers

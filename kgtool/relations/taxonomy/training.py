@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.concepts import folded
-from kgtool.graphs.inputs import GraphInput
+from kgtool.graphs.inputs import GraphInput, one_or_more
 from kgtool.models.encoders import Encoder, Vectors, open_encoder
 from kgtool.relations.taxonomy.doubting import fit_link_judge, hearings
 from kgtool.relations.taxonomy.features import Describer
@@ -37,7 +37,7 @@ def train(
     vocabs: "GraphInput | Sequence[GraphInput]",
     *,
     model: str,
-    languages: Sequence[str] = (),
+    languages: str | Sequence[str] = (),
     encoder: str | None = None,
     store: StorePath = None,
 ) -> None:
@@ -47,10 +47,10 @@ def train(
     """
     folder = StoreFolder(store)
     check_destination(folder, model, TASK)
-    sources = list(vocabs) if isinstance(vocabs, Sequence) and not isinstance(vocabs, str) else [vocabs]
+    sources = one_or_more(vocabs)
     random = np.random.default_rng(0)
     in_list, in_hierarchy, links, synonyms, encoders = [], [], [], [], set()
-    for hierarchy in _readings(sources, languages, folder):
+    for hierarchy in _readings(sources, one_or_more(languages), folder):
         log.info("Learning from %s concepts in %s", f"{len(hierarchy):,}", hierarchy.language)
         embedder = open_encoder(encoder, language=hierarchy.language, progress=log.info)
         encoders.add(embedder.provenance["encoder"])
@@ -76,8 +76,7 @@ def train(
         fit_link_judge(*(np.vstack(each) for each in zip(*links, strict=True)), rounds=100),
         Judge.fit(rows, truth, rounds=150, leaves=8, learning_rate=0.1, min_data_in_leaf=15, lambda_l2=3),
     )
-    names = [Path(source).name if isinstance(source, str | AnyPath) else "graph" for source in sources]
-    provenance = {"sources": ", ".join(names), "encoders": ", ".join(sorted(encoders))}
+    provenance = {"sources": ", ".join(map(_name, sources)), "encoders": ", ".join(sorted(encoders))}
     with new_model(folder, model, TASK, provenance) as destination:
         rankers.save(destination)
 
@@ -87,9 +86,13 @@ def _readings(
 ) -> Iterator[Hierarchy]:
     for source in sources:
         seen: set[str] = set()
+        has_any = False
         for language in languages or [""]:
             hierarchy = open_hierarchy(source, folder, language)
-            # A language that the vocabulary lacks falls back on labels that were read already.
+            if not any(each.translated for each in hierarchy.concepts):
+                continue
+            has_any = True
+            # A language that few concepts have falls back on labels that were read already.
             if len((names := set(hierarchy.names)) - seen) > max(1, len(names) / 2):
                 seen |= names
                 # A label that starts with a notation heads a class of a classification, and is no term.
@@ -99,6 +102,12 @@ def _readings(
                     if each.name == each.label
                 }
                 yield hierarchy.only(sorted(terms.values())) if len(terms) > len(names) / 2 else hierarchy
+        if not has_any:
+            raise KgtoolError(f"{_name(source)} has no preferred label in {' or '.join(languages)}.")
+
+
+def _name(source: GraphInput) -> str:
+    return Path(source).name if isinstance(source, str | AnyPath) else "graph"
 
 
 def _fields(hierarchy: Hierarchy, encoder: Encoder, random: np.random.Generator) -> Iterator[Hierarchy]:

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from kgtool.errors import KgtoolError
-from kgtool.graphs.inputs import GraphInput
+from kgtool.graphs.inputs import GraphInput, one_or_more
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.models.lora import Hyperparameters, Lesson, Stage, Tuner
 from kgtool.models.protocol import Sampling
@@ -61,7 +61,7 @@ def finetune(
     model: str,
     llm: str | None = None,
     synthetic: RecordsInput | None = None,
-    stages: Sequence[str] = tuple(STAGES),
+    stages: str | Sequence[str] = tuple(STAGES),
     settings: Mapping[str, float] | None = None,
     abstract_words: int = ABSTRACT_WORDS,
     language: str | None = None,
@@ -73,7 +73,7 @@ def finetune(
     `settings` has keys such as `epochs` for all stages, or `dpo.epochs` for one; `examples` limits how many
     a stage learns from. A stage that was done before is reused, and one that was stopped resumes.
     """
-    plan = _plan(stages, settings or {})
+    plan = _plan(one_or_more(stages), settings or {})
     if abstract_words < 0:
         raise KgtoolError("--abstract-words cannot be negative.")
     folder = StoreFolder(store)
@@ -126,6 +126,8 @@ def _plan(stages: Sequence[str], settings: Mapping[str, float]) -> _Plan:
             raise KgtoolError(f"The setting {key} names no stage. They are {', '.join(STAGES)}.")
         if stage and name == "rank":
             raise KgtoolError("The stages train one adapter, so its rank is set for all of them.")
+        if stage and stage not in stages:
+            raise KgtoolError(f"The setting {key} is for a stage that --stages leaves out.")
         changes[stage][name] = value
     plan = {stage: defaults.adjusted(changes[""] | changes[stage]) for stage, defaults in STAGES.items()}
     return {stage: each for stage, each in plan.items() if stage in stages}

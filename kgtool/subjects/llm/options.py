@@ -57,3 +57,9 @@ class LlmOptions:
         for name, (least, most) in ranges.items():
             if (value := getattr(self, name)) is not None and not least <= value <= most:
                 raise KgtoolError(f"--{name.replace('_', '-')} must be from {least} to {most}.")
+        if self.rerank == "none" and self.rerank_depth != LlmOptions.rerank_depth:
+            raise KgtoolError("--rerank-depth only applies with --rerank.")
+        if self.assistant and not self.extract and self.rerank == "none":
+            raise KgtoolError("--assistant extracts and re-ranks, and both are switched off.")
+        if not self.samples and (self.temperature or self.seed or not self.constrain):
+            raise KgtoolError("With --samples 0, --temperature, --seed and --no-constrain have no use.")
