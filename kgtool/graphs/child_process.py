@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, TypeVar
 
@@ -45,11 +46,15 @@ def in_child_process(
         assert child.stdin and child.stdout
         try:
             # The pipe stays open: the child ends when it closes.
-            pickle.dump((function, arguments, limits.yielding), child.stdin)
-            child.stdin.flush()
+            with suppress(BrokenPipeError):
+                pickle.dump((function, arguments, limits.yielding), child.stdin)
+                child.stdin.flush()
             reply = _await(child.stdout, child.pid, limits, job)
         finally:
             child.kill()
+            # A child that died before it had read its job has left some of that unsent.
+            with suppress(BrokenPipeError):
+                child.stdin.close()
     if reply is None:
         raise LimitError(f"{job}'s process ended without an answer. It may have run out of memory.")
     error, result = reply
