@@ -28,8 +28,6 @@ def test_an_option_that_cannot_apply_is_refused(cli, sky, tmp_path, monkeypatch,
 
 
 def test_one_file_serves_where_several_may_be_given(sky, tmp_path):
-    (barred := tmp_path / "barred.csv").write_text("subject,object
-Stars,Red giants
-")
+    (barred := tmp_path / "barred.csv").write_text("subject,object\nStars,Red giants\n")
     [drawn] = kgtool.relations.sample("sky", exclude=barred)
     assert drawn.pairs and all("Stars" not in (pair.subject, pair.object) for pair in drawn.pairs)
