@@ -16,7 +16,7 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.documents.statements import is_about_mention
 from kgtool.formats.records.record import Record, records_from
 from kgtool.graphs.proposals import Proposal
-from kgtool.namespaces import DCTERMS, NIF, SKOS
+from kgtool.namespaces import DCTERMS, KG, NIF, SKOS
 from kgtool.store.decisions import Decision
 from kgtool.store.graph import Term
 
@@ -129,8 +129,14 @@ def _places(run: OpenRun, browser: Browser, proposal: Proposal) -> list[Place]:
 def _record(run: OpenRun, node: Term) -> Record:
     record = next(records_from(run.vocabulary.source.match(node)), Record(iri=term_id(node)))
     subjects = run.vocabulary.source.objects(node, DCTERMS.subject)
-    labels = (run.reader.value(each, SKOS.prefLabel) or each for each in subjects)
-    return replace(record, subjects=tuple(sorted(label.value for label in labels)))
+    return replace(record, subjects=tuple(sorted(_label(run, each) for each in subjects)))
+
+
+def _label(run: OpenRun, subject: Term) -> str:
+    """The run names a subject as its vocabulary spells the IRI."""
+    spellings = [subject, *(each.subject for each in run.reader.graph.match(None, KG.denotes, subject))]
+    labels = (run.reader.value(each, SKOS.prefLabel) for each in spellings)
+    return str(next(filter(None, labels), subject).value)
 
 
 def _passages(proposal: Proposal) -> list[Passage]:

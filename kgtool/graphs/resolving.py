@@ -151,7 +151,11 @@ class Resolver:
         spelt = (texts[0].value, texts[1].value) if all(texts) and fitted.subject == fitted.object else None
         if spelt and fitted.predicate == SKOS.broader and not prediction.removes:
             obstacles.append(f"{spelt[0]!r} and {spelt[1]!r} name the same concept")
-        names = {term: name.value for term in terms if (name := run.value(term, SKOS.prefLabel))}
+        names = {
+            run.value(term, KG.denotes) or term: name.value
+            for term in terms
+            if (name := run.value(term, SKOS.prefLabel))
+        }
         return replace(
             proposal,
             run=run.name,

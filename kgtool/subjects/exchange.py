@@ -13,7 +13,7 @@ from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.files import extension, replacing_packed
 from kgtool.formats.records import marc_records, marc_writer
 from kgtool.formats.records.reading import BINARY_MARC, MARC_XML, RecordNamer, RecordReader, format_of
-from kgtool.formats.records.record import Record
+from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result, read_annif_results, write_results
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.opening import OpenGraph, open_target
@@ -145,6 +145,8 @@ def _export_marc(run: str, source: Path, target: Path, source_code: str | None, 
         with replacing_packed(copy) as stream:
             add = marc_writer.add_to_xml if format_of(file) == MARC_XML else marc_writer.add_to_binary
             add(file, additions(file), stream)
+    if present := sum(map(len, named.values())) - added:
+        log.info("The records have %s of the accepted subjects already.", f"{present:,}")
     return added
 
 
@@ -182,12 +184,13 @@ def _accepted_headings(records: OpenGraph) -> dict[str, list[marc_writer.Heading
             continue
         decision = decisions[proposal.decision]
         graph, prediction = records.run_graph(decision.run), NamedNode(decision.prediction)
-        if graph is None or not graph.has(prediction, RDF.object, subject):
+        spelt = graph.objects(prediction, RDF.object) if graph else []
+        if graph is None or [subject_key(each.value) for each in spelt] != [subject.value]:
             raise KgtoolError(
                 f"The run {decision.run!r} was dropped, and with it the label and score of {subject.value}. "
                 f"Undo decision {decision.number}, and accept that subject from another run."
             )
-        label = next((each.value for each in graph.objects(subject, SKOS.prefLabel)), subject.value)
+        label = next((each.value for each in graph.objects(spelt[0], SKOS.prefLabel)), subject.value)
         score = next((float(each.value) for each in graph.objects(prediction, KG.score)), None)
         day = decision.when[:10].replace("-", "")
         headings[record.value].append(

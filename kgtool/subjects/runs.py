@@ -8,12 +8,12 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import extension
-from kgtool.formats.records.record import records_from, text_digest
+from kgtool.formats.records.record import records_from, subject_key, text_digest
 from kgtool.formats.records.results import RESULT_EXTENSIONS, Result, Suggestion, check_submission_folder
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.opening import open_target
 from kgtool.graphs.outputs import check_output
-from kgtool.namespaces import DCTERMS, PROV, SKOS
+from kgtool.namespaces import DCTERMS, KG, PROV, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Term
@@ -53,6 +53,9 @@ def record_results(
             for rank, (iri, label, score, evidence) in enumerate(result.suggestions, 1):
                 if iri not in nodes:
                     nodes[iri] = NamedNode(iri)
+                    if (key := subject_key(iri)) != iri:
+                        # Records and decisions know a GND id by one spelling, whichever the vocabulary has.
+                        yield Triple(nodes[iri], KG.denotes, NamedNode(key))
                     if label:
                         language = label_language(iri) or _UNKNOWN_LANGUAGE
                         yield Triple(nodes[iri], SKOS.prefLabel, Literal(label, language=language))

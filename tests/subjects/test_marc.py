@@ -135,3 +135,16 @@ def test_another_book_with_the_same_number_gets_no_subjects(catalogue, tmp_path)
     (tmp_path / "other.xml").write_text(XML.replace("Bienen", "Steuern"))
     with pytest.raises(KgtoolError, match="none of the records"):
         export("run", tmp_path / "other-copy.xml", marc=tmp_path / "other.xml")
+
+
+def test_a_subject_is_one_whichever_way_a_run_spells_its_id(catalogue, tmp_path):
+    accept_for(catalogue, ["b1"], tmp_path)
+    notes = {row.object: row.notes for row in kgtool.review.list_proposals("run", status="all")}
+    assert (notes["Da"], notes["Nein"]) == (["already stated"], [])
+    subjects = kgtool.query("SELECT ?id { ?book dcterms:subject ?id }", graphs=["books"], curated=True)
+    assert sorted(each for (each,) in subjects.values()) == [GND + "2-2", GND + "3-3", GND + "4-4"]
+    kgtool.review.reject("run", below=0.5)
+    other = tmp_path / "other.jsonl"
+    other.write_text((tmp_path / "run.jsonl").read_text().replace("http:", "https:"))
+    import_results(other, records=catalogue, run="other")
+    assert kgtool.review.list_proposals("other") == []
