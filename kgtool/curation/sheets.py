@@ -1,6 +1,8 @@
 """Reviewing in a spreadsheet that goes out and comes back."""
 
 import re
+from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 from typing import Literal as OneOf
 
@@ -45,6 +47,10 @@ def sheet(
     rows = list_proposals(
         run, status=status, above=above, below=below, finding=finding, limit=limit, store=store
     )
+    # An editor chooses among a term's candidates, or a record's subjects, so those stand together.
+    together = defaultdict(list)
+    for row in rows:
+        together[row.triple.partition(" ")[0]].append(row)
     stamp = StoreFolder(store).catalogue().entry(run).stamp
     write_table(
         Path(output),
@@ -61,7 +67,7 @@ def sheet(
                 "",
                 row_id,
             ]
-            for row in rows
+            for row in chain(*together.values())
             for row_id in [f"{run}/{row.number}/{stamp}{row.status[0]}"]
         ),
     )

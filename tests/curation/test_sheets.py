@@ -95,3 +95,10 @@ def test_a_sheet_overrules_nobody_unseen_and_keeps_its_reasons(sky, pair_run, tm
     with pytest.raises(kgtool.InputError, match="first has rejected"):
         review.apply(path, who="second")
     assert review.apply(path, who="first").decisions
+
+
+def test_the_rows_of_one_term_stand_together(sky, pair_run, tmp_path):
+    pair_run([*ROWS[:2], ("Planets", "Red giants", "broader", 0.2)])
+    review.sheet("run", tmp_path / "sheet.csv")
+    with (tmp_path / "sheet.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [float(row["score"]) for row in csv.DictReader(file)] == [0.9, 0.2, 0.8]
