@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from itertools import zip_longest
+from textwrap import wrap
 from typing import Any
 
 import click
@@ -61,6 +63,9 @@ def _print_aligned(header: Sequence[str], rows: list[Sequence[Any]]) -> None:
     widths = [min(60, max(len(line[column]) for line in lines)) for column in range(len(header))]
     numeric = [any(isinstance(row[column], int | float) for row in rows) for column in range(len(header))]
     lines.insert(1, ["-" * width for width in widths])
+    if sys.stdout.isatty():
+        # People need the columns to line up. Programs need one line for each row.
+        lines = [part for line in lines for part in _wrapped(line, widths)]
     click.echo(
         "\n".join(
             "  ".join(
@@ -70,6 +75,15 @@ def _print_aligned(header: Sequence[str], rows: list[Sequence[Any]]) -> None:
             for line in lines
         )
     )
+
+
+def _wrapped(line: list[str], widths: list[int]) -> list[list[str]]:
+    """A long word, such as an IRI, stays whole, so that it can be copied."""
+    cells = (
+        wrap(cell, width, break_long_words=False, break_on_hyphens=False) if len(cell) > width else [cell]
+        for cell, width in zip(line, widths, strict=True)
+    )
+    return [list(part) for part in zip_longest(*cells, fillvalue="")]
 
 
 def _text(cell: object) -> str:

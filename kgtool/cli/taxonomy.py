@@ -1,5 +1,6 @@
 """The `taxonomy` commands."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -22,6 +23,12 @@ if TYPE_CHECKING:
     from kgtool.evaluation.taxonomies import TaxonomyEvaluation
 
 _SHOWN = 30
+_VERDICTS = {
+    "parent": "with a parent",
+    "synonym": "as a synonym",
+    "known": "known already",
+    "nowhere": "with no likely place",
+}
 
 
 @click.group()
@@ -79,7 +86,9 @@ def extend(vocab: str, terms: str, form: str, **options: Any) -> None:
             best = each.synonym if each.synonym and each.verdict in ("synonym", "known") else each.parents[0]
             rows.append((each.term, each.verdict, best.label, best.score, best.evidence))
         print_rows(["term", "verdict", "concept", "score", "evidence"], rows, form)
-    summary = f"Stored the candidates for {len(result.placements):,} terms as the run {result.run.name}."
+    verdicts = Counter(each.verdict for each in result.placements).most_common()
+    summary = f"Stored the candidates for {len(result.placements):,} terms as the run {result.run.name}: "
+    summary += ", ".join(f"{count:,} {_VERDICTS[verdict]}" for verdict, count in verdicts) + "."
     click.echo(summary, err=form != "table")
 
 

@@ -7,6 +7,7 @@ import click
 import pytest
 
 from kgtool.cli import main
+from kgtool.cli.rendering import print_rows
 from kgtool.packaged import packaged_path
 
 MANUAL = Path(__file__).parents[2] / "docs" / "commands.md"
@@ -92,3 +93,12 @@ def test_the_store_option_works_before_and_after_the_command(cli, turtle, tmp_pa
 def test_a_failure_is_a_message_and_status_2(cli, sky, command, cause):
     result = cli(*command, status=2)
     assert cause in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize(("terminal", "lines"), [(True, 2), (False, 1)])
+def test_a_long_cell_wraps_only_on_a_terminal(capsys, monkeypatch, terminal, lines):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+    print_rows(["title", "subject"], [["word " * 20, "Bees"]])
+    header, _, *rows = capsys.readouterr().out.splitlines()
+    assert len(rows) == lines and "".join(rows).count("word") == 20
+    assert (rows[0].index("Bees") == header.index("subject")) == terminal
