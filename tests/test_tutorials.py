@@ -1,6 +1,5 @@
 """The tutorials' commands, run as they stand on small files of the same names."""
 
-import gzip
 import json
 import re
 import shlex
@@ -12,7 +11,7 @@ from openpyxl import load_workbook
 
 import kgtool
 from kgtool.packaged import packaged_path
-from tests.subject_fixtures import TOPICS, made_up_records
+from tests.subject_fixtures import TOPICS, iri, made_up_records
 from tests.subjects.test_marc import XML as MARC
 
 TUTORIALS = Path(__file__).parents[1] / "docs" / "tutorials"
@@ -25,7 +24,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 def commands(name):
     blocks = re.findall(r"```sh\n(.*?)```", (TUTORIALS / name).read_text(), re.DOTALL)
-    return [shlex.split(line)[1:] for line in "".join(blocks).splitlines()]
+    return [shlex.split(line)[1:] for line in "".join(blocks).splitlines() if line.startswith("kgtool")]
 
 
 def accept_a_row(path, term):
@@ -50,15 +49,20 @@ def test_an_editor_adds_terms_and_publishes(cli, oxigraph):
 
 
 def test_a_librarian_gets_marc_back(cli):
-    records = list(made_up_records(300, seed=1))
-    iris = sorted({subject["uri"] for record in records for subject in record["subjects"]})
-    lines = "".join(json.dumps(record) + "\n" for record in records)
-    names = ""
-    for number, (iri, name) in enumerate(zip(iris, sorted(TOPICS), strict=True), 10):
-        lines = lines.replace(iri, f"http://d-nb.info/gnd/{number}-0")
-        names += f"<http://d-nb.info/gnd/{number}-0>\t{name}\n"
-    Path("train.jsonl.gz").write_bytes(gzip.compress(lines.encode()))
-    Path("gnd-subjects-de.tsv").write_text(names, encoding="utf-8")
+    codes = {iri(name): f"gnd:{number}-0" for number, name in enumerate(TOPICS, 10)}
+    vocabulary = Path("tib-sid/GND/subjects-taxonomy/GND-subjects.json")
+    books = Path("tib-sid/library-records-dataset/data/train/Book/de")
+    for folder in (vocabulary.parent, books):
+        folder.mkdir(parents=True)
+    vocabulary.write_text(json.dumps([{"Code": codes[iri(name)], "Name": name} for name in TOPICS]))
+    for record in made_up_records(300, seed=1):
+        node = {
+            "@id": f"https://example.org/{record['document_id']}",
+            "title": record["metadata"]["title"],
+            "abstract": record["text"],
+            "dcterms:subject": [{"@id": codes[each["uri"]]} for each in record["subjects"]],
+        }
+        (books / f"{record['document_id']}.jsonld").write_text(json.dumps({"@graph": [node]}))
     Path("marc").mkdir()
     Path("marc/books.xml").write_text(MARC.replace("Vom Honig.", "Bienen, Wabe, honey, hive and swarm."))
     for command in commands("librarian.md"):
