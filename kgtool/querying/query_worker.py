@@ -7,8 +7,9 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, QueryResultsFormat, Q
 
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.querying.sparql_protocol import QUERY_PREFIXES, explaining_failures
-from kgtool.store.catalogue import graph_node, name_from
-from kgtool.store.decisions import reading_with_decisions
+from kgtool.store.catalogue import DECISIONS, graph_node, name_from
+from kgtool.store.decisions import describe_decision, read_decisions, reading_with_decisions
+from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import apart, quads
 
 INFERRED = NamedNode("urn:kgtool:inferred")
@@ -22,13 +23,22 @@ def answer_query(
         opened = [stack.enter_context(open_graph(graph, store=store)) for graph in dict.fromkeys(graphs)]
         default: NamedNode | None = None
         named: list[NamedNode | BlankNode] | None = None
+        # Beside named graphs, the decisions are there only for a query that asks for them by name.
+        decided = logged > 0 and DECISIONS.value in text
         if not opened:
             database = stack.enter_context(reading_with_decisions(store, logged)).database
         elif len(opened) == 1 and opened[0].entry and not (curated or infer):
             database, default = opened[0].source.database, opened[0].entry.graph
             named = [default]
+            if decided:
+                database = stack.enter_context(reading_with_decisions(store, logged)).database
+                named.append(DECISIONS)
         else:
             database = _merged(opened, curated, infer)
+            if decided:
+                with StoreFolder(store).read() as snapshot:
+                    for decision in read_decisions(snapshot):
+                        database.extend(quads(describe_decision(decision), DECISIONS))
         with explaining_failures(), answer.open("wb") as file:
             results = database.query(text, prefixes=QUERY_PREFIXES, default_graph=default, named_graphs=named)
             if isinstance(results, QueryTriples):

@@ -8,7 +8,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 from kgtool.errors import EndpointError, KgtoolError
 from kgtool.formats.blank_nodes import stable_names
 from kgtool.formats.reading import Reading
-from kgtool.namespaces import PREFIXES
+from kgtool.namespaces import PREFIXES, XSD
 from kgtool.packaged import packaged_query
 from kgtool.remote import answers
 from kgtool.remote.endpoint import GRAPH_FORMS, Endpoint
@@ -49,9 +49,7 @@ def _all_triples(endpoint: Endpoint, reading: Reading) -> Iterator[Triple]:
         raise EndpointError(f"{endpoint.name} has no triples there. Name one of its graphs with --graph.")
     with_blank: dict[Triple, None] = {}
     for row in all_rows(endpoint, packaged_query("remote/triples"), columns=[], total=total):
-        value = row["o"]
-        if row.get("digits") and row["digits"].value:
-            value = Literal(row["digits"].value, datatype=value.datatype)
+        value = _with_digits(row["o"], row.get("digits"))
         triple = Triple(row["s"], row["p"], value)
         if BlankNode in (type(triple.subject), type(value)):
             with_blank[triple] = None
@@ -88,4 +86,25 @@ def ask(endpoint: Endpoint, text: str) -> bool | list[Triple] | Table:
         return triples
     columns: list[str] = []
     rows = list(all_rows(endpoint, body, prologue, columns=columns))
-    return tuple(columns), [tuple(map(row.get, columns)) for row in rows]
+    inexact = [name for name in columns if any(_is_floating(row.get(name)) for row in rows)]
+    if inexact and _rounds_numbers(endpoint):
+        asked = [f"?{name}" for name in columns]
+        asked += (f'(IF(isNumeric(?{name}), STR(?{name}), "") AS ?kgtool_{name})' for name in inexact)
+        rows = list(all_rows(endpoint, f"SELECT {' '.join(asked)} {{ {{ {body}\n}} }}", prologue, columns=[]))
+    return tuple(columns), [
+        tuple(_with_digits(row.get(name), row.get(f"kgtool_{name}")) for name in columns) for row in rows
+    ]
+
+
+def _is_floating(term: Term) -> bool:
+    return type(term) is Literal and term.datatype in (XSD.double, XSD.float)
+
+
+def _rounds_numbers(endpoint: Endpoint) -> bool:
+    """Virtuoso sends six digits of a number, but all of its text."""
+    rows = list(answers.rows(endpoint, packaged_query("remote/number")))
+    return any(len(row["number"].value) < len("0.123456789") for row in rows)
+
+
+def _with_digits(value: Term, digits: Term) -> Term:
+    return Literal(digits.value, datatype=value.datatype) if digits and digits.value else value

@@ -103,6 +103,27 @@ def test_packaged_queries_see_runs_and_accepted_mentions_once(articles):
         assert (len(lacking), ["lme4", "version"] in lacking) == (4, True)
 
 
+@pytest.mark.parametrize("graphs", [[], ["run"], ["run", "software-mentions"]])
+def test_the_packaged_queries_leave_out_what_is_rejected(articles, graphs):
+    kgtool.mentions.extract(articles, run="run")
+    listed = kgtool.review.list_proposals("run")
+    numbers = {(row.subject, row.object.split()[0]): row.number for row in listed}
+    kgtool.review.reject("run", [numbers["R", "ProgrammingEnvironment"], numbers["SPSS Statistics", "25"]])
+    kgtool.review.reject("run", [numbers["lme4", "PlugIn"]])
+    kgtool.review.undo()
+    kgtool.review.reject("run", [numbers["SPSS", "22.0"]])
+    kgtool.review.accept("run", [numbers["SPSS", "22.0"]])
+    assert [row[0] for row in kgtool.query("most-used-software", graphs=graphs).values()] == ["SPSS", "lme4"]
+    assert [row[:2] for row in kgtool.query("software-versions", graphs=graphs).values()] == [
+        ["SPSS", "22.0"]
+    ]
+    assert sorted(row[1:3] for row in kgtool.query("incomplete-mentions", graphs=graphs).values()) == [
+        ["SPSS", "citation"],
+        ["SPSS Statistics", "version and citation"],
+        ["lme4", "version"],
+    ]
+
+
 def test_predictions_are_reified_and_only_sentences_with_mentions_are_stored(articles):
     kgtool.mentions.extract(articles, run="run")
     assert not list(kgtool.query("SELECT * { ?phrase its:taClassRef|sms:referredToByVersion ?any }").values())

@@ -76,6 +76,13 @@ def with_rows(change):
     return meddle
 
 
+def test_doubles_keep_their_digits_and_rows_their_order(endpoint, graph, turtle):
+    scores = "".join(f":c{n} :score {n}.123456789e0 ." for n in range(150))
+    kgtool.publish(turtle(scores), endpoint=endpoint, graph=graph)
+    rows = remote_rows(endpoint, "SELECT ?score { ?s ?p ?score } ORDER BY DESC(?score)", graph)
+    assert rows == [[float(f"{n}.123456789")] for n in reversed(range(150))]
+
+
 def test_a_published_graph_loads_back_the_same(endpoint, graph, turtle, cli, tmp_path):
     kgtool.load(turtle(ITEMS + BLANKS + AWKWARD), name="local")
     assert "1,788 triples" in cli("publish", "local", "--endpoint", endpoint, "--graph", graph).stdout
