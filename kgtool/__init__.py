@@ -4,10 +4,10 @@ The verbs of the command line are the functions of this package. Each takes `sto
 where the command would exit with status 2, and logs its progress to the `kgtool` logger.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from kgtool.errors import EndpointError, InputError, KgtoolError, ModelError, StoreError
+from kgtool.lazy import lazy_attributes
 from kgtool.version import __version__
 
 if TYPE_CHECKING:
@@ -56,15 +56,13 @@ __all__ = [
 ]
 
 # Imported on first use, so that no command waits for another's libraries.
-_PACKAGES = {
+_MODULES = {
     "datasets": "datasets",
     "mentions": "mentions",
     "relations": "relations",
     "review": "curation.review",
     "subjects": "subjects",
     "taxonomy": "relations.taxonomy",
-}
-_VERBS = {
     "check": "checks.checking",
     "demo": "demonstration",
     "diff": "curation.differences",
@@ -78,13 +76,7 @@ _VERBS = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name in _PACKAGES:
-            return import_module(f"kgtool.{_PACKAGES[name]}")
-        if name in _VERBS:
-            return getattr(import_module(f"kgtool.{_VERBS[name]}"), name)
-        raise AttributeError(f"module 'kgtool' has no attribute {name!r}")
+    __getattr__ = lazy_attributes(__name__, _MODULES)
 
     def __dir__() -> list[str]:
         return __all__

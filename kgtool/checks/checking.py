@@ -10,11 +10,11 @@ from pathlib import Path
 from pyoxigraph import Store, Triple
 
 from kgtool.checks.consistency import INCONSISTENCY, TIME_LIMIT, Consistency
+from kgtool.checks.faults import find_faults, in_order
 from kgtool.checks.findings import Finding, beyond, new_findings
 from kgtool.checks.previews import Preview
 from kgtool.checks.repairs import Origins, propose_repairs
 from kgtool.checks.report import Report
-from kgtool.checks.rules import find_faults, in_order
 from kgtool.checks.shapes import packaged_rules
 from kgtool.checks.waivers import read_baseline, read_waivers, waive
 from kgtool.checks.wording import Names

@@ -7,8 +7,8 @@ from typing import Any
 
 from pyoxigraph import Literal, Store, Triple
 
+from kgtool.checks.faults import find_faults, in_order
 from kgtool.checks.findings import Cause, Finding, Node, Term, beyond, parts_by_check, term_id
-from kgtool.checks.rules import find_faults, in_order
 from kgtool.checks.shapes import packaged_rules
 from kgtool.checks.solutions import query_findings
 from kgtool.checks.wording import Names, printable

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pyoxigraph import Literal, NamedNode, Store, Triple
 
 from kgtool.checks.cycles import closing_cycles
+from kgtool.checks.faults import find_faults
 from kgtool.checks.findings import Finding
-from kgtool.checks.rules import find_faults
 from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.proposals import Proposal, canonical
 from kgtool.namespaces import SKOS, SKOSXL

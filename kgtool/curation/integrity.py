@@ -8,9 +8,9 @@ from random import Random
 from pyoxigraph import NamedNode, Store, Triple
 
 from kgtool.checks.cycles import closing_cycles
+from kgtool.checks.faults import find_faults, new_findings
 from kgtool.checks.findings import Finding, beyond, parts_by_check
 from kgtool.checks.hierarchy import Hierarchy
-from kgtool.checks.rules import find_faults, new_findings
 from kgtool.checks.wording import Names
 from kgtool.curation.neighbourhood import Neighbourhood
 from kgtool.errors import KgtoolError

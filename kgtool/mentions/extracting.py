@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
 
 from pyoxigraph import Triple
 
@@ -21,7 +20,8 @@ from kgtool.graphs.documents import DocumentsInput, open_documents
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.loading import staged_source
 from kgtool.graphs.outputs import check_output
-from kgtool.mentions.extractor import Extractor, Settings
+from kgtool.mentions.extractor import DEFAULT_SHOTS, Extractor, Retrieval, Settings
+from kgtool.mentions.pipeline import Given
 from kgtool.mentions.workers import on_all_cores
 from kgtool.namespaces import NIF, RDF
 from kgtool.store.catalogue import Entry, check_name, graph_node
@@ -55,39 +55,54 @@ class Extracted:
 def extract(
     documents: DocumentsInput,
     *,
+    model: str | None = None,
+    llm: str | None = None,
+    examples: str | None = None,
+    retrieval: Retrieval = "sentence",
+    shots: int = DEFAULT_SHOTS,
+    encoder: str | None = None,
+    given: Given | None = None,
+    nearest: bool = False,
+    ungated: bool = False,
     split: str | None = None,
     target: str = DEFAULT_TARGET,
     cluster: str | None = None,
     run: str | None = None,
     output: PathLike | None = None,
     store: StorePath = None,
-    **options: Any,
 ) -> Extracted:
     """Find software mentions in files, folders or a stored corpus, and store them as a run.
 
-    `options` are those of `Settings`, such as `model` and `llm`. A bad file is skipped. A job that was
+    `Settings` explains `model` and the keywords up to `ungated`. A bad file is skipped. A job that was
     stopped resumes.
     """
     folder = StoreFolder(store)
-    settings = Settings(store=folder.path, **options)
+    settings = Settings(
+        model=model,
+        llm=llm,
+        examples=examples,
+        retrieval=retrieval,
+        shots=shots,
+        encoder=encoder,
+        given=given,
+        nearest=nearest,
+        ungated=ungated,
+        store=folder.path,
+    )
     folder.check_writable()
     check_name(target)
     if run is not None:
         check_name(run)
     with ExitStack() as stack:
-        given = stack.enter_context(
-            open_documents(documents, folder, split=split, annotations=bool(settings.given))
-        )
+        opened = stack.enter_context(open_documents(documents, folder, split=split, annotations=bool(given)))
         if output:
             check_results_name(Path(output))
             if extension(Path(output)) not in FOLDER_EXTENSIONS:
-                check_output(output, inputs=given.files)
-        if next(iter(given), None) is None:
+                check_output(output, inputs=opened.files)
+        if next(iter(opened), None) is None:
             raise KgtoolError("None of the documents could be read.")
-        if settings.given and not any(each.mentions for each in given):
-            raise KgtoolError(
-                f"--given {settings.given} needs annotations: brat, SOMD's files or a stored corpus."
-            )
+        if given and not any(each.mentions for each in opened):
+            raise KgtoolError(f"--given {given} needs annotations: brat, SOMD's files or a stored corpus.")
         if cluster:
             from kgtool.cluster import on_cluster
 
@@ -101,7 +116,7 @@ def extract(
         counts: Counter[str] = Counter()
 
         def results_from(done: int) -> Iterator[tuple[int, Document]]:
-            waiting = islice(given, done, None)
+            waiting = islice(opened, done, None)
             found = (
                 remote.stream(Extractor.extract, waiting, _DOCUMENTS_A_TASK)
                 if cluster
@@ -114,21 +129,21 @@ def extract(
                 for problem in document.problems:
                     log.warning("Skipped %s: %s", document.name, problem)
                 counts.update(dict(document.counts))
-                yield from run_contents(document, number, stored, settings.given)
+                yield from run_contents(document, number, stored, given)
 
-        job = Job(task=TASK, target=target, inputs={given.name: given.digest()}, parameters=provenance)
+        job = Job(task=TASK, target=target, inputs={opened.name: opened.digest()}, parameters=provenance)
         entry = record_run(
-            folder, job, results_from, contents, name=run, target=source, batch_size=1, total=given.size
+            folder, job, results_from, contents, name=run, target=source, batch_size=1, total=opened.size
         )
-        if not stored and given.size > entry.items_done:
+        if not stored and opened.size > entry.items_done:
             # The run was whole already, so nothing has been read, and the bad files are yet to be named.
-            deque(given, 0)
+            deque(opened, 0)
         extracted = Extracted(entry, [], dict(counts), folder)
         if output:
             whole = extension(Path(output)) in FOLDER_EXTENSIONS
-            write_results(Path(output), _in_full(given, extracted) if whole else extracted.documents())
+            write_results(Path(output), _in_full(opened, extracted) if whole else extracted.documents())
         with folder.read() as snapshot:
-            return replace(extracted, skipped=[*given.skipped, *run_problems(snapshot.graph(entry))])
+            return replace(extracted, skipped=[*opened.skipped, *run_problems(snapshot.graph(entry))])
 
 
 def _in_full(inputs: Iterable[Document], extracted: Extracted) -> Iterator[Document]:

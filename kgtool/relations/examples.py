@@ -14,7 +14,7 @@ from kgtool.graphs.opening import OpenGraph, is_file, open_graph
 from kgtool.namespaces import KG, SKOS
 from kgtool.relations.classify import PairsInput, open_pairs
 from kgtool.relations.fitting import Example
-from kgtool.relations.reading import packaged_pairs
+from kgtool.relations.probing import packaged_pairs
 from kgtool.relations.sampling import Kind, PairSampler, question_of, reverse, term_keys
 from kgtool.relations.short_prompt import plain_term
 from kgtool.relations.verdicts import check_terms

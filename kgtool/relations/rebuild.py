@@ -17,7 +17,7 @@ from kgtool.relations.cascade import Cascade
 from kgtool.relations.examples import consistent, distinct, shuffled
 from kgtool.relations.fitting import Example, Recipe
 from kgtool.relations.parts import open_parts
-from kgtool.relations.reading import BUILT_IN_HEAD, PACKAGED_PAIRS, PROBE_STRENGTH, packaged_pairs
+from kgtool.relations.probing import BUILT_IN_HEAD, PACKAGED_PAIRS, PROBE_STRENGTH, packaged_pairs
 from kgtool.relations.sampling import Kind, PairSampler, term_keys
 from kgtool.relations.trained import built_in_model
 from kgtool.relations.training import train_on

@@ -50,7 +50,7 @@ def _open_strategy(llm: str | None, strategy: str | None, progress: Callable[[st
     from kgtool.models.protocol import LocalModel
     from kgtool.models.spec import open_model
     from kgtool.relations.asking import AskingClassifier
-    from kgtool.relations.reading import logits_classifier, probe_classifier
+    from kgtool.relations.probing import logits_classifier, probe_classifier
 
     model = open_model(llm, progress=progress)
     if strategy in (None, "probe") and isinstance(model, LocalModel):

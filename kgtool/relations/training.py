@@ -21,7 +21,7 @@ from kgtool.relations.fitting import Example, Recipe, fit_cascade
 from kgtool.relations.gold_sets import excluded_terms
 from kgtool.relations.head import INVERSES, RELATIONS, balancing_weights, labels_of
 from kgtool.relations.parts import Parts, open_parts
-from kgtool.relations.reading import features_in_batches
+from kgtool.relations.probing import features_in_batches
 from kgtool.relations.sampling import question_of
 from kgtool.relations.short_prompt import PROMPT_HASH
 from kgtool.relations.trained import TASK

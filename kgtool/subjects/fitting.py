@@ -27,7 +27,7 @@ from kgtool.subjects.sources import Source
 from kgtool.subjects.sources.classifiers import Classifiers
 from kgtool.subjects.sources.habits import Companions, Usage, commonest
 from kgtool.subjects.sources.meanings import NearRecords, NearSubjects
-from kgtool.subjects.sources.mentions import PartsOfNames, WholeNames
+from kgtool.subjects.sources.naming import PartsOfNames, WholeNames
 from kgtool.subjects.sources.neighbours import Catalogue, Neighbours, postings
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.spaces import Space

@@ -26,7 +26,7 @@ from kgtool.subjects.runs import TASK
 from kgtool.subjects.sources.classifiers import Classifiers
 from kgtool.subjects.sources.habits import Companions, Usage
 from kgtool.subjects.sources.meanings import EncodedLabels, NearRecords, NearSubjects
-from kgtool.subjects.sources.mentions import PartsOfNames, WholeNames
+from kgtool.subjects.sources.naming import PartsOfNames, WholeNames
 from kgtool.subjects.sources.neighbours import Catalogue, Neighbours
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.spaces import Space

@@ -3,8 +3,8 @@ import pytest
 import rdflib
 from pyoxigraph import RdfFormat, Store
 
+from kgtool.checks.faults import find_faults
 from kgtool.checks.findings import term_id
-from kgtool.checks.rules import find_faults
 from kgtool.checks.shapes import CHECK, shape_files
 from kgtool.namespaces import PREFIXES
 

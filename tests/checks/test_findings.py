@@ -2,7 +2,7 @@
 
 import pytest
 
-from kgtool.checks.rules import find_faults, new_findings
+from kgtool.checks.faults import find_faults, new_findings
 
 LABELS = """:a skos:prefLabel "Ant"@en, "Ameise"@de . :b skosxl:prefLabel [ skosxl:literalForm "Bee"@en ] .
     :c rdfs:label "Cat" . """

@@ -7,9 +7,9 @@ import pytest
 import rustworkx as rx
 from pyoxigraph import NamedNode, Store
 
+from kgtool.checks.faults import find_faults
 from kgtool.checks.hierarchy import Hierarchy
 from kgtool.checks.paths import PathChecks
-from kgtool.checks.rules import find_faults
 from kgtool.checks.wording import Names
 from kgtool.namespaces import SKOS
 

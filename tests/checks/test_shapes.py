@@ -3,7 +3,7 @@
 import pyshacl
 import pytest
 
-from kgtool.checks.rules import find_faults
+from kgtool.checks.faults import find_faults
 from kgtool.checks.shapes import packaged_rules, shape_files
 
 RUN = """:run a kg:Run ; kg:task "t" ; kg:target :v ; prov:used :input ; prov:startedAtTime "1" ;

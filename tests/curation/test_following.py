@@ -9,8 +9,8 @@ from pyoxigraph import Literal, NamedNode, Store, Triple
 
 import kgtool
 from kgtool import review
+from kgtool.checks.faults import find_faults
 from kgtool.checks.findings import Severity, parts_by_check
-from kgtool.checks.rules import find_faults
 from kgtool.checks.shapes import packaged_rules
 from kgtool.curation import integrity
 from kgtool.curation.deciding import Choice, as_decision, decide, decide_run, undo_decisions

@@ -7,7 +7,7 @@ from pyoxigraph import Literal, NamedNode, Quad, Store
 
 import kgtool
 from kgtool import KgtoolError
-from kgtool.checks.rules import find_faults
+from kgtool.checks.faults import find_faults
 from kgtool.cli import main
 from kgtool.namespaces import DCTERMS, PROV, RDF
 from kgtool.subjects import Record, SubjectModel, export, import_results, runs, suggest
