@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 import kgtool
 from kgtool.cli import main
@@ -22,6 +23,8 @@ settings.register_profile(
     "repeatable", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("repeatable")
+# Or examples draw on the literals of whichever modules earlier tests have imported. No setting stops that.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,7 +9,7 @@ from kgtool.checks.shapes import CHECK, shape_files
 from kgtool.namespaces import PREFIXES
 
 HEADER = "".join(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in PREFIXES.items()) + (
-    "@prefix : <http://example.org/> .\n"
+    "@prefix : <https://example.org/> .\n"
 )
 
 
@@ -17,22 +17,12 @@ HEADER = "".join(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in PREFIXES.it
 def graph_of():
     """Turtle without its prefixes, as an in-memory store."""
 
-    def graph_of(turtle):
+    def graph_of(body):
         graph = Store()
-        graph.load(HEADER + turtle, RdfFormat.TURTLE)
+        graph.load(HEADER + body, RdfFormat.TURTLE)
         return graph
 
     return graph_of
-
-
-@pytest.fixture
-def file_of(tmp_path):
-    def file_of(turtle, name="vocabulary.ttl"):
-        path = tmp_path / name
-        path.write_text(HEADER + turtle, encoding="utf-8")
-        return path
-
-    return file_of
 
 
 @pytest.fixture(scope="session")
@@ -42,14 +32,14 @@ def both_engines(graph_of):
     for file in shape_files():
         shapes.parse(file)
 
-    def both_engines(turtle, checks):
+    def both_engines(body, checks):
         ours = {
             (finding.check, term_id(focus), path and path.value, (focus if value is None else value).value)
-            for finding in find_faults(graph_of(turtle))
+            for finding in find_faults(graph_of(body))
             if finding.check in checks
             for focus, path, value in finding.results
         }
-        data = rdflib.Graph().parse(data=HEADER + turtle)
+        data = rdflib.Graph().parse(data=HEADER + body)
         _, report, _ = pyshacl.validate(
             data, shacl_graph=shapes, use_shapes=[CHECK.iri + name for name in checks]
         )

@@ -29,7 +29,7 @@ def as_json(*arguments):
 
 
 @pytest.mark.parametrize(
-    ("turtle", "options", "status"),
+    ("body", "options", "status"),
     [
         (SOUND, [], 0),
         (SOUND, ["--fail-on", "warning"], 0),
@@ -41,68 +41,68 @@ def as_json(*arguments):
         (CLASH, ["--with", "nothing"], 2),
     ],
 )
-def test_the_exit_status_tells_findings_from_failure(file_of, store, turtle, options, status):
-    assert check(file_of(turtle), *options).exit_code == status
+def test_the_exit_status_tells_findings_from_failure(turtle, store, body, options, status):
+    assert check(turtle(body), *options).exit_code == status
     assert not store.exists()
 
 
-def test_json_keeps_the_contract(file_of):
-    finding = as_json(file_of(CLASH))["findings"][0]
+def test_json_keeps_the_contract(turtle):
+    finding = as_json(turtle(CLASH))["findings"][0]
     assert (finding["check"], finding["severity"]) == ("related-clash", "error")
-    assert finding["focus"] == ["http://example.org/a", "http://example.org/c"]
+    assert finding["focus"] == ["https://example.org/a", "https://example.org/c"]
     assert "Cat" in finding["message"]
 
 
-def test_text_is_brief_and_gives_rule_and_remedy(file_of):
-    path = file_of("".join(f":c{number} skos:broader :c{number} ." for number in range(20)))
+def test_text_is_brief_and_gives_rule_and_remedy(turtle):
+    path = turtle("".join(f":c{number} skos:broader :c{number} ." for number in range(20)))
     text = check(path).stdout
     assert text.count("is its own ancestor") == 5
     assert "15 more" in text and "Rule: " in text and "Remedy: " in text
     assert check(path, "--all").stdout.count("is its own ancestor") == 20
 
 
-def test_turtle_is_a_shacl_report(file_of):
-    report = rdflib.Graph().parse(data=check(file_of(CLASH), "--format", "turtle").stdout)
+def test_turtle_is_a_shacl_report(turtle):
+    report = rdflib.Graph().parse(data=check(turtle(CLASH), "--format", "turtle").stdout)
     assert [each.value for each in report.objects(None, rdflib.SH.conforms)] == [False]
     [result] = report.subjects(rdflib.SH.resultSeverity, rdflib.SH.Violation)
-    assert str(report.value(result, rdflib.SH.focusNode)) == "http://example.org/a"
+    assert str(report.value(result, rdflib.SH.focusNode)) == "https://example.org/a"
 
 
-def test_the_page_is_self_contained_and_keeps_labels_as_text(file_of, tmp_path):
-    check(file_of(CLASH), "-o", tmp_path / "report.html")
+def test_the_page_is_self_contained_and_keeps_labels_as_text(turtle, tmp_path):
+    check(turtle(CLASH), "-o", tmp_path / "report.html")
     page = lxml.html.parse(tmp_path / "report.html").getroot()
     assert "“<b>Ant</b>” is related to its ancestor" in page.text_content()
     assert not page.xpath("//script | //*[@src or @href]")
 
 
-def test_the_report_cannot_overwrite_the_vocabulary(file_of):
-    path = file_of(CLASH)
+def test_the_report_cannot_overwrite_the_vocabulary(turtle):
+    path = turtle(CLASH)
     assert check(path, "-o", path).exit_code == check(path, "--write-baseline", path).exit_code == 2
     assert CLASH in path.read_text()
 
 
-def test_a_baseline_hides_old_findings_only(file_of, tmp_path):
+def test_a_baseline_hides_old_findings_only(turtle, tmp_path):
     baseline = tmp_path / "baseline.json"
-    assert check(file_of(CLASH), "--write-baseline", baseline).exit_code == 0
+    assert check(turtle(CLASH), "--write-baseline", baseline).exit_code == 0
     assert (
-        check(file_of(CLASH.replace("Cat", "Dog")), "--baseline", baseline, "--fail-on", "advice").exit_code
+        check(turtle(CLASH.replace("Cat", "Dog")), "--baseline", baseline, "--fail-on", "advice").exit_code
         == 0
     )
-    worse = as_json(file_of(CLASH + ':c skos:altLabel "Cat"@en .'), "--baseline", baseline)
+    worse = as_json(turtle(CLASH + ':c skos:altLabel "Cat"@en .'), "--baseline", baseline)
     assert [finding["check"] for finding in worse["findings"]] == ["label-clash"]
-    assert check(file_of(CLASH), "--baseline", file_of(CLASH)).exit_code == 2
+    assert check(turtle(CLASH), "--baseline", turtle(CLASH)).exit_code == 2
 
 
-def test_waivers_cover_a_concept_a_key_or_a_whole_check(file_of, tmp_path):
-    path, waivers = file_of(CLASH), tmp_path / "waivers.csv"
+def test_waivers_cover_a_concept_a_key_or_a_whole_check(turtle, tmp_path):
+    path, waivers = turtle(CLASH), tmp_path / "waivers.csv"
     key = as_json(path)["findings"][0]["key"]
     waivers.write_text(
         f"Check;Concept;Key;Reason\nrelated-clash;;{key};agreed\nno-outside-link;;;internal\n"
-        "undocumented;http://example.org/b;;obvious\norphan;;;stale\n"
+        "undocumented;https://example.org/b;;obvious\norphan;;;stale\n"
     )
     report = as_json(path, "--waivers", waivers)
     assert [each["reason"] for each in report["waived"]] == ["agreed", "internal", "obvious"]
-    assert report["findings"][-1]["focus"] == ["http://example.org/a", "http://example.org/c"]
+    assert report["findings"][-1]["focus"] == ["https://example.org/a", "https://example.org/c"]
     result = check(path, "--waivers", waivers)
     assert (result.exit_code, "by line: 5" in result.stderr) == (0, True)
 
@@ -110,23 +110,23 @@ def test_waivers_cover_a_concept_a_key_or_a_whole_check(file_of, tmp_path):
 @pytest.mark.parametrize(
     ("row", "message"), [("orphan,", "line 2: this waiver has no reason"), ("orphans,x", "mean orphan")]
 )
-def test_a_bad_waiver_is_refused(file_of, tmp_path, row, message):
+def test_a_bad_waiver_is_refused(turtle, tmp_path, row, message):
     (tmp_path / "waivers.csv").write_text(f"check,reason\n{row}\n")
-    result = check(file_of(CLASH), "--waivers", tmp_path / "waivers.csv")
+    result = check(turtle(CLASH), "--waivers", tmp_path / "waivers.csv")
     assert (result.exit_code, message in result.stderr) == (2, True)
 
 
-def test_a_graph_without_concepts_is_not_passed_in_silence(file_of):
-    assert "no SKOS concepts" in check(file_of(":a :b :c .")).stderr
+def test_a_graph_without_concepts_is_not_passed_in_silence(turtle):
+    assert "no SKOS concepts" in check(turtle(":a :b :c .")).stderr
 
 
-def test_an_rdflib_graph_is_accepted(file_of):
-    assert kgtool.check(rdflib.Graph().parse(file_of(CLASH))).fails()
+def test_an_rdflib_graph_is_accepted(turtle):
+    assert kgtool.check(rdflib.Graph().parse(turtle(CLASH))).fails()
 
 
-def test_a_plain_check_imports_no_slow_library(file_of):
+def test_a_plain_check_imports_no_slow_library(turtle):
     code = "import sys, kgtool; kgtool.check(sys.argv[1]); print({'rdflib', 'jinja2'} & set(sys.modules))"
-    done = subprocess.run([sys.executable, "-c", code, file_of(CLASH)], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", code, turtle(CLASH)], capture_output=True, text=True)
     assert done.stdout == "set()\n"
 
 

@@ -11,7 +11,7 @@ RING = ":a skos:broader :b . :b skos:broader :c . :c skos:broader :a . "
 
 def test_a_cycle_is_one_finding_with_its_path_in_labels(graph_of):
     [cycle] = find_faults(graph_of(LABELS + RING + ":d skos:broader :a ."), errors_only=True)
-    assert cycle.focus == tuple(f"http://example.org/{name}" for name in "abc")
+    assert cycle.focus == tuple(f"https://example.org/{name}" for name in "abc")
     assert cycle.message == "“Ant” is its own ancestor: “Ant” → “Bee” → “Cat” → “Ant”"
 
 

@@ -61,7 +61,7 @@ def test_reachability_and_paths_match_a_plain_search(seed):
 def test_a_chain_deeper_than_pythons_stack_is_checked_and_its_path_shortened(graph_of):
     chain = "".join(f":c{number} skos:broader :c{number + 1} ." for number in range(3000))
     [clash] = find_faults(graph_of(chain + ":c0 skos:related :c3000 ."), errors_only=True)
-    assert clash.message.endswith("<http://example.org/c7> → … → <http://example.org/c3000>")
+    assert clash.message.endswith("<https://example.org/c7> → … → <https://example.org/c3000>")
     assert len(list(clash.involved())) == 3001
 
 
@@ -70,4 +70,6 @@ def test_a_group_beyond_the_stated_size_is_no_stray_cluster(both_engines):
         return "".join(f":{name} skos:narrower :{name}{number} ." for number in range(size - 1))
 
     ours, theirs = both_engines(star("a", 300) + star("b", 301) + star("c", 700), ["disconnected-cluster"])
-    assert ours == theirs == {("disconnected-cluster", "http://example.org/a", None, "http://example.org/a")}
+    assert (
+        ours == theirs == {("disconnected-cluster", "https://example.org/a", None, "https://example.org/a")}
+    )

@@ -11,7 +11,7 @@ from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.packaged import packaged_path
 
 INFERRED = NamedNode("urn:test:inferred")
-EX = "http://example.org/"
+EX = "https://example.org/"
 PROPERTIES = """broader narrower related broaderTransitive exactMatch closeMatch
     broadMatch narrowMatch relatedMatch topConceptOf hasTopConcept member"""
 

@@ -13,15 +13,15 @@ CONCEPTS = "".join(f':{name} a skos:Concept ; skos:prefLabel "{name.upper()}"@en
 
 
 def node(name):
-    return NamedNode(f"http://example.org/{name}")
+    return NamedNode(f"https://example.org/{name}")
 
 
 @pytest.fixture
-def prepare(file_of):
+def prepare(turtle):
     """Load a vocabulary as `v`, and store some predictions about it as `guesses`."""
 
-    def prepare(turtle, *guesses):
-        entry = kgtool.load(file_of(CONCEPTS + turtle), name="v")
+    def prepare(body, *guesses):
+        entry = kgtool.load(turtle(CONCEPTS + body), name="v")
         predictions = [
             Prediction(
                 Triple(node(first), predicate, node(second) if isinstance(second, str) else second), score
@@ -77,9 +77,9 @@ def test_a_run_that_contradicts_itself_is_reported_with_both_predictions(prepare
     assert [cause.number for cause in contradiction.causes] == [2, 1]
 
 
-def test_users_shapes_also_show_only_what_the_run_adds(prepare, file_of):
+def test_users_shapes_also_show_only_what_the_run_adds(prepare, turtle):
     prepare(":a skos:broader :b, :c . :d skos:broader :b .", ("d", SKOS.broader, "e", 0.5))
-    shapes = file_of(
+    shapes = turtle(
         ":S sh:targetClass skos:Concept ; sh:property [ sh:path skos:broader ; sh:maxCount 1 ] .", "s.ttl"
     )
     [finding] = of(kgtool.check("v", with_run="guesses", shapes=shapes), "shacl-max-count")

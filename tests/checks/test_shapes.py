@@ -270,21 +270,21 @@ def test_every_shape_has_fixtures():
     assert CASES.keys() == packaged_rules().keys()
 
 
-@pytest.mark.parametrize(("check", "turtle"), cases(0))
-def test_a_faulty_graph_fails_in_both_engines_alike(both_engines, check, turtle):
-    ours, theirs = both_engines(turtle, [check])
+@pytest.mark.parametrize(("check", "body"), cases(0))
+def test_a_faulty_graph_fails_in_both_engines_alike(both_engines, check, body):
+    ours, theirs = both_engines(body, [check])
     assert ours
     assert ours == theirs
 
 
-@pytest.mark.parametrize(("check", "turtle"), cases(1))
-def test_a_sound_graph_passes_in_both_engines(both_engines, check, turtle):
-    assert both_engines(turtle, [check]) == (set(), set())
+@pytest.mark.parametrize(("check", "body"), cases(1))
+def test_a_sound_graph_passes_in_both_engines(both_engines, check, body):
+    assert both_engines(body, [check]) == (set(), set())
 
 
 @pytest.mark.parametrize("file", shape_files(), ids=lambda file: file.name)
-def test_each_file_is_valid_shacl_that_runs_alone(file, file_of):
-    conforms, _, text = pyshacl.validate(str(file_of(":x :y :z .")), shacl_graph=str(file), meta_shacl=True)
+def test_each_file_is_valid_shacl_that_runs_alone(file, turtle):
+    conforms, _, text = pyshacl.validate(str(turtle(":x :y :z .")), shacl_graph=str(file), meta_shacl=True)
     assert conforms, text
 
 

@@ -17,9 +17,9 @@ SHT = rdflib.Namespace("http://www.w3.org/ns/shacl-test#")
 
 
 @pytest.fixture
-def own_findings(file_of):
+def own_findings(turtle):
     def own_findings(data, shapes):
-        report = kgtool.check(file_of(data), shapes=file_of(shapes, "shapes.ttl"))
+        report = kgtool.check(turtle(data), shapes=turtle(shapes, "shapes.ttl"))
         return [finding for finding in report.findings if finding.check.startswith("shacl-")]
 
     return own_findings
@@ -39,7 +39,7 @@ def test_a_users_shape_gives_a_finding_with_labels_and_its_severity(own_findings
 def test_datatypes_are_checked_as_written_though_oxigraph_respells_them(own_findings):
     shapes = ":S sh:targetSubjectsOf :n ; sh:property [ sh:path :n ; sh:datatype xsd:int ] ."
     [finding] = own_findings(':a :n "01"^^xsd:int . :b :n 1 .', shapes)
-    assert finding.focus == ("http://example.org/b",)
+    assert finding.focus == ("https://example.org/b",)
 
 
 def test_sparql_targets_are_not_silently_skipped(own_findings):

@@ -102,7 +102,7 @@ def test_one_more_triple_changes_only_its_own_lines(syntax):
         assert 1 <= len(changes) <= (3 if syntax == "jsonld" else 1)
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=300)
 @given(
     st.sets(st.tuples(st.integers(0, 7), st.sampled_from("pq"), st.integers(0, 9)), max_size=14), st.randoms()
 )

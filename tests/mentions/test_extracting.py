@@ -53,7 +53,7 @@ def test_offsets_are_characters_of_the_file(tmp_path, encoding):
     assert [text[each.start : each.end] for each in document.mentions] == ["GraphPad", "Prism", "8"]
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=150)
 @given(
     st.lists(
         st.sampled_from(["We used ", "SPSS", " R", " 2.1", " (", ")", "GPL", "[1]", "\n"])

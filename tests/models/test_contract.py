@@ -128,7 +128,8 @@ def test_without_temperature_a_sample_is_the_greedy_reply(model):
 
 
 def test_samples_that_are_bound_to_labels_name_only_those_and_each_once(model):
-    sampling = Sampling(max_tokens=24, count=4, temperature=1.5, labels=LABELS)
+    # At this heat no label is so likely that every reply might be the same.
+    sampling = Sampling(max_tokens=24, count=8, temperature=5, labels=LABELS)
     (replies,) = model.sample(ASK, QUESTIONS[1:], sampling)
     # A server may stop before the first label.
     answers = [reply.split("; ") for reply in replies if reply or isinstance(model, LocalModel)]

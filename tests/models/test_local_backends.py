@@ -82,6 +82,7 @@ def test_a_batch_of_replies_equals_replies_made_singly(small_model):
 
 
 def test_an_architecture_without_tree_support_is_read_whole(tmp_path, tokenizer):
+    torch.manual_seed(0)
     gpt2 = GPT2LMHeadModel(GPT2Config(vocab_size=len(tokenizer), n_embd=32, n_layer=2, n_head=2)).eval()
     gpt2.save_pretrained(tmp_path)
     with pytest.raises(ModelError, match="tokenizer"):

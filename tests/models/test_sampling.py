@@ -27,7 +27,7 @@ def grown(sampling, labels, logits):
     return [tuple(each) for each in tree.replies.values()], read
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(
     st.lists(st.lists(st.integers(2, 4), min_size=1, max_size=3), min_size=1, max_size=6), st.integers(4, 30)
 )

@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kgtool.models.token_tree import pack
@@ -6,7 +6,6 @@ from kgtool.models.token_tree import pack
 sequences = st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=9), max_size=20)
 
 
-@settings(derandomize=True, deadline=None)
 @given(sequences, st.integers(1, 20), st.integers(1, 6))
 def test_each_sequence_ends_at_a_node_that_sees_exactly_its_tokens(sequences, max_tokens, max_sequences):
     seen = {}

@@ -11,29 +11,33 @@ from kgtool.terms import Pair, Relation
 
 pytest.importorskip("trl", reason="trl, the train extra, is not installed")
 
-#: A term's ending gives its relation away, which even the tiny model can learn.
-ENDINGS = {Relation.BROADER: "part", Relation.SAME_AS: "again", Relation.OTHER: "stone"}
+#: A term's ending gives its relation away. Said four times, even the tiny model is sure to learn it.
+ENDINGS = {
+    Relation.BROADER: (" whole", " part"),
+    Relation.SAME_AS: (" again", " again"),
+    Relation.OTHER: (" stone", " stone"),
+}
 
 
 def pairs(numbers):
     return [
-        Pair(f"a{n} {'whole' if relation == Relation.BROADER else ending}", f"b{n} {ending}", relation)
+        Pair(f"a{n}{first * 4}", f"b{n}{second * 4}", relation)
         for n in numbers
-        for relation, ending in ENDINGS.items()
+        for relation, (first, second) in ENDINGS.items()
     ]
 
 
 def test_an_adapter_learns_pairs_and_classifies_new_ones_with_its_provenance(tiny_model, small_model, store):
-    settings = {"epochs": 6, "learning_rate": 2e-3}
+    settings = {"epochs": 6, "learning_rate": 4e-3}
     report = kgtool.relations.train(
         [pairs(range(40))], model="tuned", llm=tiny_model, lora=True, settings=settings
     )
     tuning = json.loads(StoreFolder(store).catalogue().entry("tuned").provenance["lora"])
-    assert tuning["last_loss"] < tuning["first_loss"] / 2 and report.pairs == 96 and report.macro_f1 > 0.45
+    assert tuning["last_loss"] < tuning["first_loss"] / 2 and report.pairs == 96 and report.macro_f1 > 0.6
     new = pairs(range(50, 60))
     result = kgtool.relations.classify(new, model="tuned")
     assert (
-        sum(answer.relation == pair.relation for answer, pair in zip(result.answers, new, strict=True)) > 15
+        sum(answer.relation == pair.relation for answer, pair in zip(result.answers, new, strict=True)) > 18
     )
     assert (result.run.provenance["strategy"], result.run.provenance["trained_model"]) == ("lora", "tuned")
     with pytest.raises(ModelError, match="other weights"):

@@ -5,11 +5,9 @@ from statistics import fmean
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from sklearn.metrics import ndcg_score
 
 import kgtool
-from kgtool.cli import main
 from kgtool.subjects import Record, import_results, suggest
 
 SUBJECTS = 70
@@ -111,13 +109,13 @@ def test_every_figure_agrees_with_an_independent_calculation(seed, tmp_path):
     )
 
 
-def test_a_trained_models_run_is_broken_down_by_training_frequency(library):
+def test_a_trained_models_run_is_broken_down_by_training_frequency(library, cli):
     suggest(library.new, model=library.model, run="first")
-    result = CliRunner().invoke(main, ["evaluate", "first", "--gold", str(library.new), "--format", "json"])
+    result = cli("evaluate", "first", "--gold", library.new, "--format", "json")
     found = json.loads(result.stdout)
     assert found["frequencies_from"] == "training"
     assert {row["records"]: row["recall_at_20"] for row in found["frequencies"]} == {"0": 0, "20 to 99": 1}
-    assert "What a threshold buys" in CliRunner().invoke(main, ["evaluate", "first", "--gold", "new"]).stdout
+    assert "What a threshold buys" in cli("evaluate", "first", "--gold", "new").stdout
 
 
 def test_accepting_a_suggestion_does_not_make_it_gold(library):

@@ -31,7 +31,7 @@ def test_the_classifiers_agree_with_liblinear():
     signs = np.where(records[:, :5].sum(axis=1) > 0.4, 1, -1)
     examples = sparse.as_rows(signs, np.arange(120), np.array([0, 120]), 120)
     weights, _ = classifiers._fit_machines(sparse.parts(records), sparse.parts(examples), np.array([40]), 40)
-    theirs = LinearSVC(C=classifiers._COST).fit(records, signs).coef_[0]
+    theirs = LinearSVC(C=classifiers._COST, random_state=0).fit(records, signs).coef_[0]
     assert np.corrcoef(sparse.as_rows(*weights, 40).toarray()[0], theirs)[0, 1] > 0.97
 
 
@@ -55,13 +55,14 @@ def test_tuning_brings_records_near_their_subjects():
 def test_the_rankers_scores_are_probabilities():
     random = np.random.default_rng(0)
     features = random.normal(size=(3000, 20, 2)).astype(np.float16)
-    right = random.random((3000, 20)) < probabilities(2.0 * features[..., 0] - 2)
+    chances = probabilities(2 * features[..., 0].astype(float) - 2)
+    right = random.random((3000, 20)) < chances
     examples = Examples(["telling", "noise"], features, np.ones_like(right), right, right.sum(axis=1) + 1)
     unseen = examples[2000:]
     scores = probabilities(Ranker.fit(examples[:1600], examples[1600:2000]).log_odds_of(unseen))
     for low in (0, 0.2, 0.5, 0.8):
         band = (scores >= low) & (scores < low + 0.2)
-        assert unseen.right[band].mean() == pytest.approx(scores[band].mean(), abs=0.06)
+        assert chances[2000:][band].mean() == pytest.approx(scores[band].mean(), abs=0.06)
 
 
 def test_words_of_any_script_stay_whole():

@@ -2,28 +2,22 @@ import csv
 import json
 
 import pytest
-from click.testing import CliRunner
 from pyoxigraph import Literal, NamedNode, Quad, Store
 
 import kgtool
 from kgtool import KgtoolError
 from kgtool.checks.faults import find_faults
-from kgtool.cli import main
 from kgtool.namespaces import DCTERMS, PROV, RDF
 from kgtool.subjects import Record, SubjectModel, export, import_results, runs, suggest
 from kgtool.subjects.vocabulary import Subjects
-
-
-def run_command(*arguments):
-    return CliRunner().invoke(main, [str(each) for each in arguments])
 
 
 def lines_of(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def test_the_output_has_a_line_for_each_record_in_annifs_shape(library, tmp_path):
-    result = run_command(
+def test_the_output_has_a_line_for_each_record_in_annifs_shape(library, tmp_path, cli):
+    cli(
         "subjects",
         "suggest",
         library.new,
@@ -34,7 +28,6 @@ def test_the_output_has_a_line_for_each_record_in_annifs_shape(library, tmp_path
         "-o",
         tmp_path / "out.jsonl",
     )
-    assert result.exit_code == 0, result.output
     lines = lines_of(tmp_path / "out.jsonl")
     assert [line["document_id"] for line in lines] == [line["document_id"] for line in lines_of(library.new)]
     assert all(len(line["results"]) == 3 for line in lines)
@@ -84,18 +77,10 @@ def test_a_stopped_job_resumes_and_writes_all_its_output(library, tmp_path, monk
     assert firsts[0] == firsts[1]
 
 
-def test_a_bad_line_is_named_and_skipped_and_an_empty_record_gets_no_subjects(library, tmp_path):
+def test_a_bad_line_is_named_and_skipped_and_an_empty_record_gets_no_subjects(library, tmp_path, cli):
     (tmp_path / "mixed.jsonl").write_text('{"text": "honey hive"}\n{"text": "cut\n{"text": " ?! "}\n')
-    result = run_command(
-        "subjects",
-        "suggest",
-        tmp_path / "mixed.jsonl",
-        "--model",
-        library.model,
-        "-o",
-        tmp_path / "out.jsonl",
-    )
-    assert result.exit_code == 1
+    options = "--model", library.model, "-o", tmp_path / "out.jsonl"
+    result = cli("subjects", "suggest", tmp_path / "mixed.jsonl", *options, status=1)
     assert "mixed.jsonl, line 2" in result.stderr
     assert [bool(line["results"]) for line in lines_of(tmp_path / "out.jsonl")] == [True, False]
 

@@ -8,8 +8,7 @@ import pytest
 import kgtool
 from kgtool import KgtoolError, ModelError
 from kgtool.subjects import Record, fitting, open_model, suggest, train
-
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+from tests.model_fixtures import SMALL_ENCODER
 
 
 def suggestions(model, title, **options):
@@ -151,7 +150,7 @@ def test_a_changed_model_is_refused(library, tmp_path):
 
 
 def test_the_best_profile_knows_words_that_no_training_record_has(library):
-    train(library.corpus, vocab=library.vocab, model="best", encoder=ENCODER)
+    train(library.corpus, vocab=library.vocab, model="best", encoder=SMALL_ENCODER)
     assert suggestions("best", "The swarm leaves the hive")[0].label == "Imkerei"
     assert suggestions("best", "wine")[0].label == "Weinbau"
     assert suggestions(library.model, "wine")[:1] != suggestions("best", "wine")[:1]
@@ -160,7 +159,7 @@ def test_the_best_profile_knows_words_that_no_training_record_has(library):
 def test_without_training_labels_are_matched_by_their_words_and_their_meaning(tmp_path):
     (tmp_path / "terms.txt").write_text("Beekeeping\nVolcanoes\nCryptography\nSailing\n")
     records = [Record(title="Honey from the hive"), Record(title="A history of sailing")]
-    honey, sailing = suggest(records, vocab=tmp_path / "terms.txt", encoder=ENCODER).results()
+    honey, sailing = suggest(records, vocab=tmp_path / "terms.txt", encoder=SMALL_ENCODER).results()
     assert honey.suggestions[0].label == "Beekeeping"
     assert sailing.suggestions[0][1::2] == ("Sailing", 'The title has "sailing".')
 

@@ -10,7 +10,7 @@ from kgtool.relations.taxonomy.choosing import LEAST_SCORE, _best_forest, choose
 COUNT = 5
 pairs = st.tuples(*[st.integers(0, COUNT - 1)] * 2).filter(lambda pair: pair[0] != pair[1])
 scored = st.dictionaries(pairs, st.floats(LEAST_SCORE + 0.01, 1), max_size=14)
-quick = settings(max_examples=60, derandomize=True, deadline=None)
+quick = settings(max_examples=60)
 
 
 def is_acyclic(links):

@@ -1,7 +1,7 @@
 import pickle
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import kgtool
@@ -10,8 +10,8 @@ from kgtool.subjects import LlmOptions, Record
 from kgtool.subjects.indexing import Settings
 from kgtool.subjects.llm.prompts import extraction_of, work
 from kgtool.subjects.llm.ranking import Found, by_votes, reordered, terms_of
+from tests.model_fixtures import SMALL_ENCODER
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 RECORD = Record("honey hive swarm", "regatta keel spinnaker Jolle Wende")
 
 
@@ -22,7 +22,7 @@ def labels(library, scripted):
     def suggest(block=(), **options):
         chosen = LlmOptions(**{"order": "steps", **options})
         opened = Settings(
-            model=library.model, llm="x", llm_options=chosen, encoder=ENCODER, block=block
+            model=library.model, llm="x", llm_options=chosen, encoder=SMALL_ENCODER, block=block
         ).open()
         return [each.label for each in opened.index([RECORD])[0].suggestions]
 
@@ -39,7 +39,6 @@ def test_a_list_is_read_in_the_forms_that_models_give_it(reply):
     assert terms_of(reply) == ["A", "B c"]
 
 
-@settings(derandomize=True)
 @given(st.sets(st.integers(0, 9)), st.lists(st.integers(0, 14)))
 def test_a_reranker_that_drops_repeats_or_invents_terms_loses_nothing(places, wish):
     ranked = [Found(subject, "retrieved", 0, "") for subject in range(10)]
@@ -68,7 +67,7 @@ def test_by_default_a_language_model_changes_no_rank_or_score_of_a_trained_one(l
     scripted.sampled = lambda _: ["Optik"] * 20
     alone, beside = (
         Settings(model=library.model, **options).open().index([RECORD])[0].suggestions
-        for options in ({}, {"llm": "x", "encoder": ENCODER})
+        for options in ({}, {"llm": "x", "encoder": SMALL_ENCODER})
     )
     assert [each[:3] for each in beside if each.score] == [each[:3] for each in alone if each.score]
     assert "In 20 of 20 sampled answers." in next(each.evidence for each in beside if each.label == "Optik")
@@ -77,7 +76,9 @@ def test_by_default_a_language_model_changes_no_rank_or_score_of_a_trained_one(l
 def test_standing_first_earns_a_subject_no_score(library, scripted):
     scripted.sampled, options = lambda _: ["Optik"], LlmOptions(order="steps", llm_weight=0.2)
     (result,) = (
-        Settings(model=library.model, llm="x", llm_options=options, encoder=ENCODER).open().index([RECORD])
+        Settings(model=library.model, llm="x", llm_options=options, encoder=SMALL_ENCODER)
+        .open()
+        .index([RECORD])
     )
     scores = [each.score for each in result.suggestions]
     assert (
@@ -93,7 +94,7 @@ def test_a_stopped_job_keeps_its_finished_batches_and_asks_only_about_the_rest(l
     def suggest():
         options = LlmOptions(extract=False)
         return kgtool.subjects.suggest(
-            library.new, model=library.model, llm="x", llm_options=options, encoder=ENCODER
+            library.new, model=library.model, llm="x", llm_options=options, encoder=SMALL_ENCODER
         )
 
     scripted.sampled = lambda _: ["Optik" * (1 // (len(scripted.asked) <= 40))]
@@ -122,7 +123,7 @@ def test_a_record_cannot_begin_a_line_of_the_prompt_or_overflow_it():
 
 
 def test_a_record_without_text_gets_nothing_and_is_not_asked_about(library, scripted):
-    indexer = pickle.loads(pickle.dumps(Settings(model=library.model, llm="x", encoder=ENCODER))).open()
+    indexer = pickle.loads(pickle.dumps(Settings(model=library.model, llm="x", encoder=SMALL_ENCODER))).open()
     assert [each.suggestions for each in indexer.index([Record(identifier="1")])] == [[]]
     assert not scripted.asked
 

@@ -10,10 +10,10 @@ from kgtool.errors import KgtoolError
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects import LlmOptions, Record
 from kgtool.subjects.indexing import Settings
+from tests.model_fixtures import SMALL_ENCODER, find_llama_server, serving
 
 pytest.importorskip("trl", reason="trl, the train extra, is not installed")
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 #: No title holds its subject's name, so only a model that has learnt them can tell.
 TITLES = {
     "red notebook": "Optik",
@@ -36,7 +36,7 @@ def tuned(library, tiny_model, tmp_path_factory):
 
 def firsts(**settings):
     options = LlmOptions(samples=5, order="steps", extract=False)
-    indexer = Settings(llm_options=options, encoder=ENCODER, **settings).open()
+    indexer = Settings(llm_options=options, encoder=SMALL_ENCODER, **settings).open()
     return [each.suggestions[0].label for each in indexer.index(RECORDS)]
 
 
@@ -54,7 +54,18 @@ def test_the_whole_sequence_runs_and_each_stage_lowers_its_loss(
     stages = json.loads(cli("subjects", "finetune", *given, *tuning).stdout)["stages"]
     assert [each["stage"] for each in stages] == ["knowledge", "supervised", "dpo"]
     assert all(each["last_loss"] < each["first_loss"] for each in stages) and stages[1]["examples"] == 17
-    asking = "--model", "tuned", "--encoder", ENCODER, "--samples", 3, "--rerank", "all", "--rerank-depth", 3
+    asking = (
+        "--model",
+        "tuned",
+        "--encoder",
+        SMALL_ENCODER,
+        "--samples",
+        3,
+        "--rerank",
+        "all",
+        "--rerank-depth",
+        3,
+    )
     found = json.loads(cli("subjects", "suggest", corpus, *asking, "--limit", 5, "--format", "json").stdout)
     assert all(len({hit["uri"] for hit in each["results"]}) == 5 for each in found["records"])
     entries = StoreFolder(None).catalogue().entries
@@ -75,7 +86,6 @@ def test_an_adapter_can_stand_beside_a_trained_model_but_not_in_its_place(librar
 def test_the_adapter_runs_on_llama_cpp_and_behind_its_server(tuned, tiny_model, tmp_path):
     pytest.importorskip("llama_cpp", reason="llama-cpp-python, the llm extra, is not installed")
     from tests.gguf_conversion import convert_to_gguf
-    from tests.model_fixtures import find_llama_server, serving
 
     convert_to_gguf(Path(tiny_model), base := tmp_path / "base.gguf")
     assert firsts(model=tuned, llm=str(base)) == list(TITLES.values())
@@ -87,7 +97,7 @@ def test_the_adapter_runs_on_llama_cpp_and_behind_its_server(tuned, tiny_model, 
 
 def test_a_result_depends_neither_on_its_batch_nor_on_the_cache(tuned, monkeypatch, tmp_path):
     options = LlmOptions(samples=8, temperature=2, extract=False)
-    indexer = Settings(model=tuned, llm_options=options, encoder=ENCODER).open()
+    indexer = Settings(model=tuned, llm_options=options, encoder=SMALL_ENCODER).open()
     records = [Record(f"a book of {count} {'long ' * count}letters") for count in range(12)]
     together = indexer.index(records)
     monkeypatch.setenv("KGTOOL_CACHE", str(tmp_path))
