@@ -1,5 +1,6 @@
 """The command line. A command parses, calls one library function and renders."""
 
+import gc
 import logging
 import os
 import sys
@@ -63,6 +64,8 @@ def main(store: str | None) -> None:
 
     Load a vocabulary, predict, check, review and export. `kgtool demo` shows the whole loop.
     """
+    # Most commands make millions of objects that stay alive, and collecting often would only rescan them.
+    gc.set_threshold(100_000)
     logger = logging.getLogger("kgtool")
     logger.handlers, logger.propagate = [_ToStderr()], False
     logger.setLevel(logging.INFO)

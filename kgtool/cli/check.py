@@ -1,6 +1,5 @@
 """The `check` command."""
 
-import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -88,8 +87,6 @@ def check(
         check_output(write_baseline, inputs=inputs)
     if output:
         check_output(output, inputs=[*inputs, options["baseline"]])
-    # A check makes millions of objects that stay alive, and collecting often would only rescan them.
-    gc.set_threshold(100_000)
     report = kgtool.check(graph, **options)
     if write_baseline:
         report.write_baseline(write_baseline)

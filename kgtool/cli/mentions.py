@@ -1,6 +1,5 @@
 """The `mentions` commands."""
 
-import gc
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -31,8 +30,6 @@ _split_option = click.option("--split", metavar="PART", help="Only this part of 
 @click.group()
 def mentions() -> None:
     """Find the software that articles mention."""
-    # These commands make millions of short-lived objects, and each full collection walks the model's tables.
-    gc.set_threshold(100_000)
 
 
 @mentions.command()

@@ -1,6 +1,5 @@
 """The `subjects` commands."""
 
-import gc
 from collections.abc import Sequence
 from dataclasses import fields
 from itertools import islice
@@ -49,8 +48,6 @@ _synthetic_option = click.option(
 @click.group()
 def subjects() -> None:
     """Suggest subjects for bibliographic records."""
-    # These commands make millions of short-lived objects, and each full collection walks the model's lists.
-    gc.set_threshold(100_000)
 
 
 @subjects.command()

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
-from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Store
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Store
 
 from kgtool.errors import KgtoolError
 from kgtool.evaluation.steps import GOLD, RUN, STEP, Steps
@@ -18,7 +19,9 @@ from kgtool.formats.records.record import Record, subject_key, subject_term
 from kgtool.graphs.concepts import folded
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.namespaces import DCTERMS, KG, PROV, RDF, SKOS
+from kgtool.parallel import in_batches
 from kgtool.store.catalogue import Entry
+from kgtool.store.columns import statement_columns
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph, Term
 from kgtool.store.models import open_model
@@ -98,6 +101,34 @@ class SubjectEvaluation:
     thresholds: list[AtThreshold]
 
 
+class _Suggestions(NamedTuple):
+    """Only what the measures need, which is a third of a run. Each column is by the prediction's number."""
+
+    records: dict[int, Term]
+    subjects: dict[int, Term]
+    ranks: dict[int, Term]
+    scores: dict[int, Term]
+
+    def of(self, records: set[NamedNode]) -> Iterator[str]:
+        """As pieces of N-Triples. Each rank has a property for its subject and one for its score.
+
+        Loading takes most of an evaluation's time, and reified statements would take twice the triples.
+        """
+        keys = {each: str(NamedNode(subject_key(each.value))) for each in set(self.subjects.values())}
+        places = {}
+        for rank in set(self.ranks.values()):
+            place, scoring = STEP[f"subject-{rank.value}"], STEP[f"score-{rank.value}"]
+            places[rank] = str(place), str(scoring)
+            yield f"{place} {KG.rank} {rank} .\n{place} {STEP.scoredBy} {scoring} .\n"
+        described = (
+            f"{record} {place} {keys[self.subjects[number]]} .\n{record} {scoring} {self.scores[number]} .\n"
+            for number, record in self.records.items()
+            if record in records
+            for place, scoring in [places[self.ranks[number]]]
+        )
+        yield from map("".join, in_batches(described, 20_000))
+
+
 def evaluate_subjects(
     runs: Sequence[Entry], gold: RecordsInput, snapshot: Snapshot, folder: StoreFolder
 ) -> list[SubjectEvaluation]:
@@ -112,20 +143,24 @@ def evaluate_subjects(
         raise KgtoolError(f"The gold data cannot be read whole. {next(iter(opened.skipped))}")
     if not records:
         raise KgtoolError(f"No record of {opened.name} has a subject, so there is nothing to compare with.")
-    records = _fair(_real(records, opened.name), runs, snapshot)
+    graphs = [snapshot.graph(entry) for entry in runs]
+    read = [
+        _Suggestions(*statement_columns(run, RDF.subject, RDF.object, KG.rank, KG.score)) for run in graphs
+    ]
+    records = _fair(_real(records, opened.name), graphs, {s for each in read for s in each.subjects.values()})
     trained = _training_frequencies(runs, folder)
     counts = trained or Counter(key for each in records for key in set(map(subject_key, each.subjects)))
     nodes = {NamedNode(record.iri) for record in records}
     evaluations = []
-    for entry in runs:
-        database, run = Store(), snapshot.graph(entry)
+    for entry, run, suggestions in zip(runs, graphs, read, strict=True):
+        database = Store()
         steps = Steps(database)
         database.bulk_extend(_gold(records, counts, run))
-        database.bulk_extend(_suggestions(run, nodes))
+        for text in suggestions.of(nodes):
+            database.bulk_load(text, RdfFormat.N_TRIPLES, to_graph=RUN, lenient=True)
         database.extend(_discounts())
-        longest = next(run.select("evaluation/subject-longest"))["rank"]
-        origin = "training" if trained else "gold"
-        evaluations.append(_evaluation(entry.name, int(longest.value) if longest else 0, origin, steps))
+        longest = max((int(rank.value) for rank in set(suggestions.ranks.values())), default=0)
+        evaluations.append(_evaluation(entry.name, longest, "training" if trained else "gold", steps))
     return evaluations
 
 
@@ -138,13 +173,12 @@ def _real(records: list[Record], name: str) -> list[Record]:
     return real
 
 
-def _fair(records: list[Record], runs: Sequence[Entry], snapshot: Snapshot) -> list[Record]:
+def _fair(records: list[Record], runs: Sequence[Graph], suggested: set[Term]) -> list[Record]:
     """Without records that a run's model may have learnt in review, or subjects of other vocabularies."""
-    learnt = {each.object for run in runs for each in snapshot.graph(run).match(None, PROV.wasDerivedFrom)}
+    learnt = {each.object for run in runs for each in run.match(None, PROV.wasDerivedFrom)}
     unseen = [record for record in records if NamedNode(record.iri) not in learnt]
     if len(unseen) < len(records):
         log.warning("Gold records left out, as their review joined training: %s", len(records) - len(unseen))
-    suggested = {triple.object for run in runs for triple in snapshot.graph(run).match(None, RDF.object)}
     hosts = {"", *(_host(subject.value) for subject in suggested if isinstance(subject, NamedNode))}
     foreign = {
         each for record in unseen for each in record.subjects if suggested and _host(each) not in hosts
@@ -226,23 +260,6 @@ def _gold(records: Sequence[Record], counts: Mapping[str, int], run: Graph) -> I
             subject = term if isinstance(term := subject_term(key), NamedNode) else term_node(key)
             yield Quad(node, DCTERMS.subject, subject, GOLD)
             yield Quad(subject, STEP.band, Literal(bands[bisect_right(bands, counts.get(key, 0)) - 1]), GOLD)
-
-
-def _suggestions(run: Graph, records: set[NamedNode]) -> Iterator[Quad]:
-    """Only what the measures need, which is a third of a run."""
-    wanted = set()
-    for statement, predicate, value in run.match(None, RDF.subject):
-        if value in records:
-            wanted.add(statement)
-            yield Quad(statement, predicate, value, RUN)
-    for statement, predicate, value in run.match(None, RDF.object):
-        if statement in wanted:
-            yield Quad(statement, predicate, NamedNode(subject_key(value.value)), RUN)
-    for wanted_predicate in (KG.rank, KG.score):
-        stated = run.match(None, wanted_predicate)
-        yield from (
-            Quad(each.subject, each.predicate, each.object, RUN) for each in stated if each.subject in wanted
-        )
 
 
 def _discounts() -> Iterator[Quad]:

@@ -26,6 +26,14 @@ def spelling_key(text: str) -> str:
     return text if re.fullmatch("[A-Z]{2,5}", text) else folded(text)
 
 
+def labels_in(graph: Graph) -> Iterator[tuple[NamedNode, Literal, bool]]:
+    """Each label by which a concept can be found, and whether it is a preferred one."""
+    for concept, label, preferred in graph.select("vocabulary/labels"):
+        # Not in the query, where a FILTER would look each term up a second time.
+        if type(concept) is NamedNode and type(label) is Literal:
+            yield concept, label, preferred is not None
+
+
 class Concepts:
     """Reads each part of the vocabulary once, and only when it is asked for."""
 
@@ -52,6 +60,10 @@ class Concepts:
             )
             fits[live, in_language, preferred, clean_term(label.value) == text][concept] = None
         return sorted(fits[max(fits)], key=str) if fits else []
+
+    def could_name(self, text: str) -> bool:
+        """False if no label has this text. That is told much sooner than what a label names."""
+        return folded(text) in (self._labels if "_labels" in vars(self) else self._label_texts)
 
     def search(self, text: str) -> Iterator[tuple[NamedNode, Literal]]:
         """Concepts, each with a label that has the text in it. Short labels that start with it lead."""
@@ -158,8 +170,13 @@ class Concepts:
         return {row[0] for row in self.graph.select("vocabulary/described")}
 
     @cached_property
+    def _label_texts(self) -> set[str]:
+        labels = (row[0] for row in self.graph.select("vocabulary/label-texts"))
+        return {folded(label.value) for label in labels if type(label) is Literal}
+
+    @cached_property
     def _labels(self) -> dict[str, list[tuple[NamedNode, Literal, bool]]]:
         labels = defaultdict(list)
-        for concept, label, preferred in self.graph.select("vocabulary/labels"):
-            labels[folded(label.value)].append((concept, label, preferred is not None))
+        for fit in labels_in(self.graph):
+            labels[folded(fit[1].value)].append(fit)
         return labels

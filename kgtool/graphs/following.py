@@ -9,7 +9,7 @@ from itertools import chain
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.graphs.concepts import Concepts
-from kgtool.graphs.links import ACROSS, UPWARD, LayeredLinks, Links
+from kgtool.graphs.links import ACROSS, UPWARD, Forms, LayeredLinks, StoredLinks
 from kgtool.graphs.proposals import Proposal
 from kgtool.graphs.resolving import Resolver, Revision
 from kgtool.graphs.revising import Exchange, RevisableEdits
@@ -18,6 +18,7 @@ from kgtool.namespaces import SKOS
 from kgtool.store.decisions import Decision, DecisionLog
 from kgtool.store.graph import Term
 from kgtool.store.snapshots import Snapshot
+from kgtool.store.sources import read_original
 
 _HIERARCHY = (SKOS.broader, SKOS.narrower)
 
@@ -38,7 +39,7 @@ class FollowedGraph:
     def prepare(self) -> None:
         """Read now what the first decision would otherwise wait for."""
         self.concepts.prepare()
-        _ = self.source_tops, self.source_across
+        _ = self.source_tops, self.source_across.whole
         self.is_prepared = True
 
     def follow(self) -> tuple[Revision, Exchange] | None:
@@ -93,23 +94,27 @@ class FollowedGraph:
         return new.value if new else self.concepts.label(node, language)
 
     @cached_property
-    def source_upward(self) -> Links:
-        return Links(UPWARD, self.source)
+    def source_upward(self) -> StoredLinks:
+        return self._links(UPWARD)
 
     @cached_property
-    def source_across(self) -> Links:
-        return Links(ACROSS, self.source)
+    def source_across(self) -> StoredLinks:
+        return self._links(ACROSS)
 
     @cached_property
     def source_tops(self) -> list[Term]:
         """The concepts to which the source gives no parent."""
-        links = self.source_upward
+        links = self.source_upward.whole
         return [each for each in self.concepts.preferred if not links.leads_on(each, _HIERARCHY)]
 
     @cached_property
     def upward(self) -> LayeredLinks:
         """The source's links and the added ones. Those that were removed are still among them."""
         return LayeredLinks(self.source_upward, self.edits.upward)
+
+    def _links(self, forms: Forms) -> StoredLinks:
+        written = partial(read_original, self.snapshot.original(self.name))
+        return StoredLinks(forms, self.source, self.entry.triples, written)
 
     def _is_under(self, child: Term, parent: Term) -> bool:
         return any(

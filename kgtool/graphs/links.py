@@ -1,10 +1,10 @@
 """A vocabulary's links in memory, where a path of thousands of steps is walked in milliseconds."""
 
 from collections.abc import Callable, Container, Iterable, Iterator
+from functools import cached_property
 
 from pyoxigraph import Literal, NamedNode, Triple
 
-from kgtool.graphs.run_reader import read_column
 from kgtool.namespaces import SKOS
 from kgtool.store.graph import Graph, Term
 
@@ -23,18 +23,21 @@ UPWARD: Forms = tuple(
 ACROSS: Forms = ((SKOS.related, False), (SKOS.relatedMatch, False))
 
 _NONE: dict[Term, int] = {}
+#: Looking up one property of a node takes about as long as reading this many triples from a file.
+_TRIPLES_A_LOOK_UP = 40
 
 
 class Links:
-    def __init__(self, forms: Forms, graph: Graph | None = None) -> None:
+    def __init__(self, forms: Forms, triples: Iterable[Triple] = ()) -> None:
         self._forms = forms
         self._bits = {predicate: (1 << place, turned) for place, (predicate, turned) in enumerate(forms)}
         #: For each pair of nodes, a bit for each form that states their link.
         self._forward: dict[Term, dict[Term, int]] = {}
         self._backward: dict[Term, dict[Term, int]] = {}
         nodes: dict[Term, Term] = {}
-        for predicate, _ in forms:
-            for subject, value in read_column(graph, predicate) if graph else ():
+        for triple in triples:
+            if (predicate := triple.predicate) in self._bits:
+                subject, value = triple.subject, triple.object
                 self._set(nodes.setdefault(subject, subject), predicate, nodes.setdefault(value, value), True)
 
     def add(self, triple: Triple) -> None:
@@ -80,10 +83,49 @@ class Links:
             del ends[end], starts[start]
 
 
+class StoredLinks:
+    """A source's links. They are looked up node by node, until reading them all would have been as quick."""
+
+    def __init__(
+        self, forms: Forms, source: Graph, size: int, written: Callable[[], Iterable[Triple]]
+    ) -> None:
+        """`written` gives the source's `size` triples from its file, sooner than the database would."""
+        self._forms, self._source, self._written = forms, source, written
+        self._used = [form for form in forms if source.has(None, form[0])]
+        self._part, self._known = Links(forms), set[tuple[Term, bool]]()
+        self._allowance = size // _TRIPLES_A_LOOK_UP
+
+    @cached_property
+    def whole(self) -> Links:
+        return Links(self._forms, self._written() if self._used else ())
+
+    def forward(self, node: Term) -> Iterable[Term]:
+        return self._around(node, backward=False).forward(node)
+
+    def backward(self, node: Term) -> Iterable[Term]:
+        return self._around(node, backward=True).backward(node)
+
+    def triples(self, start: Term, end: Term) -> list[Triple]:
+        return self._around(start, backward=False).triples(start, end)
+
+    def _around(self, node: Term, *, backward: bool) -> Links:
+        """Links that include all of a node's in one direction."""
+        if self._allowance <= 0 or "whole" in vars(self):
+            return self.whole
+        if (node, backward) not in self._known and not isinstance(node, Literal | Triple):
+            self._known.add((node, backward))
+            self._allowance -= len(self._used)
+            for predicate, turned in self._used:
+                pattern = (node, predicate, None) if turned == backward else (None, predicate, node)
+                for triple in self._source.match(*pattern):
+                    self._part.add(triple)
+        return self._part
+
+
 class LayeredLinks:
     """Several sets of links read as one."""
 
-    def __init__(self, *layers: Links) -> None:
+    def __init__(self, *layers: Links | StoredLinks) -> None:
         self._layers = layers
 
     def forward(self, node: Term) -> list[Term]:

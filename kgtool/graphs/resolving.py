@@ -126,7 +126,9 @@ class Resolver:
 
     def _fit(self, node: Term, label: Term) -> list[NamedNode]:
         if (known := self._fits.get((node, label))) is None:
-            known = [node] if self._concepts.describes(node) else self.named(label.value, label.language)
+            known = [node] if self._concepts.describes(node) else []
+            if not known and self._concepts.could_name(label.value):
+                known = self.named(label.value, label.language)
             self._fits[node, label] = known
         return known
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from pyoxigraph import NamedNode
 
 from kgtool.errors import StoreError
 from kgtool.graphs.child_process import in_child_process
 from kgtool.graphs.run_reader import read_column
 from kgtool.namespaces import KG, RDF
 from kgtool.store.catalogue import Entry
+from kgtool.store.columns import statement_columns
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph, Term
 
@@ -48,33 +48,29 @@ def _open_and_read(run: Entry, store: str) -> RunColumns:
 
 
 def _read(run: Entry, graph: Graph) -> RunColumns:
-    start = len(run.graph.value) + 1
+    *ends, stated_scores, removes, alternative, dropped = statement_columns(
+        graph, RDF.subject, RDF.predicate, RDF.object, KG.score, KG.removes, KG.alternative, KG.droppedBecause
+    )
 
-    def column(predicate: NamedNode) -> tuple[NDArray[np.int64], list[Term]]:
-        """A statement's IRI ends in its number; that of a companion has a dot in it."""
-        stated = [(node.value[start:], value) for node, value in read_column(graph, predicate)]
-        leads = [pair for pair in stated if pair[0].isdecimal()]
-        return np.array([int(number) for number, _ in leads], np.int64), [value for _, value in leads]
-
-    def flags(predicate: NamedNode) -> NDArray[np.bool_]:
-        return np.isin(np.arange(run.predictions + 1), column(predicate)[0])
+    def flags(column: dict[int, Term]) -> NDArray[np.bool_]:
+        return np.isin(np.arange(run.predictions + 1), list(column))
 
     links = dict(read_column(graph, KG.denotes))
     places: dict[Term, int] = {}
     triples = np.full((run.predictions + 1, 3), -1, np.int32)
-    for side, position in enumerate((RDF.subject, RDF.predicate, RDF.object)):
-        numbers, values = column(position)
-        triples[numbers, side] = [places.setdefault(links.get(value, value), len(places)) for value in values]
+    for side, column in enumerate(ends):
+        triples[list(column), side] = [
+            places.setdefault(links.get(value, value), len(places)) for value in column.values()
+        ]
     scores = np.full(run.predictions + 1, np.nan)
-    numbers, values = column(KG.score)
-    scores[numbers] = [float(value.value) for value in values]
-    kept = (triples[:, 1] >= 0) & (triples[:, 1] != places.get(KG.unparsed, -1)) & ~flags(KG.droppedBecause)
+    scores[list(stated_scores)] = [float(value.value) for value in stated_scores.values()]
+    kept = (triples[:, 1] >= 0) & (triples[:, 1] != places.get(KG.unparsed, -1)) & ~flags(dropped)
     return RunColumns(
         np.flatnonzero(kept),
         scores[kept],
         triples[kept],
-        flags(KG.removes)[kept],
-        flags(KG.alternative)[kept],
+        flags(removes)[kept],
+        flags(alternative)[kept],
         list(places),
         dict(read_column(graph, KG.newLabel)),
     )

@@ -9,9 +9,10 @@ from pyoxigraph import NamedNode, Triple
 from kgtool.formats.documents.statements import Anchors
 from kgtool.graphs.concepts import spelling_key
 from kgtool.namespaces import KG, RDF
+from kgtool.store.columns import read_predictions
 from kgtool.store.graph import Graph, Term
 from kgtool.store.predictions import Change, Prediction
-from kgtool.store.runs import read_predictions, statement_node
+from kgtool.store.runs import statement_node
 
 _NODES_REMEMBERED = 4096
 

@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
@@ -18,7 +17,6 @@ from kgtool.errors import StoreError
 from kgtool.namespaces import KG, PROV, RDF, RDFS, XSD
 from kgtool.store.catalogue import GRAPHS, Catalogue, Entry, check_name, graph_node, now
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Graph, Term
 from kgtool.store.predictions import Change, Prediction, reified_text
 from kgtool.store.snapshots import Draft
 from kgtool.store.sources import Source, put_source
@@ -236,22 +234,3 @@ def _describe_predictions(predictions: list[Prediction], run: Entry, activity: N
             properties += (f"{predicate} {value}" for predicate, value in dict.fromkeys(each.details))
         node = str(lead)
         yield from [f"{node} {stated} .\n" for stated in properties]
-
-
-def read_predictions(run: Graph) -> dict[int, Prediction]:
-    """A run's predictions by their numbers, in order, without details and context."""
-    companions: dict[Term, list[Change]] = defaultdict(list)
-    for row in run.select("store/companions"):
-        companions[row["lead"]].append(Change.from_row(row))
-    predictions = {}
-    for row in run.select("store/predictions"):
-        change = Change.from_row(row)
-        predictions[int(row["number"].value)] = Prediction(
-            change.triple,
-            score=float(row["score"].value) if row["score"] else None,
-            evidence=row["evidence"].value if row["evidence"] else "",
-            rank=int(row["rank"].value),
-            removes=change.removes,
-            companions=tuple(companions.get(row["statement"], ())),
-        )
-    return dict(sorted(predictions.items()))

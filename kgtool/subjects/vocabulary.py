@@ -9,7 +9,7 @@ from functools import cached_property
 from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import subject_key
 from kgtool.formats.term_columns import is_iri
-from kgtool.graphs.concepts import Concepts, folded
+from kgtool.graphs.concepts import Concepts, folded, labels_in
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
 from kgtool.namespaces import DCTERMS, OWL
@@ -117,7 +117,7 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
             label.language or "",
             concept.value,
         )
-        for concept, label, preferred in view.select("vocabulary/labels")
+        for concept, label, preferred in labels_in(view)
     )
     iris: dict[str, str] = {}
     names: dict[str, dict[str, bool]] = defaultdict(dict)

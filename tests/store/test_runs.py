@@ -7,9 +7,10 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 import kgtool
 from kgtool.store import runs
+from kgtool.store.columns import read_predictions
 from kgtool.store.folder import StoreFolder
 from kgtool.store.predictions import Change, Prediction
-from kgtool.store.runs import Job, read_predictions, record_run
+from kgtool.store.runs import Job, record_run
 
 JOB = Job(task="relations", target="sky", inputs={"numbers": "00"}, parameters={"model": "m", "layer": "3"})
 P = NamedNode("urn:x:p")

@@ -17,10 +17,11 @@ from kgtool.relations.taxonomy.hierarchy import Hierarchy
 from kgtool.relations.taxonomy.inputs import checked_store, digest_of, open_hierarchy
 from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.store.catalogue import Entry
+from kgtool.store.columns import read_predictions
 from kgtool.store.folder import StorePath
 from kgtool.store.graph import Term
 from kgtool.store.predictions import Prediction
-from kgtool.store.runs import Job, read_predictions, record_run
+from kgtool.store.runs import Job, record_run
 
 COLUMNS = ["number", "kind", "concept", "label", "other", "other_label", "score", "evidence"]
 

@@ -12,6 +12,7 @@ from pyoxigraph import Literal
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.files import extension, read_text
 from kgtool.formats.outlines import read_outline
+from kgtool.graphs.concepts import labels_in
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.outputs import check_output
@@ -105,7 +106,7 @@ def digest_of(content: object) -> str:
 def _likeliest_language(graph: Graph, terms: Sequence[str]) -> str | None:
     """By the letter triples of the vocabulary's own labels, among the languages that most concepts have."""
     labels: dict[str, list[str]] = defaultdict(list)
-    for _, label, preferred in graph.select("vocabulary/labels") if terms else ():
+    for _, label, preferred in labels_in(graph) if terms else ():
         if preferred and label.language:
             labels[label.language].append(label.value)
     most = max(map(len, labels.values()), default=0)
