@@ -10,6 +10,10 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.namespaces import KG, RDF, SKOS
 
+_AS_TYPED = str.maketrans(
+    {**dict.fromkeys("‘’‚ʼ", "'"), **dict.fromkeys("“”„", '"'), **dict.fromkeys("‐‑–—−", "-")}
+)
+
 
 class Relation(StrEnum):
     """How the first term of a pair stands to the second, in the words of pair lists."""
@@ -39,6 +43,11 @@ def clean_term(text: str) -> str:
 def primary_language(tag: str | None) -> str:
     """`de` for `de-AT` and `DE`. Terms without a language are taken to be English."""
     return (tag or "en").partition("-")[0].lower()
+
+
+def straightened(text: str) -> str:
+    """With the quotes and dashes of a keyboard, for comparing: word processors change them unasked."""
+    return text if text.isascii() else text.translate(_AS_TYPED)
 
 
 def term_node(text: str) -> NamedNode:

@@ -6,7 +6,7 @@ import kgtool
 #: From the bottom up. A part imports only itself, and those in the layers before its own.
 LAYERS = [
     "errors version namespaces packaged lazy parallel",
-    "terms deprecation cluster",
+    "terms deprecation cluster child_process",
     "store",
     "formats models",
     "remote",

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from kgtool.checks.findings import Finding, parts_by_check
 from kgtool.errors import InputError
-from kgtool.formats.files import read_bytes, replacing
+from kgtool.formats.files import replacing
+from kgtool.formats.json_files import read_json
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +97,6 @@ def write_baseline(findings: Iterable[Finding], path: Path) -> None:
 
 def read_baseline(path: Path) -> dict[str, set[str]]:
     try:
-        return {check: set(parts) for check, parts in json.loads(read_bytes(path))["baseline"].items()}
+        return {check: set(parts) for check, parts in read_json(path)["baseline"].items()}
     except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError(path, "this is not a baseline", remedy="Make one with --write-baseline.") from None

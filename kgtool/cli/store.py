@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 import kgtool
-from kgtool.cli.options import base_option, context_option, format_option, language_option, store_option
+from kgtool.cli.options import (
+    base_option,
+    context_option,
+    format_option,
+    language_option,
+    store_option,
+    timeout_option,
+)
 from kgtool.cli.rendering import plain, print_json, print_records
 
 
@@ -25,6 +32,7 @@ from kgtool.cli.rendering import plain, print_json, print_records
 @base_option
 @context_option
 @click.option("--graph", "graphs", multiple=True, metavar="IRI", help="The graph to take from an endpoint.")
+@timeout_option("300", "The longest wait for an endpoint.")
 @format_option("text", "json")
 @store_option
 def load(paths: tuple[str, ...], form: str, **options: Any) -> None:

@@ -25,14 +25,16 @@ def load(
     base: str | None = None,
     context: PathLike | None = None,
     graphs: Sequence[str] = (),
+    timeout: float | None = None,
     store: StorePath = None,
 ) -> Entry:
     """Store files, folders, an `rdflib.Graph` or an endpoint's graph as one source, whole or not at all.
 
     `language` and `base` give labels a language and concepts IRIs where the input has none of its own.
     `context` is a local copy of the JSON-LD context that the input names. `graphs` are the IRIs of an
-    endpoint's graphs; by default, its default graph. Decisions about a replaced source apply to its new
-    version. One that they would break is refused, unless `undo_conflicts` lets those decisions go.
+    endpoint's graphs; by default, its default graph. `timeout` is how many seconds it may be silent.
+    Decisions about a replaced source apply to its new version. One that they would break is refused, unless
+    `undo_conflicts` lets those decisions go.
     """
     folder = StoreFolder(store)
     folder.check_writable()
@@ -43,9 +45,9 @@ def load(
     if address := _address(source):
         from kgtool.remote.reading import open_endpoint, read_graph
 
-        reading, paths = read_graph(open_endpoint(address, graphs)), []
-    elif graphs:
-        raise KgtoolError("--graph names a graph of a SPARQL endpoint, and no endpoint was given.")
+        reading, paths = read_graph(open_endpoint(address, graphs, timeout)), []
+    elif graphs or timeout:
+        raise KgtoolError("--graph and --timeout are for a SPARQL endpoint, and no endpoint was given.")
     else:
         reading, paths = read_input(source, language=language, base=base, context=context), paths_of(source)
     new = staged_source(reading, name, paths)

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from kgtool.terms import straightened
+
 _ERROR_CODES = r"#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|NV|WERT!|BEZUG!)"
 _ERROR_CODE = re.compile(_ERROR_CODES)
 # Text that a spreadsheet would take for a formula or an error, behind any number of guarding apostrophes.
@@ -30,8 +32,8 @@ def unguarded(text: str) -> str:
 
 
 def loose_key(term: str) -> str:
-    """What is left of a name that somebody typed again: no case, letter width or closing full stop."""
-    return unicodedata.normalize("NFKC", term).casefold().rstrip(".")
+    """What is left of a name that somebody typed again: no case, width, curly marks or closing stop."""
+    return straightened(unicodedata.normalize("NFKC", term)).casefold().rstrip(".")
 
 
 def visible(text: str) -> str:

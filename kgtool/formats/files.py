@@ -3,32 +3,34 @@
 import codecs
 import gzip
 import io
+import json
 import os
-import re
 import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from kgtool.errors import InputError, KgtoolError
+from kgtool.store.scratch import scratch_folder
 
-#: Tables and lists are read whole. Two million rows of a vocabulary take about a quarter of this.
-MAX_TABLE_BYTES = 2**30
+#: Tables, lists and JSON are read whole. Two million rows of a vocabulary take about a quarter of this.
+MAX_WHOLE_BYTES = 2**30
+#: As much as lxml allows one text.
+MAX_LINE_BYTES = 10**7
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES = 2**16
-# Given every code page to choose from, chardet takes a list with a few Spanish terms for Central European.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-# A file is refused, and not garbled, if one of these fits it clearly better than Windows-1252.
-_OTHER_PAGES = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1257", "mac-roman", "shift_jis_2004", "gb18030")
-_CLEARLY_BETTER = 1.5
-_PARTLY_UTF8 = re.compile("Ã[¡-¿]|â€")
 
 
 def extension(path: Path) -> str:
     """The extension that names the format: `.ttl` for `STW.TTL.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def beside(path: Path, suffix: str) -> Path | None:
+    """The file of the same name with that extension, in small letters or capitals, if there is one."""
+    return next(filter(Path.is_file, map(path.with_suffix, (suffix, suffix.upper()))), None)
 
 
 @contextmanager
@@ -48,61 +50,93 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def opened_as_utf8(path: Path) -> Iterator[BinaryIO]:
-    """For syntaxes that prescribe UTF-8, whose parsers refuse the byte-order marks that Windows writes."""
+def opened_as_utf8(path: Path, errors: str = "strict") -> Iterator[BinaryIO]:
+    """For parsers that know only UTF-8, and refuse the byte-order marks and UTF-16 of Windows."""
     with opened(path) as file:
-        mark = file.read(3)
-        if mark.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            yield io.BytesIO(read_text(path).encode())
-        else:
-            file.seek(3 if mark == codecs.BOM_UTF8 else 0)
+        start = file.read(4)
+        encoding = json.detect_encoding(start)
+        file.seek(len(codecs.BOM_UTF8) if encoding == "utf-8-sig" else 0)
+        if not encoding.startswith("utf-16") and encoding != "utf-32":
             yield file
+            return
+        try:
+            yield io.BufferedReader(_Recoded(io.TextIOWrapper(file, encoding, errors, newline="")))
+        except UnicodeDecodeError as error:
+            cause = f"it starts like {encoding.upper()}, and does not go on so"
+            raise InputError(path, cause, remedy="Save it as UTF-8.") from error
+
+
+class _Recoded(io.RawIOBase):
+    """As UTF-8. `codecs.EncodedFile` gives more bytes than it is asked for."""
+
+    def __init__(self, text: io.TextIOBase) -> None:
+        self._text, self._pending = text, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._pending = self._pending or self._text.read(len(buffer)).encode()
+        size = min(len(buffer), len(self._pending))
+        buffer[:size], self._pending = self._pending[:size], self._pending[size:]
+        return size
 
 
 def head(path: Path) -> bytes:
     """The start of the file, from which its format is told."""
-    with opened_as_utf8(path) as file:
+    with opened_as_utf8(path, "replace") as file:
         return file.read(_HEAD_BYTES)
 
 
-def read_bytes(path: Path) -> bytes:
+def check_text(path: Path) -> None:
+    """Refuse a video, an archive or the like by its first bytes."""
+    start = head(path)
+    if start.count(0) > 2 + len(start) // 1000:
+        raise InputError(path, "this is not a text file", remedy="Is it the file that you meant?")
+
+
+def check_size(path: Path, limit: int | None = None, *, short_lines: bool = False) -> None:
+    """Measured before it is held, so that a small gzip file cannot fill the memory."""
+    limit = limit or MAX_WHOLE_BYTES
     with opened(path) as file:
-        # Measured before it is held, so that a small gzip file cannot fill the memory.
-        size = 0
-        while chunk := file.read(2**20):
-            size += len(chunk)
-            if size > MAX_TABLE_BYTES:
-                raise InputError(path, "it is over the limit of 1 GiB", remedy="Split it into several files.")
-        file.seek(0)
+        size = path.stat().st_size
+        line = 0
+        while size <= limit and (chunk := file.read(2**18)):
+            size = max(size, file.tell())
+            line = 0 if b"\n" in chunk or b"\r" in chunk else line + len(chunk)
+            if short_lines and line > MAX_LINE_BYTES:
+                raise InputError(path, "a line is over the limit of 10 MB")
+    if size > limit:
+        cause = f"it is over the limit of {limit / 2**20:,.0f} MiB"
+        raise InputError(path, cause, remedy="Split it into several files.")
+
+
+def read_bytes(path: Path) -> bytes:
+    check_size(path)
+    with opened(path) as file:
         return file.read()
 
 
-def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
-    """The text of a file in Unicode or Windows-1252. Line ends become `\\n`, unless they are kept."""
-    import chardet
+def read_utf8(path: Path, *, short_lines: bool = False) -> bytes:
+    check_text(path)
+    check_size(path, short_lines=short_lines)
+    with opened_as_utf8(path) as file:
+        return file.read()
 
-    data = read_bytes(path)
-    encoding = (
-        chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    )
-    cause = "the text is neither Unicode nor Windows-1252 throughout"
-    remedy = "Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx)."
+
+def read_text(path: Path, *, as_written: bool = False) -> str:
+    """The text of a file in Unicode or Windows-1252.
+
+    Line ends become `\\n`, and a line's length is limited, unless it is read `as_written`.
+    """
+    data = read_utf8(path, short_lines=not as_written)
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise InputError(path, cause, line=data.count(b"\n", 0, error.start) + 1, remedy=remedy) from error
-    if "1252" in encoding and not data.isascii():
-        lines = {number: line for number, line in enumerate(data.splitlines(), 1) if not line.isascii()}
-        sample = b"\n".join(lines.values())
-        guesses = chardet.detect_all(
-            sample, ignore_threshold=True, include_encodings=("cp1252", *_OTHER_PAGES)
-        )
-        western = max((each["confidence"] for each in guesses if "1252" in str(each["encoding"])), default=0)
-        best = guesses[0]
-        differs = sample.decode(best["encoding"] or encoding, "replace") != sample.decode(encoding)
-        if _PARTLY_UTF8.search(text) or (differs and best["confidence"] > _CLEARLY_BETTER * western):
-            raise InputError(path, cause, line=min(lines, default=None), remedy=remedy)
-    return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode()
+    except UnicodeDecodeError:
+        from kgtool.formats.code_pages import western_text
+
+        text = western_text(data, path)
+    return text if as_written else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
@@ -115,8 +149,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 yield stream
             return
         target = path.resolve()
-        draft = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
-        try:
+        with scratch_folder(target.parent) as scratch:
+            draft = scratch / "new"
             with draft.open("xb") as file:
                 if target.exists():
                     shutil.copymode(target, draft)
@@ -124,8 +158,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise KgtoolError(f"{path}: cannot be written: {error.strerror or error}.") from error
 

@@ -11,7 +11,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
 from kgtool.formats.cells import loose_key, visible
-from kgtool.formats.files import opened_as_utf8
+from kgtool.formats.json_files import json_items
 from kgtool.formats.schemes import Conversion, Scheme
 from kgtool.namespaces import DCTERMS, RDFS, SKOS, Namespace
 from kgtool.terms import clean_term
@@ -115,7 +115,7 @@ def gnd_json_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
     named: defaultdict[str, list[tuple[str, NamedNode]]] = defaultdict(list)
     related: list[tuple[NamedNode, str]] = []
     category_names = {}
-    for number, record in enumerate(_records(path), 1):
+    for number, record in enumerate(json_items(path), 1):
         code, name = (" ".join(_strings(record, key)) for key in ("Code", "Name"))
         if name and _CATEGORY_CODE.fullmatch(code):
             categories = conversion.scheme(_CATEGORIES, Literal("GND-Sachgruppen", language="de"))
@@ -151,19 +151,6 @@ def gnd_json_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
         else:
             reason = "several subjects have" if others else "no other subject has"
             conversion.repairs.note(f"Related subjects left out, as {reason} that name", name)
-
-
-def _records(path: Path) -> Iterator[Any]:
-    import ijson
-
-    with opened_as_utf8(path) as file:
-        try:
-            # Without use_float, an integer of thousands of digits crashes ijson.
-            yield from ijson.items(file, "item", use_float=True)
-        except (ijson.JSONError, UnicodeError) as error:
-            cause = f"this is not valid JSON: {str(error).splitlines()[0]}"
-            remedy = "It must be in UTF-8; if it was cut short, copy or download it again."
-            raise InputError(path, cause, remedy=remedy) from error
 
 
 def _strings(record: Any, key: str) -> list[str]:

@@ -10,7 +10,7 @@ from kgtool.errors import InputError
 from kgtool.formats import gnd
 from kgtool.formats.cells import visible
 from kgtool.formats.schemes import Conversion
-from kgtool.formats.xml_stream import discard, xml_events
+from kgtool.formats.xml_stream import marc_elements
 from kgtool.namespaces import DCTERMS, SKOS
 
 # The last two digits of a heading's tag: person, body, event, work, subject, place.
@@ -31,12 +31,10 @@ class _Field(NamedTuple):
 
 def marc_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
     found = False
-    for _, record in xml_events(path, "end", tag="{*}record"):
-        # OAI-PMH and SRU wrap each MARC record in a `record` of their own, which has no fields.
-        if fields := [_field(element) for element in record.iterchildren("{*}datafield")]:
-            found = True
-            yield from _record_triples(path, record, fields, conversion)
-        discard(record)
+    for record in marc_elements(path):
+        found = True
+        fields = [_field(element) for element in record.iterchildren("{*}datafield")]
+        yield from _record_triples(path, record, fields, conversion)
     if not found:
         raise InputError(path, "this XML is neither RDF/XML nor MARCXML authority records")
 

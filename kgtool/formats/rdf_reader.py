@@ -11,12 +11,12 @@ from typing import Any, BinaryIO
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
 from kgtool.errors import InputError
-from kgtool.formats.files import head, opened_as_utf8
+from kgtool.formats.files import MAX_LINE_BYTES, check_text, head, opened_as_utf8, read_utf8
 from kgtool.formats.iris import RELATIVE_BASE, mended_iri
+from kgtool.formats.json_files import CORRECT_IT, parsed_json, read_json
 from kgtool.formats.reading import Repairs
 from kgtool.namespaces import RDF
 
-_CORRECT_IT = "Correct it there; if the file was cut short, copy or download it again."
 _REMEMBERED_TERMS = 100_000
 _MOST_TRIPLE_TERMS = 5000
 _WITH_GRAPHS = (RdfFormat.TRIG, RdfFormat.N_QUADS, RdfFormat.JSON_LD)
@@ -121,10 +121,9 @@ class RdfFile:
         if self.syntax == RdfFormat.RDF_XML:
             yield from self._xml_quads(base, lenient)
             return
+        check_text(self.path)
         with opened_as_utf8(self.path) as file:
-            document: Any = (
-                self._json_ld(file) if self.syntax == RdfFormat.JSON_LD else _Shallow(self.path, file)
-            )
+            document: Any = self._json_ld() if self.syntax == RdfFormat.JSON_LD else _Shallow(self.path, file)
             parser = parse(document, self.syntax, base_iri=base, lenient=lenient)
             try:
                 yield from parser
@@ -157,15 +156,14 @@ class RdfFile:
                     raise
                 discard(element)
 
-    def _json_ld(self, file: BinaryIO) -> bytes:
+    def _json_ld(self) -> bytes:
         """The document, with the local context in the place of each remote one."""
         if not self.context:
             # Oxigraph takes minutes over deep nesting, which Python's parser refuses at once.
-            text = file.read()
-            _json(self.path, text, object_pairs_hook=len)
+            text = read_utf8(self.path)
+            parsed_json(text, self.path, object_pairs_hook=len)
             return text
-        with opened_as_utf8(self.context) as context_file:
-            local = _json(self.context, context_file.read())
+        local = read_json(self.context)
         if isinstance(local, dict):
             local = local.get("@context", local)
 
@@ -175,7 +173,7 @@ class RdfFile:
                 node["@context"] = [entry for part in parts for entry in _listed(part)]
             return node
 
-        document = _json(self.path, file.read(), object_hook=localised)
+        document = read_json(self.path, object_hook=localised)
         nodes = [
             {"@context": local, **node} if isinstance(node, dict) else node for node in _listed(document)
         ]
@@ -185,7 +183,8 @@ class RdfFile:
         """Parsed terms do not know their line, so it is looked up."""
         start = text.strip().partition("\n")[0].removeprefix(self.base or RELATIVE_BASE).encode().lower()
         with opened_as_utf8(self.path) as file:
-            line = next((number for number, written in enumerate(file, 1) if start in written.lower()), None)
+            lines = iter(lambda: file.readline(MAX_LINE_BYTES), b"")
+            line = next((number for number, written in enumerate(lines, 1) if start in written.lower()), None)
         return InputError(self.path, f"{text[:200]!r} is not {what}", line=line, remedy="Correct it there.")
 
     def _explained(self, error: SyntaxError) -> InputError:
@@ -199,7 +198,7 @@ class RdfFile:
         elif head(self.path).lstrip().startswith(b"```"):
             remedy = "Remove the Markdown fence around it."
         else:
-            remedy = _CORRECT_IT
+            remedy = CORRECT_IT
         cause = f"this is not valid {self.syntax.name}: {detail[:300]}"
         return InputError(self.path, cause, line=error.lineno, remedy=remedy)
 
@@ -227,17 +226,3 @@ def _triple_terms(path: Path) -> InputError:
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-def _json(path: Path, text: bytes, **options: Any) -> Any:
-    try:
-        return json.loads(text, **options)
-    except json.JSONDecodeError as error:
-        cause = f"this is not valid JSON: {error.msg}, at {error.doc[error.pos : error.pos + 20]!r}"
-        raise InputError(path, cause, line=error.lineno, remedy=_CORRECT_IT) from error
-    except ValueError as error:
-        raise InputError(
-            path, f"this is not valid JSON: {error}", remedy="Save the file as UTF-8."
-        ) from error
-    except RecursionError as error:
-        raise InputError(path, "the JSON is nested many hundreds of levels deep") from error

@@ -9,6 +9,7 @@ from pyoxigraph import RdfFormat, Triple
 
 from kgtool.errors import InputError
 from kgtool.formats import gnd, ieee
+from kgtool.formats.contents import recognised
 from kgtool.formats.documents.reading import DocumentReader, is_annotated
 from kgtool.formats.files import extension, head
 from kgtool.formats.folders import input_files
@@ -69,18 +70,30 @@ def read_source(
     reading = Reading("graph", "", ())
     parts = (_read_file(path, number, context, conversion, reading) for number, path in enumerate(files))
     first = next(parts)
-    if isinstance(first, list):
+    listed = isinstance(first, list)
+    reading.triples = _joined(zip(files, chain([first], parts), strict=True), listed, conversion, reading)
+    if listed:
         reading.content = "pairs"
-    reading.triples = _joined(zip(files, chain([first], parts), strict=True), conversion, reading)
-    return reading
+    return reading if listed else recognised(reading)
+
+
+def is_rdf(path: Path) -> bool:
+    """For commands that take records or pairs, whose own readers know none of these syntaxes."""
+    family = _family(path) if path.is_file() else None
+    if family == "json":
+        return any(mark in head(path) for mark in (b"BibliographicResource", b"urn:kgtool:vocab:"))
+    return family == "turtle" or (family == "xml" and RDF.iri.encode() in head(path) and _is_rdf_xml(path))
 
 
 def _joined(
-    parts: Iterable[tuple[Path, Iterator[Triple] | list[Pair]]], conversion: Conversion, reading: Reading
+    parts: Iterable[tuple[Path, Iterator[Triple] | list[Pair]]],
+    listed: bool,
+    conversion: Conversion,
+    reading: Reading,
 ) -> Iterator[Triple]:
     pairs = []
     for path, part in parts:
-        if isinstance(part, list) != (reading.content == "pairs"):
+        if isinstance(part, list) != listed:
             cause = "pair lists and vocabularies cannot be one source"
             raise InputError(path, cause, remedy="Load them under different names.")
         if isinstance(part, list):
@@ -114,12 +127,12 @@ def _files(paths: Sequence[Path], context: Path | None, conversion: Conversion) 
 
 def _family(path: Path) -> str | None:
     """By content where that is unmistakable, since `.owl`, `.rdf` and `.txt` may hold anything."""
-    start, kind = head(path), extension(path)
+    kind = extension(path)
     if kind in _TABLES:
         return "table"
     if kind not in (*_LINE_SYNTAXES, *_XML, *_JSON, *_LISTS):
         return None
-    if _XML_START.match(start):
+    if _XML_START.match(start := head(path)):
         return "xml"
     if _JSON_START.match(start) or kind in _JSON:
         return "json"

@@ -41,6 +41,7 @@ def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator
         _note_unread(table, conversion)
         return "pair list", pairs_in(table)
     if table := file.find_headless(("iri", "term", "notation"), lambda row: len(row) > 1 and is_iri(row[0])):
+        _note_unread(table, conversion)
         return "Annif subjects", TermTable(table, conversion).triples()
     if table := file.find(_level_name, lambda names: len(names) > 1):
         _note_unread(table, conversion)
@@ -56,7 +57,9 @@ def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator
 def _find_thesaurus(file: TableFile) -> Table | None:
     table = file.find_named(_THESAURUS_COLUMNS, list(_THESAURUS_COLUMNS)) or file.find_headless(
         list(_THESAURUS_COLUMNS),
-        lambda cells: len(cells) == 3 and is_code(cells[1]) and not column_name(cells[2]),
+        lambda cells: (
+            len(cells) > 2 and not any(cells[3:]) and is_code(cells[1]) and not column_name(cells[2])
+        ),
     )
     return table if table and any(is_code(row.cells["relation"]) for row in table.rows()) else None
 
@@ -133,7 +136,7 @@ def _has_two_cells(row: NumberedCells) -> bool:
 
 def _note_unread(table: Table, conversion: Conversion) -> None:
     for line, cells in table.grid.top():
-        if line < table.header_line:
+        if line < table.header_line + (not table.header):
             conversion.repairs.note("Rows above the header left out", " ".join(cells).strip())
     for position, header in enumerate(table.header):
         if header and position not in table.columns.values():

@@ -1,24 +1,24 @@
 """The one reader of tables: CSV, TSV and xlsx, as people and spreadsheets save them."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from kgtool.errors import InputError
 from kgtool.formats.cells import LostCell, unguarded
-from kgtool.formats.files import extension, head, read_text
+from kgtool.formats.files import MAX_LINE_BYTES, extension, head, read_text
 
 #: How far down the header may stand, below titles and export details.
 HEADER_ROWS = 30
 _ZIP_MAGIC, _OLD_EXCEL_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # Excel's hint at the separator, and the fences around a table copied from Markdown.
 _NOT_A_ROW = re.compile(r'\A(?:"?sep=."?|```\w*) *$|^```\s*\Z', re.MULTILINE)
+_LINE = re.compile(r".*\n|.+")
 
 NumberedCells = tuple[int, list[str]]
 #: Gives our name for a header, or None for a column that is not ours.
@@ -88,9 +88,11 @@ class TableFile:
             cause = "this is an old .xls workbook, or one with a password"
             raise InputError(path, cause, remedy="Save it as plain .xlsx or CSV.")
         if start.startswith(_ZIP_MAGIC):
-            from kgtool.formats.workbooks import read_workbook
+            from kgtool.formats.workbooks import read_workbook, sheet_rows
 
-            self.grids = [Grid(rows.__iter__, sheet) for sheet, rows in read_workbook(path).items() if rows]
+            self.grids = [
+                Grid(partial(sheet_rows, sheet), name) for name, sheet in read_workbook(path).items() if sheet
+            ]
         else:
             self.text = _NOT_A_ROW.sub("", read_text(path))
             separators = "\t,;|" if extension(path) in (".tsv", ".txt") else ",;\t|"
@@ -138,10 +140,17 @@ class TableFile:
         return Table(self.path, table.grid, table.header_line, table.header, positions)
 
     def find_headless(self, names: Sequence[str], fits: Callable[[list[str]], bool]) -> Table | None:
-        """A table without a header, known by the content of its first row."""
+        """A table without a header, known by its first row, or by all those below its titles."""
         for grid in self.grids:
-            if (top := grid.top()) and fits(top[0][1]):
-                return Table(self.path, grid, 0, [], {name: at for at, name in enumerate(names)})
+            top = grid.top()
+            rows = list(dropwhile(lambda row: not any(row[1][1:]), top))
+            titles = top[: len(top) - len(rows)]
+            if top and fits(top[0][1]):
+                titles = []
+            elif not titles or len(rows) < len(titles) or not all(fits(cells) for _, cells in rows):
+                continue
+            last_title = titles[-1][0] if titles else 0
+            return Table(self.path, grid, last_title, [], {name: at for at, name in enumerate(names)})
         return None
 
     def missing_header(self, wanted: str) -> InputError:
@@ -171,17 +180,24 @@ def header_key(header: str) -> str:
 
 def _split(path: Path, text: str, separator: str) -> Iterator[NumberedCells]:
     # The limit is global and only ever raised here; by default a cell of 128 KiB is an error.
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    lines = io.StringIO(text)
-    line, start = 1, 0
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    line, start, end = 1, 0, 0
+
+    def lines() -> Iterator[str]:
+        """From `start` on. `io.StringIO` would copy the whole text, at four bytes a character."""
+        nonlocal end
+        for found in _LINE.finditer(text, start):
+            end = found.end()
+            yield found[0]
+
     while True:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
         first = line
         try:
             for cells in reader:
                 if any(cells := [unguarded(cell) for cell in cells]):
                     yield line, cells
-                line, start = first + reader.line_num, lines.tell()
+                line, start = first + reader.line_num, end
             return
         except csv.Error as error:
             if separator != "\t":
@@ -189,6 +205,5 @@ def _split(path: Path, text: str, separator: str) -> Iterator[NumberedCells]:
                 remedy = "Close the quote, and double any quote within the text."
                 raise InputError(path, cause, line=line, remedy=remedy) from error
             # Most programs that write TSV know no quoting, so there a stray quote is text.
-            lines.seek(start)
-            yield line, [unguarded(cell) for cell in lines.readline().split("\t")]
-            line, start = line + 1, lines.tell()
+            yield line, [unguarded(cell) for cell in next(lines()).split("\t")]
+            line, start = line + 1, end

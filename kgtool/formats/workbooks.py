@@ -5,74 +5,89 @@ import io
 import re
 import warnings
 import zipfile
-from collections import defaultdict
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from kgtool.errors import InputError
 from kgtool.formats.cells import LostCell, visible
-from kgtool.formats.files import MAX_TABLE_BYTES, read_bytes
+from kgtool.formats.files import MAX_WHOLE_BYTES, read_bytes
 
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")
 
-
-def read_workbook(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
-    """The numbered rows of each visible sheet."""
-    data = read_bytes(path)
-    book = _load(path, data, computed=False)
-    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    has_formulas = any(cell.data_type == "f" for sheet in sheets for cell in _stored_cells(sheet))
-    computed = _load(path, data, computed=True) if has_formulas else book
-    return {sheet.title: _rows(sheet, computed[sheet.title]) for sheet in sheets}
+#: The texts that a sheet holds, by row and column.
+Sheet = dict[int, dict[int, str]]
 
 
-def _load(path: Path, data: bytes, *, computed: bool) -> Any:
+def read_workbook(path: Path) -> dict[str, Sheet]:
+    """The visible sheets."""
+    data = io.BytesIO(read_bytes(path))
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
-                raise ValueError("unpacked, it is over the limit of 1 GiB")
+        with zipfile.ZipFile(data) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_WHOLE_BYTES:
+                raise ValueError("unpacked, it is over the limit of 1,024 MiB")
         # The warnings are about styles and extensions, which we don't read.
         with warnings.catch_warnings(action="ignore"):
-            return openpyxl.load_workbook(io.BytesIO(data), data_only=computed, keep_links=False)
+            book = openpyxl.load_workbook(data, read_only=True, keep_links=False)
+            return {each.title: _texts(each) for each in book.worksheets if each.sheet_state == "visible"}
+    except MemoryError:
+        raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         cause = f"this is not a readable xlsx workbook ({error})"
         raise InputError(path, cause, remedy="Save it as .xlsx or CSV.") from error
 
 
-def _stored_cells(sheet: Any) -> list[Any]:
-    # `iter_rows` would create every cell up to the last one that was ever formatted.
-    return list(sheet._cells.values())
+def sheet_rows(sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
+    for number, texts in sheet.items():
+        cells = [""] * max(texts)
+        for column, text in texts.items():
+            cells[column - 1] = text
+        yield number, cells
 
 
-def _rows(sheet: Any, computed: Any) -> list[tuple[int, list[str]]]:
-    texts: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    for cell in _stored_cells(sheet):
-        result = computed.cell(cell.row, cell.column)
+class _Parser(WorkSheetParser):  # type: ignore[misc]
+    """openpyxl's own modes either make an object of every merged cell, or do not tell which are merged."""
+
+    def parse_cell(self, element: Any) -> Any:
+        cell = super().parse_cell(element)
+        formula = element.find(FORMULA_TAG)
         # A formula whose result is the empty string has no value either, but it has a string type.
-        if cell.data_type == "f" and result.value is None and result.data_type == "n":
-            texts[cell.row][cell.column] = LostCell(f"a formula that was never calculated ({cell.value})")
-        elif text := _shown(result):
-            texts[cell.row][cell.column] = text
-    for merged in sheet.merged_cells.ranges:
+        if formula is not None and cell["value"] is None and cell["data_type"] == "n":
+            cell["value"] = LostCell(f"a formula that was never calculated (={formula.text or ''})")
+        return cell
+
+
+def _texts(sheet: Any) -> Sheet:
+    book, texts = sheet.parent, Sheet()
+    with sheet._get_source() as source:
+        parser = _Parser(
+            source, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
+        )
+        for _, cells in parser.parse():
+            for cell in cells:
+                if text := _shown(ReadOnlyCell(sheet, **cell)):
+                    texts.setdefault(cell["row"], {})[cell["column"]] = text
+    rows = sorted(texts)
+    for merged in parser.merged_cells.mergeCell if parser.merged_cells else ():
         # A cell merged downwards, such as a parent beside its children, holds for each of its rows.
-        if text := texts[merged.min_row].get(merged.min_col, ""):
-            for row in range(merged.min_row, merged.max_row + 1):
-                if row in texts:
-                    texts[row][merged.min_col] = text
-    return [
-        (row, [cells.get(column, "") for column in range(1, max(cells) + 1)])
-        for row, cells in sorted(texts.items())
-        if cells
-    ]
+        if text := texts.get(merged.min_row, {}).get(merged.min_col, ""):
+            for row in rows[bisect_left(rows, merged.min_row) : bisect_right(rows, merged.max_row)]:
+                texts[row][merged.min_col] = text
+    return {row: texts[row] for row in rows}
 
 
 def _shown(cell: Any) -> str:
     match cell.value:
         case None:
             return ""
+        case LostCell() as lost:
+            return lost
         case _ if cell.data_type == "e":
             return LostCell(f"the spreadsheet error {cell.value}")
         case bool(truth):

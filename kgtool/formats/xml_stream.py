@@ -1,13 +1,14 @@
 """XML read piece by piece, with lxml, which refuses truncated files and entity bombs as Oxigraph does not."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from lxml import etree
 
 from kgtool.errors import InputError
-from kgtool.formats.files import opened
+from kgtool.formats.files import MAX_LINE_BYTES, head, opened
 
 
 def xml_events(path: Path, *events: str, tag: str | None = None) -> Iterator[tuple[str, Any]]:
@@ -15,7 +16,7 @@ def xml_events(path: Path, *events: str, tag: str | None = None) -> Iterator[tup
     with opened(path) as file:
         try:
             yield from etree.iterparse(
-                file,
+                _ShortTags(path, file),
                 events=events,
                 tag=tag,
                 resolve_entities="internal",
@@ -24,12 +25,46 @@ def xml_events(path: Path, *events: str, tag: str | None = None) -> Iterator[tup
                 remove_pis=True,
             )
         except etree.XMLSyntaxError as error:
-            if "entit" in error.msg.lower():
-                remedy = "Entities must be declared in the file itself, and may not grow without bound."
-            else:
-                remedy = "If the file was cut short, copy or download it again."
-            cause = f"the XML is not well-formed: {error.msg}"
-            raise InputError(path, cause, line=error.lineno, remedy=remedy) from error
+            raise explained(error, path) from error
+
+
+def explained(error: etree.XMLSyntaxError, path: Path) -> Exception:
+    if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
+        return MemoryError()
+    cause = f"the XML is not well-formed: {error.msg}"
+    if "XML_PARSE_HUGE" in error.msg:
+        cause, remedy = "the XML is past the limits of 10 MB a text and 256 levels of nesting", ""
+    elif "entit" in error.msg.lower():
+        remedy = "Entities must be declared in the file itself, and may not grow without bound."
+    else:
+        remedy = "If the file was cut short, copy or download it again."
+    return InputError(path, cause, line=error.lineno, remedy=remedy)
+
+
+@dataclass
+class _ShortTags:
+    """libxml2 holds a tag or a comment of any length before it applies its own limit."""
+
+    path: Path
+    file: BinaryIO
+    since_mark: int = 0
+
+    def read(self, size: int = -1) -> bytes:
+        chunk = self.file.read(size)
+        self.since_mark = 0 if b"<" in chunk else self.since_mark + len(chunk)
+        if self.since_mark > MAX_LINE_BYTES:
+            raise InputError(self.path, "one text or tag is over the limit of 10 MB")
+        return chunk
+
+
+def marc_elements(path: Path) -> Iterator[Any]:
+    """Each MARC record, which is freed after its turn. Other XML gives none, and is not read."""
+    if b"record" in head(path):
+        for _, element in xml_events(path, "end", tag="{*}record"):
+            # OAI-PMH and SRU wrap each MARC record in a `record` of their own, which has no fields.
+            if element.find("{*}datafield") is not None:
+                yield element
+            discard(element)
 
 
 def root_tag(path: Path) -> str:

@@ -37,8 +37,10 @@ def read_input(
     context: PathLike | None = None,
 ) -> Reading:
     if is_rdflib(source):
+        from kgtool.formats.contents import recognised
+
         prefixes = {prefix: str(iri) for prefix, iri in source.namespaces()}
-        return Reading("graph", "rdflib", _from_rdflib(source), prefixes=prefixes)
+        return recognised(Reading("graph", "rdflib", _from_rdflib(source), prefixes=prefixes))
     from kgtool.formats.sources import read_source
 
     return read_source(

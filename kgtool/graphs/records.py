@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from kgtool.errors import KgtoolError
+from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.reading import Reading
 from kgtool.formats.records.reading import RecordNamer, RecordReader
 from kgtool.formats.records.record import Record, record_triples, records_from
+from kgtool.formats.sources import is_rdf, read_source
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.loading import staged_source, stored_already
 from kgtool.graphs.opening import OpenGraph, is_file
@@ -79,8 +80,18 @@ def open_records(
             yield OpenRecords(entry.name, _Stored(OpenGraph(entry.name, snapshot)), entry)
     else:
         paths = [Path(each) for each in given if not isinstance(each, Record)]
+        if all(map(is_rdf, paths)):
+            yield _from_rdf(paths)
+            return
         reader = RecordReader(paths, language=language, machine_subjects=machine_subjects)
         yield OpenRecords(paths[0].absolute().name, reader, None, reader.format, reader.files, reader.skipped)
+
+
+def _from_rdf(paths: list[Path]) -> OpenRecords:
+    reading = read_source(paths)
+    if reading.content != "records":
+        raise InputError(paths[0], "this RDF holds no records (dcterms:BibliographicResource)")
+    return OpenRecords(paths[0].name, list(records_from(reading.triples)), None, reading.format, paths)
 
 
 def records_source(opened: OpenRecords, folder: StoreFolder, *, avoid: str | None = None) -> Source:

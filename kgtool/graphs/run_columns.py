@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from kgtool.child_process import in_child_process
 from kgtool.errors import StoreError
-from kgtool.graphs.child_process import in_child_process
 from kgtool.graphs.run_reader import read_column
 from kgtool.namespaces import KG, RDF
 from kgtool.store.catalogue import Entry

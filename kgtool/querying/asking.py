@@ -19,8 +19,9 @@ from pyoxigraph import (
     parse_query_results,
 )
 
-from kgtool.errors import InputError, KgtoolError
-from kgtool.graphs.child_process import Limits, in_child_process
+from kgtool.child_process import Limits, in_child_process
+from kgtool.errors import KgtoolError
+from kgtool.formats.files import read_text
 from kgtool.graphs.inputs import PathLike, to_rdflib
 from kgtool.namespaces import PREFIXES, XSD
 from kgtool.packaged import packaged_path
@@ -149,10 +150,7 @@ def _query_text(query: PathLike) -> str:
     # os.path, because Path.is_file raises on text that is too long to be a path.
     path = Path(text) if os.path.isfile(text) else packaged_queries().get(text)  # noqa: PTH113
     if path:
-        try:
-            return path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise InputError(path, "not UTF-8 text", remedy="Save the query as UTF-8.") from error
+        return read_text(path)
     if "{" not in text and "describe" not in text.lower():
         raise KgtoolError(
             f"{text!r} is not a query, a file, or one of these: {', '.join(packaged_queries())}."

@@ -12,8 +12,8 @@ from typing import Any
 
 from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat, Store
 
+from kgtool.child_process import LimitError, Limits, in_child_process
 from kgtool.errors import KgtoolError
-from kgtool.graphs.child_process import LimitError, Limits, in_child_process
 from kgtool.namespaces import PREFIXES
 from kgtool.store.catalogue import GRAPHS
 from kgtool.store.decisions import logged_bytes, mirror_decisions, reading_with_decisions

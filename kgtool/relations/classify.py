@@ -16,6 +16,7 @@ from pyoxigraph import Literal, Triple
 from kgtool.cluster import ClusterModel, on_cluster
 from kgtool.errors import KgtoolError
 from kgtool.formats.pairs import read_pairs
+from kgtool.formats.sources import is_rdf
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.opening import is_file, open_graph
@@ -182,9 +183,10 @@ def _judged(classifier: PairClassifier, pairs: list[Pair]) -> list[tuple[Pair, V
 
 def open_pairs(pairs: PairsInput, folder: StoreFolder) -> tuple[str, list[Pair]]:
     """What to call a pair list, and its pairs."""
-    if isinstance(pairs, str) and not is_file(pairs, folder, None):
+    is_stored = isinstance(pairs, str) and not is_file(pairs, folder, None)
+    if isinstance(pairs, str | AnyPath) and (is_stored or is_rdf(Path(pairs))):
         with open_graph(pairs, store=folder.path) as stored:
-            label = pairs
+            label = Path(pairs).name
             listed = [
                 Pair(first.value, second.value, Relation(relation.value) if relation else None)
                 for first, second, relation in stored.source.select("relations/pairs")

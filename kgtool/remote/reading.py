@@ -7,6 +7,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kgtool.errors import EndpointError, KgtoolError
 from kgtool.formats.blank_nodes import stable_names
+from kgtool.formats.contents import recognised
 from kgtool.formats.reading import Reading
 from kgtool.namespaces import PREFIXES, XSD
 from kgtool.packaged import packaged_query
@@ -40,7 +41,7 @@ def read_graph(endpoint: Endpoint) -> Reading:
     """The endpoint's default graph."""
     reading = Reading("graph", f"the SPARQL endpoint {endpoint.name}", ())
     reading.triples = _all_triples(endpoint, reading)
-    return reading
+    return recognised(reading)
 
 
 def _all_triples(endpoint: Endpoint, reading: Reading) -> Iterator[Triple]:

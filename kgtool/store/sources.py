@@ -6,6 +6,7 @@ import mmap
 import os
 import shutil
 import weakref
+from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,10 +17,14 @@ from typing import IO
 
 from pyoxigraph import RdfFormat, Store, Triple, parse, serialize
 
+from kgtool.errors import KgtoolError
 from kgtool.store.catalogue import Entry
 from kgtool.store.graph import Graph, apart, quads
 from kgtool.store.scratch import scratch_folder, writing_temporary_files
 from kgtool.store.snapshots import TRIPLES_A_CALL, Draft
+
+# Oxigraph writes a longer text, and cannot read it again.
+_LONGEST_STATEMENT = 16 * 10**6
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class Source:
 def stage(triples: Iterable[Triple], source: str) -> Staged:
     """Write triples as they are spelt. Blank nodes get ids that no other source has."""
     prefix = "s" + hashlib.sha256(source.encode()).hexdigest()[:12]
-    digest, count, pending = hashlib.sha256(), 0, iter(triples)
+    digest, hashes, pending = hashlib.sha256(), array("q"), iter(triples)
     with writing_temporary_files():
         kept = TemporaryFile()  # noqa: SIM115 (`Staged` closes it)
         with gzip.GzipFile("", "wb", 1, kept) as file:
@@ -69,9 +74,22 @@ def stage(triples: Iterable[Triple], source: str) -> Staged:
                     text = serialize(apart(batch, prefix), format=RdfFormat.N_TRIPLES) or b""
                 digest.update(text.replace(prefix.encode(), b""))
                 file.write(text)
-                count += len(batch)
+                lines = text.splitlines()
+                if len(longest := max(lines, key=len)) > _LONGEST_STATEMENT:
+                    start = longest[:150].decode(errors="ignore")
+                    raise KgtoolError(f"One text of {source!r} is over the limit of 16 MB: {start}…")
+                hashes.extend(map(hash, lines))
         kept.flush()
-    return Staged(kept, digest.hexdigest(), count)
+    return Staged(kept, digest.hexdigest(), _distinct(hashes))
+
+
+def _distinct(hashes: "array[int]") -> int:
+    """Files and graphs that are merged may state the same triple. A large set would take much memory."""
+    if len(hashes) < 500_000:
+        return len(set(hashes))
+    import numpy as np
+
+    return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))
 
 
 def read_original(packed: Path | mmap.mmap) -> Iterator[Triple]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.cells import visible
 from kgtool.formats.files import read_text
 from kgtool.formats.records.record import subject_key, subject_term
 from kgtool.graphs.concepts import folded
@@ -37,5 +38,5 @@ def blocked_iris(block: PathLike | Iterable[PathLike], subjects: Subjects) -> li
 def _items(block: Iterable[PathLike]) -> Iterator[str]:
     for item in block:
         lines = read_text(Path(item)).splitlines() if Path(item).is_file() else [str(item)]
-        starts = (line.partition("\t")[0].strip() for line in lines)
+        starts = (visible(line.lstrip().partition("\t")[0]) for line in lines)
         yield from (start for start in starts if start and not start.startswith("#"))

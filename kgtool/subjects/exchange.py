@@ -12,7 +12,14 @@ from pyoxigraph import NamedNode
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.files import extension, replacing_packed
 from kgtool.formats.records import marc_records, marc_writer
-from kgtool.formats.records.reading import BINARY_MARC, MARC_XML, RecordNamer, RecordReader, format_of
+from kgtool.formats.records.reading import (
+    BINARY_MARC,
+    MARC_XML,
+    RecordNamer,
+    RecordReader,
+    format_of,
+    read_marc,
+)
 from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result, read_annif_results, write_results
 from kgtool.graphs.inputs import PathLike
@@ -133,8 +140,7 @@ def _export_marc(run: str, source: Path, target: Path, source_code: str | None, 
 
     def additions(file: Path) -> Iterator[list[marc_records.Field]]:
         nonlocal added
-        read = marc_records.read_marc_xml if format_of(file) == MARC_XML else marc_records.read_binary_marc
-        for place, marc in enumerate(read(file)):
+        for place, marc in enumerate(read_marc(file)):
             wanted = named.get((file, place), [])
             fields = marc_writer.new_fields(marc, wanted, source_code) if wanted else []  # type: ignore[arg-type]
             added += len(fields) // 2

@@ -6,10 +6,10 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
+from kgtool.child_process import LimitError
 from kgtool.curation.deciding import OvertakenError
 from kgtool.curation.integrity import IntegrityError
 from kgtool.errors import KgtoolError
-from kgtool.graphs.child_process import LimitError
 
 EXPECTED = (HTTPException, RequestValidationError, KgtoolError, UnicodeError)
 

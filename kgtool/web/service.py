@@ -12,9 +12,9 @@ from typing import Annotated, TypeVar
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request
 
+from kgtool.child_process import Limits, in_child_process
 from kgtool.curation.desk import Desk
 from kgtool.errors import KgtoolError, StoreError
-from kgtool.graphs.child_process import Limits, in_child_process
 from kgtool.querying.sparql_protocol import Question, answer
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import mirror_decisions, reviewer

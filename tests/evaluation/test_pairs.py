@@ -73,3 +73,10 @@ def test_gold_without_labels_is_refused(sky, pair_run):
     pair_run([("a", "b", "broader", 0.9)])
     with pytest.raises(kgtool.KgtoolError, match="no labelled pairs"):
         kgtool.evaluate("run", gold="sky")
+
+
+def test_terms_join_whether_their_quotes_and_dashes_are_curly_or_straight(sky, pair_run, tmp_path):
+    pair_run([("Ohm's law", "Bose–Einstein gas", "other", 0.9)])
+    gold = gold_file(tmp_path, [("Ohm’s law", "Bose-Einstein gas", "other")])
+    [scores] = kgtool.evaluate("run", gold=gold)
+    assert (scores.missing, scores.accuracy) == (0, 1)

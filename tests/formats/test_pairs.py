@@ -73,8 +73,11 @@ def test_a_stray_quote_in_tsv_is_text(saved):
         ("Optics,Lasers\nSound,Echo\n", "no header names the columns subject, object"),
         ("subject,object\n", "no pairs"),
         ("", "empty"),
-        ("subject,object\nОптика,Лазеры\n".encode("cp1251"), "line 2: the text is neither Unicode"),
-        ("subject,object\nŘízení,Počítače\n".encode("cp1250"), "line 2: the text is neither Unicode"),
+        ("subject,object\nОптика,Лазеры\n".encode("cp1251"), "line 2: .* not Unicode.*'Оптика'"),
+        ("subject,object\nŘízení,Počítače\n".encode("cp1250"), "line 2: .* not Unicode.*'Řízení'"),
+        ("subject,object\nTea,čaj\n".encode("cp1250"), "line 2: .* 'èaj' or 'čaj'"),
+        ("subject,object\nSchool,eğitim\n".encode("cp1254"), "code page is unclear"),
+        ("subject,object\nKing,König\n".encode("cp850"), "code page is unclear"),
         ("subject,object\nCafé,x\n".encode() + "Señal,y\n".encode("cp1252"), "neither Unicode"),
         # These bytes are part of the name of the test, on which parallel workers must agree.
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "gzip data is damaged"),

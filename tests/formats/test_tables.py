@@ -101,7 +101,7 @@ def test_a_missing_folder_is_a_clear_error(tmp_path):
 
 
 def test_a_table_past_the_limit_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(files, "MAX_TABLE_BYTES", 10)
+    monkeypatch.setattr(files, "MAX_WHOLE_BYTES", 10)
     with pytest.raises(InputError, match="over the limit"):
         terms(saved("t.csv", "term\nOptics\nLasers\n"))
 

@@ -17,7 +17,7 @@ def gold(turtle):
     return turtle("""
         :all skos:prefLabel "Things"@en ; skos:narrower :a .
         :a skos:prefLabel "Animals"@en ; skos:narrower :b .
-        :b skos:prefLabel "Birds"@en ; skos:altLabel "Aves"@en .
+        :b skos:prefLabel "Birds"@en ; skos:altLabel "Aves"@en, "Darwin’s finches"@en .
         :o skos:prefLabel "Owls"@en ; skos:broader :b .
         :c skos:prefLabel "Cats"@en ; skos:broader :a .
     """)
@@ -57,6 +57,11 @@ def test_an_extension_is_scored_on_its_ranks_and_its_verdicts(scored):
     assert (found.hit_at_1, found.hit_at_3, found.mean_reciprocal_rank) == (0.5, 1, 0.75)
     assert (found.edge_precision, found.edge_recall) == (0.5, 0.5)
     assert (found.ancestor_precision, found.ancestor_recall) == pytest.approx((1, 4 / 5))
+
+
+def test_a_term_finds_its_gold_label_whatever_its_apostrophe(scored):
+    found = scored("extension", [("Darwin's finches", "Animals", 1)])
+    assert (found.unknown, found.edge_f1) == (0, 1)
 
 
 def test_gold_data_without_the_terms_is_refused(scored):

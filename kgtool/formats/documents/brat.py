@@ -2,18 +2,21 @@
 
 import json
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from kgtool.errors import InputError
-from kgtool.formats.documents.document import Document, Mention, MentionRelation
+from kgtool.formats.documents.document import Document, Mention, MentionRelation, Span
 from kgtool.formats.documents.labels import ATTRIBUTES, RELATION_PROPERTIES, split_label
+from kgtool.formats.documents.offsets import countings
 from kgtool.formats.documents.plain_text import read_plain_text
 from kgtool.formats.files import read_text
 from kgtool.formats.iris import mended_iri
+from kgtool.formats.json_files import read_json
 
 SPLIT_FILE = "train_devel_test_split.json"
 _LINK_FILES = {
@@ -29,18 +32,19 @@ _RELATION = re.compile(r"R\w+\t(\S+) Arg1:(\w+) Arg2:(\w+)\s*")
 _LINK = re.compile(r"N\w+\tReference (T\w+) IRI:(\S+)(?:\t.*)?")
 
 
-def read_brat(path: Path) -> Document:
+def read_brat(path: Path, annotations: Path) -> Document:
     """A text with the annotations beside it. A line that does not fit is left out, and named."""
-    document, annotations = read_plain_text(path), path.with_suffix(".ann")
+    document = read_plain_text(path)
     mentions: dict[str, Mention] = {}
     relations, problems = [], []
     # Entities first, since other lines may name them before they are defined.
     lines = sorted(enumerate(read_text(annotations).split("\n"), 1), key=lambda each: each[1][:1] != "T")
+    place = _counting(document.text, [found for _, line in lines if (found := _ENTITY.fullmatch(line))], path)
     places: dict[str, int] = {}
     for number, line in lines:
         try:
             if found := _ENTITY.fullmatch(line):
-                mentions[found[1]] = _mention(document.text, found)
+                mentions[found[1]] = _mention(document.text, found, place)
                 places.setdefault(found[1], len(places))
             elif found := _RELATION.fullmatch(line):
                 if found[1] not in RELATION_PROPERTIES:
@@ -62,14 +66,36 @@ def read_brat(path: Path) -> Document:
     ).keeping(lambda _: True)
 
 
-def _mention(text: str, found: re.Match[str]) -> Mention:
-    start, end = int(found[3]), int(found[4])
-    if text[start:end].split() != found[5].split() or not found[5].strip() or end > len(text):
+def _counting(text: str, entities: list[re.Match[str]], path: Path) -> Callable[[int], int]:
+    """The way of counting under which most annotations select their own words."""
+    best: Callable[[int], int] = int
+    most = 0
+    for place in countings(text):
+        fitting = sum(_span(text, found, place) is not None for found in entities)
+        if fitting == len(entities):
+            return place
+        if fitting > most:
+            best, most = place, fitting
+    # What is left would pass for a text without software, and teach or score a model so.
+    if len(entities) - most > max(most, 2):
+        cause = f"only {most} of its {len(entities)} annotations select their own words"
+        raise InputError(path, cause, remedy="Give the text as it was when it was annotated.")
+    return best
+
+
+def _span(text: str, found: re.Match[str], place: Callable[[int], int]) -> Span | None:
+    start, end = place(int(found[3])), place(int(found[4]))
+    selected, stated = (unicodedata.normalize("NFC", each).split() for each in (text[start:end], found[5]))
+    return (start, end) if stated and selected == stated and start >= 0 and end <= len(text) else None
+
+
+def _mention(text: str, found: re.Match[str], place: Callable[[int], int]) -> Mention:
+    if not (span := _span(text, found, place)):
         raise ValueError(
-            f"the offsets select {text[start:end][:60]!r}, not {found[5][:60]!r}. "
-            "Has the text, or its kind of line end, changed since it was annotated"
+            f"the offsets select {text[int(found[3]) : int(found[4])][:60]!r}, not {found[5][:60]!r}. "
+            "Has the text changed since it was annotated"
         )
-    return Mention(start, end, text[start:end], *split_label(found[2]))
+    return Mention(*span, text[span[0] : span[1]], *split_label(found[2]))
 
 
 class CorpusNotes:
@@ -96,7 +122,7 @@ class CorpusNotes:
 
     def _read(self, path: Path) -> Any:
         self._last = path
-        return json.loads(read_text(path)) if path.is_file() else {}
+        return read_json(path) if path.is_file() else {}
 
     def split_of(self, path: Path) -> str:
         return self._splits.get(path.stem, "")

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from kgtool.errors import InputError
 from kgtool.formats.documents.document import Document, Span
 from kgtool.formats.documents.identities import document_iri, stated_doi
 from kgtool.formats.documents.sentences import split_sentences
@@ -32,10 +31,7 @@ _EARLIEST_REFERENCES = 0.1
 
 def read_plain_text(path: Path) -> Document:
     """Offsets count the file's characters, with both of a CRLF and without a byte-order mark."""
-    text = read_text(path, keep_line_ends=True)
-    if text.count("\0") > 1 + len(text) // 1000:
-        raise InputError(path, "this is not a text file", remedy="Give plain text, JATS, TEI or PDF.")
-    return text_document(text, str(path))
+    return text_document(read_text(path, as_written=True), str(path))
 
 
 def text_document(text: str, name: str = "", *, doi: str = "", title: str = "") -> Document:

@@ -9,7 +9,6 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pyoxigraph import Triple
 
@@ -19,9 +18,10 @@ from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.nif import corpus_triples
 from kgtool.formats.documents.plain_text import read_plain_text
 from kgtool.formats.documents.somd import read_somd, somd_file, somd_split
-from kgtool.formats.files import extension, head, opened
+from kgtool.formats.files import beside, check_size, extension, head, opened
 from kgtool.formats.folders import input_files
 from kgtool.formats.reading import Reading
+from kgtool.store.scratch import scratch_folder
 
 MAX_DOCUMENT_BYTES = 100 * 2**20
 _MAX_ARCHIVE_BYTES = 4 * 2**30
@@ -36,7 +36,7 @@ def is_annotated(path: Path) -> bool:
     """Whether a file, folder or archive holds annotations in brat or the SOMD formats."""
     if path.is_dir():
         return any(any(path.rglob(pattern)) for pattern in ("*.ann", "*.data.txt"))
-    is_brat = path.suffix in (".txt", ".ann") and path.with_suffix(".ann").is_file()
+    is_brat = path.suffix.lower() in (".txt", ".ann") and bool(beside(path, ".ann"))
     return is_brat or extension(path) in _ARCHIVES or somd_file(path, "labels") is not None
 
 
@@ -82,8 +82,8 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         digest = hashlib.sha256()
         for file in self.files:
             digest.update(self._shown(str(file)).encode() + b"\0")
-            beside = (file.with_suffix(".ann"), somd_file(file, "info"), somd_file(file, "labels"))
-            for part in filter(None, (file, *(beside if self._annotations else ()))):
+            notes = (beside(file, ".ann"), somd_file(file, "info"), somd_file(file, "labels"))
+            for part in filter(None, (file, *(notes if self._annotations else ()))):
                 try:
                     with part.open("rb") if part.is_file() else opened(part) as stream:
                         digest.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[arg-type]
@@ -110,10 +110,7 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         return reading
 
     def _read(self, file: Path) -> Document:
-        with opened(file) as stream:
-            stream.seek(MAX_DOCUMENT_BYTES)
-            if stream.read(1):
-                raise InputError(file, "it is over the limit of 100 MiB", remedy="Give each article a file.")
+        check_size(file, MAX_DOCUMENT_BYTES)
         kind, start = extension(file), head(file).lstrip()
         if kind == ".pdf" or start.startswith(b"%PDF-"):
             from kgtool.formats.documents.pdf import read_pdf
@@ -128,8 +125,9 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
             raise InputError(file, f"the extension {kind} names no known format", remedy=remedy)
         if somd_file(file):
             return read_somd(file, annotations=self._annotations)
-        annotated = self._annotations and file.with_suffix(".ann").is_file()
-        return self._notes(file.parent).applied(read_brat(file) if annotated else read_plain_text(file), file)
+        standoff = beside(file, ".ann") if self._annotations else None
+        document = read_brat(file, standoff) if standoff else read_plain_text(file)
+        return self._notes(file.parent).applied(document, file)
 
     def _skip(self, problem: str) -> None:
         if (problem := self._shown(problem)) not in self.skipped:
@@ -149,7 +147,7 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
     def _unpacked(self, path: Path) -> Path:
         if not path.is_file() or extension(path) not in _ARCHIVES:
             return path
-        folder = Path(self._scratch.enter_context(TemporaryDirectory(prefix="kgtool-")), "archive")
+        folder = self._scratch.enter_context(scratch_folder()) / "archive"
         folder.mkdir()
         self._archives[folder], size = path, 0
         try:
@@ -174,4 +172,6 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
 
 def _text_file(file: Path) -> Path:
     """Naming a file of annotations means the text that they are about."""
-    return file.with_suffix(".txt") if file.suffix == ".ann" else somd_file(file) or file
+    if file.suffix.lower() == ".ann":
+        return beside(file, ".txt") or file.with_suffix(".txt")
+    return somd_file(file) or file

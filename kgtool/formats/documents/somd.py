@@ -22,8 +22,8 @@ def somd_file(path: Path, part: str = "data") -> Path | None:
     found = _NAME.fullmatch(path.name)
     if found and found[2].lower() == part:
         return path
-    beside = path.with_name(f"{found[1]}.{part}.txt{found[3] or ''}") if found else None
-    return beside if beside and beside.is_file() else None
+    names = (f"{found[1]}.{part}.{ending}" for ending in ("txt", "TXT", "txt.gz")) if found else ()
+    return next(filter(Path.is_file, map(path.with_name, names)), None)
 
 
 def somd_split(path: Path) -> str:
@@ -34,7 +34,7 @@ def somd_split(path: Path) -> str:
 
 def read_somd(path: Path, *, annotations: bool = True) -> Document:
     """The whole file as one document, since it does not say where its articles end."""
-    text = read_text(path, keep_line_ends=True)
+    text = read_text(path, as_written=True)
     lines = [
         [token.span() for token in _TOKEN.finditer(text, *line.span())]
         for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)

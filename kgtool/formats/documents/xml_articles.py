@@ -14,6 +14,7 @@ from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.identities import document_iri
 from kgtool.formats.documents.sentences import split_sentences
 from kgtool.formats.files import opened
+from kgtool.formats.xml_stream import explained
 
 _NUMBERS = re.compile(r"\s*\d[\d\s,–−-]*")
 
@@ -93,9 +94,7 @@ def _parsed(path: Path) -> Any:
         try:
             return etree.fromstring(file.read(), parser)
         except etree.XMLSyntaxError as error:
-            remedy = "If the file was cut short, copy or download it again."
-            cause = f"the XML is not well-formed: {error.msg}"
-            raise InputError(path, cause, line=error.lineno, remedy=remedy) from error
+            raise explained(error, path) from error
 
 
 def _name(element: Any) -> str:

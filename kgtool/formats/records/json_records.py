@@ -1,48 +1,25 @@
 """Records in JSON: Annif's documents, one a line or one a file, and TIBKAT's JSON-LD."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from kgtool.errors import InputError
-from kgtool.formats.files import head, opened_as_utf8, read_bytes
 from kgtool.formats.gnd import OLD_GND
+from kgtool.formats.json_files import json_values
 from kgtool.formats.records.record import Record
 
-_MAX_LINE_BYTES = 2**26
 _TASK_FOLDER = re.compile(r"/(Article|Book|Conference|Report|Thesis)/([a-z]{2})$")
-_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
 _TEXT_KEYS = {"text", "title", "abstract", "metadata"}
 
 
-def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each line's number, and its value or its `InputError`."""
-    with opened_as_utf8(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE_BYTES), b""), 1):
-            if len(line) == _MAX_LINE_BYTES:
-                raise InputError(path, "a line is over the limit of 64 MiB", line=number)
-            if line.strip():
-                yield number, _parsed(line, path, number)
-
-
-def read_json_lines(path: Path) -> Iterator[Record | InputError]:
-    if _ARRAY_OF_OBJECTS.match(head(path)):
-        yield from read_json(path)
-        return
-    for line, value in json_lines(path):
-        yield value if isinstance(value, InputError) else annif_record(value, path, line)
-
-
-def read_json(path: Path) -> Iterator[Record | InputError]:
-    value = _parsed(read_bytes(path), path, None)
-    if isinstance(value, InputError):
-        raise value
-    if isinstance(value, dict) and ("@graph" in value or "@id" in value):
-        yield from _tibkat_records(value, path)
-    else:
-        yield from (annif_record(each, path, None) for each in _listed(value))
+def read_json_records(path: Path) -> Iterator[Record | InputError]:
+    for line, value in json_values(path):
+        if isinstance(value, dict) and ("@graph" in value or "@id" in value):
+            yield from _tibkat_records(value, path)
+        else:
+            yield value if isinstance(value, InputError) else annif_record(value, path, line)
 
 
 def annif_record(value: Any, path: Path, line: int | None) -> Record | InputError:
@@ -86,14 +63,6 @@ def _tibkat_records(document: dict[str, Any], path: Path) -> Iterator[Record]:
             subjects=tuple(OLD_GND + each[4:] if each.startswith("gnd:") else each for each in subjects),
             identifier=_text(node.get("@id")),
         )
-
-
-def _parsed(data: bytes, path: Path, line: int | None) -> Any:
-    try:
-        return json.loads(data)
-    except (ValueError, RecursionError) as error:
-        cause = f"this is not valid JSON in UTF-8 ({getattr(error, 'msg', error)})"
-        return InputError(path, cause, line=line or getattr(error, "lineno", None))
 
 
 def _listed(value: Any) -> list[Any]:

@@ -6,14 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgtool.errors import InputError
-from kgtool.formats.files import opened
 from kgtool.formats.gnd import gnd_node
 from kgtool.formats.records.record import Record
 
 _NON_SORTING = re.compile("<<|>>|[\x88\x89\x98\x9c¬]")
 _NOT_BY_MACHINE = "2"
-_END_OF_RECORD = b"\x1d"
-_MAX_RECORD_BYTES = 99_999
 
 
 class Field(NamedTuple):
@@ -73,18 +70,14 @@ class MarcRecord(NamedTuple):
 
 
 def read_marc_xml(path: Path) -> Iterator[MarcRecord]:
-    from kgtool.formats.xml_stream import discard, xml_events
+    from kgtool.formats.xml_stream import marc_elements
 
     found = False
-    for _, element in xml_events(path, "end", tag="{*}record"):
-        # OAI-PMH and SRU wrap each MARC record in a `record` of their own, which has no fields.
-        if fields := [_xml_field(child) for child in element.iterchildren("{*}datafield")]:
-            found = True
-            control = {
-                child.get("tag"): child.text or "" for child in element.iterchildren("{*}controlfield")
-            }
-            yield MarcRecord(element.findtext("{*}leader") or "", control, fields)
-        discard(element)
+    for element in marc_elements(path):
+        found = True
+        control = {child.get("tag"): child.text or "" for child in element.iterchildren("{*}controlfield")}
+        fields = [_xml_field(child) for child in element.iterchildren("{*}datafield")]
+        yield MarcRecord(element.findtext("{*}leader") or "", control, fields)
     if not found:
         raise InputError(path, "this XML holds no MARC records")
 
@@ -92,41 +85,3 @@ def read_marc_xml(path: Path) -> Iterator[MarcRecord]:
 def _xml_field(element: Any) -> Field:
     subfields = [(child.get("code") or "?", (child.text or "").strip()) for child in element]
     return Field(element.get("tag", ""), element.get("ind1", " ") + element.get("ind2", " "), subfields)
-
-
-def binary_chunks(path: Path) -> Iterator[bytes]:
-    """The file cut after each record's end mark, so that one wrong length does not lose the rest."""
-    with opened(path) as file:
-        rest = b""
-        while block := file.read(2**20):
-            *whole, rest = (rest + block).split(_END_OF_RECORD)
-            yield from (chunk + _END_OF_RECORD for chunk in whole)
-            if len(rest) > _MAX_RECORD_BYTES:
-                raise InputError(path, "this is not binary MARC: a record is over its limit of 99,999 bytes")
-        if rest:
-            yield rest
-
-
-def is_padding(chunk: bytes) -> bool:
-    return not chunk.strip(b" \r\n\x1a\0")
-
-
-def read_binary_marc(path: Path) -> Iterator[MarcRecord | InputError]:
-    import pymarc
-
-    chunks = (chunk for chunk in binary_chunks(path) if not is_padding(chunk))
-    for number, chunk in enumerate(chunks, 1):
-        try:
-            record = pymarc.Record(chunk.lstrip(), hide_utf8_warnings=True)
-        except (pymarc.exceptions.PymarcException, ValueError, IndexError) as error:
-            yield InputError(path, f"record {number} is damaged or cut short ({error})")
-            continue
-        control = {field.tag: field.data or "" for field in record.fields if field.control_field}
-        fields = [
-            Field(
-                field.tag, "".join(field.indicators or ()), [(c, text.strip()) for c, text in field.subfields]
-            )
-            for field in record.fields
-            if not field.control_field
-        ]
-        yield MarcRecord(str(record.leader), control, fields)

@@ -11,7 +11,8 @@ from xml.sax.saxutils import escape
 from kgtool.errors import InputError
 from kgtool.formats.files import head, opened
 from kgtool.formats.gnd import GND, gnd_node
-from kgtool.formats.records.marc_records import Field, MarcRecord, binary_chunks, is_padding
+from kgtool.formats.records.binary_marc import binary_chunks, is_padding, is_unicode, unpadded
+from kgtool.formats.records.marc_records import Field, MarcRecord
 from kgtool.formats.records.record import subject_key
 
 _PARTLY_BY_MACHINE = "1 "
@@ -69,7 +70,7 @@ def _place(tags: Sequence[str], tag: str) -> int:
 def add_to_binary(path: Path, additions: Iterator[list[Field]], output: BinaryIO) -> None:
     """`additions` gives the new fields for each record of the file in turn."""
     for chunk in binary_chunks(path):
-        record = chunk.lstrip()
+        record = unpadded(chunk)
         output.write(chunk[: len(chunk) - len(record)])
         for each in [] if is_padding(chunk) else next(additions):
             record = _with_field(record, each, path)
@@ -79,7 +80,7 @@ def add_to_binary(path: Path, additions: Iterator[list[Field]], output: BinaryIO
 def _with_field(record: bytes, new: Field, path: Path) -> bytes:
     """Done on the bytes: pymarc would drop empty subfields, and cannot write MARC-8."""
     text = new.indicators + "".join(f"\x1f{code}{value}" for code, value in new.subfields) + "\x1e"
-    if record[9:10] != b"a":
+    if not is_unicode(record):
         # MARC 21's lossless way to put any character into a MARC-8 record.
         text = re.sub(r"[^\x00-\x7f]", lambda match: f"&#x{ord(match[0]):04X};", text)
     data, base = text.encode(), int(record[12:17])

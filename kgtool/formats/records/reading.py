@@ -4,6 +4,7 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
@@ -12,10 +13,10 @@ from pyoxigraph import NamedNode
 
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.cells import visible
-from kgtool.formats.files import extension, head
+from kgtool.formats.files import beside, extension, head
 from kgtool.formats.folders import input_files
 from kgtool.formats.reading import Reading
-from kgtool.formats.records import json_records, marc_records, table_records
+from kgtool.formats.records import binary_marc, json_records, marc_records, table_records
 from kgtool.formats.records.record import Record, record_triples, subject_term, text_digest
 
 RECORD_BASE = "urn:kgtool:record:"
@@ -81,7 +82,8 @@ class RecordReader:
 
     @property
     def format(self) -> str:
-        return ", ".join(dict.fromkeys(filter(None, map(format_of, self.files))))
+        one_of_each = {extension(file): file for file in self.files}.values()
+        return ", ".join(dict.fromkeys(filter(None, map(format_of, one_of_each))))
 
     def as_source(self) -> Reading:
         """The records as Dublin Core, whole or not at all: here a bad one is an error."""
@@ -93,14 +95,13 @@ class RecordReader:
     def _read(self, path: Path) -> Iterator[Record | InputError]:
         kind = format_of(path)
         if kind in (MARC_XML, BINARY_MARC):
-            read = marc_records.read_marc_xml if kind == MARC_XML else marc_records.read_binary_marc
-            return (self._from_marc(each, path) for each in read(path))
+            return (self._from_marc(each, path) for each in read_marc(path))
         if kind is None:
             remedy = "Records are read from .jsonl, .jsonld, .csv, .tsv, .xlsx, .txt, MARCXML and .mrc."
             raise InputError(path, "this is no known format of records", remedy=remedy)
         return {
-            JSON_LINES: json_records.read_json_lines,
-            JSON: json_records.read_json,
+            JSON_LINES: json_records.read_json_records,
+            JSON: json_records.read_json_records,
             TABLE: table_records.read_record_table,
             TEXT: table_records.read_text_record,
         }[kind](path)
@@ -139,8 +140,21 @@ class RecordNamer:
 
 
 def format_of(path: Path) -> str | None:
+    """Library systems give both kinds of MARC any name, so those are told by their content."""
     kind = _FORMATS.get(extension(path))
-    return BINARY_MARC if kind is None and _BINARY_LEADER.match(head(path)) else kind
+    if kind in (None, TEXT, MARC_XML, BINARY_MARC):
+        with suppress(InputError):
+            start = head(path).lstrip()
+            if _BINARY_LEADER.match(start):
+                return BINARY_MARC
+            if start.startswith(b"<") and _LEADER_TYPE.search(start):
+                return MARC_XML
+    return kind
+
+
+def read_marc(path: Path) -> Iterator[marc_records.MarcRecord | InputError]:
+    is_xml = format_of(path) == MARC_XML
+    return marc_records.read_marc_xml(path) if is_xml else binary_marc.read_binary_marc(path)
 
 
 def holds_records(paths: Sequence[Path]) -> bool:
@@ -166,7 +180,7 @@ def _record_files(folder: Path, files: list[Path]) -> list[Path]:
         for file in files
         if extension(file) in _FORMATS
         and not any(map(_NOT_A_RECORD.match, file.relative_to(folder).parts))
-        and not (extension(file) == ".tsv" and file.with_suffix(".txt").exists())
+        and not (extension(file) == ".tsv" and beside(file, ".txt"))
     ]
     if not chosen:
         raise InputError(folder, "the folder holds no files of records")
@@ -174,7 +188,7 @@ def _record_files(folder: Path, files: list[Path]) -> list[Path]:
 
 
 def _has_subject_file(path: Path) -> bool:
-    return any(path.with_suffix(suffix).is_file() for suffix in table_records.SUBJECT_FILES)
+    return any(beside(path, suffix) for suffix in table_records.SUBJECT_FILES)
 
 
 def _raising(found: tuple[Path, Record | InputError]) -> Record:

@@ -22,6 +22,7 @@ _TEXTS = {
     "type": DCTERMS.type,
 }
 _FIELDS = {predicate: field for field, predicate in _TEXTS.items()}
+RECORD_PROPERTIES = {*_FIELDS, DCTERMS.subject}
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,12 +81,15 @@ def record_triples(record: Record) -> Iterator[Triple]:
 
 
 def records_from(triples: Iterable[Triple]) -> Iterator[Record]:
-    """The inverse of `record_triples`. Each record's triples must stand together."""
+    """The inverse of `record_triples`. Each record's triples must stand together. Others are passed over."""
     for node, described in groupby(triples, lambda triple: triple.subject):
-        texts, subjects = {}, []
+        texts, subjects, is_record = {}, [], False
         for _, predicate, value in described:
             if predicate in _FIELDS:
                 texts[_FIELDS[predicate]] = value.value
             elif predicate == DCTERMS.subject:
                 subjects.append(value.value)
-        yield Record(**texts, subjects=tuple(subjects), iri=node.value)
+            elif value == DCTERMS.BibliographicResource:
+                is_record = True
+        if is_record:
+            yield Record(**texts, subjects=tuple(subjects), iri=node.value)

@@ -5,18 +5,20 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pyoxigraph import NamedNode
 
 from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.cells import visible
 from kgtool.formats.files import extension, read_text, replacing_packed
 from kgtool.formats.gnd import GND, gnd_node
-from kgtool.formats.records.json_records import annif_record, json_lines
+from kgtool.formats.json_files import json_values
+from kgtool.formats.records.json_records import annif_record
 from kgtool.formats.records.record import Record, subject_term
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
+from kgtool.store.scratch import scratch_folder
 
 RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS)
 _COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence")
@@ -70,7 +72,7 @@ def check_submission_folder(folder: Path) -> None:
 def _write_submission(folder: Path, results: Iterable[Result]) -> None:
     """`Book/de/3A1772257079.json` for the record `…/TIBKAT%3A1772257079`."""
     check_submission_folder(folder)
-    with TemporaryDirectory(prefix=".kgtool-", dir=folder.absolute().parent) as scratch:
+    with scratch_folder(folder.absolute().parent) as scratch:
         for result in results:
             name = result.document_id.rpartition("TIBKAT%")[2]
             steps = result.record.type or "unknown", result.record.language or "unknown", name
@@ -97,7 +99,7 @@ def read_annif_results(path: Path) -> Iterator[Result]:
             hits = [{"uri": row[0], "label": "".join(row[1:2]), "score": row[-1]} for row in rows]
             yield Result(record, _suggestions(hits, file, None))
         return
-    for line, value in json_lines(path):
+    for line, value in json_values(path):
         if isinstance(value, InputError):
             raise value
         if not isinstance(value, dict) or not isinstance(value.get("results"), list):
@@ -115,7 +117,7 @@ def _suggestions(hits: list[Any], path: Path, line: int | None) -> list[Suggesti
             node, score = subject_term(hit["uri"]), float(hit["score"])
             if not isinstance(node, NamedNode) or not math.isfinite(score):
                 raise ValueError
-            label, evidence = (str(hit.get(key) or "") for key in ("label", "evidence"))
+            label, evidence = (visible(str(hit.get(key) or "")) for key in ("label", "evidence"))
             found.setdefault(node.value, Suggestion(node.value, label, score, evidence))
     except (KeyError, TypeError, ValueError):
         raise InputError(path, "a result lacks a subject's IRI or a number as its score", line=line) from None

@@ -1,13 +1,14 @@
 """Records in tables and text: Annif's TSV, CSV and full-text corpora, and spreadsheets."""
 
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from kgtool.errors import InputError
-from kgtool.formats.files import extension, read_text
+from kgtool.formats.files import beside, extension, read_text
 from kgtool.formats.records.record import Record
-from kgtool.formats.tables import Grid, Table, TableFile, header_key
+from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile, header_key
 from kgtool.formats.term_columns import split_values
 
 _HEADERS = {
@@ -27,8 +28,10 @@ _CITED = re.compile(
 _QUOTED_TEXT = re.compile(r'^"(?=[^"\t]*(?:""|\n|"\t"))((?:[^"\t]|"")*+)"(?=\t)', re.MULTILINE)
 SUBJECT_FILES = (".tsv", ".key")
 
+log = logging.getLogger(__name__)
 
-def read_record_table(path: Path) -> Iterator[Record]:
+
+def read_record_table(path: Path) -> Iterator[Record | InputError]:
     file = TableFile(path)
     headless = _annif_grid(file)
     if not headless and (table := _find(file)):
@@ -37,16 +40,35 @@ def read_record_table(path: Path) -> Iterator[Record]:
             subjects = _subjects(cells.pop("subjects", ""))
             yield Record(title=title, subjects=subjects, **cells)
         return
-    rows: Iterator[list[str]]
+    rows: list[NumberedCells]
     if extension(path) == ".tsv" and (headless is file.grids[0] or not (headless or _has_columns(file))):
         # Annif's TSV knows no quoting, so a stray quote is the title's own.
         text = _QUOTED_TEXT.sub(lambda cell: " ".join(cell[1].replace('""', '"').split()), file.text or "")
-        rows = (line.split("\t") for line in text.split("\n") if line.strip())
+        rows = [(number, line.split("\t")) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     elif headless:
-        rows = (cells for _, cells in headless.rows() if any(cells))
+        rows = list(headless.rows())
     else:
         raise file.missing_header("title, abstract or text")
-    yield from (Record(abstract=row[0], subjects=_subjects(" ".join(row[1:]))) for row in rows)
+    yield from _annif_records(path, rows)
+
+
+def _annif_records(path: Path, rows: list[NumberedCells]) -> Iterator[Record | InputError]:
+    """Without a header, a title above the records looks much like a record that has no subjects."""
+    cited = [" ".join(cells[1:]).strip() for _, cells in rows]
+    first = next((at for at, text in enumerate(cited) if text), 0)
+    all_indexed = len(rows) - first > 1 and all(cited[first:])
+    last_gap = max((at for at in range(first) if rows[at + 1][0] > rows[at][0] + 1), default=-1)
+    for at, (line, cells) in enumerate(rows):
+        if at < first and (at <= last_gap or cells[0].startswith("#") or (all_indexed and len(cells) == 1)):
+            log.warning("%s: left out the title %r above the records.", path, cells[0][:60])
+        elif at < first and all_indexed:
+            cause = f"{cells[0][:60]!r} may be a title or a record, as all rows below it have subjects"
+            yield InputError(path, cause, line=line, remedy="Delete a title, and move a record to the end.")
+        elif cited[at] and not _CITED.search(cited[at]):
+            cause = f"the second column has {cited[at][:60]!r}, and no subject's IRI"
+            yield InputError(path, cause, line=line)
+        else:
+            yield Record(abstract=cells[0], subjects=_subjects(cited[at]))
 
 
 def is_record_table(path: Path) -> bool:
@@ -68,11 +90,9 @@ def is_record_table(path: Path) -> bool:
 
 def read_text_record(path: Path) -> Iterator[Record]:
     """One record. As in Annif's folders, a `.tsv` or `.key` file of the same name lists its subjects."""
-    beside = [path.with_suffix(suffix) for suffix in SUBJECT_FILES if path.with_suffix(suffix).is_file()]
-    lines = read_text(beside[0]).splitlines() if beside else []
+    listed = next(filter(None, (beside(path, suffix) for suffix in SUBJECT_FILES)), None)
+    lines = read_text(listed).splitlines() if listed else []
     text = read_text(path)
-    if "\0" in text:
-        raise InputError(path, "this is not text", remedy="Save the record as plain text.")
     if not text.strip():
         raise InputError(path, "the file is empty")
     yield Record(

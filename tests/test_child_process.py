@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from kgtool.graphs.child_process import LimitError, in_child_process
+from kgtool.child_process import LimitError, in_child_process
 
 
 def test_a_child_that_dies_before_it_has_read_its_job_is_a_message(monkeypatch):

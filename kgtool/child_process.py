@@ -112,12 +112,14 @@ def _answer() -> None:
         reply = "", function(*arguments)
     except (KgtoolError, OSError) as error:
         reply = str(error)[:2000], isinstance(error, LimitError)
+    except MemoryError:
+        return
     pickle.dump(reply, replies)
     replies.flush()
 
 
 if __name__ == "__main__":
     # By its own name, so that this module's classes are those that the function imports.
-    from kgtool.graphs import child_process
+    from kgtool import child_process
 
     child_process._answer()

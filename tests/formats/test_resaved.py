@@ -1,0 +1,80 @@
+"""The readers beside those of tables, on files as Windows, spreadsheets and scripts save them."""
+
+import json
+
+import pytest
+
+import kgtool
+from kgtool import InputError
+from kgtool.checks.waivers import read_baseline
+from kgtool.formats.files import read_text
+from kgtool.formats.records.reading import RecordReader
+from kgtool.formats.records.results import read_annif_results
+
+ANNIF_CORPUS = "Bees\t<urn:s:1>\nShips\t<urn:s:2>\n"
+RESULTS = [
+    {"document_id": name, "text": "Käfer", "results": [{"uri": "urn:s:1", "score": 0.5}]} for name in "ab"
+]
+AS_LINES = "".join(json.dumps(each, ensure_ascii=False) + "\r\n" for each in RESULTS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Bose–Einstein\xa0gas",
+        "Ohm’s “law”, 5 µm",
+        "Gödel\nMoiré",
+        "Système métrique\nMémoire à tores\nCrème brûlée",
+    ],
+)
+def test_western_text_is_read_where_no_other_code_page_is_likely(saved, text):
+    assert read_text(saved("terms.txt", text.encode("cp1252"))) == text
+
+
+@pytest.mark.parametrize("titles", ["Our books\n", "Our books\t\n\t\n", "# From the catalogue\n# 2024\n"])
+def test_titles_above_annifs_corpus_are_no_records(saved, titles):
+    reader = RecordReader([saved("corpus.tsv", titles + ANNIF_CORPUS)])
+    assert ([each.abstract for each in reader], reader.skipped) == (["Bees", "Ships"], {})
+
+
+def test_records_without_subjects_stay_but_a_row_that_may_be_none_is_named(saved):
+    mixed = RecordReader([saved("mixed.tsv", f"Moths\n{ANNIF_CORPUS}Ants\n")])
+    assert [each.abstract for each in mixed] == ["Moths", "Bees", "Ships", "Ants"]
+    doubtful = RecordReader([saved("doubtful.tsv", f"Values\t\n{ANNIF_CORPUS}Total\t2\n")])
+    assert [each.abstract for each in doubtful] == ["Bees", "Ships"]
+    title, total = doubtful.skipped
+    assert "line 1: 'Values' may be a title" in title
+    assert "line 4: the second column has '2'" in total
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("subjects.tsv", "<urn:s:1>\tBees\n<urn:s:2>\tShips\n"),
+        ("pairs.csv", "Stars,Giants,broader\nSun,Sol,same-as\n"),
+        ("thesaurus.csv", "Optics,NT,Lasers,\nLight,USE,Optics,\n"),
+    ],
+)
+def test_a_title_may_stand_above_a_table_without_a_header(saved, read, name, rows):
+    titled = read(saved(f"titled-{name}", "Second draft\n\n" + rows))
+    assert titled.triples == read(saved(name, rows)).triples
+    assert "Second draft" in titled.report
+
+
+@pytest.mark.parametrize("name", ["annif.json", "annif.jsonl"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("text", [AS_LINES, json.dumps(RESULTS, indent=1)], ids=["lines", "array"])
+def test_json_may_be_lines_or_an_array_under_either_name(saved, name, encoding, text):
+    path = saved(name, text.encode(encoding))
+    assert [each.abstract for each in RecordReader([path])] == ["Käfer", "Käfer"]
+    assert [each.document_id for each in read_annif_results(path)] == ["a", "b"]
+
+
+def test_a_query_may_be_saved_by_powershell(saved, turtle):
+    query = saved("query.rq", 'ASK {\r\n?s ?p "Gerät" }'.encode("utf-16"))
+    assert kgtool.query(query, graphs=[turtle(':a :p "Gerät" .')]).boolean
+
+
+def test_a_baseline_that_a_merge_has_broken_is_refused_with_its_line(saved):
+    with pytest.raises(InputError, match=r"line 2: .*<<<<<<< HEAD"):
+        read_baseline(saved("baseline.json", '{"baseline": {\n<<<<<<< HEAD\n}}'))
