@@ -34,6 +34,9 @@ SKOSXL = Namespace("http://www.w3.org/2008/05/skos-xl#")
 SMS = Namespace("http://data.gesis.org/somesci/")
 XSD = Namespace("http://www.w3.org/2001/XMLSchema#")
 
+#: The local names of the properties that label a concept, in SKOS and in SKOS-XL.
+LABEL_ROLES = ("prefLabel", "altLabel", "hiddenLabel")
+
 PREFIXES = {
     "dcterms": DCTERMS.iri,
     "its": ITS.iri,

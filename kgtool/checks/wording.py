@@ -71,13 +71,13 @@ class Names:
 
     def _label(self, node: Node) -> str:
         for naming in _NAMING:
-            labels = self._values(node, naming)
+            labels = self.values_of(node, naming)
             if naming == SKOSXL.prefLabel:
                 labels = [
                     form
                     for label in labels
                     if isinstance(label, Node)
-                    for form in self._values(label, SKOSXL.literalForm)
+                    for form in self.values_of(label, SKOSXL.literalForm)
                 ]
             texts = [
                 (label.language or "", label.value)
@@ -88,5 +88,5 @@ class Names:
                 return min(texts, key=lambda text: (not text[0].startswith(self._language), text))[1]
         return ""
 
-    def _values(self, node: Node, predicate: NamedNode) -> list[Term | Triple]:
+    def values_of(self, node: Node, predicate: NamedNode) -> list[Term | Triple]:
         return [quad.object for quad in self._graph.quads_for_pattern(node, predicate, None, DefaultGraph())]

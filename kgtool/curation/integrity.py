@@ -193,5 +193,5 @@ class _CuratedNames(Names):
         super().__init__(Store())
         self._vocabulary = vocabulary
 
-    def _values(self, node: Term, predicate: NamedNode) -> list[Term]:
+    def values_of(self, node: Term, predicate: NamedNode) -> list[Term]:
         return [triple.object for triple in self._vocabulary.match(node, predicate)]

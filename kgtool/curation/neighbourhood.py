@@ -17,10 +17,10 @@ from kgtool.checks.shapes import packaged_rules
 from kgtool.graphs.following import FollowedGraph
 from kgtool.graphs.links import ACROSS, UPWARD, LayeredLinks, Links, reach
 from kgtool.graphs.revising import Exchange
-from kgtool.namespaces import ITS, NIF, RDF, RDFS, SKOS, SKOSXL, SMS
+from kgtool.namespaces import ITS, LABEL_ROLES, NIF, RDF, RDFS, SKOS, SKOSXL, SMS
 from kgtool.store.graph import Term
 
-_LABELS = [names[role] for names in (SKOS, SKOSXL) for role in ("prefLabel", "altLabel", "hiddenLabel")]
+_LABELS = [names[role] for names in (SKOS, SKOSXL) for role in LABEL_ROLES]
 _MAPPINGS = (SKOS.exactMatch, SKOS.broadMatch, SKOS.narrowMatch, SKOS.relatedMatch)
 _FAR_REACHING = (RDFS.subClassOf, SKOSXL.literalForm)
 _OF_MENTIONS = (NIF.iri, ITS.iri, SMS.iri)

@@ -9,7 +9,7 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.documents.statements import is_about_mention, mention_in_words
 from kgtool.graphs.concepts import Concepts, folded
 from kgtool.graphs.proposals import INVERSES, Proposal, both_directions
-from kgtool.namespaces import KG, PREFIXES, RDF, SKOS, SKOSXL
+from kgtool.namespaces import KG, LABEL_ROLES, PREFIXES, RDF, SKOS, SKOSXL
 from kgtool.store.graph import Graph, Term
 
 # In words, since "broader" means opposite things in SKOS and in pair lists.
@@ -70,7 +70,7 @@ def find_statement(
     if relation is None:
         raise KgtoolError(f"{predicate!r} is not a property. Give one such as 'broader' or 'dcterms:source'.")
     role = relation.value.removeprefix(SKOS.iri).removeprefix(SKOSXL.iri)
-    relations = [SKOS[role], SKOSXL[role]] if role in ("prefLabel", "altLabel", "hiddenLabel") else [relation]
+    relations = [SKOS[role], SKOSXL[role]] if role in LABEL_ROLES else [relation]
     stated = [triple for node in nodes(subject) for each in relations for triple in graph.match(node, each)]
     if relation in INVERSES:
         turned = [triple for node in nodes(subject) for triple in graph.match(None, INVERSES[relation], node)]

@@ -7,10 +7,8 @@ from pyoxigraph import Literal, NamedNode, Store, Triple
 
 from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.proposals import INVERSES, Proposal, both_directions
-from kgtool.namespaces import DCTERMS, KG, OWL, RDF, SKOS, SKOSXL
+from kgtool.namespaces import DCTERMS, KG, LABEL_ROLES, OWL, RDF, SKOS, SKOSXL
 from kgtool.store.graph import Term, quads
-
-_LABEL_ROLES = ("prefLabel", "altLabel", "hiddenLabel")
 
 
 class Edits:
@@ -129,7 +127,7 @@ class Edits:
         self._merge(kept, merged, proposal)
 
     def _give_labels(self, concept: Term, labels: Sequence[tuple[str, Term]], proposal: Proposal) -> None:
-        taken = {label for role in _LABEL_ROLES for label in self._labels(concept, role)}
+        taken = {label for role in LABEL_ROLES for label in self._labels(concept, role)}
         for role, label in labels:
             if label not in taken:
                 taken.add(label)
@@ -143,7 +141,7 @@ class Edits:
             fills_gap = merged not in self._new and label.language not in languages
             languages.add(label.language)
             labels.append(("prefLabel" if fills_gap else "altLabel", label))
-        labels += [(role, label) for role in _LABEL_ROLES[1:] for label in self._labels(merged, role)]
+        labels += [(role, label) for role in LABEL_ROLES[1:] for label in self._labels(merged, role)]
         self._give_labels(kept, labels, proposal)
         tops = []
         for triple in self._about(merged):

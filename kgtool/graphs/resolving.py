@@ -12,7 +12,7 @@ from kgtool.formats.documents.statements import is_about_mention
 from kgtool.graphs.concepts import Concepts, folded, spelling_key
 from kgtool.graphs.proposals import Proposal, Status, canonical
 from kgtool.graphs.run_reader import RunReader
-from kgtool.namespaces import KG, SKOS, SKOSXL
+from kgtool.namespaces import KG, LABEL_ROLES, SKOS, SKOSXL
 from kgtool.store.decisions import Decision
 from kgtool.store.graph import Term
 from kgtool.store.predictions import Change, Prediction
@@ -22,11 +22,7 @@ from kgtool.store.runs import statement_node
 Aliases = Callable[[Term], list[Term]]
 
 _BETWEEN_CONCEPTS = (SKOS.broader, SKOS.narrower, SKOS.related, KG.synonym)
-_LABELS = {
-    namespace[role]: role == "prefLabel"
-    for namespace in (SKOS, SKOSXL)
-    for role in ("prefLabel", "altLabel", "hiddenLabel")
-}
+_LABELS = {namespace[role]: role == "prefLabel" for namespace in (SKOS, SKOSXL) for role in LABEL_ROLES}
 
 
 class Revision(NamedTuple):

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pyoxigraph import Literal, NamedNode, Triple
+from pyoxigraph import Literal, Triple
 
-from kgtool.errors import KgtoolError
+from kgtool.formats.iris import checked_base
+from kgtool.formats.language_tags import checked_tag
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.loading import empty_vocabulary, vocabulary_source
 from kgtool.graphs.opening import open_graph
@@ -43,7 +44,10 @@ def link_terms(
     folder: StoreFolder,
 ) -> Target:
     """Find each term in a vocabulary. Without one, the target is an empty scheme named `default_name`."""
-    _check_options(language, base)
+    if language:
+        checked_tag(language)
+    if base:
+        checked_base(base)
     texts = list(dict.fromkeys(terms))
     if vocabulary is None:
         source = empty_vocabulary(default_name, base or _own_base(default_name), language or "en", folder)
@@ -69,16 +73,3 @@ def link_terms(
 
 def _own_base(name: str) -> str:
     return f"urn:kgtool:concept:{name}:"
-
-
-def _check_options(language: str | None, base: str | None) -> None:
-    try:
-        Literal("", language=language)
-    except ValueError:
-        raise KgtoolError(f"{language!r} is not a language tag. Give one such as 'en' or 'de'.") from None
-    try:
-        NamedNode(base or KG.iri)
-    except ValueError:
-        raise KgtoolError(
-            f"{base!r} is not an IRI. Give one such as 'https://example.org/topics/'."
-        ) from None

@@ -56,6 +56,13 @@ class OpenModel:
     #: The `text_digest` of each record that the model learnt in review, and must not be scored on.
     reviewed: frozenset[str] = frozenset()
 
+    def without_deprecated(self, vocabulary: str, store: StoreFolder) -> "OpenModel":
+        """A model names its stored vocabulary, which may have been edited or replaced since."""
+        if not (retired := deprecated_in(vocabulary, store)):
+            return self
+        digest = hashlib.sha256(" ".join(retired).encode()).hexdigest()
+        return OpenModel(self.model.without(retired), self.provenance | {"deprecated": digest}, self.reviewed)
+
 
 def save_model(
     fitted: Fitted, name: str, provenance: Mapping[str, str], reviewed: Iterable[str], store: StoreFolder
@@ -103,16 +110,13 @@ def open_model(
         except Exception as error:  # Each kind of damage raises another library's error.
             raise ModelError(f"The model {model} is damaged ({error}). Train it again.") from error
     provenance = {"model": model, "revision": folder.digest, "profile": folder.provenance.get("profile", "")}
-    if vocabulary:
-        loaded = loaded.without(loaded.lexicon.subjects.numbers.keys() - vocabulary.subjects.numbers.keys())
-        if not loaded.allowed.any():
-            raise KgtoolError(f"That vocabulary has none of the subjects of the model {model}.")
-        provenance["vocabulary"] = vocabulary.digest
-    elif retired := deprecated_in(folder.provenance.get("vocabulary", ""), StoreFolder(store)):
-        # The model names its stored vocabulary, which may have been edited or replaced since.
-        loaded = loaded.without(retired)
-        provenance["deprecated"] = hashlib.sha256(" ".join(retired).encode()).hexdigest()
-    return OpenModel(loaded, provenance, reviewed)
+    if not vocabulary:
+        named = folder.provenance.get("vocabulary", "")
+        return OpenModel(loaded, provenance, reviewed).without_deprecated(named, StoreFolder(store))
+    loaded = loaded.without(loaded.lexicon.subjects.numbers.keys() - vocabulary.subjects.numbers.keys())
+    if not loaded.allowed.any():
+        raise KgtoolError(f"That vocabulary has none of the subjects of the model {model}.")
+    return OpenModel(loaded, provenance | {"vocabulary": vocabulary.digest}, reviewed)
 
 
 def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) -> OpenModel:

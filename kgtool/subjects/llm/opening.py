@@ -1,6 +1,5 @@
 """Putting together the models of `suggest --llm`."""
 
-import hashlib
 import json
 import logging
 from collections.abc import Callable
@@ -25,7 +24,7 @@ from kgtool.subjects.model import SubjectModel
 from kgtool.subjects.model_files import OpenModel, from_labels, open_model
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.sources.meanings import EncodedLabels
-from kgtool.subjects.vocabulary import Subjects, Vocabulary, deprecated_in, read_vocabulary
+from kgtool.subjects.vocabulary import Subjects, Vocabulary, read_vocabulary
 
 _TEMPERATURE = 0.5
 #: Beside labels alone. No model that we could measure improved on a trained ranker, so there it is 0.
@@ -121,7 +120,6 @@ def _open_retriever(
         return from_labels(vocabulary, settings.encoder, language), vocabulary
     assert tuned
     opened = from_labels(tuned.vocabulary, settings.encoder, language)
-    if retired := deprecated_in(tuned.folder.provenance["vocabulary"], StoreFolder(store)):
-        digest = hashlib.sha256(" ".join(retired).encode()).hexdigest()
-        opened = OpenModel(opened.model.without(retired), opened.provenance | {"deprecated": digest})
-    return opened, tuned.vocabulary
+    return opened.without_deprecated(
+        tuned.folder.provenance["vocabulary"], StoreFolder(store)
+    ), tuned.vocabulary

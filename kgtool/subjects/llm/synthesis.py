@@ -17,7 +17,7 @@ from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.loading import staged_source
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.models.protocol import JsonSchema, LanguageModel
-from kgtool.models.reply_cache import kept_replies, reply_cache
+from kgtool.models.reply_cache import forget_server_replies, kept_replies
 from kgtool.models.spec import open_model
 from kgtool.store.catalogue import Catalogue, check_name
 from kgtool.store.folder import StoreFolder, StorePath
@@ -89,9 +89,7 @@ def synthesize(
     written = list(_written(model, briefs, knowledge, abstract_words))
     asked = [prompts.grading(each.record, [*map(knowledge.heading, each.subjects)]) for each in written]
     grades = _answers(model, "Grading", asked, prompts.GRADES_SCHEMA, _GRADE_TOKENS)
-    if model.provenance["backend"] == "server":
-        # Its replies were kept only for resuming: it may run another model tomorrow under the same name.
-        reply_cache(model, _QUESTION).forget()
+    forget_server_replies(model, _QUESTION)
     lowest = [min(_mark(each.get("coherence")), _mark(each.get("relevance"))) for each in grades]
     kept = [each.record for each, mark in zip(written, lowest, strict=True) if mark >= min_grade]
     if not kept:
