@@ -99,6 +99,10 @@ def _download(url: str, path: Path) -> None:
                 raise KgtoolError(
                     f"Could not download {path.name}: the server answered {response.status_code}."
                 )
+            if response.headers.get("Content-Type", "").startswith("text/html"):
+                raise KgtoolError(
+                    f"Could not download {path.name}: a web page came, such as a network's login."
+                )
             for chunk in response.iter_bytes():
                 file.write(chunk)
                 if file.tell() > _MAX_BYTES:

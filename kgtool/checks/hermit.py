@@ -10,11 +10,11 @@ import time
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pyoxigraph import RdfFormat, Triple, serialize
 
 from kgtool.errors import KgtoolError
+from kgtool.store.scratch import scratch_folder
 
 
 class Hermit:
@@ -43,7 +43,7 @@ class Hermit:
 
     def first_inconsistent(self, ontologies: Iterable[Iterable[Triple]]) -> int | None:
         """The position of the first ontology that is inconsistent, if one is."""
-        with TemporaryDirectory(prefix="kgtool-") as folder:
+        with scratch_folder() as folder:
             files = []
             for number, triples in enumerate(ontologies):
                 path = Path(folder, f"{number}.nt")

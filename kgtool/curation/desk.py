@@ -14,6 +14,7 @@ from kgtool.graphs.proposals import Proposal
 from kgtool.graphs.run_columns import RunColumns, read_columns
 from kgtool.graphs.run_reader import RunReader
 from kgtool.store.catalogue import Entry
+from kgtool.store.damage import explaining_corruption
 from kgtool.store.decisions import DecisionLog, mirror_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.snapshots import Snapshot
@@ -55,7 +56,7 @@ class Desk:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        with self._turn:
+        with self._turn, explaining_corruption(self.folder.path):
             self._follow()
             yield
 
@@ -63,8 +64,7 @@ class Desk:
     def deciding(self) -> Iterator[None]:
         """Decisions are checked under a lock, so that two reviewers cannot close a cycle between them."""
         # In this order, readers go on while another process has the journal.
-        with self.log.journal.locked(), self._turn:
-            self._follow()
+        with self.log.journal.locked(), self.reading():
             yield
 
     def vocabulary(self, name: str) -> FollowedGraph:

@@ -18,7 +18,6 @@ from kgtool.namespaces import SKOS
 from kgtool.store.decisions import Decision, DecisionLog
 from kgtool.store.graph import Term
 from kgtool.store.snapshots import Snapshot
-from kgtool.store.sources import read_original
 
 _HIERARCHY = (SKOS.broader, SKOS.narrower)
 
@@ -113,7 +112,7 @@ class FollowedGraph:
         return LayeredLinks(self.source_upward, self.edits.upward)
 
     def _links(self, forms: Forms) -> StoredLinks:
-        written = partial(read_original, self.snapshot.original(self.name))
+        written = partial(self.snapshot.written, self.name)
         return StoredLinks(forms, self.source, self.entry.triples, written)
 
     def _is_under(self, child: Term, parent: Term) -> bool:

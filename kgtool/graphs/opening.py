@@ -22,7 +22,7 @@ from kgtool.store.decisions import Decision, in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, quads
 from kgtool.store.snapshots import Snapshot
-from kgtool.store.sources import Source, Staged, read_original
+from kgtool.store.sources import Source, Staged
 
 #: A larger input that is on its way into the store is looked up on disk.
 _MOST_TRIPLES_HELD = 500_000
@@ -60,7 +60,7 @@ class OpenGraph:
                 log.warning("%s: %s", self.name, repair)
             self._repairs_told = True
         elif self._snapshot and self.entry and self.entry.kind == "source":
-            yield from read_original(self._snapshot.original(self.name))
+            yield from self._snapshot.written(self.name)
         else:
             yield from self.source.match()
 

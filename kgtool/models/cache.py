@@ -8,15 +8,32 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from kgtool.store.damage import checksum
+from kgtool.store.scratch import scratch_folder
+
 
 def cache_entry(kind: str, key: str) -> Path:
     folder = Path(os.environ.get("KGTOOL_CACHE") or user_cache_path("kgtool"))
     return folder / kind / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
 
 
+def make_room_for(entry: Path) -> None:
+    """Entries hold users' text, so their folder is closed to other accounts."""
+    entry.parent.mkdir(0o700, parents=True, exist_ok=True)
+
+
+def with_checksum(key: str, content: bytes) -> bytes:
+    return checksum(key.encode(errors="replace") + content).encode() + content
+
+
+def if_whole(key: str, kept: object) -> bytes | None:
+    """The content that `with_checksum` was given for this key, unless it has been damaged since."""
+    return kept[8:] if isinstance(kept, bytes) and with_checksum(key, kept[8:]) == kept else None
+
+
 def recall(kind: str, key: str) -> bytes | None:
     try:
-        return cache_entry(kind, key).read_bytes()
+        return if_whole(key, cache_entry(kind, key).read_bytes())
     except OSError:
         return None
 
@@ -25,10 +42,10 @@ def remember(kind: str, key: str, content: bytes) -> None:
     """Keeps all of `content` or none. A folder that cannot be written to only costs time."""
     entry = cache_entry(kind, key)
     with suppress(OSError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        draft = entry.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(content)
-        draft.replace(entry)
+        make_room_for(entry)
+        with scratch_folder(entry.parent) as scratch:
+            (scratch / "new").write_bytes(with_checksum(key, content))
+            (scratch / "new").replace(entry)
 
 
 def content_hash(paths: Iterable[Path]) -> str:

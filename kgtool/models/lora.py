@@ -5,19 +5,21 @@ import hashlib
 import json
 import shutil
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any, NamedTuple, TypeVar
 
 from kgtool.errors import KgtoolError, ModelError
-from kgtool.models.cache import cache_entry
+from kgtool.models.cache import cache_entry, make_room_for
 from kgtool.models.model_files import ADAPTER_CONFIG, ADAPTER_GGUF, ADAPTER_WEIGHTS
 from kgtool.models.protocol import LanguageModel
 from kgtool.models.spec import DEFAULT_LLM, SHORT_NAMES, is_server, open_model
+from kgtool.store.locks import locked
 from kgtool.store.models import ModelFolder
+from kgtool.store.scratch import is_disk_full, scratch_folder
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -135,26 +137,33 @@ class Tuner:
         seed: int,
     ) -> Stage:
         """Goes on from the adapter `start`: supervised or, where answers are rejected, by DPO."""
-        from kgtool.models.lora_training import LOSSES, run_stage
+        from kgtool.models.lora_training import finished_losses, run_stage
 
         digest = hashlib.sha256()
         for lesson in lessons:
             digest.update(repr(lesson).encode())
         decisive = self.provenance, start, settings, seed, self._processes.num_processes, digest.hexdigest()
         folder = cache_entry("adapters", repr(decisive))
-        if (folder / LOSSES).is_file():
-            self._progress(f"{name}: done before")
-        else:
-            run_stage(
-                self.base,
-                lessons,
-                settings,
-                start,
-                seed,
-                folder,
-                lambda text: self._progress(f"{name}: {text}"),
-            )
-        losses = json.loads((folder / LOSSES).read_bytes())
+        make_room_for(folder)
+        with ExitStack() as held:
+            if self.is_main:
+                # Another command with the same lessons would work in the same folder.
+                held.enter_context(locked(folder.with_suffix(".lock")))
+            self._processes.wait_for_everyone()
+            if finished_losses(folder):
+                self._progress(f"{name}: done before")
+            else:
+                with _room_in(folder.parent):
+                    run_stage(
+                        self.base,
+                        lessons,
+                        settings,
+                        start,
+                        seed,
+                        folder,
+                        lambda text: self._progress(f"{name}: {text}"),
+                    )
+            losses = finished_losses(folder)
         tenth = max(1, len(losses) // 10)
         first, last = (round(sum(each) / tenth, 4) for each in (losses[:tenth], losses[-tenth:]))
         return Stage(folder / "end", folder / "halfway", first, last)
@@ -183,21 +192,33 @@ class Tuner:
         )
 
 
+@contextmanager
+def _room_in(cache: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # PyTorch reports a failed write without its cause.
+        if not is_disk_full(error) and (
+            isinstance(error, KgtoolError) or shutil.disk_usage(cache).free > 2**20
+        ):
+            raise
+        raise ModelError(
+            f"There is no room for training's checkpoints in {cache}. "
+            "Make room, or name another folder in KGTOOL_CACHE."
+        ) from error
+
+
 def open_tuned(folder: ModelFolder, llm: str | None, progress: Progress) -> LanguageModel:
     """A trained adapter on its base model. `llm` may name a copy of that, its GGUF form, or a server."""
     spec = llm or folder.provenance["llm"]
     if is_server(spec):
         return open_model(spec)
     # Weights are loaded when first used, and by then a stored model's files may have moved.
-    copy = Path(mkdtemp(prefix="kgtool-"))
-    try:
+    with ExitStack() as kept:
+        copy = kept.enter_context(scratch_folder())
         for path in folder.path.glob("adapter*"):
             shutil.copy(path, copy)
         model = open_model(spec, adapter=copy, progress=progress)
-    except BaseException:
-        shutil.rmtree(copy)
-        raise
-    weakref.finalize(model, shutil.rmtree, copy, ignore_errors=True)
+        weakref.finalize(model, kept.pop_all().close)
     is_comparable = "weights" in model.provenance
     if is_comparable and open_model(spec).provenance["weights"] != folder.provenance["llm_weights"]:
         raise ModelError(

@@ -6,6 +6,7 @@ import math
 import shutil
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +22,16 @@ from trl.trainer.sft_config import SFTConfig
 from trl.trainer.sft_trainer import SFTTrainer
 
 from kgtool.errors import ModelError
+from kgtool.models.cache import content_hash
 from kgtool.models.lora import Hyperparameters, Lesson
 from kgtool.models.model_files import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from kgtool.models.packed_training import IGNORED, use_packed_forward
 from kgtool.models.transformers_backend import TransformersModel, best_hardware
 from kgtool.models.tree_reader import TreeReader
+from kgtool.store.damage import check_seal, sealed
 
-#: Written last, and so the sign of a finished stage.
-LOSSES = "losses.json"
+#: Written last, with a hash of the files beside it, and so the sign of a whole stage or checkpoint.
+_WHOLE = "whole.json"
 STEPS_A_CHECKPOINT = 25
 _WARM_UP = 0.05
 _SECONDS_A_REPORT = 15
@@ -79,6 +82,11 @@ class _Watcher(TrainerCallback):
         if state.global_step == max(1, state.max_steps // 2) and state.is_world_process_zero:
             parts["model"].save_pretrained(self._halfway)
 
+    def on_save(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        processes().wait_for_everyone()
+        if state.is_world_process_zero:
+            _mark_whole(Path(args.output_dir, f"checkpoint-{state.global_step}"), [state.global_step])
+
     def on_log(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         loss = parts["logs"].get("loss")
         if loss is not None and not math.isfinite(loss):
@@ -86,6 +94,27 @@ class _Watcher(TrainerCallback):
         if loss is not None and time.monotonic() - self._reported > _SECONDS_A_REPORT:
             self._progress(f"step {state.global_step:,} of {state.max_steps:,}, loss {loss:.3f}")
             self._reported = time.monotonic()
+
+
+def finished_losses(folder: Path) -> list[float]:
+    """Each step's loss. None at all if the stage is unfinished, or has been damaged since."""
+    return _kept_in(folder)
+
+
+def _mark_whole(folder: Path, numbers: list[float]) -> None:
+    (folder / _WHOLE).write_text(sealed({"files": _files_hash(folder), "numbers": numbers}))
+
+
+def _kept_in(folder: Path) -> list[float]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        check_seal(mark := json.loads((folder / _WHOLE).read_bytes()))
+        return list(mark["numbers"]) if mark["files"] == _files_hash(folder) else []
+    return []
+
+
+def _files_hash(folder: Path) -> str:
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != _WHOLE)
+    return content_hash(sorted(path for path in files if path.relative_to(folder).parts[0] != "work"))
 
 
 def run_stage(
@@ -97,7 +126,7 @@ def run_stage(
     folder: Path,
     progress: Callable[[str], None],
 ) -> None:
-    """Leaves the adapters `halfway` and `end` in `folder`, and then LOSSES."""
+    """Leaves the adapters `halfway` and `end` in `folder`."""
     datasets.disable_progress_bars()
     group, work = processes(), folder / "work"
     # On disk, the lessons keep their reference log-probabilities beside them for a resumed stage.
@@ -118,8 +147,7 @@ def run_stage(
     )
     trainer.remove_callback(PrinterCallback)
     trainer.pack()
-    # A checkpoint's state is written last, so one without it was cut short.
-    whole = [path.parent for path in work.glob("checkpoint-*/trainer_state.json") if path.stat().st_size]
+    whole = [path for path in work.glob("checkpoint-*") if _kept_in(path)]
     latest = max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
     if latest:
         progress(f"resuming after step {latest.name.rpartition('-')[2]}")
@@ -128,8 +156,7 @@ def run_stage(
     if group.is_main_process:
         trainer.model.save_pretrained(folder / "end")
         losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
-        (work / LOSSES).write_text(json.dumps(losses))
-        (work / LOSSES).replace(folder / LOSSES)
+        _mark_whole(folder, losses)
         shutil.rmtree(work, ignore_errors=True)
     group.wait_for_everyone()
 

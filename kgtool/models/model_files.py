@@ -1,5 +1,6 @@
 """Finds a model's files on disk or on the Hugging Face Hub. What was fetched once needs no network again."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable
@@ -8,12 +9,15 @@ from os.path import isfile
 from pathlib import Path
 
 from kgtool.errors import ModelError
+from kgtool.models.cache import content_hash
 from kgtool.store.folder import StoreFolder
 from kgtool.store.models import MANIFEST
+from kgtool.store.scratch import is_disk_full
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 # No pickled weights and no code: loading either would run whatever the publisher put there.
-_TRANSFORMERS_FILES = ["*.json", "*.safetensors", "*.jinja", "*.model", "merges.txt"]
+_TRANSFORMERS_FILES = ["*.json", "*.safetensors", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
+_TOKENIZER_FILES = ("tokenizer.json", "vocab.*", "*.model")
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 ADAPTER_GGUF = "adapter.gguf"
@@ -30,7 +34,9 @@ def find_folder(spec: str, progress: Callable[[str], None]) -> tuple[Path, str |
         folder = _snapshot(spec, _TRANSFORMERS_FILES, _holds_model, progress)
         commit = folder.name
     if not _holds_model(folder):
-        raise ModelError(f"{spec} holds no complete model: it needs config.json and .safetensors weights.")
+        raise ModelError(
+            f"{spec} holds no complete model: it needs config.json, .safetensors weights and a tokenizer."
+        )
     return folder, commit
 
 
@@ -67,8 +73,11 @@ def _holds_model(folder: Path) -> bool:
             return False
     else:
         weights = {"model.safetensors"}
-    alternatives = [{"config.json", *weights}, {ADAPTER_CONFIG, ADAPTER_WEIGHTS}]
-    return any(all((folder / name).is_file() for name in names) for names in alternatives)
+    if all((folder / name).is_file() for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS)):
+        return True
+    # Without its files, transformers makes a tokenizer that knows no word, and says nothing.
+    has_tokenizer = any(path.is_file() for pattern in _TOKENIZER_FILES for path in folder.glob(pattern))
+    return has_tokenizer and all((folder / name).is_file() for name in ("config.json", *weights))
 
 
 def _snapshot(
@@ -79,12 +88,35 @@ def _snapshot(
     with suppress(OSError, ValueError):
         folder = Path(snapshot_download(repository, allow_patterns=patterns, local_files_only=True))
         if is_complete(folder):
+            _check_unchanged(repository, folder)
             return folder
     progress(f"Downloading {repository} from the Hugging Face Hub")
     try:
         return Path(snapshot_download(repository, allow_patterns=patterns))
     except Exception as error:  # The Hub's client lets the errors of several network libraries through.
         cause = str(error).strip().partition("\n")[0]
+        remedy = (
+            "Make room, or name another folder in HF_HOME."
+            if is_disk_full(error)
+            else "Run this once with a network, or give the path of a copy in place of its name."
+        )
         raise ModelError(
-            f"{repository} is not on this computer and could not be downloaded: {cause}"
+            f"{repository} is not on this computer and could not be downloaded ({cause[:200]}). {remedy}"
         ) from error
+
+
+def _check_unchanged(repository: str, snapshot: Path) -> None:
+    """The cache names a file by its hash, and links to it once it is whole. One written later is checked."""
+    for link in snapshot.rglob("*"):
+        if not (link.is_symlink() and link.exists()) or link.stat().st_mtime_ns <= link.lstat().st_mtime_ns:
+            continue
+        blob = link.resolve()
+        if len(blob.name) == 64:
+            digest = content_hash([blob]).removeprefix("sha256:")
+        else:
+            digest = hashlib.sha1(b"blob %d\0" % blob.stat().st_size + blob.read_bytes()).hexdigest()
+        if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", blob.name) and digest != blob.name:
+            raise ModelError(
+                f"The download of {repository} is damaged: {link.name} has changed. "
+                f"Delete {snapshot.parents[1]}, and it will be downloaded again."
+            )

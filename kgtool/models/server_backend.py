@@ -12,13 +12,17 @@ import numpy as np
 
 from kgtool.errors import ModelError
 from kgtool.models.protocol import LABEL_SEPARATOR, Floats, JsonSchema, Sampling, log_softmax
-from kgtool.models.server_client import KEY_VARIABLE, Garbled, Refusal, ServerClient
+from kgtool.models.server_client import KEY_VARIABLE, Garbled, Refusal, ServerClient, Unavailable
 
 _Result = TypeVar("_Result")
 _THINKING_TOKENS = 4096
 #: The most values that OpenAI allows in a schema. Other servers take more, and become very slow.
 _MOST_LABELS = 1000
 _JSON_FRAME_TOKENS = 24
+#: No token is this long, so a longer reply is none that the request allowed.
+_MOST_CHARACTERS_A_TOKEN = 200
+#: Where all options together are less likely, the model is writing something else.
+_LEAST_CHANCE = 0.01
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 # Servers obey control tokens inside a message: <|im_end|>, </s>, <end_of_turn>, [INST] and the like.
 _CONTROL_TOKEN_START = re.compile(r"<(?=[^\s<>]+>)|\[(?=/?[A-Z_]+\])")
@@ -32,7 +36,7 @@ class ServerModel:
         spec: str,
         *,
         concurrency: int = 4,
-        timeout: float = 300,
+        timeout: float | None = None,
         attempts: int = 6,
         first_wait: float = 1,
     ) -> None:
@@ -51,7 +55,7 @@ class ServerModel:
             "backend": "server",
             "model": f"{address}#{self._name}",
             # The protocol has no hashes. The name that the server gives back often has a date or a file name.
-            "revision": self._client.redact(str(greeting.get("model") or "unknown")),
+            "revision": self._client.redact(str(greeting.get("model") or "unknown"))[:300],
             "option_scores": "completions" if self._continues else "chat",
         }
 
@@ -106,12 +110,16 @@ class ServerModel:
         if schema:
             binding = {"name": "reply", "schema": schema}
             extra["response_format"] = {"type": "json_schema", "json_schema": binding}
+        room = max_tokens + self._thinks * _THINKING_TOKENS
         try:
-            answer = self._ask(prompt, max_tokens + self._thinks * _THINKING_TOKENS, **extra)
+            answer = self._ask(prompt, room, **extra)
         except Garbled:
             return [""]
-        texts = (str((choice.get("message") or {}).get("content") or "") for choice in answer["choices"])
-        return [self._client.redact(text.rpartition("</think>")[2].strip()) for text in texts]
+        texts = (_text(choice).rpartition("</think>")[2].strip() for choice in answer["choices"])
+        return [
+            self._client.redact(text) if len(text) <= room * _MOST_CHARACTERS_A_TOKEN else ""
+            for text in texts
+        ]
 
     def _negotiate(self) -> dict[str, Any]:
         """Gives up, one by one, the parameters that the server refuses, as reasoning models do."""
@@ -141,6 +149,8 @@ class ServerModel:
         """Small models follow a pattern far better than an instruction, but not every server lets them."""
         try:
             following = self._next_tokens("Monday, Tuesday, Wednesday,")
+        except Unavailable:
+            raise
         except ModelError:
             return False
         return any(token.startswith(" Th") and log_probability > -1 for token, log_probability in following)
@@ -204,7 +214,21 @@ def _message(answer: dict[str, Any]) -> dict[str, Any]:
     return answer["choices"][0].get("message") or {}
 
 
+def _text(choice: dict[str, Any]) -> str:
+    content = (choice.get("message") or {}).get("content") or ""
+    if isinstance(content, list):
+        return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+    return str(content)
+
+
 def _top_tokens(answer: dict[str, Any]) -> list[tuple[str, float]]:
+    """Each with its log-probability. None at all if those are no probabilities."""
+    listed = [(token, value) for token, value in _listed_tokens(answer) if value != -np.inf]
+    is_sound = all(value < 0.01 for _, value in listed) and sum(np.exp(value) for _, value in listed) < 1.1
+    return listed if is_sound else []
+
+
+def _listed_tokens(answer: dict[str, Any]) -> list[tuple[str, float]]:
     try:
         logprobs = answer["choices"][0]["logprobs"]
         if "content" not in logprobs:  # The older shape, which vLLM keeps for plain completions.
@@ -213,7 +237,7 @@ def _top_tokens(answer: dict[str, Any]) -> list[tuple[str, float]]:
         return [
             (str(entry["token"]), float(entry["logprob"])) for entry in listed if entry["logprob"] is not None
         ]
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         return []
 
 
@@ -227,7 +251,7 @@ def _option_scores(top_tokens: list[tuple[str, float]], words: list[str]) -> Flo
         ]
         if len(meant) == 1:
             scores[meant[0]] = np.logaddexp(scores[meant[0]], log_probability)
-    if np.isinf(scores).all():
+    if np.exp(scores).sum() < _LEAST_CHANCE:
         return np.full(len(words), np.nan)
     # An option that is not listed is not impossible: it is only known to be less likely than all that are.
     ceiling = min(log_probability for _, log_probability in top_tokens)

@@ -1,23 +1,36 @@
 """Requests to an OpenAI-compatible server, with timeouts, backoff and a key that never shows."""
 
+import json
+import logging
+import math
 import os
+import threading
+import time
 import weakref
+from concurrent.futures import Future, wait
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 from tenacity import (
     RetryCallState,
     Retrying,
     retry_if_exception_type,
-    stop_after_attempt,
     wait_exponential_jitter,
 )
 
 from kgtool.errors import ModelError
 
 KEY_VARIABLE = "KGTOOL_API_KEY"
+TIMEOUT_VARIABLE = "KGTOOL_API_TIMEOUT"
 _PASSING_FAULTS = {408, 409, 429, 500, 502, 503, 504, 529}
 _LONGEST_WAIT = 60.0
+_SECONDS, _SILENT_SECONDS = 300.0, 20.0
+_MOST_BYTES = 16 * 2**20
+#: Servers that want no key are given a word such as `none` or `test`, which a reply may well hold.
+_SHORTEST_SECRET = 8
+
+log = logging.getLogger(__name__)
 
 
 class Refusal(ModelError):
@@ -34,11 +47,22 @@ class _PassingFault(ModelError):
         self.retry_after = float(retry_after) if retry_after.isdecimal() else 0.0
 
 
+class Unavailable(_PassingFault):
+    """The server is busy or away, which says nothing about what it offers."""
+
+
+class _Stalled(Unavailable):
+    pass
+
+
 class ServerClient:
     """Safe to share between threads."""
 
-    def __init__(self, address: httpx.URL, *, timeout: float, attempts: int, first_wait: float) -> None:
-        self._address, self._attempts, self._timeout = address, attempts, timeout
+    def __init__(
+        self, address: httpx.URL, *, timeout: float | None, attempts: int, first_wait: float
+    ) -> None:
+        self._server, self._attempts = f"The model server at {address}", attempts
+        self._timeout = timeout = timeout or _chosen_timeout()
         self._backoff = wait_exponential_jitter(first_wait, _LONGEST_WAIT, jitter=first_wait)
         # OpenAI's own variable is set on many machines, and its key is not for other people's servers.
         is_openai = (address.scheme, address.host) == ("https", "api.openai.com")
@@ -50,6 +74,8 @@ class ServerClient:
             base_url=address,
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+            # A proxy from the environment would be sent the key and the prompts of a server on this machine.
+            mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
         )
         weakref.finalize(self, self._client.close)
         self._has_answered = False
@@ -58,47 +84,117 @@ class ServerClient:
         """The server's response, which has at least one choice."""
         retrying = Retrying(
             retry=retry_if_exception_type(_PassingFault),
-            stop=stop_after_attempt(self._attempts),
+            stop=self._gives_up,
             wait=self._wait,
+            before_sleep=_tell_of_retry,
             reraise=True,
         )
         return retrying(self._post_once, path, request)
 
     def redact(self, text: str) -> str:
-        """Servers quote a wrong key back in their complaints."""
-        return text.replace(self._key, "[key]") if self._key else text
+        """A reply as it may be stored: without the key, and without halves of characters."""
+        text = text.encode(errors="replace").decode()
+        return self._without_key(text) if len(self._key) >= _SHORTEST_SECRET else text
+
+    def _without_key(self, text: str) -> str:
+        """Servers quote a wrong key back in their complaints, and may escape it for JSON or an address."""
+        escaped = json.dumps(self._key)[1:-1]
+        for form in filter(
+            None, (self._key, escaped, escaped.replace("/", "\\/"), quote(self._key, safe=""))
+        ):
+            text = text.replace(form, "[key]")
+        return text
+
+    def _gives_up(self, state: RetryCallState) -> bool:
+        has_stalled = isinstance(state.outcome and state.outcome.exception(), _Stalled)
+        return state.attempt_number >= (min(2, self._attempts) if has_stalled else self._attempts)
 
     def _wait(self, state: RetryCallState) -> float:
         asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0.0)
         return min(max(asked, self._backoff(state)), _LONGEST_WAIT)
 
     def _post_once(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
-        server = f"The model server at {self._address}"
         try:
-            response = self._client.post(path, json=request)
-        except httpx.TimeoutException:
-            raise _PassingFault(f"{server} did not answer in time (timeout: {self._timeout:g} s).") from None
+            response, body = self._exchange(path, request)
+        except (httpx.TimeoutException, TimeoutError):
+            raise _Stalled(
+                f"{self._server} did not answer in time ({self._timeout:g} s; see {TIMEOUT_VARIABLE})."
+            ) from None
         except httpx.HTTPError as error:
             # A server that was never there is a wrong address, and waiting will not mend it.
             never_there = isinstance(error, httpx.ConnectError) and not self._has_answered
-            fault = ModelError if never_there else _PassingFault
-            raise fault(f"{server} cannot be reached: {self.redact(str(error))}") from None
+            fault = ModelError if never_there else Unavailable
+            raise fault(f"{self._server} cannot be reached: {self._without_key(str(error))[:400]}") from None
         self._has_answered = True
-        if response.status_code in (401, 403):
-            raise ModelError(
-                f"{server} refused access ({response.status_code}). Put its key in {KEY_VARIABLE}."
-            )
         if not response.is_success:
-            reason = " ".join(self.redact(response.text).split())[:400]
-            complaint = f"{server} answered {response.status_code}: {reason}"
-            if response.status_code == 500 and "Failed to parse input" in reason:
-                raise Garbled(complaint)
-            if response.status_code in _PASSING_FAULTS:
-                raise _PassingFault(complaint, response.headers.get("Retry-After", ""))
-            raise (Refusal if response.status_code in (400, 422) else ModelError)(complaint)
+            raise self._complaint(response, body)
         try:
-            answer: dict[str, Any] = response.json()
-            answer["choices"][0].get("message")
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise ModelError(f"{server} sent no completion. Its address usually ends in /v1.") from None
+            answer: dict[str, Any] = json.loads(body.decode(errors="replace"))
+            if not (answer["choices"] and all(map(_is_choice, answer["choices"]))):
+                raise ValueError
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise ModelError(f"{self._server} sent no completion. Its address usually ends in /v1.") from None
         return answer
+
+    def _exchange(self, path: str, request: dict[str, Any]) -> tuple[httpx.Response, bytes]:
+        """In a thread that can be left behind: httpx's timeout begins again with every byte that arrives."""
+        deadline = time.monotonic() + self._timeout
+        outcome: Future[tuple[httpx.Response, bytes]] = Future()
+
+        def receive() -> None:
+            try:
+                with self._client.stream("POST", path, json=request) as response:
+                    body = bytearray()
+                    for chunk in response.iter_bytes():
+                        body += chunk
+                        if len(body) > _MOST_BYTES:
+                            raise ModelError(f"{self._server} sent an answer of over 16 MiB.")
+                        if time.monotonic() > deadline:
+                            raise TimeoutError
+                outcome.set_result((response, bytes(body)))
+            except Exception as error:  # It is raised again in the waiting thread.
+                outcome.set_exception(error)
+
+        threading.Thread(target=receive, daemon=True).start()
+        if (
+            not self._has_answered
+            and self._timeout > _SILENT_SECONDS
+            and not wait([outcome], _SILENT_SECONDS).done
+        ):
+            log.info("%s has not answered yet. Waiting for up to %g s.", self._server, self._timeout)
+        return outcome.result(max(0, deadline - time.monotonic()))
+
+    def _complaint(self, response: httpx.Response, body: bytes) -> ModelError:
+        status = response.status_code
+        if status in (401, 403):
+            return ModelError(f"{self._server} refused access ({status}). Put its key in {KEY_VARIABLE}.")
+        reason = " ".join(self._without_key(body.decode(errors="replace")).split())[:400]
+        complaint = f"{self._server} answered {status}: {reason}"
+        if status == 500 and "Failed to parse input" in reason:
+            return Garbled(complaint)
+        if status in _PASSING_FAULTS:
+            # Some servers answer 500 to a kind of request that they lack.
+            fault = _PassingFault if status == 500 else Unavailable
+            return fault(complaint, response.headers.get("Retry-After", ""))
+        return (Refusal if status in (400, 422) else ModelError)(complaint)
+
+
+def _is_choice(choice: dict[str, Any]) -> bool:
+    if choice.get("message") is None:
+        return "text" in choice or "logprobs" in choice
+    return isinstance(choice["message"].get("content"), str | list | None)
+
+
+def _tell_of_retry(state: RetryCallState) -> None:
+    fault = str(state.outcome and state.outcome.exception()).rstrip(".")
+    log.info("%s. Trying again in %.0f s.", fault, state.upcoming_sleep)
+
+
+def _chosen_timeout() -> float:
+    try:
+        seconds = float(os.environ.get(TIMEOUT_VARIABLE) or _SECONDS)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 10**6:
+        raise ModelError(f"{TIMEOUT_VARIABLE} must be a number of seconds, such as 600.")
+    return seconds

@@ -1,20 +1,20 @@
 """Texts' vectors, kept on disk. They are rounded to 16 bits, so that kept and fresh ones are equal."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
-from sqlite3 import Connection, Error, connect
+from contextlib import closing, contextmanager, suppress
+from sqlite3 import Connection, DatabaseError, Error, connect
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kgtool.models.cache import cache_entry
+from kgtool.models.cache import cache_entry, if_whole, make_room_for, with_checksum
 from kgtool.models.protocol import Floats
 
 _LARGEST = np.finfo(np.float16).max
 
 
 class TextCache:
-    """Bytes for each text. A cache that cannot be read or written only costs time."""
+    """Bytes for each text. A cache that is damaged, or cannot be read or written, only costs time."""
 
     def __init__(self, kind: str, key: str) -> None:
         self._path = cache_entry(kind, key)
@@ -27,11 +27,14 @@ class TextCache:
         known: dict[str, bytes] = {}
         with suppress(OSError, Error), self._open() as database:
             for text in distinct:
-                known.update(database.execute("SELECT text, vector FROM vectors WHERE text = ?", (text,)))
+                for (kept,) in database.execute("SELECT vector FROM vectors WHERE text = ?", (text,)):
+                    if (content := if_whole(self._path.name + text, kept)) is not None:
+                        known[text] = content
         missing = [text for text in distinct if text not in known]
         for fresh in compute(missing) if missing else ():
             with suppress(OSError, Error), self._open() as database, database:
-                database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", fresh.items())
+                rows = ((text, with_checksum(self._path.name + text, each)) for text, each in fresh.items())
+                database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
             known |= fresh
         return [known[text] for text in texts]
 
@@ -39,11 +42,18 @@ class TextCache:
         with suppress(OSError):
             self._path.unlink()
 
-    def _open(self) -> "closing[Connection]":
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        database = connect(self._path, timeout=30)
-        database.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
-        return closing(database)
+    @contextmanager
+    def _open(self) -> Iterator[Connection]:
+        make_room_for(self._path)
+        try:
+            with closing(connect(self._path, timeout=30)) as database:
+                database.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
+                yield database
+        except DatabaseError as error:
+            # Its subclasses are for a file that is whole, but busy or on a full disk.
+            if type(error) is DatabaseError:
+                self.forget()
+            raise
 
 
 class VectorCache(TextCache):

@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from pyoxigraph import (
@@ -29,6 +28,7 @@ from kgtool.querying.query_worker import answer_query
 from kgtool.store.decisions import logged_bytes, mirror_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term, plain_value
+from kgtool.store.scratch import scratch_folder
 
 if TYPE_CHECKING:
     import rdflib
@@ -99,7 +99,7 @@ def query(
     for entry in () if graphs else StoreFolder(store).catalogue().entries.values():
         if entry.state == "unfinished":
             log.warning("The run %s is unfinished: the query sees its predictions so far.", entry.name)
-    with TemporaryDirectory(prefix="kgtool-") as scratch:
+    with scratch_folder() as scratch:
         answer = Path(scratch, "answer")
         folder = StoreFolder(store)
         logged = logged_bytes(folder)

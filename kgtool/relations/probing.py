@@ -28,6 +28,7 @@ _SURE = 0.95
 _PROBE_PAIRS = 400
 _LOGITS_STRENGTH = 4.0
 _LOGITS_PAIRS = 96
+_TELLING_PAIRS = 4
 _BATCH = 64
 
 Progress = Callable[[str], None]
@@ -112,16 +113,20 @@ class ReadingClassifier:
             probabilities[doubtful] = head.probabilities(np.stack([forward[doubtful], backward], axis=1))
         return [(row, ()) for row in probabilities]
 
+    def _sample_of_answers(self, pairs: list[Pair]) -> str:
+        return str((self._read(pairs[:_TELLING_PAIRS]).round() + 0.0).tolist())
+
     @cached_property
     def _head(self) -> Head:
         if isinstance(self._source, Head):
             return self._source
-        # A file is known by its content, wherever it lies. A server has only its address.
+        # A file is known by its content, wherever it lies. A server may run another model tomorrow.
         is_local = self.provenance["backend"] != "server"
-        key = json.dumps({**self.provenance, **({"model": ""} if is_local else {})}, sort_keys=True)
+        pairs, strength = self._source
+        known_by = {"model": ""} if is_local else {"answers": self._sample_of_answers(pairs)}
+        key = json.dumps(self.provenance | known_by, sort_keys=True)
         with suppress(ValueError):
             return Head.from_bytes(recall("heads", key) or b"")
-        pairs, strength = self._source
         features = features_in_batches(partial(both_ways, self._read), pairs, self._progress)
         answered = np.array([np.isfinite(each).all() for each in features])
         if answered.mean() < 0.75:

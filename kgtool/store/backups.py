@@ -10,8 +10,11 @@ from pyoxigraph import RdfFormat, parse
 
 from kgtool.errors import InputError, StoreError
 from kgtool.store.catalogue import FILE_NAME, Catalogue, Entry, check_name
-from kgtool.store.decisions import mirror_into
+from kgtool.store.damage import unpacking
+from kgtool.store.decisions import mirror_into, read_decisions
 from kgtool.store.folder import StoreFolder
+from kgtool.store.models import stored_model
+from kgtool.store.snapshots import Snapshot
 
 _DECISIONS = "decisions.jsonl"
 
@@ -25,6 +28,7 @@ def write_backup(store: StoreFolder, file: IO[bytes]) -> list[Entry]:
         store.read() as snapshot,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
+        _check_whole(snapshot)
         archive.writestr(FILE_NAME, snapshot.catalogue.to_json())
         archive.writestr(_DECISIONS, snapshot.logged())
         for number, entry in enumerate(snapshot.catalogue.entries.values()):
@@ -34,6 +38,17 @@ def write_backup(store: StoreFolder, file: IO[bytes]) -> list[Entry]:
             if path.is_file():
                 archive.write(path, path.relative_to(snapshot.folder), zipfile.ZIP_STORED)
         return list(snapshot.catalogue.entries.values())
+
+
+def _check_whole(snapshot: Snapshot) -> None:
+    """A backup of a damaged store could take the place of the last good one."""
+    read_decisions(snapshot)
+    for entry in snapshot.catalogue.entries.values():
+        if entry.kind == "model":
+            stored_model(snapshot, entry.name, entry.content)
+        elif entry.kind == "source":
+            with unpacking(snapshot.original(entry.name), snapshot.store) as file:
+                file.seek(0, os.SEEK_END)
 
 
 def read_backup(store: StoreFolder, path: Path, *, replace: bool) -> list[Entry]:

@@ -15,6 +15,7 @@ from typing import Literal
 from pyoxigraph import NamedNode
 
 from kgtool.errors import KgtoolError, StoreError
+from kgtool.store.damage import check_seal, sealed
 from kgtool.store.locks import sync_names
 
 FORMAT = 1
@@ -100,6 +101,8 @@ class Catalogue:
     #: The file that holds the decisions, and how many of its bytes this version's database also has.
     journal: str = field(default_factory=new_journal_name)
     mirrored: int = 0
+    #: Of the database's own log of its files. Damaged, that could pass for an earlier state.
+    manifest_checksum: str = ""
 
     def entry(self, name: str) -> Entry:
         if name not in self.entries:
@@ -118,7 +121,7 @@ class Catalogue:
 
     def to_json(self) -> str:
         entries = [asdict(entry) for entry in self.entries.values()]
-        return json.dumps({"format": FORMAT, **vars(self), "entries": entries}, indent=1)
+        return sealed({"format": FORMAT, **vars(self), "entries": entries})
 
     @classmethod
     def from_json(cls, text: bytes, origin: Path) -> "Catalogue":
@@ -129,9 +132,16 @@ class Catalogue:
                     f"{origin} was written by a newer kgtool (format {data['format']}; "
                     f"this one reads up to {FORMAT}). Upgrade kgtool to open it."
                 )
+            check_seal(data)
             entries = {entry["name"]: Entry(**entry) for entry in data["entries"]}
             journal = Path(data.get("journal", "decisions.jsonl")).name
-            return cls(int(data["version"]), entries, journal, int(data.get("mirrored", 0)))
+            return cls(
+                int(data["version"]),
+                entries,
+                journal,
+                int(data.get("mirrored", 0)),
+                data.get("manifest_checksum", ""),
+            )
         except (ValueError, KeyError, TypeError) as error:
             raise StoreError(
                 f"The catalogue of {origin} is damaged ({error}). Restore a backup into a new store."

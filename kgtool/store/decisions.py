@@ -17,6 +17,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, parse, serialize
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.namespaces import KG, PROV, RDF, XSD
 from kgtool.store.catalogue import DECISIONS, GRAPHS, Catalogue, graph_node, new_journal_name, now
+from kgtool.store.damage import checksum
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term
 from kgtool.store.journal import Journal
@@ -143,8 +144,8 @@ def read_decisions(snapshot: Snapshot) -> list[Decision]:
 
 def parse_decisions(text: bytes, origin: Path) -> list[Decision]:
     try:
-        return [_from_json(each) for line in text.splitlines() for each in json.loads(line)]
-    except (ValueError, SyntaxError, KeyError, TypeError) as error:
+        return [_from_json(each) for line in text.splitlines() for each in _unsealed(line)]
+    except (ValueError, SyntaxError, LookupError, TypeError, AttributeError) as error:
         raise StoreError(
             f"The decisions in {origin} are damaged ({error}). Restore a backup into a new store."
         ) from error
@@ -187,10 +188,19 @@ def mirror_into(draft: Draft) -> None:
 
 
 def _line(batch: Sequence[Decision]) -> bytes:
+    """A JSON list of the decisions, and last the checksum of what stands before it."""
     try:
-        return json.dumps([_to_json(each) for each in batch], ensure_ascii=False).encode() + b"\n"
+        opening = json.dumps([_to_json(each) for each in batch], ensure_ascii=False).encode()[:-1]
     except UnicodeEncodeError:
         raise KgtoolError("The reviewer's name or reason is not valid Unicode text.") from None
+    return opening + f', "{checksum(opening)}"]\n'.encode()
+
+
+def _unsealed(line: bytes) -> list[dict[str, Any]]:
+    listed: list[Any] = json.loads(line)
+    if isinstance(listed[-1], str) and listed.pop() != checksum(line.rpartition(b",")[0]):
+        raise ValueError("a line's checksum does not match")
+    return listed
 
 
 def _to_json(decision: Decision) -> dict[str, Any]:

@@ -16,6 +16,7 @@ import portalocker
 
 from kgtool.errors import StoreError
 from kgtool.store.catalogue import FILE_NAME, Catalogue
+from kgtool.store.damage import damaged, explaining_corruption
 from kgtool.store.locks import locked
 from kgtool.store.snapshots import Draft, Snapshot
 
@@ -39,6 +40,8 @@ class StoreFolder:
 
     def require(self) -> None:
         if not self.exists():
+            if (self.path / _WRITE_LOCK).exists() and self._versions.is_dir() and not self.exists():
+                raise damaged(self.path, f"{FILE_NAME} is missing")
             raise StoreError(
                 f"There is no store at {self.path}. Name one with --store, or load a file first."
             )
@@ -68,11 +71,12 @@ class StoreFolder:
                 lease = (folder / _LEASE).open("rb")
             except FileNotFoundError:
                 if self._is_current(catalogue):
-                    raise StoreError(
-                        f"The store {self.path} lacks {folder}. Restore a backup into a new store."
-                    ) from None
+                    if not folder.is_dir():
+                        raise damaged(self.path, f"{folder} is missing") from None
+                    # It is empty, and some ways of copying a folder leave such files out.
+                    (folder / _LEASE).touch()
                 continue
-            with lease:
+            with lease, explaining_corruption(self.path):
                 portalocker.lock(lease, portalocker.LOCK_SH)
                 # Only a superseded version is swept, so one that is still current now is ours to keep.
                 if self._is_current(catalogue):
@@ -85,7 +89,7 @@ class StoreFolder:
         self.check_writable()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            with locked(self.path / _WRITE_LOCK, wait=wait):
+            with locked(self.path / _WRITE_LOCK, wait=wait), explaining_corruption(self.path):
                 if not self.exists():
                     Catalogue().commit(self.path)
                 self._sweep()

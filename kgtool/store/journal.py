@@ -27,14 +27,14 @@ class Journal:
 
     def require(self, size: int) -> None:
         """Decisions that have gone missing must not pass for none."""
-        if self.size() < size:
+        if size and self.read(size - 1, size) != b"\n":
             raise StoreError(
                 f"The store's decisions, {self.path}, are missing or cut short. Restore a backup."
             )
 
     def read(self, start: int = 0, end: int | None = None) -> bytes:
         """The whole lines between two offsets. A line without its end was never acknowledged."""
-        end = self.size() if end is None else end
+        end = self.size() if end is None else min(end, self.size())
         if end <= start:
             return b""
         with self.path.open("rb") as file:

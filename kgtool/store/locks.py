@@ -53,7 +53,7 @@ def _name_holder(path: Path) -> None:
         holder = str(int(path.read_bytes()))
     log.info(
         "Waiting for another command (process %s) that is writing to %s. "
-        "If it is suspended, resume it or end it: the store stays whole.",
+        "If it is suspended, resume it or end it: nothing is left half written.",
         holder,
         path.parent,
     )

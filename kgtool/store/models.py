@@ -5,14 +5,16 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from kgtool.errors import ModelError
+from kgtool.errors import KgtoolError, ModelError
 from kgtool.store.catalogue import Catalogue, Entry, check_name, now
+from kgtool.store.damage import check_seal, sealed
 from kgtool.store.folder import StoreFolder
+from kgtool.store.scratch import is_disk_full, replace_folder, scratch_folder
+from kgtool.store.snapshots import Snapshot
 from kgtool.version import __version__
 
 MODEL_FORMAT = 1
@@ -35,7 +37,7 @@ def check_destination(store: StoreFolder, model: str, task: str) -> None:
         store.check_writable()
         _check_name_is_free(store.catalogue(), model, task)
     elif (path := Path(model)).exists():
-        own = [MANIFEST, *_read_manifest(path, task)["files"]] if (path / MANIFEST).is_file() else []
+        own = [MANIFEST, *_read_manifest(path, task, model)["files"]] if (path / MANIFEST).is_file() else []
         if not path.is_dir() or set(_files(path)) - set(own):
             raise ModelError(f"{path} holds other files. Give --model a new or empty folder.")
 
@@ -47,8 +49,8 @@ def new_model(store: StoreFolder, model: str, task: str, provenance: Mapping[str
     home = Path(model).resolve() if _is_path(model) else None
     if home:
         home.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".kgtool-", dir=home.parent if home else None) as scratch:
-        folder = Path(scratch, "new")
+    with _room_for(model), scratch_folder(home.parent if home else None) as scratch:
+        folder = scratch / "new"
         folder.mkdir()
         yield folder
         files = {name: _sha256(folder / name) for name in _files(folder)}
@@ -60,12 +62,12 @@ def new_model(store: StoreFolder, model: str, task: str, provenance: Mapping[str
             "provenance": made,
             "files": files,
         }
-        (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+        (folder / MANIFEST).write_text(sealed(manifest) + "\n", encoding="utf-8")
         if home:
             _sync(folder)
-            if home.exists():
-                home.rename(Path(scratch, "old"))
-            folder.rename(home)
+            # Again, since training takes long and whatever is there now would be lost.
+            check_destination(store, model, task)
+            replace_folder(folder, home)
             return
         with store.write() as draft:
             _check_name_is_free(draft.catalogue, model, task)
@@ -79,20 +81,43 @@ def new_model(store: StoreFolder, model: str, task: str, provenance: Mapping[str
 @contextmanager
 def open_model(store: StoreFolder, model: str, task: str) -> Iterator[ModelFolder]:
     """A stored model, or else a folder, checked to be whole. Its files stay in place during the block."""
-    with ExitStack() as stack:
-        path = Path(model)
-        if not _is_path(model) and (model in store.catalogue().entries or not path.is_dir()):
-            snapshot = stack.enter_context(store.read())
-            if (kind := snapshot.catalogue.entry(model).kind) != "model":
-                raise ModelError(f"{model!r} is a {kind}, not a trained model.")
-            path = snapshot.model(model)
-        manifest = _read_manifest(path, task)
-        for name, digest in manifest["files"].items():
-            if not (path / name).is_file() or _sha256(path / name) != digest:
-                raise ModelError(
-                    f"The model {model} is damaged: {name} is missing or changed. Train it again."
-                )
-        yield ModelFolder(Path(model).name, path, _digest(manifest["files"]), manifest["provenance"])
+    if _is_path(model) or (model not in store.catalogue().entries and Path(model).is_dir()):
+        yield _whole_model(Path(model), model, task)
+        return
+    with store.read() as snapshot:
+        yield stored_model(snapshot, model, task)
+
+
+def stored_model(snapshot: Snapshot, name: str, task: str) -> ModelFolder:
+    entry = snapshot.catalogue.entry(name)
+    if entry.kind != "model":
+        raise ModelError(f"{name!r} is a {entry.kind}, not a trained model.")
+    if entry.content != task:
+        raise ModelError(f"That model was trained for {entry.content}, not {task}.")
+    found = _whole_model(snapshot.model(name), name, task)
+    if found.digest != entry.digest:
+        raise ModelError(f"The model {name} is damaged: its files are another model's. Train it again.")
+    return found
+
+
+def _whole_model(path: Path, model: str, task: str) -> ModelFolder:
+    manifest = _read_manifest(path, task, model)
+    for name, digest in manifest["files"].items():
+        if not (path / name).is_file() or _sha256(path / name) != digest:
+            raise ModelError(f"The model {model} is damaged: {name} is missing or changed. Train it again.")
+    return ModelFolder(Path(model).name, path, _digest(manifest["files"]), manifest["provenance"])
+
+
+@contextmanager
+def _room_for(model: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # safetensors and tokenizers have errors of their own for a full disk.
+        if isinstance(error, KgtoolError) or not is_disk_full(error):
+            raise
+        raise ModelError(
+            f"There is no room to save the model {model}. Any earlier one is unchanged."
+        ) from error
 
 
 def _is_path(model: str) -> bool:
@@ -106,18 +131,17 @@ def _check_name_is_free(catalogue: Catalogue, model: str, task: str) -> None:
         raise ModelError(f"The name {model!r} belongs to a {entry.content} {entry.kind}. Choose another.")
 
 
-def _read_manifest(folder: Path, task: str) -> dict[str, dict[str, str]]:
+def _read_manifest(folder: Path, task: str, model: str) -> dict[str, dict[str, str]]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] > MODEL_FORMAT:
-            raise ModelError(
-                f"The model in {folder} was trained by a newer kgtool. Upgrade kgtool to use it."
-            )
+            raise ModelError(f"The model {model} was trained by a newer kgtool. Upgrade kgtool to use it.")
+        check_seal(manifest)
         if manifest["task"] != task:
             raise ModelError(f"That model was trained for {manifest['task']}, not {task}.")
         return {"files": dict(manifest["files"]), "provenance": dict(manifest["provenance"])}
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise ModelError(f"{folder} is not a trained model: its {MANIFEST} is missing or damaged.") from error
+        raise ModelError(f"{model} is not a trained model: its {MANIFEST} is missing or damaged.") from error
 
 
 def _files(folder: Path) -> list[str]:

@@ -45,8 +45,8 @@ def writing_temporary_files() -> Iterator[None]:
     """A full disk is explained, since nobody chose that one."""
     try:
         yield
-    except OSError as error:
-        if not is_disk_full(error):
+    except Exception as error:
+        if isinstance(error, KgtoolError) or not is_disk_full(error):
             raise
         raise KgtoolError(
             f"There is no room for temporary files in {tempfile.gettempdir()}. "

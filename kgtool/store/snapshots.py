@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,6 +13,7 @@ from pathlib import Path
 from pyoxigraph import NamedNode, Quad, RdfFormat, Store, Triple, parse, serialize
 
 from kgtool.store.catalogue import DECISIONS, Catalogue, Entry, new_journal_name
+from kgtool.store.damage import checksum, damaged, explaining_corruption, unpacking
 from kgtool.store.graph import Graph
 from kgtool.store.journal import Journal
 
@@ -47,7 +48,17 @@ class Snapshot:
 
     @cached_property
     def database(self) -> Store:
-        return Store.read_only(str(self.folder / "graphs")) if self.catalogue.version else Store()
+        if not self.catalogue.version:
+            return Store()
+        if self.catalogue.manifest_checksum not in ("", _manifest_checksum(self.folder)):
+            raise damaged(self.store, "the database's MANIFEST is missing or changed")
+        try:
+            with explaining_corruption(self.store):
+                return Store.read_only(str(self.folder / "graphs"))
+        except OSError as error:
+            if "No such file" not in str(error):
+                raise
+            raise damaged(self.store, error) from error
 
     @property
     def files(self) -> Path:
@@ -60,6 +71,12 @@ class Snapshot:
     def original(self, name: str) -> Path:
         """A source's triples as they were written, before Oxigraph respelt their literals."""
         return self.files / "originals" / f"{_file_name(name)}.nt.gz"
+
+    def written(self, name: str) -> Iterator[Triple]:
+        with unpacking(self.original(name), self.store) as file:
+            # Checked when it was first read.
+            for quad in parse(file, RdfFormat.N_TRIPLES, lenient=True):  # type: ignore[arg-type]
+                yield quad.triple
 
     def model(self, name: str) -> Path:
         return self.files / "models" / _file_name(name)
@@ -138,6 +155,7 @@ class Draft(Snapshot):
         folder.mkdir()
         self.database.flush()
         self.database.backup(str(folder / "graphs"))
+        self.catalogue.manifest_checksum = _manifest_checksum(folder)
         self.files.rename(folder / "files")
 
     def close(self) -> None:
@@ -148,6 +166,10 @@ class Draft(Snapshot):
     def _start_database(self) -> None:
         self._databases += 1
         self.database = Store(str(self.folder / f"graphs-{self._databases}"))
+
+
+def _manifest_checksum(version: Path) -> str:
+    return checksum(b"".join(path.read_bytes() for path in sorted(version.glob("graphs/MANIFEST-*"))))
 
 
 def _file_name(name: str) -> str:

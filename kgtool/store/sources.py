@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -41,8 +40,9 @@ class Staged:
 
     def read(self) -> Iterator[Triple]:
         # A map has a position of its own, so readings can overlap.
-        with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as packed:
-            yield from read_original(packed)
+        with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as packed, gzip.open(packed) as file:
+            for quad in parse(file, RdfFormat.N_TRIPLES, lenient=True):  # type: ignore[arg-type]
+                yield quad.triple
 
     @contextmanager
     def on_disk(self) -> Iterator[Graph]:
@@ -92,13 +92,6 @@ def _distinct(hashes: "array[int]") -> int:
     return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))
 
 
-def read_original(packed: Path | mmap.mmap) -> Iterator[Triple]:
-    with gzip.open(packed) as file:
-        # Checked when it was first read.
-        for quad in parse(file, RdfFormat.N_TRIPLES, lenient=True):  # type: ignore[arg-type]
-            yield quad.triple
-
-
 def put_source(draft: Draft, source: Source) -> None:
     entry, staged, entries = source.entry, source.staged, draft.catalogue.entries
     assert staged
@@ -111,7 +104,7 @@ def put_source(draft: Draft, source: Source) -> None:
         shutil.copyfileobj(staged.file, file)
         file.flush()
         os.fsync(file.fileno())
-    draft.add(entry.graph, read_original(original))
+    draft.add(entry.graph, draft.written(entry.name))
     entries[entry.name] = entry
     for run in list(entries.values()):
         if (run.target, run.dropped_target) == (entry.name, entry.digest):

@@ -1,9 +1,7 @@
 """The pages about the store as a whole, and exporting."""
 
-import shutil
+from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
-from tempfile import mkdtemp
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
@@ -12,6 +10,7 @@ from starlette.background import BackgroundTask
 
 from kgtool.curation.exporting import export
 from kgtool.querying.asking import packaged_queries
+from kgtool.store.scratch import scratch_folder
 from kgtool.web.rendering import render
 from kgtool.web.service import Served
 
@@ -45,11 +44,8 @@ async def download(
     format: Literal["ttl", "rdf", "jsonld", "nt", "xlsx", "csv"] = "ttl",
 ) -> Response:
     service.entry(name, "source")
-    path = Path(mkdtemp(prefix="kgtool-"), f"export.{format}")
-    discard = partial(shutil.rmtree, path.parent, ignore_errors=True)
-    try:
+    with ExitStack() as kept:
+        path = kept.enter_context(scratch_folder()) / f"export.{format}"
         await service.report(request, partial(export, name, path, store=service.folder.path))
-    except BaseException:
-        discard()
-        raise
+        discard = kept.pop_all().close
     return FileResponse(path, filename=f"{name}-curated.{format}", background=BackgroundTask(discard))

@@ -115,6 +115,7 @@ def test_a_server_is_refused_even_if_a_models_manifest_names_it(trained, tmp_pat
     manifest = shutil.copytree(trained[0], tmp_path / "copy") / "kgtool-model.json"
     content = json.loads(manifest.read_text())
     content["provenance"]["model"] = "http://"
+    del content["checksum"]
     manifest.write_text(json.dumps(content))
     with pytest.raises(ModelError, match="local LLM"):
         open_classifier(model=str(manifest.parent))

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.documents.brat import write_brat
@@ -14,6 +13,7 @@ from kgtool.formats.documents.labels import RELATION_PROPERTIES
 from kgtool.formats.documents.somd import write_somd
 from kgtool.formats.files import extension, replacing_packed
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
+from kgtool.store.scratch import scratch_folder
 
 _FOLDER_WRITERS = {".brat": write_brat, ".somd": write_somd}
 FOLDER_EXTENSIONS = tuple(_FOLDER_WRITERS)
@@ -42,7 +42,7 @@ def write_results(path: Path, documents: Iterable[Document]) -> None:
     check_results_name(path)
     kind = extension(path)
     if kind in _FOLDER_WRITERS:
-        with TemporaryDirectory(prefix=".kgtool-", dir=path.parent) as scratch:
+        with scratch_folder(path.parent) as scratch:
             (draft := Path(scratch, "new")).mkdir()
             _FOLDER_WRITERS[kind](draft, documents)
             draft.replace(path)

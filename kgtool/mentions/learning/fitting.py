@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from kgtool.mentions.linear import Crf, Features, Linear
+from kgtool.store.scratch import scratch_folder
 
 _NEGLIGIBLE = 0.004
 #: The weight of a class that no example has.
@@ -47,7 +47,7 @@ def fit_crf(sentences: Iterable[Tagged], *, sparsity: float, shrinkage: float, i
             for word in words
         ]
         trainer.append(rows, tags)
-    with TemporaryDirectory(prefix="kgtool-") as scratch:
+    with scratch_folder() as scratch:
         trainer.train(path := str(Path(scratch, "model")))
         with pycrfsuite.Tagger().open(path) as tagger:
             learnt = tagger.info()

@@ -38,7 +38,10 @@ def ask_about(
     answers = _probabilities(
         [json.dumps([names[child], names[parent]]) for child, parent in asked], classifier
     )
-    return dict(zip(asked, answers, strict=True))
+    opinions = dict(zip(asked, answers, strict=True))
+    # Rivals share out their scores, so an answer that could not be read leaves all of them as they were.
+    unread = {child for (child, _), opinion in opinions.items() if opinion is None}
+    return {link: each for link, each in opinions.items() if each is not None and link[0] not in unread}
 
 
 def revised(scores: Mapping[Link, float], opinions: Mapping[Link, float]) -> dict[Link, float]:
@@ -52,16 +55,16 @@ def revised(scores: Mapping[Link, float], opinions: Mapping[Link, float]) -> dic
     return {link: min(_SUREST, each * before[link[0]] / after[link[0]]) for link, each in weighed.items()}
 
 
-def _probabilities(pairs: list[str], classifier: PairClassifier) -> list[float]:
+def _probabilities(pairs: list[str], classifier: PairClassifier) -> list[float | None]:
     """Each pair is given as JSON. Answers are kept, so that a job that was stopped does not ask again."""
     done = 0
 
-    def ask(some: list[str]) -> list[float]:
+    def ask(some: list[str]) -> list[float | None]:
         nonlocal done
         log.info("Asking the language model: %s of %s links", f"{done:,}", f"{len(pairs):,}")
         done += len(some)
         # A strategy that gives only a word is taken to be right three times in four.
-        by_word = {None: 0.5, Relation.NARROWER: 0.75}
+        by_word = {None: None, Relation.NARROWER: 0.75}
         return [
             float(each.probabilities[Relation.NARROWER])
             if each.probabilities
