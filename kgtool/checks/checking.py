@@ -9,10 +9,11 @@ from pathlib import Path
 
 from pyoxigraph import Store, Triple
 
-from kgtool.checks.consistency import INCONSISTENCY, TIME_LIMIT, Consistency
+from kgtool.checks.consistency import INCONSISTENCY, SECONDS, Consistency
 from kgtool.checks.faults import find_faults, in_order
 from kgtool.checks.findings import Finding, beyond, new_findings
 from kgtool.checks.previews import Preview
+from kgtool.checks.rendering import save_report
 from kgtool.checks.repairs import Origins, propose_repairs
 from kgtool.checks.report import Report
 from kgtool.checks.shapes import packaged_rules
@@ -23,6 +24,7 @@ from kgtool.graphs.edits import Edits
 from kgtool.graphs.inputs import GraphInput, PathLike, paths_of
 from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.opening import OpenGraph, open_graph
+from kgtool.graphs.outputs import check_output
 from kgtool.graphs.proposals import Proposal
 from kgtool.namespaces import DCTERMS, KG, NIF, RDF, SKOS
 from kgtool.store.catalogue import Entry
@@ -45,11 +47,15 @@ def check(
     shapes: PathLike | Sequence[PathLike] = (),
     owl: bool = False,
     axioms: PathLike | Sequence[PathLike] = (),
-    time_limit: float = TIME_LIMIT,
+    timeout: float | None = None,
     waivers: PathLike | None = None,
     baseline: PathLike | None = None,
+    write_baseline: PathLike | None = None,
     propose: bool = False,
     run: str | None = None,
+    output: PathLike | None = None,
+    form: str | None = None,
+    everything: bool = False,
     language: str | None = None,
     base: str | None = None,
     context: PathLike | None = None,
@@ -59,10 +65,22 @@ def check(
 
     `with_run` reports only what accepting that run's undecided proposals would add. `shapes` are checked
     beside the packaged ones. `owl` asks HermiT whether the graph, with any files of `axioms`, is consistent.
-    Nothing is written unless `propose` is set, which stores repairs as a run named `run`.
+    `propose` stores repairs as a run named `run`. `output` takes the report as `text`, `json`, `turtle` or
+    `html`: as `form` says, or else its extension. Text and HTML are cut short without `everything`.
     """
     if run and not propose:
         raise KgtoolError("--run names the repairs of --propose. To check what a run would add, use --with.")
+    if timeout and not (owl or axioms):
+        raise KgtoolError("--timeout limits the reasoner, so it only applies with --owl or --axioms.")
+    folder, target = StoreFolder(store), None
+    is_stored = isinstance(graph, str) and graph in folder.catalogue().entries
+    if is_stored and (base or context):
+        raise KgtoolError(f"--base and --context are for reading a file, and {graph!r} is stored already.")
+    inputs = [graph, *paths_of(shapes), *paths_of(axioms), waivers, context]
+    if write_baseline:
+        check_output(write_baseline, inputs=inputs)
+    if output:
+        check_output(output, inputs=[*inputs, baseline])
     rules = packaged_rules() | {INCONSISTENCY.check: INCONSISTENCY}
     waiving = read_waivers(Path(waivers), rules) if waivers else []
     known = read_baseline(Path(baseline)) if baseline else {}
@@ -74,10 +92,9 @@ def check(
         user_shapes = UserShapes(paths_of(shapes))
         checkers.append(user_shapes.findings)
     if owl or axioms:
-        checkers.append(Consistency(paths_of(axioms), time_limit).findings)
-    folder, target = StoreFolder(store), None
+        checkers.append(Consistency(paths_of(axioms), timeout or SECONDS).findings)
     if propose:
-        if (language or base or context) and str(graph) not in folder.catalogue().entries:
+        if (language or base or context) and not is_stored:
             raise KgtoolError(
                 "Load the file with these options first, and propose repairs to its stored name."
             )
@@ -90,7 +107,7 @@ def check(
         repairs = propose_repairs(findings, checked, _origins(opened, edits)) if target else []
     if propose and not repairs:
         log.info("There is nothing to repair mechanically, so no run was stored.")
-    return Report(
+    report = Report(
         graph=opened.name,
         run=with_run,
         findings=findings,
@@ -100,6 +117,11 @@ def check(
         rules=rules | (user_shapes.rules if user_shapes else {}),
         repairs=_record(repairs, target, folder, run) if target and repairs else None,
     )
+    if write_baseline:
+        report.write_baseline(write_baseline)
+    if output:
+        save_report(report, Path(output), form, everything=everything)
+    return report
 
 
 def _examine(

@@ -20,7 +20,7 @@ from kgtool.store.graph import Term, apart
 
 log = logging.getLogger(__name__)
 
-TIME_LIMIT = 120.0
+SECONDS = 120.0
 INCONSISTENCY = Rule(
     "owl-inconsistent",
     Severity.ERROR,
@@ -38,21 +38,21 @@ Unit = tuple[Triple, ...]
 
 
 class Consistency:
-    def __init__(self, axioms: Sequence[Path], time_limit: float) -> None:
+    def __init__(self, axioms: Sequence[Path], timeout: float) -> None:
         self._axioms = list(apart(read_input(axioms).triples, "axiom")) if axioms else []
-        self._time_limit = time_limit
+        self._timeout = timeout
 
     def findings(self, data: Iterable[Triple], names: Names) -> list[Finding]:
         from kgtool.checks.hermit import Hermit
 
-        self._hermit = Hermit(self._time_limit)
+        self._hermit = Hermit(self._timeout)
         self._background, units = _prepare(list(dict.fromkeys(chain(data, self._axioms))))
         try:
             # When HermiT's Turtle parser fails, another may take the file for an empty ontology.
             first = self._first_inconsistent([units, [*units, (_CANARY,)]])
         except TimeoutError:
             raise KgtoolError(
-                f"HermiT gave no answer in {self._time_limit:g} s. Allow more with --time-limit."
+                f"HermiT gave no answer in {self._timeout:g} s. Allow more with --timeout."
             ) from None
         if first is None:
             raise KgtoolError("HermiT could not read the graph, so its consistency is unknown.")
@@ -64,7 +64,7 @@ class Consistency:
             lead = "These cannot all be true: "
         except TimeoutError:
             lead = "The graph is inconsistent, and the time limit ended the search for the cause. "
-            lead += "These take part: " if culprits else "Allow more with --time-limit"
+            lead += "These take part: " if culprits else "Allow more with --timeout"
         triples = tuple(sorted(chain(*culprits), key=str))
         focus = sorted({each.subject for each in triples if isinstance(each.subject, NamedNode)}, key=str)
         finding = Finding(

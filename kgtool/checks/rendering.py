@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import count
+from pathlib import Path
 from typing import BinaryIO
 
 from pyoxigraph import BlankNode, Literal, RdfFormat, Triple, serialize
@@ -12,13 +13,20 @@ from kgtool.checks.findings import Cause, Finding
 from kgtool.checks.report import Report
 from kgtool.checks.shapes import CHECK, SEVERITIES
 from kgtool.checks.wording import printable
+from kgtool.formats.files import replacing
 from kgtool.namespaces import PREFIXES, RDF, SH
 from kgtool.store.graph import Term
 
 #: How many findings of one check are shown.
 IN_TEXT, IN_PAGE = 5, 1000
-FORMS_BY_EXTENSION = {".json": "json", ".ttl": "turtle", ".html": "html", ".htm": "html"}
+_FORMS_BY_EXTENSION = {".json": "json", ".ttl": "turtle", ".html": "html", ".htm": "html"}
 _SHACL_SEVERITIES = {severity: node for node, severity in SEVERITIES.items()}
+
+
+def save_report(report: Report, path: Path, form: str | None, *, everything: bool) -> None:
+    form = form or _FORMS_BY_EXTENSION.get(path.suffix.lower(), "text")
+    with replacing(path) as file:
+        write_report(report, file, form, everything=everything)
 
 
 def write_report(report: Report, stream: BinaryIO, form: str = "text", *, everything: bool = False) -> None:

@@ -1,13 +1,19 @@
 """The `check` command."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import kgtool
-from kgtool.cli.options import base_option, context_option, format_option, store_option
+from kgtool.cli.options import (
+    base_option,
+    context_option,
+    format_option,
+    run_option,
+    store_option,
+    timeout_option,
+)
 
 if TYPE_CHECKING:
     from kgtool.checks.report import Report
@@ -28,14 +34,7 @@ def _list_checks(context: click.Context, _: click.Parameter, wanted: bool) -> No
 @click.option("--shapes", metavar="FILE", multiple=True, help="Your own SHACL shapes, beside kgtool's.")
 @click.option("--owl", is_flag=True, help="Also check OWL consistency, with HermiT. Needs Java.")
 @click.option("--axioms", metavar="FILE", multiple=True, help="Further OWL axioms. Implies --owl.")
-@click.option(
-    "--time-limit",
-    metavar="SECONDS",
-    type=click.FloatRange(min=0, max=1e6, min_open=True),
-    default=120,
-    show_default=True,
-    help="For HermiT.",
-)
+@timeout_option("120", "The longest wait for HermiT.")
 @click.option("--waivers", metavar="FILE", help="A table of findings to leave out, with reasons.")
 @click.option("--baseline", metavar="FILE", help="Leave out the findings that this file records.")
 @click.option("--write-baseline", metavar="FILE", help="Record today's findings, and exit with 0.")
@@ -47,7 +46,7 @@ def _list_checks(context: click.Context, _: click.Parameter, wanted: bool) -> No
     help="Exit with 1 on a finding at or above this level.",
 )
 @click.option("--propose", is_flag=True, help="Store repairs as a run to review.")
-@click.option("--run", metavar="NAME", help="The name of that run.  [default: generated]")
+@run_option
 @format_option("text", "json", "turtle", "html")
 @click.option("--all", "everything", is_flag=True, help="Show every finding in text and HTML.")
 @click.option(
@@ -63,43 +62,21 @@ def _list_checks(context: click.Context, _: click.Parameter, wanted: bool) -> No
     "--list", is_flag=True, is_eager=True, expose_value=False, callback=_list_checks, help="List the checks."
 )
 @click.pass_context
-def check(
-    command: click.Context,
-    /,
-    graph: str,
-    write_baseline: str | None,
-    fail_on: str,
-    form: str,
-    everything: bool,
-    output: str | None,
-    **options: Any,
-) -> None:
+def check(command: click.Context, /, graph: str, fail_on: str, form: str, **options: Any) -> None:
     """Say what is wrong with a vocabulary, or what a run would break.
 
     Example: kgtool check thesaurus.ttl
     """
-    from kgtool.checks.rendering import FORMS_BY_EXTENSION, write_report
-    from kgtool.formats.files import replacing
-    from kgtool.graphs.outputs import check_output
+    from kgtool.checks.rendering import write_report
 
-    inputs = [graph, *options["shapes"], *options["axioms"], options["waivers"], options["context"]]
-    if write_baseline:
-        check_output(write_baseline, inputs=inputs)
-    if output:
-        check_output(output, inputs=[*inputs, options["baseline"]])
-    report = kgtool.check(graph, **options)
-    if write_baseline:
-        report.write_baseline(write_baseline)
-    if output:
-        if command.get_parameter_source("form") is click.core.ParameterSource.DEFAULT:
-            form = FORMS_BY_EXTENSION.get(Path(output).suffix.lower(), form)
-        with replacing(Path(output)) as file:
-            write_report(report, file, form, everything=everything)
+    is_chosen = command.get_parameter_source("form") is not click.core.ParameterSource.DEFAULT
+    report = kgtool.check(graph, form=form if is_chosen else None, **options)
+    if options["output"]:
         click.echo(report.headline(), err=True)
     else:
-        write_report(report, sys.stdout.buffer, form, everything=everything)
+        write_report(report, sys.stdout.buffer, form, everything=options["everything"])
         sys.stdout.buffer.flush()
-    command.exit(int(not write_baseline and fail_on != "never" and report.fails(fail_on)))
+    command.exit(int(not options["write_baseline"] and fail_on != "never" and report.fails(fail_on)))
 
 
 def print_report(report: "Report") -> None:

@@ -58,8 +58,8 @@ def test_axioms_outside_owl_dl_are_refused_with_the_cause(turtle):
 
 @needs_java
 def test_the_time_limit_is_kept(turtle):
-    with pytest.raises(kgtool.KgtoolError, match="--time-limit"):
-        clashes(turtle(CROWD), time_limit=0.01)
+    with pytest.raises(kgtool.KgtoolError, match="--timeout"):
+        clashes(turtle(CROWD), timeout=0.01)
 
 
 def test_without_java_the_message_says_so(turtle, monkeypatch, tmp_path):

@@ -9,6 +9,8 @@ PAIRS = packaged_path("examples/sky-pairs.csv")
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
+        ("check sky --timeout 5", "--owl"),
+        ("check sky --base https://example.org/", "stored already"),
         ("subjects export run -o out.jsonl --source-code stw", "--marc"),
         ("subjects suggest a.txt --vocab sky --llm x --rerank-depth 5", "--rerank-depth"),
         ("subjects suggest a.txt --vocab sky --llm x --no-extract --assistant y", "--assistant"),
