@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.file_sets import replacing_together
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike, one_or_more
 from kgtool.graphs.opening import open_graph
@@ -73,11 +74,14 @@ def sample(
             raise KgtoolError("The vocabulary is too small for three sets that share no term.")
     if each < size // 4:
         log.warning("The vocabulary allows only about %d pairs of each relation.", each)
-    for name, pairs in drawn.items():
+    for pairs in drawn.values():
         random.Random(seed).shuffle(pairs)
-        if path := files[name]:
-            rows = [(pair.subject, pair.object, str(pair.relation)) for pair in pairs]
-            write_table(path, ["subject", "object", "relation"], rows)
+    # A new training set beside an old test set would share terms with it.
+    named = {name: path for name, path in files.items() if path}
+    with replacing_together(list(named.values())) as drafts:
+        for name, draft in zip(named, drafts, strict=True):
+            rows = [(pair.subject, pair.object, str(pair.relation)) for pair in drawn[name]]
+            write_table(draft, ["subject", "object", "relation"], rows)
     return [GoldSet(name, drawn[name], files[name]) for name in sorted(drawn, key=lambda name: -shares[name])]
 
 

@@ -4,14 +4,16 @@ import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 
 from pyoxigraph import NamedNode
 
 from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.file_sets import replacing_together
 from kgtool.formats.files import extension, replacing_packed
-from kgtool.formats.records import marc_records, marc_writer
+from kgtool.formats.records import marc_writer
 from kgtool.formats.records.reading import (
     BINARY_MARC,
     MARC_XML,
@@ -98,7 +100,8 @@ def export(
     """Write a run's suggestions as `suggest` does: `.jsonl`, a table, or a submission folder.
 
     With `marc`, copy that MARC file or folder instead, adding the subjects accepted for the run's records.
-    Each becomes a 650 with an 883, and no other byte changes. `source_code` is the `$2` of a vocabulary
+    Each becomes a 650 with an 883. Retracted headings go, and no other byte changes.
+    `source_code` is the `$2` of a vocabulary
     other than the GND. Returns how many subjects were written.
     """
     folder = StoreFolder(store)
@@ -115,10 +118,14 @@ def _export_marc(run: str, source: Path, target: Path, source_code: str | None, 
     with folder.read() as snapshot:
         subjects_run(snapshot, run)
         records = open_target(snapshot, run)
-        headings = _accepted_headings(records)
+        headings, retracted = _accepted_headings(records), defaultdict[str, list[str]](list)
+        for removal in records.resolver.removals.values():
+            record, predicate, subject = removal.key.triple
+            if predicate == DCTERMS.subject:
+                retracted[record.value].append(subject.value)
         titles = {
             iri: [each.value for each in records.source.objects(NamedNode(iri), DCTERMS.title)]
-            for iri in headings
+            for iri in {*headings, *retracted}
         }
     files = RecordReader([source]).files
     copies = [target / file.relative_to(source) for file in files] if source.is_dir() else [target]
@@ -135,49 +142,52 @@ def _export_marc(run: str, source: Path, target: Path, source_code: str | None, 
             )
     if not source.is_dir():
         check_output(target, inputs=files)
-    named = _headings_by_place(RecordReader([source]), headings, titles)
-    added = 0
+    named = _records_by_place(RecordReader([source]), titles)
+    added = removed = 0
 
-    def additions(file: Path) -> Iterator[list[marc_records.Field]]:
-        nonlocal added
+    def amendments(file: Path) -> Iterator[marc_writer.Amendment]:
+        nonlocal added, removed
         for place, marc in enumerate(read_marc(file)):
-            wanted = named.get((file, place), [])
-            fields = marc_writer.new_fields(marc, wanted, source_code) if wanted else []  # type: ignore[arg-type]
+            if isinstance(marc, InputError) or (iri := named.get((file, place))) is None:
+                yield marc_writer.Amendment()
+                continue
+            fields = marc_writer.new_fields(marc, headings.get(iri, []), source_code)
+            gone = marc_writer.retracted_fields(marc, retracted[iri])
             added += len(fields) // 2
-            yield fields
+            removed += sum(marc.fields[each].tag != "883" for each in gone)
+            yield marc_writer.Amendment(fields, gone)
 
-    for file, copy in zip(files, copies, strict=True):
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        with replacing_packed(copy) as stream:
-            add = marc_writer.add_to_xml if format_of(file) == MARC_XML else marc_writer.add_to_binary
-            add(file, additions(file), stream)
-    if present := sum(map(len, named.values())) - added:
+    with replacing_together(copies) if source.is_dir() else nullcontext(copies) as drafts:
+        for file, draft in zip(files, drafts, strict=True):
+            with replacing_packed(draft) as stream:
+                amend = marc_writer.amend_xml if format_of(file) == MARC_XML else marc_writer.amend_binary
+                amend(file, amendments(file), stream)
+    if present := sum(len(headings.get(iri, [])) for iri in named.values()) - added:
         log.info("The records have %s of the accepted subjects already.", f"{present:,}")
+    if removed:
+        log.info("Retracted headings that were taken out: %s", f"{removed:,}")
     return added
 
 
-def _headings_by_place(
-    reader: RecordReader, headings: dict[str, list[marc_writer.Heading]], titles: dict[str, list[str]]
-) -> dict[tuple[Path, int], list[marc_writer.Heading]]:
+def _records_by_place(reader: RecordReader, titles: dict[str, list[str]]) -> dict[tuple[Path, int], str]:
+    """Where the reviewed records stand, whose titles are given by their IRIs."""
     named, places = {}, defaultdict[Path, int](int)
     for file, record in reader.everything():
-        if isinstance(record, Record) and record.iri in headings:
+        if isinstance(record, Record) and record.iri in titles:
             # Control numbers repeat between catalogues.
             if record.title in titles[record.iri] or not titles[record.iri]:
-                named[file, places[file]] = headings[record.iri]
+                named[file, places[file]] = record.iri
             else:
                 log.warning(
-                    "%s: record %s has another title than the one reviewed, and gets no subjects.",
+                    "%s: record %s has another title than the one reviewed, and is left as it is.",
                     file,
                     record.identifier,
                 )
         places[file] += 1
-    if headings and not named:
-        raise InputError(reader.files[0], "it holds none of the records that have accepted subjects")
-    if len(named) < len(headings):
-        log.warning(
-            "%s records with accepted subjects are not among these.", f"{len(headings) - len(named):,}"
-        )
+    if titles and not named:
+        raise InputError(reader.files[0], "it holds none of the records that were reviewed")
+    if len(named) < len(titles):
+        log.warning("%s reviewed records are not among these.", f"{len(titles) - len(named):,}")
     return named
 
 

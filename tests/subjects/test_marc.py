@@ -110,6 +110,32 @@ def test_accepted_subjects_are_added_once_with_their_provenance_and_nothing_else
         export("run", catalogue, marc=catalogue)
 
 
+def test_a_retracted_heading_is_taken_out(catalogue, tmp_path):
+    accept_for(catalogue, ["b1"], tmp_path)
+    copy, [record, _] = catalogue.with_stem("copy"), RecordReader([catalogue])
+    export("run", copy, marc=catalogue)
+    (before, other) = parsed(copy)
+    for code in ("2-2", "3-3"):
+        kgtool.review.retract("books", record.iri, "dcterms:subject", GND + code)
+    export("run", catalogue.with_stem("again"), marc=copy)
+    after, same = parsed(catalogue.with_stem("again"))
+    kept = [field for field in before.fields if field.tag != "689" and field.get("8") != "2\\p"]
+    assert list(map(str, after.fields)) == list(map(str, kept)) and len(kept) == len(before.fields) - 3
+    assert str(same) == str(other)
+    export("run", copy, marc=catalogue)
+    assert next(iter(RecordReader([copy], machine_subjects=True))).subjects == (GND + "1-1", GND + "4-4")
+
+
+def test_a_folder_is_exported_whole_or_not_at_all(tmp_path):
+    (tmp_path / "books").mkdir()
+    (tmp_path / "books" / "a.xml").write_text(XML)
+    accept_for(tmp_path / "books", ["b1"], tmp_path)
+    (tmp_path / "books" / "b.xml").write_text(XML.replace("UTF-8", "UTF-16").replace("b1", "b3"), "utf-16")
+    with pytest.raises(KgtoolError, match="UTF-16"):
+        export("run", tmp_path / "copies", marc=tmp_path / "books")
+    assert not (tmp_path / "copies").exists()
+
+
 def test_a_damaged_binary_record_does_not_lose_the_next(tmp_path):
     (tmp_path / "books.xml").write_text(XML)
     first, second = (record.as_marc() for record in pymarc.parse_xml_to_array(str(tmp_path / "books.xml")))

@@ -21,6 +21,13 @@ class Field(NamedTuple):
     def all(self, codes: str) -> list[str]:
         return [text for code, text in self.subfields if code in codes and text]
 
+    def subjects(self) -> list[str]:
+        """The ids that a 650 or a 689 cites."""
+        cited = self.all("01") if self.tag in ("650", "689") else []
+        gnd = [node.value for text in cited if (node := gnd_node(text))]
+        other = [text for text in cited if self.tag == "650" and text.startswith(("http", "urn:"))]
+        return gnd or other[:1]
+
     def links(self) -> set[str]:
         """The numbers that tie this field to others: 3 for `$8 3.1\\p`."""
         return {re.split(r"[.\\]", text)[0] for text in self.all("8")}
@@ -52,10 +59,7 @@ class MarcRecord(NamedTuple):
         by_machine = set() if machine_subjects else {link for field in provenance for link in field.links()}
         for field in self.tagged("650", "689"):
             if not field.links() & by_machine:
-                cited = field.all("01")
-                gnd = [node.value for text in cited if (node := gnd_node(text))]
-                other = [text for text in cited if field.tag == "650" and text.startswith(("http", "urn:"))]
-                yield from gnd or other[:1]
+                yield from field.subjects()
 
     def _type(self) -> str:
         fixed = self.control.get("008", "")

@@ -1,7 +1,7 @@
-"""Adding subject headings to MARC records, each with its provenance in field 883. No other byte changes."""
+"""Adding headings to MARC records, with their provenance, and taking others out. No other byte changes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -31,6 +31,29 @@ class Heading:
     score: float | None
     #: The IRI of the prediction that was accepted.
     prediction: str
+
+
+@dataclass(frozen=True)
+class Amendment:
+    added: Sequence[Field] = ()
+    #: Places among the record's data fields.
+    removed: Collection[int] = ()
+
+
+def retracted_fields(record: MarcRecord, subjects: Collection[str]) -> set[int]:
+    """The headings that cite one of these, and each 883 that speaks only of those headings."""
+    keys, fields = set(map(subject_key, subjects)), dict(enumerate(record.fields))
+    gone = {place for place, each in fields.items() if keys.intersection(map(subject_key, each.subjects()))}
+    cut = {link for place in gone for link in fields[place].links()}
+    cut -= {
+        link
+        for place, each in fields.items()
+        if place not in gone and each.tag != "883"
+        for link in each.links()
+    }
+    return gone | {
+        place for place, each in fields.items() if each.tag == "883" and set() < each.links() <= cut
+    }
 
 
 def new_fields(record: MarcRecord, headings: Sequence[Heading], source_code: str | None) -> list[Field]:
@@ -67,12 +90,15 @@ def _place(tags: Sequence[str], tag: str) -> int:
     )
 
 
-def add_to_binary(path: Path, additions: Iterator[list[Field]], output: BinaryIO) -> None:
-    """`additions` gives the new fields for each record of the file in turn."""
+def amend_binary(path: Path, amendments: Iterator[Amendment], output: BinaryIO) -> None:
+    """`amendments` has one for each record of the file in turn."""
     for chunk in binary_chunks(path):
         record = unpadded(chunk)
         output.write(chunk[: len(chunk) - len(record)])
-        for each in [] if is_padding(chunk) else next(additions):
+        amendment = Amendment() if is_padding(chunk) else next(amendments)
+        for place in sorted(amendment.removed, reverse=True):
+            record = _without_field(record, place)
+        for each in amendment.added:
             record = _with_field(record, each, path)
         output.write(record)
 
@@ -84,16 +110,36 @@ def _with_field(record: bytes, new: Field, path: Path) -> bytes:
         # MARC 21's lossless way to put any character into a MARC-8 record.
         text = re.sub(r"[^\x00-\x7f]", lambda match: f"&#x{ord(match[0]):04X};", text)
     data, base = text.encode(), int(record[12:17])
-    entries = [(record[at : at + 7], int(record[at + 7 : at + 12])) for at in range(24, base - 1, 12)]
+    entries = _directory(record)
     place = _place([start[:3].decode("ascii") for start, _ in entries], new.tag)
     offset = entries[place][1] if place < len(entries) else len(record) - base - 1
-    if (size := len(record) + 12 + len(data)) > 99_999 or len(data) > 9_999:
+    if len(record) + 12 + len(data) > 99_999 or len(data) > 9_999:
         raise InputError(path, "a record would pass binary MARC's limit of size", remedy="Use MARCXML.")
     entries = [(start, at + len(data) * (at >= offset)) for start, at in entries]
     entries.insert(place, (b"%s%04d" % (new.tag.encode(), len(data)), offset))
-    leader = b"%05d%s%05d%s" % (size, record[5:12], base + 12, record[17:24])
-    directory = b"".join(b"%s%05d" % entry for entry in entries)
-    return leader + directory + record[base - 1 : base + offset] + data + record[base + offset :]
+    return _assembled(record, entries, record[base : base + offset] + data + record[base + offset :])
+
+
+def _without_field(record: bytes, place: int) -> bytes:
+    entries, base = _directory(record), int(record[12:17])
+    data_fields = [n for n, (start, _) in enumerate(entries) if not (start[:3].isdigit() and start < b"010")]
+    start, offset = entries.pop(data_fields[place])
+    length = int(start[3:])
+    entries = [(start, at - length * (at > offset)) for start, at in entries]
+    return _assembled(record, entries, record[base : base + offset] + record[base + offset + length :])
+
+
+def _directory(record: bytes) -> list[tuple[bytes, int]]:
+    """Each field's tag and length, and its offset."""
+    return [
+        (record[at : at + 7], int(record[at + 7 : at + 12])) for at in range(24, int(record[12:17]) - 1, 12)
+    ]
+
+
+def _assembled(record: bytes, entries: Sequence[tuple[bytes, int]], fields: bytes) -> bytes:
+    base = 24 + 12 * len(entries) + 1
+    leader = b"%05d%s%05d%s" % (base + len(fields), record[5:12], base, record[17:24])
+    return leader + b"".join(b"%s%05d" % entry for entry in entries) + b"\x1e" + fields
 
 
 @dataclass
@@ -103,11 +149,13 @@ class _Layout:
     prefix: str = ""
     indent: str = ""
     tags: list[str] = field(default_factory=list)
+    #: With the space before it.
+    starts: list[int] = field(default_factory=list)
     ends: list[int] = field(default_factory=list)
 
 
-def add_to_xml(path: Path, additions: Iterator[list[Field]], output: BinaryIO) -> None:
-    """As `add_to_binary`. The file must have been read as MARCXML before, which vets its entities."""
+def amend_xml(path: Path, amendments: Iterator[Amendment], output: BinaryIO) -> None:
+    """As `amend_binary`. The file must have been read as MARCXML before, which vets its entities."""
     with opened(path) as file:
         if b"\0" in file.read(4):
             raise InputError(
@@ -116,10 +164,15 @@ def add_to_xml(path: Path, additions: Iterator[list[Field]], output: BinaryIO) -
     encoding = declared[1].decode() if (declared := _DECLARED_ENCODING.match(head(path))) else "utf-8"
     with opened(path) as original:
         for layout in _layouts(path):
-            placed = [(layout.ends[_place(layout.tags, each.tag) - 1], each) for each in next(additions)]
-            for offset, each in sorted(placed, key=lambda pair: pair[0]):
-                _copy(original, output, offset)
-                output.write(_as_xml(each, layout).encode(encoding, "xmlcharrefreplace"))
+            amendment = next(amendments)
+            edits = [(layout.starts[place], layout.ends[place], "") for place in amendment.removed]
+            for each in amendment.added:
+                offset = layout.ends[_place(layout.tags, each.tag) - 1]
+                edits.append((offset, offset, _as_xml(each, layout)))
+            for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
+                _copy(original, output, start)
+                original.seek(end)
+                output.write(text.encode(encoding, "xmlcharrefreplace"))
         _copy(original, output, 2**62)
 
 
@@ -154,6 +207,7 @@ def _layouts(path: Path) -> Iterator[_Layout]:
         passed()
         if local == "datafield" and open_names[-1] == "record":
             layout.tags.append(attributes.get("tag", ""))
+            layout.starts.append(parser.CurrentByteIndex - (len(before) if before.isascii() else 0))
             layout.prefix, layout.indent = name.removesuffix(local), before
         open_names.append(local)
 
