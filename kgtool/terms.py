@@ -45,6 +45,11 @@ def primary_language(tag: str | None) -> str:
     return (tag or "en").partition("-")[0].lower()
 
 
+def encodable(text: str) -> str:
+    """JSON can spell half a surrogate pair, and Python does so for a file name that is not UTF-8."""
+    return text.encode(errors="replace").decode()
+
+
 def straightened(text: str) -> str:
     """With the quotes and dashes of a keyboard, for comparing: word processors change them unasked."""
     return text if text.isascii() else text.translate(_AS_TYPED)

@@ -1,8 +1,10 @@
 """The command line. A command parses, calls one library function and renders."""
 
 import gc
+import io
 import logging
 import os
+import re
 import sys
 from importlib import import_module
 from typing import Any
@@ -18,6 +20,8 @@ _MODULES = {
     **{name: name for name in ["check", "datasets", "demo", "evaluate", "query", "relations", "review"]},
     **{name: name for name in ["mentions", "serve", "subjects", "taxonomy"]},
 }
+# As torch words it, for a processor and for a graphics card.
+_NO_MEMORY = re.compile("can't allocate memory|out of memory|bad_alloc")
 
 
 class _Commands(click.Group):
@@ -40,7 +44,12 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
         except (KgtoolError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
+            _tell(f"Error: {error}")
+            ctx.exit(2)
+        except (MemoryError, RuntimeError) as error:
+            if not isinstance(error, MemoryError) and not _NO_MEMORY.search(str(error)):
+                raise
+            _tell("Error: The memory ran out. Free some, split the input, or choose a smaller model.")
             ctx.exit(2)
         except KeyboardInterrupt:
             click.echo("Stopped.", err=True)
@@ -49,7 +58,14 @@ class _Commands(click.Group):
 
 class _ToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        _tell(record.getMessage())
+
+
+def _tell(message: str) -> None:
+    """A message may quote a label or a file's name, whose escape sequences could drive the terminal."""
+    from kgtool.cli.rendering import plain
+
+    click.echo("\n".join(map(plain, message.split("\n"))), err=True)
 
 
 @click.group(
@@ -66,6 +82,9 @@ def main(store: str | None) -> None:
     """
     # Most commands make millions of objects that stay alive, and collecting often would only rescan them.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows would write to a file in its own code page, and fail at the first letter outside it.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     logger = logging.getLogger("kgtool")
     logger.handlers, logger.propagate = [_ToStderr()], False
     logger.setLevel(logging.INFO)

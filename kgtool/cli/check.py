@@ -1,6 +1,5 @@
 """The `check` command."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,6 +13,7 @@ from kgtool.cli.options import (
     store_option,
     timeout_option,
 )
+from kgtool.cli.rendering import data_output, print_records
 
 if TYPE_CHECKING:
     from kgtool.checks.report import Report
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 def _list_checks(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
         from kgtool.checks.shapes import packaged_rules
-        from kgtool.cli.rendering import print_records
 
         print_records(packaged_rules().values(), ["check", "severity", "title"])
         context.exit()
@@ -74,8 +73,8 @@ def check(command: click.Context, /, graph: str, fail_on: str, form: str, **opti
     if options["output"]:
         click.echo(report.headline(), err=True)
     else:
-        write_report(report, sys.stdout.buffer, form, everything=options["everything"])
-        sys.stdout.buffer.flush()
+        with data_output() as stream:
+            write_report(report, stream, form, everything=options["everything"])
     command.exit(int(not options["write_baseline"] and fail_on != "never" and report.fails(fail_on)))
 
 

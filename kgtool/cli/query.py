@@ -1,13 +1,12 @@
 """The `query` command."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import kgtool
 from kgtool.cli.options import store_option, timeout_option
-from kgtool.cli.rendering import print_json, print_rows
+from kgtool.cli.rendering import data_output, print_json, print_rows
 
 if TYPE_CHECKING:
     from kgtool.querying.asking import QueryResult
@@ -42,7 +41,8 @@ def print_result(result: "QueryResult", form: str | None = None) -> None:
         from kgtool.formats.rdf_writer import dump_rdf
         from kgtool.namespaces import PREFIXES
 
-        dump_rdf(result.triples, sys.stdout.buffer, "turtle", prefixes=PREFIXES)
+        with data_output() as output:
+            dump_rdf(result.triples, output, "turtle", prefixes=PREFIXES)
     elif form == "turtle":
         raise kgtool.KgtoolError("Only a CONSTRUCT or DESCRIBE query gives Turtle. Choose another --format.")
     elif form == "json":

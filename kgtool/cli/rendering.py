@@ -1,22 +1,42 @@
 """Printing results as an aligned table, CSV, TSV or JSON."""
 
+import io
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import zip_longest
 from textwrap import wrap
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
 # Line breaks would break a table, and escape sequences in a label could drive the terminal.
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
+_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
+
+
+def is_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+@contextmanager
+def data_output() -> Iterator[BinaryIO]:
+    """Standard output for a data format. A program gets every byte, and a terminal no control codes."""
+    if is_terminal():
+        yield (held := io.BytesIO())
+        sys.stdout.buffer.write(_CONTROL_BYTES.sub(b" ", held.getvalue()))
+    else:
+        yield sys.stdout.buffer
+    sys.stdout.buffer.flush()
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, ensure_ascii=False, default=asdict).encode())
+    text = json.dumps(value, indent=2, ensure_ascii=False, default=asdict)
+    with data_output() as output:
+        output.write(text.encode(errors="replace") + b"\n")
 
 
 def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], form: str = "table") -> None:
@@ -28,6 +48,8 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], form: str =
         from kgtool.formats.table_writer import write_delimited
 
         flat = ([_text(cell) if isinstance(cell, list | tuple) else cell for cell in row] for row in rows)
+        if is_terminal():
+            flat = ([plain(cell) if isinstance(cell, str) else cell for cell in row] for row in flat)
         write_delimited(sys.stdout, header, flat, separator="," if form == "csv" else "\t")
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from kgtool.terms import straightened
+from kgtool.terms import encodable, straightened
 
 _ERROR_CODES = r"#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|NV|WERT!|BEZUG!)"
 _ERROR_CODE = re.compile(_ERROR_CODES)
@@ -39,5 +39,5 @@ def loose_key(term: str) -> str:
 def visible(text: str) -> str:
     """Composed Unicode, without padding or invisible characters."""
     if not text.isprintable():
-        text = _INVISIBLE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+        text = _INVISIBLE.sub("", encodable(text).replace("\r\n", "\n").replace("\r", "\n"))
     return unicodedata.normalize("NFC", text).strip()

@@ -11,14 +11,14 @@ from pyoxigraph import Literal, NamedNode
 from kgtool.deprecation import DEPRECATION
 from kgtool.namespaces import DCTERMS, RDFS, SKOS, SKOSXL
 from kgtool.store.graph import Graph, Term
-from kgtool.terms import clean_term, concept_node, primary_language
+from kgtool.terms import clean_term, concept_node, primary_language, straightened
 
 #: After this many, reading all of a vocabulary's nodes is quicker than looking for more.
 _MANY_LOOK_UPS = 2000
 
 
 def folded(text: str) -> str:
-    return clean_term(text).casefold()
+    return straightened(clean_term(text)).casefold()
 
 
 def spelling_key(text: str) -> str:

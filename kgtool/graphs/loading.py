@@ -12,6 +12,7 @@ from kgtool.namespaces import RDF, SKOS
 from kgtool.store.catalogue import Catalogue, Entry, name_from
 from kgtool.store.folder import StoreFolder
 from kgtool.store.sources import Source, stage
+from kgtool.terms import encodable
 
 
 def vocabulary_source(
@@ -71,7 +72,7 @@ def staged_source(reading: Reading, name: str, paths: Sequence[Path]) -> Source:
         digest=staged.digest,
         triples=staged.triples,
         format=reading.format,
-        files=[path.name for path in paths],
+        files=[encodable(path.name) for path in paths],
         repairs=reading.repairs,
         prefixes=reading.prefixes,
         language_tags=reading.language_tags,

@@ -20,6 +20,7 @@ from kgtool.store.folder import StoreFolder
 from kgtool.store.predictions import Change, Prediction, reified_text
 from kgtool.store.snapshots import Draft
 from kgtool.store.sources import Source, put_source
+from kgtool.terms import encodable
 from kgtool.version import __version__
 
 Item = TypeVar("Item")
@@ -133,8 +134,8 @@ def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
         digest=digest,
         state="unfinished",
         target=job.target,
-        files=list(job.inputs),
-        provenance={**job.parameters, "kgtool": __version__},
+        files=list(map(encodable, job.inputs)),
+        provenance={key: encodable(value) for key, value in job.parameters.items()} | {"kgtool": __version__},
     )
 
 
@@ -200,15 +201,15 @@ def _describe_job(job: Job, entry: Entry, activity: NamedNode) -> Iterator[Tripl
         used = NamedNode(f"urn:sha256:{digest}")
         yield Triple(activity, PROV.used, used)
         yield Triple(used, RDF.type, PROV.Entity)
-        yield Triple(used, RDFS.label, Literal(label))
+        yield Triple(used, RDFS.label, Literal(encodable(label)))
     for number, (key, value) in enumerate(job.parameters.items(), 1):
         if key in _MODEL_PROPERTIES:
-            yield Triple(activity, _MODEL_PROPERTIES[key], Literal(value))
+            yield Triple(activity, _MODEL_PROPERTIES[key], Literal(encodable(value)))
         else:
             parameter = NamedNode(f"{entry.graph.value}#parameter-{number}")
             yield Triple(activity, KG.parameter, parameter)
             yield Triple(parameter, RDFS.label, Literal(key))
-            yield Triple(parameter, RDF.value, Literal(value))
+            yield Triple(parameter, RDF.value, Literal(encodable(value)))
 
 
 def statement_node(run: str, number: int) -> NamedNode:

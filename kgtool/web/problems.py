@@ -10,6 +10,7 @@ from kgtool.child_process import LimitError
 from kgtool.curation.deciding import OvertakenError
 from kgtool.curation.integrity import IntegrityError
 from kgtool.errors import KgtoolError
+from kgtool.terms import encodable
 
 EXPECTED = (HTTPException, RequestValidationError, KgtoolError, UnicodeError)
 
@@ -37,4 +38,4 @@ def explained(error: Exception) -> tuple[int, str]:
         case _:
             status, detail = 400, str(error)
     # JSON can spell half a character, and a message may quote it.
-    return status, detail.encode(errors="replace").decode()
+    return status, encodable(detail)

@@ -102,3 +102,18 @@ def test_a_long_cell_wraps_only_on_a_terminal(capsys, monkeypatch, terminal, lin
     header, _, *rows = capsys.readouterr().out.splitlines()
     assert len(rows) == lines and "".join(rows).count("word") == 20
     assert (rows[0].index("Bees") == header.index("subject")) == terminal
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory")])
+def test_running_out_of_memory_is_a_clear_error(cli, monkeypatch, error):
+    def exhausted(**_):
+        raise error
+
+    monkeypatch.setattr("kgtool.list_graphs", exhausted)
+    assert "memory ran out" in cli("list", status=2).output
+
+
+def test_results_are_utf8_whatever_the_systems_code_page(turtle, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    asking = ["query", "SELECT ?o { ?s ?p ?o }", "--graph", turtle(':a :p "Ωμέγα" .'), "--format", "csv"]
+    assert subprocess.check_output([sys.executable, "-m", "kgtool", *asking]).decode() == "o\nΩμέγα\n"

@@ -22,6 +22,7 @@ from kgtool.formats.files import beside, check_size, extension, head, opened
 from kgtool.formats.folders import input_files
 from kgtool.formats.reading import Reading
 from kgtool.store.scratch import scratch_folder
+from kgtool.terms import encodable
 
 MAX_DOCUMENT_BYTES = 100 * 2**20
 _MAX_ARCHIVE_BYTES = 4 * 2**30
@@ -167,7 +168,7 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         """With an archive's name for the folder that it was unpacked in, and valid as Unicode."""
         for folder, archive in self._archives.items():
             text = text.replace(str(folder), str(archive))
-        return text.encode(errors="replace").decode()
+        return encodable(text)
 
 
 def _text_file(file: Path) -> Path:

@@ -9,6 +9,7 @@ from kgtool.errors import InputError
 from kgtool.formats.gnd import OLD_GND
 from kgtool.formats.json_files import json_values
 from kgtool.formats.records.record import Record
+from kgtool.terms import encodable
 
 _TASK_FOLDER = re.compile(r"/(Article|Book|Conference|Report|Thesis)/([a-z]{2})$")
 _TEXT_KEYS = {"text", "title", "abstract", "metadata"}
@@ -77,6 +78,4 @@ def _text(value: Any) -> str:
     parts = (
         each.get("@value", each.get("@id")) if isinstance(each, dict) else each for each in _listed(value)
     )
-    text = "\n".join(str(part) for part in parts if isinstance(part, str | int))
-    # JSON can spell half a surrogate pair, which no other format can hold.
-    return text.encode(errors="replace").decode()
+    return encodable("\n".join(str(part) for part in parts if isinstance(part, str | int)))

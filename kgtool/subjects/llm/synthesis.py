@@ -26,6 +26,7 @@ from kgtool.subjects.llm import prompts
 from kgtool.subjects.llm.examples import Example, examples_from
 from kgtool.subjects.llm.knowledge import Knowledge, read_knowledge
 from kgtool.subjects.vocabulary import read_vocabulary
+from kgtool.terms import encodable
 
 MOST_HEADINGS = 8
 #: A subject with fewer records than this is rare.
@@ -196,9 +197,7 @@ def _written(
                 offered = dict(enumerate(candidates, 1))
                 subjects = [offered[n] for n in numbers if isinstance(n, int) and n in offered]
                 # JSON can spell half a surrogate pair, which no other format can hold.
-                texts = [
-                    " ".join(each.encode(errors="replace").decode().split()) for each in (title, abstract)
-                ]
+                texts = [" ".join(encodable(each).split()) for each in (title, abstract)]
                 identifier = SYNTHETIC_BASE + hashlib.sha256(repr(texts).encode()).hexdigest()[:24]
                 if subjects and all(texts) and identifier not in seen:
                     seen.add(identifier)
