@@ -68,10 +68,9 @@ def fresh(tmp_path, monkeypatch, store, sky, pair_run, turtle):
 
 
 def state():
-    """What a user can see. A run's empty target is made before the run, and is of no account."""
-
+    """What a user can see."""
     with StoreFolder().read() as snapshot, ZipFile("old.zip") as backup:
-        entries = [each for each in snapshot.catalogue.entries.values() if each.name != "software-mentions"]
+        entries = snapshot.catalogue.entries.values()
         return (
             {each.name: (each.state, len(list(snapshot.graph(each).match()))) for each in entries},
             [each.action for each in read_decisions(snapshot)],
@@ -96,7 +95,7 @@ def test_a_killed_or_starved_write_is_whole_or_absent_and_can_be_repeated(fresh,
         assert state() in (before, after)
         if state() == before:
             cli(*command.split())
-            assert state() == after
+            assert state() == after and not list(Path().glob(".kgtool-*"))
 
     for step in sorted({1 + steps // 3, 1 + 2 * steps // 3, steps}):
         # RocksDB chooses how many files there are to link or remove, so a run may end before that step.

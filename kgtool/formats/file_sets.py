@@ -34,6 +34,16 @@ def replacing_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
         raise KgtoolError(f"{common}: cannot be written: {error.strerror or error}.") from error
 
 
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which appears at `path` when the block succeeds."""
+    with replacing_together([path]) as [draft]:
+        draft.mkdir()
+        yield draft
+        if path.exists():
+            path.rmdir()
+
+
 def _move_into(drafts: Path, folder: Path) -> None:
     for draft in sorted(drafts.iterdir()):
         target = (folder / draft.name).resolve()

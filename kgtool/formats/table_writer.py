@@ -11,6 +11,7 @@ from typing import BinaryIO, TextIO
 from kgtool.errors import KgtoolError
 from kgtool.formats.cells import guarded
 from kgtool.formats.files import extension, replacing_packed
+from kgtool.store.scratch import scratch_folder
 
 Cell = str | int | float | None
 
@@ -55,7 +56,8 @@ def _write_workbook(
     import xlsxwriter
 
     packed = io.BytesIO()
-    with xlsxwriter.Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+    options = {"constant_memory": True, "nan_inf_to_errors": True}
+    with scratch_folder() as scratch, xlsxwriter.Workbook(packed, {**options, "tmpdir": scratch}) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})
         sheet = book.add_worksheet()
         # In cells formatted as text, what an editor types later does not turn into a date either.

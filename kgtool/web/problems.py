@@ -9,7 +9,8 @@ from starlette.responses import JSONResponse
 from kgtool.child_process import LimitError
 from kgtool.curation.deciding import OvertakenError
 from kgtool.curation.integrity import IntegrityError
-from kgtool.errors import KgtoolError
+from kgtool.errors import KgtoolError, StoreError
+from kgtool.store.scratch import is_disk_full
 from kgtool.terms import encodable
 
 EXPECTED = (HTTPException, RequestValidationError, KgtoolError, UnicodeError)
@@ -35,6 +36,8 @@ def explained(error: Exception) -> tuple[int, str]:
             status, detail = 503, str(error)
         case UnicodeError():
             status, detail = 400, "The request is not valid UTF-8 text."
+        case StoreError() if is_disk_full(error):
+            status, detail = 507, str(error)
         case _:
             status, detail = 400, str(error)
     # JSON can spell half a character, and a message may quote it.

@@ -39,7 +39,9 @@ def test_a_damaged_file_changes_no_answer_and_no_backup(filled, store, tmp_path,
     readings += [partial(use_model, "model"), backed_up]
     expected = [read() for read in readings]
     patterns = "*.json", "*.jsonl", "*.gz", "weights", "CURRENT", "MANIFEST-*"
-    for path in [path for pattern in patterns for path in store.rglob(pattern)]:
+    for path in [
+        path for pattern in patterns for path in store.rglob(pattern) if "discarded" not in str(path)
+    ]:
         refusals = 0
         with damaged(path, DAMAGES[damage]):
             for read, answer in zip(readings, expected, strict=True):

@@ -11,9 +11,9 @@ from kgtool.formats.documents.brat import write_brat
 from kgtool.formats.documents.document import Document, Mention
 from kgtool.formats.documents.labels import RELATION_PROPERTIES
 from kgtool.formats.documents.somd import write_somd
+from kgtool.formats.file_sets import new_folder
 from kgtool.formats.files import extension, replacing_packed
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
-from kgtool.store.scratch import scratch_folder
 
 _FOLDER_WRITERS = {".brat": write_brat, ".somd": write_somd}
 FOLDER_EXTENSIONS = tuple(_FOLDER_WRITERS)
@@ -42,10 +42,8 @@ def write_results(path: Path, documents: Iterable[Document]) -> None:
     check_results_name(path)
     kind = extension(path)
     if kind in _FOLDER_WRITERS:
-        with scratch_folder(path.parent) as scratch:
-            (draft := Path(scratch, "new")).mkdir()
+        with new_folder(path) as draft:
             _FOLDER_WRITERS[kind](draft, documents)
-            draft.replace(path)
     elif kind == ".jsonl":
         with replacing_packed(path) as file:
             for document in documents:

@@ -12,13 +12,13 @@ from pyoxigraph import NamedNode
 
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.cells import visible
+from kgtool.formats.file_sets import new_folder
 from kgtool.formats.files import extension, read_text, replacing_packed
 from kgtool.formats.gnd import GND, gnd_node
 from kgtool.formats.json_files import json_values
 from kgtool.formats.records.json_records import annif_record
 from kgtool.formats.records.record import Record, subject_term
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
-from kgtool.store.scratch import scratch_folder
 
 RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS)
 _COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence")
@@ -72,21 +72,18 @@ def check_submission_folder(folder: Path) -> None:
 def _write_submission(folder: Path, results: Iterable[Result]) -> None:
     """`Book/de/3A1772257079.json` for the record `…/TIBKAT%3A1772257079`."""
     check_submission_folder(folder)
-    with scratch_folder(folder.absolute().parent) as scratch:
+    with new_folder(folder) as draft:
         for result in results:
             name = result.document_id.rpartition("TIBKAT%")[2]
             steps = result.record.type or "unknown", result.record.language or "unknown", name
             *cell, stem = (quote(step, safe="").replace(".", "%2E") for step in steps)
-            file = Path(scratch, "new", *cell, f"{stem}.json")
+            file = Path(draft, *cell, f"{stem}.json")
             if file.exists():
                 raise KgtoolError(f"Two records have the id {result.document_id}, and would share a file.")
             nodes = [(gnd_node(each.uri), each.uri) for each in result.suggestions]
             subjects = [node.value.replace(GND, "gnd:") if node else uri for node, uri in nodes]
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(json.dumps({"dcterms:subject": subjects}, indent=2) + "\n", encoding="utf-8")
-        if folder.exists():
-            folder.rmdir()
-        Path(scratch, "new").rename(folder)
 
 
 def read_annif_results(path: Path) -> Iterator[Result]:

@@ -49,6 +49,9 @@ def fit_crf(sentences: Iterable[Tagged], *, sparsity: float, shrinkage: float, i
         trainer.append(rows, tags)
     with scratch_folder() as scratch:
         trainer.train(path := str(Path(scratch, "model")))
+        # CRFsuite says nothing of a full disk, neither for that file nor for the dump that comes next.
+        (trial := Path(scratch, "room")).write_bytes(bytes(3 * Path(path).stat().st_size + 2**16))
+        trial.unlink()
         with pycrfsuite.Tagger().open(path) as tagger:
             learnt = tagger.info()
     tags = sorted(learnt.labels)
