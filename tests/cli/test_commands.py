@@ -1,11 +1,14 @@
+import inspect
 import json
 import subprocess
 import sys
+from functools import reduce
 from pathlib import Path
 
 import click
 import pytest
 
+import kgtool
 from kgtool.cli import main
 from kgtool.cli.rendering import print_rows
 from kgtool.packaged import packaged_path
@@ -34,6 +37,21 @@ def test_every_command_has_an_example_and_is_in_the_manual(name, command):
     assert [
         each.name for each in options if not any(flag in row or flag in shared for flag in each.opts)
     ] == []
+
+
+@pytest.mark.parametrize(("name", "command"), list(leaves()), ids=[name for name, _ in leaves()])
+def test_every_option_is_a_keyword_of_the_function_with_the_same_default(name, command):
+    groups = name.split()[1:-1]
+    function = reduce(getattr, [*groups, command.callback.__name__], kgtool)
+    keywords = inspect.signature(function).parameters
+    if "llm_options" in keywords:
+        keywords = {**keywords, **inspect.signature(kgtool.subjects.LlmOptions).parameters}
+    # These only choose what is printed, and the exit status.
+    options = [each for each in command.params if each.name not in ("form", "fail_on", "list")]
+    for option in (each for each in options if isinstance(each, click.Option)):
+        default = keywords[option.name].default
+        if isinstance(option.default, str | int | float):
+            assert option.default == (",".join(default) if isinstance(default, tuple) else default)
 
 
 def imported_by(*commands):
