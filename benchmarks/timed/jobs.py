@@ -12,19 +12,19 @@ from generated_vocabulary import BASE
 SIZES = ("small", "usual", "large")
 AMOUNTS = {
     "concepts": (200, 10_000, 100_000),
-    "proposals": (20, 2_000, 20_000),
-    "pairs": (4, 40, 400),
-    "labelled pairs": (40, 100, 1_000),
-    "topics": (100, 300, 3_000),
-    "new terms": (2, 20, 200),
-    "terms": (10, 200, 2_000),
-    "training records": (100, 1_500, 15_000),
-    "records": (1, 500, 5_000),
-    "catalogue records": (60, 100, 1_000),
+    "proposals": (20, 1_000, 10_000),
+    "pairs": (4, 10, 100),
+    "labelled pairs": (40, 40, 400),
+    "topics": (100, 100, 1_000),
+    "new terms": (2, 10, 100),
+    "terms": (10, 100, 1_000),
+    "training records": (100, 1_000, 10_000),
+    "records": (1, 300, 3_000),
+    "catalogue records": (60, 60, 600),
     "records to write": (1, 1, 10),
-    "examples": (2, 4, 40),
-    "articles": (1, 30, 300),
-    "annotated documents": (10, 30, 300),
+    "examples": (2, 2, 20),
+    "articles": (1, 20, 200),
+    "annotated documents": (10, 20, 200),
 }
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

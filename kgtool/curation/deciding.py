@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from kgtool.curation.desk import Desk
-from kgtool.curation.integrity import SHOWN, IntegrityError, IntegrityGuard, weakest_causes
+from kgtool.curation.integrity import SHOWN, IntegrityError, IntegrityGuard, bystanders, weakest_causes
 from kgtool.curation.statements import in_words
 from kgtool.errors import KgtoolError
 from kgtool.graphs.following import FollowedGraph
@@ -97,21 +97,29 @@ def decide(
     left_out = [(proposal, proposal.obstacle) for proposal in blocked]
     skipped: dict[int, str] = {}
     guard = IntegrityGuard(vocabulary, len(desk.log.entries))
+    # Leaving out can take many rounds. Those between the first and the last do without the bystanders.
+    aside: set[Change] = set()
     while True:
         for proposal, reason in left_out:
             wanted.pop(proposal.key, None)
             skipped[proposal.number] = reason
-        decisions = desk.log.numbered(as_decision(choice, vocabulary, who) for choice in wanted.values())
+        tried = {key: each for key, each in wanted.items() if key not in aside or each.action != "accept"}
+        decisions = desk.log.numbered(as_decision(choice, vocabulary, who) for choice in tried.values())
         with vocabulary.supposing(decisions) as exchange:
-            if not (conflicts := guard.conflicts(exchange)):
+            conflicts = guard.conflicts(exchange)
+            among = {key: choice.proposal for key, choice in tried.items()}
+            left_out = weakest_causes(conflicts, among) if skip_conflicts else []
+            if left_out:
+                aside |= bystanders(conflicts[0], among)
+            elif len(tried) < len(wanted):
+                aside = set()
+            elif conflicts:
+                shown = [_explain(each.message, each.causes(among), vocabulary) for each in conflicts[:SHOWN]]
+                raise IntegrityError([*shown, *(each.message for each in conflicts[SHOWN:])])
+            else:
                 withdraws = any(each.action == "reject" for each in wanted.values())
                 unimplied = guard.unimplied_repairs(exchange) if withdraws else []
                 break
-            among = {key: choice.proposal for key, choice in wanted.items()}
-            left_out = weakest_causes(conflicts, among) if skip_conflicts else []
-            if not left_out:
-                shown = [_explain(each.message, each.causes(among), vocabulary) for each in conflicts[:SHOWN]]
-                raise IntegrityError([*shown, *(each.message for each in conflicts[SHOWN:])])
     if reasons := _stranded(unimplied, guard, vocabulary, "Undo it first."):
         raise IntegrityError(reasons)
     desk.log.append(decisions)

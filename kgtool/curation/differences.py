@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal as OneOf
 
+from pyoxigraph import Literal, NamedNode
+
 from kgtool.errors import KgtoolError
 from kgtool.graphs.concepts import folded
 from kgtool.graphs.inputs import GraphInput
@@ -51,7 +53,7 @@ def diff(old: GraphInput, new: GraphInput, *, store: StorePath = None) -> list[D
         before, after = _concepts(first), _concepts(second)
         renamed = _renamed(before, after)
         citing = _citing({each.number: each for each in (*first.decisions, *second.decisions)}.values())
-        owners = _owners(after)
+        owners = _owners(after) if before.keys() - after.keys() else {}
 
         def difference(change: Kind, was: Term, now: Term, old: str = "", new: str = "") -> Difference:
             node, version = (now, second) if now else (was, first)
@@ -95,9 +97,13 @@ def diff(old: GraphInput, new: GraphInput, *, store: StorePath = None) -> list[D
 def _concepts(graph: OpenGraph) -> dict[Term, _Concept]:
     concepts: dict[Term, _Concept] = defaultdict(_Concept)
     for node, aspect, value in graph.source.select("vocabulary/outline"):
-        concept = concepts[node]
-        if aspect:
-            getattr(concept, aspect.value).add(value)
+        # Not in the query, where a FILTER would look each term up a second time.
+        if type(node) is not NamedNode:
+            continue
+        if not aspect:
+            concepts.setdefault(node, _Concept())
+        elif type(value) is (NamedNode if aspect.value == "parent" else Literal):
+            getattr(concepts[node], aspect.value).add(value)
     for node in graph.concepts.deprecated & concepts.keys():
         concepts[node].deprecated = True
     if not concepts:

@@ -18,7 +18,7 @@ from kgtool.graphs.following import FollowedGraph
 from kgtool.graphs.links import reach
 from kgtool.graphs.proposals import Proposal
 from kgtool.graphs.revising import Exchange, RevisableEdits
-from kgtool.namespaces import SKOS
+from kgtool.namespaces import KG, SKOS
 from kgtool.store.graph import Term, quads
 from kgtool.store.predictions import Change
 
@@ -43,6 +43,7 @@ class IntegrityError(KgtoolError):
 class Conflict:
     error: Finding
     edits: RevisableEdits
+    around: Neighbourhood
 
     @property
     def message(self) -> str:
@@ -104,6 +105,20 @@ def weakest_causes(
     return list(found.values())
 
 
+def bystanders(conflict: Conflict, among: Mapping[Change, Proposal]) -> set[Change]:
+    """The keys of proposals that only add links, none of them on a path that could be part of an error."""
+    suspects = {cause.key for cause in conflict.causes(among, conflict.around.paths)}
+    return {
+        key
+        for key, proposal in among.items()
+        if key not in suspects
+        and all(
+            not removes and each.predicate in (SKOS.broader, KG.noRelation)
+            for each, removes in proposal.changes
+        )
+    }
+
+
 def _strength(proposal: Proposal | None) -> tuple[float, int]:
     return (proposal.score or 0, -proposal.number) if proposal else (2, 0)
 
@@ -141,7 +156,7 @@ class IntegrityGuard:
         # Withdrawing a repair may bring back a fault of the source's own. Tracing is slow, so comes last.
         in_source = cache(lambda: parts_by_check(versions.errors(())))
         return [
-            Conflict(error, edits)
+            Conflict(error, edits, around)
             for error in new
             if proposed_now(error.triples) or beyond(in_source(), [error]) or proposed_now(error.involved())
         ]

@@ -7,7 +7,7 @@ A test fails when an error of SKOS that is not provided for here joins the shape
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 
 from pyoxigraph import Literal, NamedNode, Triple
@@ -49,12 +49,16 @@ class Neighbourhood:
         labelled = {each.subject for each in self._gained if each.predicate in _LABELS}
         return {
             *self._changed,
-            *self._paths(),
+            *self.paths,
             *self._mappings(),
             *(triple for node in labelled for triple in self._labels(node)),
             *(triple for node in filter(self._is_container, self.nodes) for triple in self._uses(node)),
             *self._annotations(),
         }
+
+    @cached_property
+    def paths(self) -> set[Triple]:
+        return set(self._paths())
 
     def _paths(self) -> Iterator[Triple]:
         """Every path that could close a cycle, or join two related concepts, through a gained link."""

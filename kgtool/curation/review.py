@@ -9,7 +9,6 @@ from kgtool.curation.listing import LogRow, ProposalRow, list_proposals, log
 from kgtool.curation.sheets import apply, sheet
 from kgtool.curation.statements import find_statement
 from kgtool.errors import KgtoolError
-from kgtool.graphs.opening import open_graph
 from kgtool.graphs.proposals import Proposal
 from kgtool.store.folder import StorePath
 from kgtool.store.predictions import Change
@@ -82,8 +81,8 @@ def retract(
     with for_one_command(store) as desk:
         if (kind := desk.folder.catalogue().entry(vocab).kind) != "source":
             raise KgtoolError(f"{vocab!r} is a {kind}. Reject a run's proposals, or name the vocabulary.")
-        with open_graph(vocab, store=store) as opened:
-            triples = find_statement(opened.in_memory(), subject, predicate, value, opened.prefixes)
+        with desk.reading():
+            triples = find_statement(desk.vocabulary(vocab), subject, predicate, value)
         choice = Choice(Proposal(changes=tuple(Change(triple, True) for triple in triples)), "retract", why)
         with desk.deciding():
             return decide(desk, desk.vocabulary(vocab), [choice], who)

@@ -1,16 +1,19 @@
 """Statements in an editor's words, and from them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from pyoxigraph import Literal, NamedNode, Store, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.documents.statements import is_about_mention, mention_in_words
-from kgtool.graphs.concepts import Concepts, folded
+from kgtool.graphs.concepts import Concepts, folded, labels_in
+from kgtool.graphs.following import FollowedGraph
+from kgtool.graphs.links import reach
 from kgtool.graphs.proposals import INVERSES, Proposal, both_directions
-from kgtool.namespaces import KG, LABEL_ROLES, PREFIXES, RDF, SKOS, SKOSXL
-from kgtool.store.graph import Graph, Term
+from kgtool.namespaces import DCTERMS, KG, LABEL_ROLES, PREFIXES, RDF, SKOS, SKOSXL
+from kgtool.store.graph import Graph, Term, quads
 
 # In words, since "broader" means opposite things in SKOS and in pair lists.
 _RELATIONS = {
@@ -21,6 +24,7 @@ _RELATIONS = {
     KG.noRelation: "is not linked to",
     RDF.type: "is a",
 }
+_STANDING_FOR = (*(SKOSXL[role] for role in LABEL_ROLES), DCTERMS.isReplacedBy)
 
 
 def in_words(proposal: Proposal, concepts: Concepts, language: str | None = None) -> tuple[str, str, str]:
@@ -50,16 +54,14 @@ def relation_in_words(predicate: NamedNode) -> str:
     return _RELATIONS.get(predicate) or "has " + re.split("[/#:]", predicate.value)[-1]
 
 
-def find_statement(
-    curated: Store, subject: str, predicate: str, value: str, prefixes: Mapping[str, str]
-) -> list[Triple]:
+def find_statement(vocabulary: FollowedGraph, subject: str, predicate: str, value: str) -> list[Triple]:
     """The one statement that is meant, in SKOS and SKOS-XL if it is a label that both state.
 
     Nodes are given as IRIs, prefixed names or labels.
     """
-    graph = Graph(curated)
+    prefixes = {**vocabulary.entry.prefixes, **PREFIXES}
+    graph = _part_about(vocabulary, [subject, value], prefixes)
     concepts = Concepts(graph)
-    prefixes = {**prefixes, **PREFIXES}
 
     def nodes(text: str) -> list[Term]:
         node = _iri(text, prefixes)
@@ -86,6 +88,33 @@ def find_statement(
         options = "\n  ".join(sorted(meanings))
         raise KgtoolError(f"Several statements fit. Give IRIs, or a label as text@language:\n  {options}")
     return found
+
+
+def _part_about(vocabulary: FollowedGraph, texts: list[str], prefixes: Mapping[str, str]) -> Graph:
+    """All of the curated view that bears on what these IRIs or labels name, and on what is said of that."""
+    nodes, labels = set(), set()
+    for text in texts:
+        node = _iri(text, prefixes)
+        if node and (any(vocabulary.match(node, None)) or any(vocabulary.match(None, None, node))):
+            nodes.add(node)
+        else:
+            labels.add(folded(text))
+    if labels:
+        added = (
+            (each.subject, each.object) for each in vocabulary.edits.added if type(each.object) is Literal
+        )
+        labelled: Iterable[Sequence[Term]] = chain(labels_in(vocabulary.source), added)
+        nodes |= {each[0] for each in labelled if folded(each[1].value) in labels}
+
+    def standing_for(node: Term) -> list[Term]:
+        found = (each.object for predicate in _STANDING_FOR for each in vocabulary.match(node, predicate))
+        return [each for each in found if not isinstance(each, Literal | Triple)]
+
+    part = Store()
+    for node in reach(nodes, standing_for):
+        incoming = (each for predicate in INVERSES for each in vocabulary.match(None, predicate, node))
+        part.extend(quads(chain(vocabulary.match(node, None), incoming)))
+    return Graph(part)
 
 
 def _spellings(term: Term) -> list[str]:

@@ -97,7 +97,9 @@ class StoredLinks:
 
     @cached_property
     def whole(self) -> Links:
-        return Links(self._forms, self._written() if self._used else ())
+        links = Links(self._forms, self._written() if self._used else ())
+        self._allowance = 0
+        return links
 
     def forward(self, node: Term) -> Iterable[Term]:
         return self._around(node, backward=False).forward(node)
@@ -110,7 +112,7 @@ class StoredLinks:
 
     def _around(self, node: Term, *, backward: bool) -> Links:
         """Links that include all of a node's in one direction."""
-        if self._allowance <= 0 or "whole" in vars(self):
+        if self._allowance <= 0:
             return self.whole
         if (node, backward) not in self._known and not isinstance(node, Literal | Triple):
             self._known.add((node, backward))

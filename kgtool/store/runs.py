@@ -1,15 +1,17 @@
 """Runs: a job's predictions, reified with their provenance, committed in batches and resumable."""
 
+import ctypes
 import hashlib
 import json
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import count, islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 
@@ -87,7 +89,7 @@ def record_run(
         log.info("Resuming %s after %s%s.", entry.name, f"{entry.items_done:,}", of_total)
     remaining = iter(items(entry.items_done)) if callable(items) else islice(items, entry.items_done, None)
     pending: list[Prediction | Triple] = []
-    done, committed_at = entry.items_done, time.monotonic()
+    done, numbered, committed_at = entry.items_done, entry.predictions, time.monotonic()
     commit = partial(_commit, store, job, target)
     committed: Future[Entry] = Future()
     committed.set_result(entry)
@@ -96,19 +98,21 @@ def record_run(
             while batch := list(islice(remaining, batch_size)):
                 pending, done = pending + list(predict(batch)), done + len(batch)
                 if len(pending) >= _MOST_UNCOMMITTED or time.monotonic() - committed_at >= COMMIT_SECONDS:
-                    committed = writer.submit(commit, committed.result(), pending, done)
-                    pending, committed_at = [], time.monotonic()
+                    results = _spell(pending, entry, numbered)
+                    committed = writer.submit(commit, committed.result(), results, done)
+                    pending, numbered, committed_at = [], numbered + results.predictions, time.monotonic()
                     log.info("%s: %s%s", entry.name, f"{done:,}", of_total)
         except BaseException:
             entry = committed.result()
             if done > entry.items_done:
-                entry = commit(entry, pending, done)
+                entry = commit(entry, _spell(pending, entry, entry.predictions), done)
             if done:
                 log.info(
                     "%s stopped after %s%s. The same command resumes it.", entry.name, f"{done:,}", of_total
                 )
             raise
-    return commit(committed.result(), pending, done, finished=True)
+        results = _spell(pending, entry, numbered)
+    return commit(committed.result(), results, done, finished=True)
 
 
 def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
@@ -139,41 +143,65 @@ def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
     )
 
 
+class _Results(NamedTuple):
+    predictions: int
+    #: The predictions, as N-Triples.
+    text: bytes
+    facts: list[Triple]
+
+
+def _spell(pending: list[Prediction | Triple], run: Entry, numbered: int) -> _Results:
+    """This goes on beside the commit of the results before, which end with the prediction `numbered`."""
+    predictions = [each for each in pending if isinstance(each, Prediction)]
+    facts = [triple for prediction in predictions for triple in prediction.context]
+    facts += (each for each in pending if isinstance(each, Triple))
+    return _Results(
+        len(predictions), "".join(_describe_predictions(predictions, run, numbered)).encode(), facts
+    )
+
+
 def _commit(
     store: StoreFolder,
     job: Job,
     target: Source | None,
     entry: Entry,
-    pending: list[Prediction | Triple],
+    results: _Results,
     done: int,
     *,
     finished: bool = False,
 ) -> Entry:
-    activity = NamedNode(f"{entry.graph.value}#run")
-    predictions = [each for each in pending if isinstance(each, Prediction)]
-    facts = [] if entry.items_done else list(_describe_job(job, entry, activity))
-    facts += (triple for prediction in predictions for triple in prediction.context)
-    facts += (each for each in pending if isinstance(each, Triple))
+    facts = [*(() if entry.items_done else _describe_job(job, entry, _activity(entry))), *results.facts]
     if finished:
-        facts.append(Triple(activity, PROV.endedAtTime, Literal(now(), datatype=XSD.dateTime)))
-    text = "".join(_describe_predictions(predictions, entry, activity)).encode()
+        facts.append(Triple(_activity(entry), PROV.endedAtTime, Literal(now(), datatype=XSD.dateTime)))
     with store.write() as draft:
         if draft.catalogue.entries.get(entry.name) != (entry if entry.items_done else None):
             raise StoreError(f"Another command has changed the run {entry.name!r}, so this one stops.")
         if target and not entry.items_done:
             _put_target(draft, target)
-        graph = draft.graph(entry)
-        new = [fact for fact in dict.fromkeys(facts) if not (entry.items_done and fact in graph)]
-        text += serialize(new, format=RdfFormat.N_TRIPLES) or b""
+        # No name may keep the draft's graph: a database that outlives its folder takes a second to close.
+        new = [fact for fact in dict.fromkeys(facts) if not (entry.items_done and fact in draft.graph(entry))]
+        text = results.text + (serialize(new, format=RdfFormat.N_TRIPLES) or b"")
         draft.add_text(entry.graph, text)
         entry = draft.catalogue.entries[entry.name] = replace(
             entry,
             state="complete" if finished else "unfinished",
             items_done=done,
-            predictions=entry.predictions + len(predictions),
+            predictions=entry.predictions + results.predictions,
             triples=entry.triples + text.count(b"\n"),
         )
+    if not finished:
+        _return_free_memory()
     return entry
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what each of Oxigraph's threads has freed, so a long job would grow with every commit."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def _activity(run: Entry) -> NamedNode:
+    return NamedNode(f"{run.graph.value}#run")
 
 
 def _put_target(draft: Draft, target: Source) -> None:
@@ -216,10 +244,10 @@ def statement_node(run: str, number: int) -> NamedNode:
     return NamedNode(f"{GRAPHS}{run}#{number}")
 
 
-def _describe_predictions(predictions: list[Prediction], run: Entry, activity: NamedNode) -> Iterator[str]:
+def _describe_predictions(predictions: list[Prediction], run: Entry, numbered: int) -> Iterator[str]:
     """As N-Triples. Whatever a user wrote becomes a term first, so that Oxigraph escapes it."""
-    generated = f"{PROV.wasGeneratedBy} {activity}"
-    for number, each in enumerate(predictions, run.predictions + 1):
+    generated = f"{PROV.wasGeneratedBy} {_activity(run)}"
+    for number, each in enumerate(predictions, numbered + 1):
         lead = statement_node(run.name, number)
         yield reified_text(lead, [Change(each.triple, each.removes), *each.companions])
         properties = [

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result, Suggestion
 from kgtool.lazy import lazy_attributes
-from kgtool.subjects.exchange import export, import_results
 from kgtool.subjects.llm.options import LlmOptions
-from kgtool.subjects.model import SubjectModel
-from kgtool.subjects.model_files import OpenModel, open_model
-from kgtool.subjects.suggesting import Suggested, suggest
-from kgtool.subjects.training import Training, train
 
 if TYPE_CHECKING:
+    from kgtool.subjects.exchange import export, import_results
     from kgtool.subjects.llm.finetuning import Finetuning, finetune
     from kgtool.subjects.llm.synthesis import Synthesis, synthesize
+    from kgtool.subjects.model import SubjectModel
+    from kgtool.subjects.model_files import OpenModel, open_model
+    from kgtool.subjects.suggesting import Suggested, suggest
+    from kgtool.subjects.training import Training, train
 
 __all__ = [
     "Finetuning",
@@ -37,6 +37,11 @@ __all__ = [
 ]
 
 _MODULES = {
+    "SubjectModel": "model",
+    **dict.fromkeys(["export", "import_results"], "exchange"),
+    **dict.fromkeys(["OpenModel", "open_model"], "model_files"),
+    **dict.fromkeys(["Suggested", "suggest"], "suggesting"),
+    **dict.fromkeys(["Training", "train"], "training"),
     **dict.fromkeys(["Finetuning", "finetune"], "llm.finetuning"),
     **dict.fromkeys(["Synthesis", "synthesize"], "llm.synthesis"),
 }
