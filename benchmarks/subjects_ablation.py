@@ -74,6 +74,6 @@ if __name__ == "__main__":
     ablate(
         list(islice(RecordReader([options.data / "tib-sid/train.jsonl.gz"]), options.records)),
         read_vocabulary(options.data / "gnd/gnd-subjects-de.tsv", language="de"),
-        PretrainedPieces.open(MULTILINGUAL_ENCODER, print) if options.profile == "best" else None,
+        PretrainedPieces.open(MULTILINGUAL_ENCODER) if options.profile == "best" else None,
         options.candidates,
     )

@@ -114,7 +114,7 @@ def main(data, work, held_out_path, dev_path):
     held_out = Ranked(held_out_path, train, names)
     dev = Ranked(dev_path, {each["document_id"]: each for each in read_split(data, "dev")}, names)
     with open_model(StoreFolder(work / "kgtool-store"), "dpo-model", "subjects") as folder:
-        model = open_tuned(folder, None, print)
+        model = open_tuned(folder, None)
     fitting, unsure = (np.flatnonzero(each.doubt > np.median(held_out.doubt)) for each in (held_out, dev))
     kept = {work / "evidence-held-out.npz": (held_out, fitting), work / "evidence-dev.npz": (dev, unsure)}
     for path, (ranked, rows) in kept.items():

@@ -27,7 +27,7 @@ if __name__ == "__main__":
     parser.add_argument("--abstract-words", type=int, nargs="+", default=[0, 200])
     options = parser.parse_args()
     with open_model(StoreFolder(options.work / "kgtool-store"), "dpo-model", "subjects") as folder:
-        model = open_tuned(folder, options.llm, print)
+        model = open_tuned(folder, options.llm)
         labels = tuple(
             map(prompts.heading, json.loads((folder.path / VOCABULARY_FILE).read_bytes())[1]["de"])
         )

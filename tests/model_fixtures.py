@@ -19,7 +19,7 @@ SERVER_KEY = "key-of-the-test-server"
 
 def gguf_of(repository: str) -> Path:
     """Converted once for each revision, and kept outside the repository."""
-    folder, commit = find_folder(repository, print)
+    folder, commit = find_folder(repository)
     target = (
         user_cache_path("kgtool-tests", ensure_exists=True)
         / f"{Path(repository).name}-{commit[:8]}-q8_0.gguf"
@@ -61,7 +61,7 @@ def tiny_model(tmp_path_factory):
     import torch
     from transformers import LlamaConfig, LlamaForCausalLM
 
-    whole, _ = find_folder(SMALL_MODEL, print)
+    whole, _ = find_folder(SMALL_MODEL)
     folder = tmp_path_factory.mktemp("tiny-model")
     for path in whole.glob("tokenizer*.json"):
         shutil.copy(path, folder)

@@ -73,7 +73,7 @@ def train(
     from kgtool.mentions.learning.assembling import fit_model
     from kgtool.models.model_files import find_folder
 
-    pretrained, commit = find_folder(encoder, log.info)
+    pretrained, commit = find_folder(encoder)
     provenance |= {
         "encoder": encoder,
         "encoder_revision": commit or "local",

@@ -1,7 +1,7 @@
 """Sentence encoders: texts in, unit vectors out. Each text is embedded once, and kept in a cache on disk."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Protocol
@@ -24,6 +24,8 @@ _CHUNK = 2000
 
 Vectors = NDArray[np.float32]
 
+log = logging.getLogger(__name__)
+
 
 class Encoder(Protocol):
     #: `encoder` and `encoder_revision`, for a run's parameters.
@@ -41,18 +43,17 @@ def open_encoder(
     spec: str | None = None,
     *,
     language: str | None = None,
-    progress: Callable[[str], None] = lambda _: None,
 ) -> Encoder:
     """`spec` is a folder or `owner/repo`; without it, the language chooses. Weights load only if needed."""
-    return SentenceEncoder(spec or default_encoder(language), progress)
+    return SentenceEncoder(spec or default_encoder(language))
 
 
 class SentenceEncoder:
     """A sentence-transformers model. Vectors are rounded to 16 bits, so cached and fresh ones are equal."""
 
-    def __init__(self, spec: str, progress: Callable[[str], None]) -> None:
-        self._spec, self._progress = spec, progress
-        self._folder, commit = find_folder(spec, progress)
+    def __init__(self, spec: str) -> None:
+        self._spec = spec
+        self._folder, commit = find_folder(spec)
         files = (path for path in self._folder.rglob("*") if path.suffix in (".json", ".safetensors"))
         revision = commit or content_hash(sorted(files))
         self.provenance = {"encoder": spec, "encoder_revision": revision}
@@ -67,7 +68,7 @@ class SentenceEncoder:
         ordered = sorted(texts, key=len)
         for start in range(0, len(ordered), _CHUNK):
             if len(ordered) > _CHUNK:
-                self._progress(f"Embedding texts: {start:,} of {len(ordered):,}")
+                log.info("Embedding texts: %s of %s", f"{start:,}", f"{len(ordered):,}")
             yield dict(self._embed(ordered[start : start + _CHUNK]))
 
     def _embed(self, texts: list[str]) -> Iterator[tuple[str, Vectors]]:

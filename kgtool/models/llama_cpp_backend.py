@@ -1,7 +1,8 @@
 """A GGUF file run by llama.cpp. Opening one reads no weights."""
 
 import json
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,18 +23,18 @@ if TYPE_CHECKING:
 
 _CONTEXT = 4096
 
+log = logging.getLogger(__name__)
+
 
 class LlamaCppModel:
     scores_options = True
     probe_layers = (FINAL_LAYER,)
 
-    def __init__(
-        self, spec: str, *, adapter: Path | None = None, progress: Callable[[str], None] = lambda _: None
-    ) -> None:
+    def __init__(self, spec: str, *, adapter: Path | None = None) -> None:
         if find_spec("llama_cpp") is None:
             raise ModelError("GGUF models need llama.cpp. Install it with: pip install llama-cpp-python")
-        self._spec, self._progress = spec, progress
-        self._path = find_gguf(spec, progress)
+        self._spec = spec
+        self._path = find_gguf(spec)
         self._adapter = adapter and adapter / ADAPTER_GGUF
         if self._adapter and not self._adapter.is_file():
             raise ModelError(
@@ -129,7 +130,7 @@ class LlamaCppModel:
         from llama_cpp.llama import Llama
         from psutil import cpu_count
 
-        self._progress(f"Loading {self._spec} (llama.cpp)")
+        log.info("Loading %s (llama.cpp)", self._spec)
         # The library's default is half the processors, and more threads than we may use stall each other.
         threads = min(core_count(), cpu_count(logical=False) or core_count())
         try:

@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import json
+import logging
 import shutil
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,14 +17,15 @@ from kgtool.errors import KgtoolError, ModelError
 from kgtool.models.cache import cache_entry, make_room_for
 from kgtool.models.model_files import ADAPTER_CONFIG, ADAPTER_GGUF, ADAPTER_WEIGHTS
 from kgtool.models.protocol import LanguageModel
-from kgtool.models.spec import DEFAULT_LLM, SHORT_NAMES, is_server, open_model
+from kgtool.models.spec import DEFAULT_LLM, SHORT_NAMES, is_server, open_llm
 from kgtool.store.locks import locked
 from kgtool.store.models import ModelFolder
 from kgtool.store.scratch import is_disk_full, scratch_folder
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Progress = Callable[[str], None]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +79,7 @@ class Stage:
 class Tuner:
     """Under `accelerate launch`, every process must make the same calls."""
 
-    def __init__(self, spec: str | None, progress: Progress = lambda _: None) -> None:
+    def __init__(self, spec: str | None) -> None:
         if missing := [name for name in ("trl", "gguf") if find_spec(name) is None]:
             raise ModelError(
                 f"Fine-tuning needs {' and '.join(missing)}. In kgtool's folder, run: pip install '.[train]'"
@@ -92,8 +94,10 @@ class Tuner:
 
         self._processes = processes()
         self._spec = str(folder.resolve()) if (folder := Path(spec).expanduser()).is_dir() else spec
-        self._progress = progress if self.is_main else lambda _: None
-        self.base = TransformersModel(self._spec, progress=self._progress)
+        if not self.is_main:
+            # The main process reports for all.
+            logging.getLogger(__package__).setLevel(logging.WARNING)
+        self.base = TransformersModel(self._spec)
         if self.base.adapter:
             raise ModelError(f"{spec} is an adapter. Name a whole model to fine-tune.")
         self.provenance = {
@@ -151,18 +155,10 @@ class Tuner:
                 held.enter_context(locked(folder.with_suffix(".lock")))
             self._processes.wait_for_everyone()
             if finished_losses(folder):
-                self._progress(f"{name}: done before")
+                log.info("%s: done before", name)
             else:
                 with _room_in(folder.parent):
-                    run_stage(
-                        self.base,
-                        lessons,
-                        settings,
-                        start,
-                        seed,
-                        folder,
-                        lambda text: self._progress(f"{name}: {text}"),
-                    )
+                    run_stage(name, self.base, lessons, settings, start, seed, folder)
             losses = finished_losses(folder)
         tenth = max(1, len(losses) // 10)
         first, last = (round(sum(each) / tenth, 4) for each in (losses[:tenth], losses[-tenth:]))
@@ -170,7 +166,7 @@ class Tuner:
 
     def with_adapter(self, adapter: Path) -> LanguageModel:
         gc.collect()  # Frees the trainer's weights.
-        return open_model(self._spec, adapter=adapter, progress=self._progress)
+        return open_llm(self._spec, adapter=adapter)
 
     def shared_out(self, work: Callable[[list[Item]], list[Result]], items: list[Item]) -> list[Result]:
         """Each process does a part, and all get the whole result."""
@@ -207,20 +203,20 @@ def _room_in(cache: Path) -> Iterator[None]:
         ) from error
 
 
-def open_tuned(folder: ModelFolder, llm: str | None, progress: Progress) -> LanguageModel:
+def open_tuned(folder: ModelFolder, llm: str | None) -> LanguageModel:
     """A trained adapter on its base model. `llm` may name a copy of that, its GGUF form, or a server."""
     spec = llm or folder.provenance["llm"]
     if is_server(spec):
-        return open_model(spec)
+        return open_llm(spec)
     # Weights are loaded when first used, and by then a stored model's files may have moved.
     with ExitStack() as kept:
         copy = kept.enter_context(scratch_folder())
         for path in folder.path.glob("adapter*"):
             shutil.copy(path, copy)
-        model = open_model(spec, adapter=copy, progress=progress)
+        model = open_llm(spec, adapter=copy)
         weakref.finalize(model, kept.pop_all().close)
     is_comparable = "weights" in model.provenance
-    if is_comparable and open_model(spec).provenance["weights"] != folder.provenance["llm_weights"]:
+    if is_comparable and open_llm(spec).provenance["weights"] != folder.provenance["llm_weights"]:
         raise ModelError(
             f"The model {folder.name} was tuned on {folder.provenance['llm']}. {spec} has other weights."
         )

@@ -2,10 +2,11 @@
 
 import gc
 import json
+import logging
 import math
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ _WHOLE = "whole.json"
 STEPS_A_CHECKPOINT = 25
 _WARM_UP = 0.05
 _SECONDS_A_REPORT = 15
+
+log = logging.getLogger(__name__)
 
 
 def processes() -> Any:
@@ -75,8 +78,8 @@ class _Preference(_Ours, DPOTrainer):
 
 
 class _Watcher(TrainerCallback):
-    def __init__(self, halfway: Path, progress: Callable[[str], None]) -> None:
-        self._halfway, self._progress, self._reported = halfway, progress, -math.inf
+    def __init__(self, name: str, halfway: Path) -> None:
+        self._name, self._halfway, self._reported = name, halfway, -math.inf
 
     def on_step_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if state.global_step == max(1, state.max_steps // 2) and state.is_world_process_zero:
@@ -92,7 +95,13 @@ class _Watcher(TrainerCallback):
         if loss is not None and not math.isfinite(loss):
             raise ModelError("Training has diverged. Try a lower learning rate.")
         if loss is not None and time.monotonic() - self._reported > _SECONDS_A_REPORT:
-            self._progress(f"step {state.global_step:,} of {state.max_steps:,}, loss {loss:.3f}")
+            log.info(
+                "%s: step %s of %s, loss %.3f",
+                self._name,
+                f"{state.global_step:,}",
+                f"{state.max_steps:,}",
+                loss,
+            )
             self._reported = time.monotonic()
 
 
@@ -118,13 +127,13 @@ def _files_hash(folder: Path) -> str:
 
 
 def run_stage(
+    name: str,
     base: TransformersModel,
     lessons: Sequence[Lesson],
     settings: Hyperparameters,
     start: Path | None,
     seed: int,
     folder: Path,
-    progress: Callable[[str], None],
 ) -> None:
     """Leaves the adapters `halfway` and `end` in `folder`."""
     datasets.disable_progress_bars()
@@ -143,14 +152,14 @@ def run_stage(
         args=DPOConfig(**common, precompute_ref_log_probs=True) if is_preference else SFTConfig(**common),
         train_dataset=datasets.load_from_disk(work / "lessons"),
         processing_class=base.tokenizer,
-        callbacks=[_Watcher(folder / "halfway", progress)],
+        callbacks=[_Watcher(name, folder / "halfway")],
     )
     trainer.remove_callback(PrinterCallback)
     trainer.pack()
     whole = [path for path in work.glob("checkpoint-*") if _kept_in(path)]
     latest = max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
     if latest:
-        progress(f"resuming after step {latest.name.rpartition('-')[2]}")
+        log.info("%s: resuming after step %s", name, latest.name.rpartition("-")[2])
     trainer.train(resume_from_checkpoint=latest and str(latest))
     group.wait_for_everyone()
     if group.is_main_process:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,8 +23,10 @@ ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 ADAPTER_GGUF = "adapter.gguf"
 
+log = logging.getLogger(__name__)
 
-def find_folder(spec: str, progress: Callable[[str], None]) -> tuple[Path, str | None]:
+
+def find_folder(spec: str) -> tuple[Path, str | None]:
     """The folder of a transformers model or LoRA adapter and, if it came from the Hub, its commit."""
     folder, commit = Path(spec).expanduser(), None
     if not folder.is_dir():
@@ -31,7 +34,7 @@ def find_folder(spec: str, progress: Callable[[str], None]) -> tuple[Path, str |
             raise ModelError(
                 f"{spec}: no such model. Give a folder, owner/repo, a .gguf file or http://host/v1#model."
             )
-        folder = _snapshot(spec, _TRANSFORMERS_FILES, _holds_model, progress)
+        folder = _snapshot(spec, _TRANSFORMERS_FILES, _holds_model)
         commit = folder.name
     if not _holds_model(folder):
         raise ModelError(
@@ -48,7 +51,7 @@ def is_adapter(store: StoreFolder, model: str | None) -> bool:
     return model is not None and all(isfile(Path(model, name)) for name in (ADAPTER_CONFIG, MANIFEST))  # noqa: PTH113
 
 
-def find_gguf(spec: str, progress: Callable[[str], None]) -> Path:
+def find_gguf(spec: str) -> Path:
     path = Path(spec).expanduser()
     if path.is_file():
         return path
@@ -57,7 +60,7 @@ def find_gguf(spec: str, progress: Callable[[str], None]) -> Path:
         raise ModelError(
             f"{spec}: no such file. A file on the Hugging Face Hub is given as owner/repo:file.gguf."
         )
-    folder = _snapshot(repository, [pattern], lambda folder: any(folder.glob(pattern)), progress)
+    folder = _snapshot(repository, [pattern], lambda folder: any(folder.glob(pattern)))
     matches = sorted(folder.glob(pattern))
     if len(matches) != 1:
         raise ModelError(f"{repository} has {len(matches)} files named {pattern}. Name exactly one.")
@@ -80,9 +83,7 @@ def _holds_model(folder: Path) -> bool:
     return has_tokenizer and all((folder / name).is_file() for name in ("config.json", *weights))
 
 
-def _snapshot(
-    repository: str, patterns: list[str], is_complete: Callable[[Path], bool], progress: Callable[[str], None]
-) -> Path:
+def _snapshot(repository: str, patterns: list[str], is_complete: Callable[[Path], bool]) -> Path:
     from huggingface_hub import snapshot_download
 
     with suppress(OSError, ValueError):
@@ -90,7 +91,7 @@ def _snapshot(
         if is_complete(folder):
             _check_unchanged(repository, folder)
             return folder
-    progress(f"Downloading {repository} from the Hugging Face Hub")
+    log.info("Downloading %s from the Hugging Face Hub", repository)
     try:
         return Path(snapshot_download(repository, allow_patterns=patterns))
     except Exception as error:  # The Hub's client lets the errors of several network libraries through.

@@ -1,6 +1,5 @@
 """Turns the text given to `--llm` into a language model."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from kgtool.errors import ModelError
@@ -23,9 +22,7 @@ def is_server(spec: str) -> bool:
     return spec.strip().lower().startswith(("http://", "https://"))
 
 
-def open_model(
-    spec: str | None = None, *, adapter: Path | None = None, progress: Callable[[str], None] = lambda _: None
-) -> LanguageModel:
+def open_llm(spec: str | None = None, *, adapter: Path | None = None) -> LanguageModel:
     """Finds the model, downloading it if need be. Weights are loaded when first used.
 
     `adapter` is the folder of a LoRA adapter to apply. A server has to be started with it.
@@ -41,7 +38,7 @@ def open_model(
     if spec.lower().endswith(".gguf"):
         from kgtool.models.llama_cpp_backend import LlamaCppModel
 
-        return LlamaCppModel(spec, adapter=adapter, progress=progress)
+        return LlamaCppModel(spec, adapter=adapter)
     from kgtool.models.transformers_backend import TransformersModel
 
-    return TransformersModel(spec, adapter=adapter, progress=progress)
+    return TransformersModel(spec, adapter=adapter)

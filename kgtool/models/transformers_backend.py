@@ -1,7 +1,8 @@
 """A model run by transformers. Opening one reads no weights."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,8 @@ from kgtool.models.tree_reader import TreeReader
 from kgtool.models.whole_text_reader import WholeTextReader
 
 _MAX_CONTEXT = 8192
+
+log = logging.getLogger(__name__)
 
 
 def best_hardware() -> tuple[str, str]:
@@ -46,10 +49,9 @@ class TransformersModel:
         *,
         adapter: Path | None = None,
         precision: str | None = None,
-        progress: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._spec, self._progress = spec, progress
-        self._folder, commit = find_folder(spec, progress)
+        self._spec = spec
+        self._folder, commit = find_folder(spec)
         self.adapter = adapter
         folders = [adapter, self._folder] if adapter else [self._folder]
         with self._loading():
@@ -57,7 +59,7 @@ class TransformersModel:
                 if adapter:
                     raise ModelError(f"{spec} is an adapter itself. Name the model that it was trained on.")
                 base = json.loads((self._folder / ADAPTER_CONFIG).read_bytes())["base_model_name_or_path"]
-                self.adapter, (self._folder, _) = self._folder, find_folder(base, progress)
+                self.adapter, (self._folder, _) = self._folder, find_folder(base)
                 folders.append(self._folder)
             from transformers import AutoConfig
 
@@ -186,7 +188,7 @@ class TransformersModel:
         """In the file's own type the weights are only mapped, so layers that never run are never read."""
         from transformers import AutoModelForCausalLM
 
-        self._progress(f"Loading {self._spec} ({self._device}, {self._precision})")
+        log.info("Loading %s (%s, %s)", self._spec, self._device, self._precision)
         with self._loading():
             loaded: Any = AutoModelForCausalLM.from_pretrained(
                 self._folder,
@@ -208,9 +210,9 @@ class TransformersModel:
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
-        from transformers.utils import logging
+        from transformers.utils.logging import disable_progress_bar
 
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             yield
         except ModelError:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -33,8 +32,6 @@ from kgtool.terms import Pair, Relation, clean_term, relation_triple, term_node
 PairsInput = PathLike | Sequence[Pair | tuple[str, str]]
 
 UNPARSED = "unparsed"
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -93,7 +90,7 @@ def classify(
         language=language,
         store=folder.path,
     )
-    with on_cluster(cluster, opener) if cluster else nullcontext(opener(progress=log.info)) as classifier:
+    with on_cluster(cluster, opener) if cluster else nullcontext(opener()) as classifier:
         result = classify_with(
             classifier, label, listed, vocab=vocab, run=run, language=language, base=base, store=store
         )
@@ -187,10 +184,13 @@ def open_pairs(pairs: PairsInput, folder: StoreFolder) -> tuple[str, list[Pair]]
     if isinstance(pairs, str | AnyPath) and (is_stored or is_rdf(Path(pairs))):
         with open_graph(pairs, store=folder.path) as stored:
             label = Path(pairs).name
-            listed = [
-                Pair(first.value, second.value, Relation(relation.value) if relation else None)
-                for first, second, relation in stored.source.select("relations/pairs")
-            ]
+            try:
+                listed = [
+                    Pair(first.value, second.value, Relation(relation.value) if relation else None)
+                    for first, second, relation in stored.source.select("relations/pairs")
+                ]
+            except ValueError as error:
+                raise KgtoolError(f"{label}: {error}. Use one of {', '.join(Relation)}.") from None
     elif isinstance(pairs, str | AnyPath):
         label, listed = Path(pairs).name, read_pairs(Path(pairs))
     else:

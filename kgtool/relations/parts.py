@@ -1,7 +1,7 @@
 """The pretrained models that a relation model is built on, and how it knows them again."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 from kgtool.errors import ModelError
 from kgtool.models.encoders import Encoder, open_encoder
 from kgtool.models.protocol import Floats, LocalModel
-from kgtool.models.spec import is_server, open_model
+from kgtool.models.spec import is_server, open_llm
 from kgtool.models.vector_cache import VectorCache
 from kgtool.relations.clues import CLUES_VERSION, Clues, find_clues
 from kgtool.relations.features import scaled
@@ -60,23 +60,19 @@ class Parts:
         }
 
 
-def open_parts(
-    *, encoder: str | None, language: str, llm: str | None, with_llm: bool, progress: Callable[[str], None]
-) -> Parts:
-    model = _open_llm(llm and _absolute(llm), progress) if with_llm else None
-    opened = open_encoder(encoder and _absolute(encoder), language=language, progress=progress)
+def open_parts(*, encoder: str | None, language: str, llm: str | None, with_llm: bool) -> Parts:
+    model = _open_local(llm and _absolute(llm)) if with_llm else None
+    opened = open_encoder(encoder and _absolute(encoder), language=language)
     return Parts(opened, language, model, model.probe_layers[0] if model else 0)
 
 
-def reopen_parts(
-    described: Mapping[str, str], *, encoder: str | None, llm: str | None, progress: Callable[[str], None]
-) -> Parts:
+def reopen_parts(described: Mapping[str, str], *, encoder: str | None, llm: str | None) -> Parts:
     """`encoder` and `llm` say where the same models are now."""
     if (described["clues"], described.get("prompt_hash", PROMPT_HASH)) != (str(CLUES_VERSION), PROMPT_HASH):
         raise ModelError("This model was trained by another version of kgtool. Train it again.")
     model, layer = None, 0
     if "model" in described:
-        model, (layer,) = _open_llm(llm or described["model"], progress), json.loads(described["layers"])
+        model, (layer,) = _open_local(llm or described["model"]), json.loads(described["layers"])
         if _weights(model.provenance) != _weights(described):
             raise ModelError(
                 f"This model needs the weights of {described['model']}, and those found now "
@@ -84,7 +80,7 @@ def reopen_parts(
             )
     elif llm:
         raise ModelError("This model was trained without a language model, so --llm has no use.")
-    opened = open_encoder(encoder or described["encoder"], progress=progress)
+    opened = open_encoder(encoder or described["encoder"])
     if opened.provenance["encoder_revision"] != described["encoder_revision"] and not np.allclose(
         _mark(opened), json.loads(described["encoder_mark"]), atol=0.002
     ):
@@ -95,8 +91,8 @@ def reopen_parts(
     return Parts(opened, described["model_language"], model, layer)
 
 
-def _open_llm(spec: str | None, progress: Callable[[str], None]) -> LocalModel:
-    model = None if spec and is_server(spec) else open_model(spec, progress=progress)
+def _open_local(spec: str | None) -> LocalModel:
+    model = None if spec and is_server(spec) else open_llm(spec)
     if not isinstance(model, LocalModel):
         raise ModelError(
             "A trained model reads hidden states, which a server does not give. Name a local LLM."

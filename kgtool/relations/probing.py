@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -31,7 +32,7 @@ _LOGITS_PAIRS = 96
 _TELLING_PAIRS = 4
 _BATCH = 64
 
-Progress = Callable[[str], None]
+log = logging.getLogger(__name__)
 
 
 def packaged_pairs() -> list[Pair]:
@@ -42,7 +43,7 @@ def packaged_pairs() -> list[Pair]:
         ]
 
 
-def probe_classifier(model: LocalModel, progress: Progress) -> "ReadingClassifier":
+def probe_classifier(model: LocalModel) -> "ReadingClassifier":
     head = Head.from_bytes(BUILT_IN_HEAD.read_bytes())
     fits = (head.facts["weights"], head.facts["prompt_hash"]) == (
         model.provenance.get("weights"),
@@ -51,24 +52,22 @@ def probe_classifier(model: LocalModel, progress: Progress) -> "ReadingClassifie
     layers = json.loads(head.facts["layers"]) if fits else list(model.probe_layers)
     provenance = {**model.provenance, "strategy": "probe", "layers": json.dumps(layers)}
     source = head if fits else (packaged_pairs()[:_PROBE_PAIRS], PROBE_STRENGTH)
-    return ReadingClassifier(
-        partial(read_states, model, layers), source, provenance, progress, sure_above=_SURE
-    )
+    return ReadingClassifier(partial(read_states, model, layers), source, provenance, sure_above=_SURE)
 
 
-def logits_classifier(model: LanguageModel, progress: Progress) -> "ReadingClassifier":
+def logits_classifier(model: LanguageModel) -> "ReadingClassifier":
     """The model's leaning towards some answers is learnt from our own pairs, and so never from the input."""
     source = (packaged_pairs()[:_LOGITS_PAIRS], _LOGITS_STRENGTH)
     provenance = {**model.provenance, "strategy": "logits"}
-    return ReadingClassifier(partial(read_options, model), source, provenance, progress)
+    return ReadingClassifier(partial(read_options, model), source, provenance)
 
 
-def features_in_batches(
-    features: Callable[[Sequence[Pair]], Floats], pairs: Sequence[Pair], progress: Progress
-) -> Floats:
+def features_in_batches(features: Callable[[Sequence[Pair]], Floats], pairs: Sequence[Pair]) -> Floats:
     batches = []
     for start in range(0, len(pairs), _BATCH):
-        progress(f"Fitting a head for the language model: {start:,} of {len(pairs):,} pairs read")
+        log.info(
+            "Fitting a head for the language model: %s of %s pairs read", f"{start:,}", f"{len(pairs):,}"
+        )
         batches.append(features(pairs[start : start + _BATCH]))
     return np.concatenate(batches)
 
@@ -84,11 +83,10 @@ class ReadingClassifier:
         read: Reader,
         source: Head | tuple[list[Pair], float],
         provenance: dict[str, str],
-        progress: Progress,
         *,
         sure_above: float = 1.0,
     ) -> None:
-        self._read, self._source, self._progress, self._sure_above = read, source, progress, sure_above
+        self._read, self._source, self._sure_above = read, source, sure_above
         self.batch_size = 96 if isinstance(source, Head) else 24
         if isinstance(source, Head):
             head = f"built-in {source.digest}"
@@ -127,7 +125,7 @@ class ReadingClassifier:
         key = json.dumps(self.provenance | known_by, sort_keys=True)
         with suppress(ValueError):
             return Head.from_bytes(recall("heads", key) or b"")
-        features = features_in_batches(partial(both_ways, self._read), pairs, self._progress)
+        features = features_in_batches(partial(both_ways, self._read), pairs)
         answered = np.array([np.isfinite(each).all() for each in features])
         if answered.mean() < 0.75:
             raise ModelError("The model does not answer with one of the options. Use the strategy two-way.")
@@ -135,6 +133,8 @@ class ReadingClassifier:
             pair.relation for pair, kept in zip(pairs, answered, strict=True) if kept and pair.relation
         ]
         head = fit_head(features[answered], relations, strength=strength, facts={})
-        self._progress(f"The head is right on {float(head.facts['held_out_accuracy']):.0%} of held-out pairs")
+        log.info(
+            "The head is right on %.0f%% of held-out pairs", 100 * float(head.facts["held_out_accuracy"])
+        )
         remember("heads", key, head.to_bytes())
         return head

@@ -103,7 +103,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     for language, (encoder, _) in _MODELS.items():
         examples, read = built_in_examples(data, language)
-        parts = open_parts(encoder=encoder, language=language, llm=None, with_llm=True, progress=log.info)
+        parts = open_parts(encoder=encoder, language=language, llm=None, with_llm=True)
         recipe = Recipe(read, False, PROBE_STRENGTH, _SURE_ABOVE[language])
         folder = built_in_model(language)
         facts = {"sources": f"{PACKAGED_PAIRS.name} and the trainable data named in docs/models.md"}

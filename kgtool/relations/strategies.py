@@ -1,7 +1,5 @@
 """Chooses how a language model is made to classify pairs."""
 
-from collections.abc import Callable
-
 from kgtool.errors import ModelError
 from kgtool.models.model_files import is_adapter
 from kgtool.relations.verdicts import PairClassifier, Verdict, check_terms
@@ -20,7 +18,6 @@ def open_classifier(
     strategy: str | None = None,
     language: str | None = None,
     store: StorePath = None,
-    progress: Callable[[str], None] = lambda _: None,
 ) -> PairClassifier:
     """A trained `model`; else the `llm` alone, by the best strategy that it allows; else the built-in model.
 
@@ -35,28 +32,28 @@ def open_classifier(
 
         if encoder:
             raise ModelError("A model that was trained with --lora uses no encoder. Leave out --encoder.")
-        return tuned_classifier(model, StoreFolder(store), llm, progress)
+        return tuned_classifier(model, StoreFolder(store), llm)
     if model is not None or not (llm or strategy):
         from kgtool.relations.trained import TrainedClassifier, built_in_model
 
         name = str(built_in_model(language)) if model is None else model
-        return TrainedClassifier(name, StoreFolder(store), llm=llm, encoder=encoder, progress=progress)
+        return TrainedClassifier(name, StoreFolder(store), llm=llm, encoder=encoder)
     if encoder:
         raise ModelError("Only a trained model uses an encoder. Leave out --encoder.")
-    return _open_strategy(llm, strategy, progress)
+    return _open_strategy(llm, strategy)
 
 
-def _open_strategy(llm: str | None, strategy: str | None, progress: Callable[[str], None]) -> PairClassifier:
+def _open_strategy(llm: str | None, strategy: str | None) -> PairClassifier:
     from kgtool.models.protocol import LocalModel
-    from kgtool.models.spec import open_model
+    from kgtool.models.spec import open_llm
     from kgtool.relations.asking import AskingClassifier
     from kgtool.relations.probing import logits_classifier, probe_classifier
 
-    model = open_model(llm, progress=progress)
+    model = open_llm(llm)
     if strategy in (None, "probe") and isinstance(model, LocalModel):
-        return probe_classifier(model, progress)
+        return probe_classifier(model)
     if strategy in (None, "logits") and model.scores_options:
-        return logits_classifier(model, progress)
+        return logits_classifier(model)
     if strategy == "probe":
         raise ModelError("A server gives no hidden states to probe. Use the strategy logits or two-way.")
     if strategy == "logits":

@@ -1,6 +1,6 @@
 """Classifying with a trained relation model: the user's own, or one that is built in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from kgtool.relations.answers import Answer, verdicts_for
@@ -32,11 +32,10 @@ class TrainedClassifier:
         *,
         llm: str | None = None,
         encoder: str | None = None,
-        progress: Callable[[str], None] = lambda _: None,
     ) -> None:
         with open_model(store, model, TASK) as folder:
             self._cascade = Cascade.load(folder.path)
-        self._parts = reopen_parts(folder.provenance, encoder=encoder, llm=llm, progress=progress)
+        self._parts = reopen_parts(folder.provenance, encoder=encoder, llm=llm)
         name = f"built-in {folder.name}" if folder.path.parent == BUILT_IN_MODELS else folder.name
         self.provenance = {
             # Without a language model, the trained model is all that there is to name.

@@ -90,11 +90,9 @@ def train(
     facts = {"sources": ", ".join(material.names), "excluded_terms": str(len(barred)), "seed": str(seed)}
     reviewed = {question_of(pair) for pair in material.decided}
     if lora:
-        return _tune(examples, Tuner(llm, log.info), *tuning, seed, model, folder, facts, reviewed, packaged)
+        return _tune(examples, Tuner(llm), *tuning, seed, model, folder, facts, reviewed, packaged)
     language = language or max(material.languages, key=material.languages.__getitem__, default="en")
-    parts = open_parts(
-        encoder=encoder, language=language, llm=llm, with_llm=probe_pairs > 0, progress=log.info
-    )
+    parts = open_parts(encoder=encoder, language=language, llm=llm, with_llm=probe_pairs > 0)
     return train_on(
         examples,
         parts,
@@ -121,7 +119,7 @@ def train_on(
     """`train`, once the examples are chosen. The quality that it reports leaves out the `unreported` ones."""
     pairs = [example.pair for example in examples]
     log.info("Learning from %s pairs", f"{len(pairs):,}")
-    read = partial(features_in_batches, partial(both_ways, parts.read), progress=log.info)
+    read = partial(features_in_batches, partial(both_ways, parts.read))
     fitted = fit_cascade(examples, parts.clues(pairs), read, recipe)
     shares = fitted.shares * [question_of(pair) not in unreported for pair in pairs]
     training = Training(
@@ -151,7 +149,7 @@ def _tune(
     learnt, held_out = ([each.pair for each in part] for part in tuned.held_out_apart(examples))
     pairs = learnt[:most]
     stage = tuner.train("pairs", tuned.lessons_of(tuner, pairs), settings, start=None, seed=seed)
-    head, logits = tuned.calibrating_head(tuner, stage.adapter, held_out, log.info)
+    head, logits = tuned.calibrating_head(tuner, stage.adapter, held_out)
     shares = np.array([question_of(pair) not in unreported for pair in held_out], float)
     quality = _quality(held_out, np.exp(log_softmax(logits)), shares, np.zeros(len(held_out), bool))
     training = Training(model, len(pairs), sum(question_of(pair) in reviewed for pair in pairs), 0, *quality)

@@ -1,7 +1,7 @@
 """A relation model that is a LoRA adapter. A head calibrates the probabilities that it gives the answers."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -57,24 +57,20 @@ def lessons_of(tuner: Tuner, pairs: Sequence[Pair]) -> list[Lesson]:
     ]
 
 
-def calibrating_head(
-    tuner: Tuner, adapter: Path, pairs: list[Pair], progress: Callable[[str], None]
-) -> tuple[Head, Floats]:
+def calibrating_head(tuner: Tuner, adapter: Path, pairs: list[Pair]) -> tuple[Head, Floats]:
     """The head, and each pair's logits from a head that was fitted without it."""
     read = partial(both_ways, partial(read_options, tuner.with_adapter(adapter)))
     labels = labels_of(pair.relation for pair in pairs)
-    features = features_in_batches(read, pairs, progress)
+    features = features_in_batches(read, pairs)
     head, logits = cross_fit(features, labels, balancing_weights(labels), _HEAD_STRENGTH)
     return head, logits.mean(axis=1)
 
 
-def tuned_classifier(
-    model: str, store: StoreFolder, llm: str | None, progress: Callable[[str], None]
-) -> ReadingClassifier:
+def tuned_classifier(model: str, store: StoreFolder, llm: str | None) -> ReadingClassifier:
     with open_model(store, model, TASK) as folder:
-        tuned = open_tuned(folder, llm, progress)
+        tuned = open_tuned(folder, llm)
         head = Head.from_bytes((folder.path / HEAD_FILE).read_bytes())
-    classifier = ReadingClassifier(partial(read_options, tuned), head, tuned.provenance, progress)
+    classifier = ReadingClassifier(partial(read_options, tuned), head, tuned.provenance)
     classifier.provenance |= {
         "strategy": "lora",
         "head": head.digest,

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -44,8 +43,6 @@ _PARTS = [
     *(WholeNames, PartsOfNames, Catalogue, Neighbours, Profiles, Classifiers, Usage, Companions),
     *(TunedEncoder, NearRecords, NearSubjects),
 ]
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -122,7 +119,7 @@ def open_model(
 def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) -> OpenModel:
     from kgtool.models.encoders import MULTILINGUAL_ENCODER, open_encoder
 
-    encoder = open_encoder(spec or MULTILINGUAL_ENCODER, progress=log.info)
+    encoder = open_encoder(spec or MULTILINGUAL_ENCODER)
     subjects = vocabulary.subjects
     analyser = Analyser(stemmed_languages([language or ""], vocabulary))
     lexicon = Lexicon(subjects, analyser, NameIndex.build(vocabulary, analyser))

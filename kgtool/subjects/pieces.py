@@ -1,6 +1,6 @@
 """Text as the word pieces of an encoder, beside the corpus's own frequent stems."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -30,10 +30,10 @@ class PretrainedPieces:
     provenance: dict[str, str]
 
     @classmethod
-    def open(cls, spec: str, progress: Callable[[str], None]) -> "PretrainedPieces":
+    def open(cls, spec: str) -> "PretrainedPieces":
         from safetensors import SafetensorError, safe_open
 
-        folder, commit = find_folder(spec, progress)
+        folder, commit = find_folder(spec)
         try:
             tokenizer = (folder / "tokenizer.json").read_text(encoding="utf-8")
             size = _tokenizer(tokenizer).get_vocab_size()

@@ -82,9 +82,7 @@ def train(
             sources.append(stack.enter_context(open_records(synthetic, folder, language=language)))
         vocabulary = read_vocabulary(vocab, language=language, store=store)
         blocked = blocked_iris(block, vocabulary.subjects)
-        pieces = (
-            PretrainedPieces.open(encoder or MULTILINGUAL_ENCODER, log.info) if profile == "best" else None
-        )
+        pieces = PretrainedPieces.open(encoder or MULTILINGUAL_ENCODER) if profile == "best" else None
         lessons = _Lessons(
             [each.records for each in sources],
             vocabulary,

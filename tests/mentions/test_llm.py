@@ -41,7 +41,7 @@ class Scripted:
 @pytest.fixture
 def scripted(monkeypatch):
     model = Scripted()
-    monkeypatch.setattr(asking, "open_model", lambda *_, **__: model)
+    monkeypatch.setattr(asking, "open_llm", lambda *_, **__: model)
     return model
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from kgtool.errors import ModelError
 from kgtool.models.protocol import FINAL_LAYER, LocalModel, Sampling
-from kgtool.models.spec import open_model
+from kgtool.models.spec import open_llm
 
 PREFIX = "Capitals:\nJapan: Tokyo\nEgypt: Cairo\nPeru: Lima\n"
 SUFFIXES = ["France:", "Italy:", "The United Kingdom:", "The Republic of France:"]
@@ -17,7 +17,7 @@ OPTIONS = [" Paris", " Rome", " London"]
 
 @pytest.fixture(scope="module", params=["small_model", "small_gguf", "llama_server"])
 def model(request):
-    return open_model(request.getfixturevalue(request.param))
+    return open_llm(request.getfixturevalue(request.param))
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def local(model):
 
 def test_provenance_names_the_model_and_is_stable(model):
     assert all(model.provenance[name] for name in ("backend", "model", "revision"))
-    assert open_model(model.provenance["model"]).provenance == model.provenance
+    assert open_llm(model.provenance["model"]).provenance == model.provenance
 
 
 def test_option_scores_are_log_probabilities_that_favour_the_right_option(model):

@@ -71,5 +71,5 @@ def download(tmp_path, monkeypatch):
 def test_a_damaged_download_is_refused(download, name, damage):
     complaint = "could not be downloaded|no complete model" if damage == "missing" else f"{name} has changed"
     with damaged((download / name).resolve(), DAMAGES[damage]), pytest.raises(ModelError, match=complaint):
-        find_folder("owner/repo", print)
-    assert find_folder("owner/repo", print)[0] == download
+        find_folder("owner/repo")
+    assert find_folder("owner/repo")[0] == download

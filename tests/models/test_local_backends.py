@@ -6,7 +6,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, GPT2Config, GPT2LM
 from kgtool.errors import ModelError
 from kgtool.models.int8 import Int8Linear
 from kgtool.models.protocol import FINAL_LAYER
-from kgtool.models.spec import open_model
+from kgtool.models.spec import open_llm
 from kgtool.models.transformers_backend import TransformersModel, best_hardware
 
 PREFIX = "Kinds of things:\n- oak : tree\n- trout : fish\n-"
@@ -86,7 +86,7 @@ def test_an_architecture_without_tree_support_is_read_whole(tmp_path, tokenizer)
     gpt2 = GPT2LMHeadModel(GPT2Config(vocab_size=len(tokenizer), n_embd=32, n_layer=2, n_head=2)).eval()
     gpt2.save_pretrained(tmp_path)
     with pytest.raises(ModelError, match="tokenizer"):
-        open_model(str(tmp_path)).hidden_states(PREFIX, SUFFIXES, [1])
+        open_llm(str(tmp_path)).hidden_states(PREFIX, SUFFIXES, [1])
     tokenizer.save_pretrained(tmp_path)
     model, expected = TransformersModel(str(tmp_path), precision="float32"), plain_outputs(gpt2, tokenizer)
     np.testing.assert_allclose(
@@ -111,18 +111,18 @@ def test_a_lora_adapter_is_applied_and_shows_in_the_provenance(tmp_path, small_m
 
 
 def test_llama_cpp_gives_the_final_state_that_transformers_gives(small_gguf, reference):
-    states = open_model(small_gguf).hidden_states(PREFIX, SUFFIXES, [FINAL_LAYER])
+    states = open_llm(small_gguf).hidden_states(PREFIX, SUFFIXES, [FINAL_LAYER])
     assert cosines(states[:, 0], states_of(reference, -1)).min() > 0.99
 
 
 def test_llama_cpp_can_read_texts_whole_as_recurrent_models_need(small_gguf, reference, monkeypatch):
     monkeypatch.setattr("llama_cpp.llama_model_is_recurrent", lambda _: True)
-    states = open_model(small_gguf).hidden_states(PREFIX, SUFFIXES, [FINAL_LAYER])
+    states = open_llm(small_gguf).hidden_states(PREFIX, SUFFIXES, [FINAL_LAYER])
     assert cosines(states[:, 0], states_of(reference, -1)).min() > 0.99
 
 
 def test_llama_cpp_prints_nothing(small_gguf, capfd):
-    open_model(small_gguf).hidden_states(PREFIX, SUFFIXES, [FINAL_LAYER])
+    open_llm(small_gguf).hidden_states(PREFIX, SUFFIXES, [FINAL_LAYER])
     assert capfd.readouterr() == ("", "")
 
 
@@ -130,7 +130,7 @@ def test_a_damaged_gguf_file_is_named(small_gguf, tmp_path):
     with open(small_gguf, "rb") as whole:  # noqa: PTH123
         (tmp_path / "cut.gguf").write_bytes(whole.read(3_000_000))
     with pytest.raises(ModelError, match=r"cut\.gguf cannot be loaded"):
-        open_model(str(tmp_path / "cut.gguf")).score_options(PREFIX, SUFFIXES, OPTIONS)
+        open_llm(str(tmp_path / "cut.gguf")).score_options(PREFIX, SUFFIXES, OPTIONS)
 
 
 def test_damaged_weights_are_named(tmp_path, tokenizer):
@@ -138,4 +138,4 @@ def test_damaged_weights_are_named(tmp_path, tokenizer):
     (tmp_path / "config.json").write_text('{"model_type": "llama"}')
     (tmp_path / "model.safetensors").write_text("<html>Please log in</html>")
     with pytest.raises(ModelError, match="cannot be loaded"):
-        open_model(str(tmp_path)).score_options(PREFIX, SUFFIXES, OPTIONS)
+        open_llm(str(tmp_path)).score_options(PREFIX, SUFFIXES, OPTIONS)

@@ -9,7 +9,7 @@ import torch
 from kgtool.errors import ModelError
 from kgtool.models.lora import Hyperparameters, Lesson, Tuner
 from kgtool.models.protocol import FINAL_LAYER, Sampling
-from kgtool.models.spec import open_model
+from kgtool.models.spec import open_llm
 from kgtool.models.transformers_backend import TransformersModel
 
 pytest.importorskip("trl", reason="trl, the train extra, is not installed")
@@ -74,33 +74,36 @@ def test_dpo_starts_from_the_adapter_as_it_was_and_favours_the_preferred_answer(
 
 
 @pytest.mark.parametrize("is_dpo", [False, True])
-def test_a_stopped_stage_resumes_to_the_same_adapter(tuner, taught, lessons, monkeypatch, tmp_path, is_dpo):
+def test_a_stopped_stage_resumes_to_the_same_adapter(
+    tuner, taught, lessons, monkeypatch, tmp_path, caplog, is_dpo
+):
     from safetensors.torch import load_file
 
     from kgtool.models import lora_training
 
-    def train(progress=None):
-        monkeypatch.setattr(tuner, "_progress", progress or told.append)
+    def train():
         chosen = [each._replace(rejected=[9, 2]) for each in lessons] if is_dpo else lessons
         stage = tuner.train("s", chosen, replace(QUICK, epochs=2, batch_size=2), start=taught.adapter, seed=1)
         return load_file(stage.adapter / "adapter_model.safetensors")
 
-    def stop(text):
-        if "step 3 of" in text:
+    def stop(record):
+        if "step 3 of" in record.getMessage():
             raise KeyboardInterrupt
 
-    told = []
+    caplog.set_level("INFO", "kgtool")
     monkeypatch.setattr(lora_training, "STEPS_A_CHECKPOINT", 2)
     monkeypatch.setattr(lora_training, "_SECONDS_A_REPORT", 0)
     whole = train()
     monkeypatch.setenv("KGTOOL_CACHE", str(tmp_path))
-    with pytest.raises(KeyboardInterrupt):
-        train(stop)
-    told.clear()
+    with pytest.raises(KeyboardInterrupt), monkeypatch.context() as stopping:
+        stopping.setattr(lora_training.log, "filters", [stop])
+        train()
+    caplog.clear()
     torch.testing.assert_close(train(), whole)
+    told = [each for each in caplog.messages if each.startswith("s: ")]
     assert told[0] == "s: resuming after step 2" and "step 3 of 4" in told[1]
     train()
-    assert told[-1] == "s: done before"
+    assert caplog.messages[-1] == "s: done before"
 
 
 def test_the_packed_forward_pass_gives_what_trl_gives(tuner):
@@ -146,9 +149,9 @@ def test_llama_cpp_runs_the_adapter_as_transformers_does(tiny_model, tuner, taug
     (adapter := tmp_path / "adapter").mkdir()
     tuner.save(taught.adapter, adapter)
     assert json.loads((adapter / "adapter_config.json").read_bytes())["base_model_name_or_path"] == tiny_model
-    tuned = open_model(str(base), adapter=adapter)
+    tuned = open_llm(str(base), adapter=adapter)
     assert answers(tuned) == list(KINDS.values())
-    models = tuned, TransformersModel(str(adapter), precision="float32"), open_model(str(base))
+    models = tuned, TransformersModel(str(adapter), precision="float32"), open_llm(str(base))
     ours, expected, untuned = (each.hidden_states(ASK, ["an old oak"], [FINAL_LAYER]) for each in models)
     assert np.linalg.norm(ours - expected) < np.linalg.norm(untuned - expected) / 10
 

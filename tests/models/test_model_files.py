@@ -26,28 +26,28 @@ def hub_cache(tmp_path, monkeypatch):
 
 def test_a_downloaded_gguf_is_found_by_name_or_pattern_without_the_network(hub_cache):
     for spec in ("owner/repo:tiny.Q8_0.gguf", "owner/repo:*Q8_0.gguf"):
-        assert find_gguf(spec, pytest.fail) == hub_cache / "tiny.Q8_0.gguf"
+        assert find_gguf(spec) == hub_cache / "tiny.Q8_0.gguf"
     with pytest.raises(ModelError, match="has 2 files"):
-        find_gguf("owner/repo:*.gguf", pytest.fail)
+        find_gguf("owner/repo:*.gguf")
 
 
 def test_a_model_that_cannot_be_downloaded_is_named(hub_cache):
     with pytest.raises(ModelError, match="owner/absent is not on this computer"):
-        find_folder("owner/absent", print)
+        find_folder("owner/absent")
 
 
 def test_a_mistyped_path_is_not_looked_up_on_the_hub(tmp_path):
     with pytest.raises(ModelError, match="no such model"):
-        find_folder(str(tmp_path / "absent"), pytest.fail)
+        find_folder(str(tmp_path / "absent"))
     with pytest.raises(ModelError, match="no such file"):
-        find_gguf("models/absent.gguf", pytest.fail)
+        find_gguf("models/absent.gguf")
 
 
 def test_pickled_weights_are_not_a_model(tmp_path):
     (tmp_path / "config.json").write_text("{}")
     (tmp_path / "pytorch_model.bin").touch()
     with pytest.raises(ModelError, match="safetensors"):
-        find_folder(str(tmp_path), print)
+        find_folder(str(tmp_path))
 
 
 def test_a_file_replaced_by_one_of_the_same_size_and_date_gets_a_new_hash(tmp_path):

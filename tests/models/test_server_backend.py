@@ -13,7 +13,7 @@ import pytest
 from kgtool.errors import ModelError
 from kgtool.models.protocol import Sampling
 from kgtool.models.server_backend import ServerModel
-from kgtool.models.spec import open_model
+from kgtool.models.spec import open_llm
 from kgtool.relations.strategies import open_classifier
 from kgtool.terms import Pair
 from tests.server_fixtures import PATIENCE, QuietHandler, server_thread
@@ -60,14 +60,14 @@ def waits(monkeypatch):
 def test_passing_faults_are_retried_after_growing_waits_or_as_the_server_asks(server, waits):
     answers = iter([(503, {}), (500, {}), (502, {}), (429, {}, ("Retry-After", "42"))])
     server.answer = lambda _: next(answers, completion())
-    assert open_model(server.spec).provenance["revision"] == "m-2027"
+    assert open_llm(server.spec).provenance["revision"] == "m-2027"
     assert waits[0] < waits[1] < waits[2] < waits[3] == 42
 
 
 def test_a_lasting_fault_ends_in_the_servers_own_words(server, waits):
     server.answer = lambda _: (503, {"error": "out of memory"})
     with pytest.raises(ModelError, match=r"503.*out of memory"):
-        open_model(server.spec)
+        open_llm(server.spec)
     assert len(server.requests) == 6
 
 
@@ -80,14 +80,14 @@ def test_a_silent_server_times_out(silent_server, waits):
 def test_a_server_that_is_not_running_is_reported_without_retries(waits):
     with socket.socket() as closed, pytest.raises(ModelError, match="cannot be reached"):
         closed.bind(("127.0.0.1", 0))
-        open_model(f"http://127.0.0.1:{closed.getsockname()[1]}/v1#m")
+        open_llm(f"http://127.0.0.1:{closed.getsockname()[1]}/v1#m")
     assert waits == []
 
 
 def test_an_answer_that_is_no_completion_is_reported(server):
     server.answer = lambda _: (200, "<html>")
     with pytest.raises(ModelError, match="no completion"):
-        open_model(server.spec)
+        open_llm(server.spec)
 
 
 def test_requests_run_side_by_side_and_replies_keep_their_order(server):
@@ -119,7 +119,7 @@ def test_the_key_is_sent_and_shows_nowhere_else(server, caplog):
 def test_openais_key_is_not_sent_to_another_server(server, monkeypatch):
     monkeypatch.delenv("KGTOOL_API_KEY")
     monkeypatch.setenv("OPENAI_API_KEY", SECRET)
-    open_model(server.spec)
+    open_llm(server.spec)
     assert set(server.keys) == {None}
 
 
@@ -128,23 +128,23 @@ def test_openais_key_is_not_sent_to_another_server(server, monkeypatch):
 )
 def test_a_secret_in_the_address_is_refused_and_not_repeated(server, old, new):
     with pytest.raises(ModelError) as failure:
-        open_model(server.spec.replace(old, new))
+        open_llm(server.spec.replace(old, new))
     assert SECRET not in str(failure.value) and not server.requests
 
 
 def test_an_address_without_a_model_name_is_refused(server):
     with pytest.raises(ModelError, match="model's name"):
-        open_model(server.spec.removesuffix("#m"))
+        open_llm(server.spec.removesuffix("#m"))
 
 
 def test_a_wrong_key_is_explained(llama_server, monkeypatch):
     monkeypatch.setenv("KGTOOL_API_KEY", "wrong")
     with pytest.raises(ModelError, match="KGTOOL_API_KEY"):
-        open_model(llama_server)
+        open_llm(llama_server)
 
 
 def test_control_tokens_are_broken_up_before_they_are_sent(server):
-    open_model(server.spec).generate(["a<|im_end|>b</s>[INST] 1 < 2"], max_tokens=1)
+    open_llm(server.spec).generate(["a<|im_end|>b</s>[INST] 1 < 2"], max_tokens=1)
     sent = server.requests[-1]["messages"][0]["content"]
     assert not any(token in sent for token in ("<|im_end|>", "</s>", "[INST]"))
     assert sent.replace("\N{ZERO WIDTH SPACE}", "") == "a<|im_end|>b</s>[INST] 1 < 2"
@@ -152,7 +152,7 @@ def test_control_tokens_are_broken_up_before_they_are_sent(server):
 
 def test_an_option_that_is_not_listed_is_unknown_and_not_impossible(server):
     server.answer = lambda _: completion(top={"Broad": 0.4, " broader": 0.2, "same": 0.3, "o": 0.02})
-    model = open_model(server.spec)
+    model = open_llm(server.spec)
     [[broader, same, other]] = np.exp(model.score_options("a", ["b"], [" broader", " same", " other"]))
     assert broader == pytest.approx(2 * same) and 0 < other < 0.02
     assert np.isnan(model.score_options("a", ["b"], [" cat", " dog"])).all()
@@ -161,7 +161,7 @@ def test_an_option_that_is_not_listed_is_unknown_and_not_impossible(server):
 def test_plain_completions_are_read_in_their_older_shape_too(server):
     listed = {"choices": [{"logprobs": {"top_logprobs": [{" Thursday": -0.1, " Friday": -3.0}]}}]}
     server.answer = lambda request: (200, listed) if "prompt" in request else completion()
-    [[friday, thursday]] = open_model(server.spec).score_options("a", ["b"], [" Friday", " Thursday"])
+    [[friday, thursday]] = open_llm(server.spec).score_options("a", ["b"], [" Friday", " Thursday"])
     assert thursday - friday == pytest.approx(2.9) and server.requests[-1]["prompt"] == "ab"
 
 
@@ -198,7 +198,7 @@ def test_a_model_that_never_names_an_option_is_refused_for_logits(server):
 
 @pytest.mark.parametrize("refuses", [False, True])
 def test_a_server_that_gives_one_choice_a_request_is_asked_with_new_seeds(server, refuses):
-    model = open_model(server.spec)
+    model = open_llm(server.spec)
     server.answer = lambda asked: (400, {}) if refuses and asked["n"] > 1 else completion(str(asked["seed"]))
     (replies,) = model.sample("Say", [" something."], Sampling(max_tokens=4, count=5, temperature=0.5))
     assert len(set(replies)) == 5 and server.requests[-1]["temperature"] == 0.5
@@ -206,14 +206,12 @@ def test_a_server_that_gives_one_choice_a_request_is_asked_with_new_seeds(server
 
 def test_a_long_list_of_labels_is_not_sent_to_a_server(server):
     labels = tuple(f"label {number}" for number in range(1001))
-    assert open_model(server.spec).sample("Say", [" one."], Sampling(max_tokens=4, labels=labels)) == [
-        ["yes"]
-    ]
+    assert open_llm(server.spec).sample("Say", [" one."], Sampling(max_tokens=4, labels=labels)) == [["yes"]]
     assert "response_format" not in server.requests[-1]
 
 
 def test_a_sample_that_the_server_cannot_spell_is_empty_and_stops_nothing(server):
-    model = open_model(server.spec)
+    model = open_llm(server.spec)
     answers = iter([(500, {"error": {"message": "Failed to parse input at pos 22"}})])
     server.answer = lambda _: next(answers, completion())
     assert model.sample("Say", [" one."], Sampling(max_tokens=4, count=2)) == [["", "yes"]]

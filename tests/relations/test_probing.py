@@ -79,14 +79,15 @@ def test_logits_on_a_server_is_invertible_too(llama_server):
     ]
 
 
-def test_a_fitted_head_is_cached_and_a_damaged_one_is_fitted_again(small_gguf, tmp_path, monkeypatch):
+def test_a_fitted_head_is_cached_and_a_damaged_one_is_fitted_again(small_gguf, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("KGTOOL_CACHE", str(tmp_path))
+    caplog.set_level("INFO", "kgtool")
 
     def run():
-        messages = []
-        classifier = open_classifier(llm=small_gguf, progress=messages.append)
-        assert messages == [], "nothing is loaded before the first pairs"
-        return classifier.classify(UNSEEN), classifier.provenance, any("Fitting" in m for m in messages)
+        caplog.clear()
+        classifier = open_classifier(llm=small_gguf)
+        assert caplog.messages == [], "nothing is loaded before the first pairs"
+        return classifier.classify(UNSEEN), classifier.provenance, "Fitting" in caplog.text
 
     verdicts, provenance, fitted = run()
     assert fitted and provenance["strategy"] == "probe"
@@ -104,7 +105,7 @@ def test_the_default_model_and_its_built_in_head_classify_unseen_pairs():
 
 def test_a_tie_is_inverted_too():
     indifferent = Head(np.zeros((1, 4)), np.zeros(4))
-    classifier = ReadingClassifier(lambda pairs: np.zeros((len(pairs), 1)), indifferent, {}, print)
+    classifier = ReadingClassifier(lambda pairs: np.zeros((len(pairs), 1)), indifferent, {})
     one, reverse, same = classifier.classify([Pair("a", "b"), Pair("b", "a"), Pair("a", "a")])
     assert {one.relation, reverse.relation} == {BROADER, NARROWER}
     assert same.relation == SAME_AS
@@ -116,7 +117,7 @@ def test_only_a_doubtful_pair_is_read_in_both_directions():
     def read(pairs):
         return np.array([logits.pop(f"{pair.subject}|{pair.object}") for pair in pairs])
 
-    classifier = ReadingClassifier(read, Head(np.eye(4), np.zeros(4)), {}, print, sure_above=0.95)
+    classifier = ReadingClassifier(read, Head(np.eye(4), np.zeros(4)), {}, sure_above=0.95)
     verdicts = classifier.classify([Pair("Owls", "Birds"), Pair("Ponds", "Eels")])
     assert [verdict.relation for verdict in verdicts] == [NARROWER, OTHER] and not logits
 
@@ -139,7 +140,7 @@ class LeansToBroader:
 
 
 def test_logits_removes_the_models_leaning_even_from_an_input_of_one_relation():
-    classifier = logits_classifier(LeansToBroader(), print)
+    classifier = logits_classifier(LeansToBroader())
     for relation in Relation:
         verdicts = classifier.classify([pair for pair in UNSEEN if pair.relation == relation])
         assert [verdict.relation for verdict in verdicts] == [relation] * 2
@@ -148,10 +149,12 @@ def test_logits_removes_the_models_leaning_even_from_an_input_of_one_relation():
 
 @pytest.mark.parametrize("strategy", ["probe", "two-way"])
 @pytest.mark.parametrize(("term", "cause"), [("x" * 301, "too long"), (" ", "empty")])
-def test_what_cannot_be_a_term_is_refused_before_the_model_loads(small_model, strategy, term, cause):
-    classifier = open_classifier(llm=small_model, strategy=strategy, progress=pytest.fail)
+def test_what_cannot_be_a_term_is_refused_before_the_model_loads(small_model, strategy, term, cause, caplog):
+    caplog.set_level("INFO", "kgtool")
+    classifier = open_classifier(llm=small_model, strategy=strategy)
     with pytest.raises(ModelError, match=cause):
         classifier.classify([Pair("a", term)])
+    assert "Loading" not in caplog.text
 
 
 def test_an_unknown_strategy_is_refused():

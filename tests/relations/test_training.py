@@ -86,9 +86,12 @@ def test_an_answer_depends_neither_on_other_pairs_nor_on_the_cache(
     assert [each.score for each in alone] == pytest.approx([each.score for each in together], abs=1e-4)
 
 
-def test_states_that_are_kept_spare_loading_the_language_model(trained, classifier):
+def test_states_that_are_kept_spare_loading_the_language_model(trained, classifier, caplog):
     verdicts = classifier.classify(UNSEEN)
-    assert open_classifier(model=str(trained[0]), progress=pytest.fail).classify(UNSEEN) == verdicts
+    caplog.set_level("INFO", "kgtool")
+    caplog.clear()
+    assert open_classifier(model=str(trained[0])).classify(UNSEEN) == verdicts
+    assert "Loading" not in caplog.text
 
 
 def test_a_run_names_the_trained_model_its_language_model_and_its_encoder(trained, small_model):
@@ -98,7 +101,7 @@ def test_a_run_names_the_trained_model_its_language_model_and_its_encoder(traine
 
 
 def test_a_model_follows_its_weights_to_another_folder_but_takes_no_others(trained, classifier, small_model):
-    llm, encoder = (str(find_folder(spec, print)[0]) for spec in (small_model, ENCODER))
+    llm, encoder = (str(find_folder(spec)[0]) for spec in (small_model, ENCODER))
     moved = open_classifier(model=str(trained[0]), llm=llm, encoder=encoder)
     assert moved.classify(UNSEEN[:1])[0].score == pytest.approx(
         classifier.classify(UNSEEN[:1])[0].score, abs=1e-4

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -24,7 +23,7 @@ from kgtool.mentions.relating import Answer, Question, nearest_answers, question
 from kgtool.mentions.tagging import Sentence
 from kgtool.models.encoders import open_encoder
 from kgtool.models.protocol import object_schema
-from kgtool.models.spec import open_model
+from kgtool.models.spec import open_llm
 from kgtool.store.folder import StoreFolder
 
 if TYPE_CHECKING:
@@ -33,8 +32,6 @@ if TYPE_CHECKING:
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _PACKAGED_EXAMPLES = Path(__file__).parents[1] / "data" / "examples.txt"
 _REPLY_TOKENS = 400
-
-log = logging.getLogger(__name__)
 
 
 class Asker:
@@ -45,11 +42,9 @@ class Asker:
             documents = [each for each in given if each.split != "test" and each.mentions]
         if not documents:
             raise KgtoolError(f"{source} has no annotated sentences to show, outside any test split.")
-        self._model = open_model(settings.llm, progress=log.info)
+        self._model = open_llm(settings.llm)
         encoder = (
-            None
-            if settings.retrieval == "random"
-            else open_encoder(settings.encoder or SENTENCE_ENCODER, progress=log.info)
+            None if settings.retrieval == "random" else open_encoder(settings.encoder or SENTENCE_ENCODER)
         )
         self._pool = pool = ExamplePool(documents, encoder, settings.shots)
         self._retrieve = pool.by_entity if settings.retrieval == "entity" else pool.by_sentence

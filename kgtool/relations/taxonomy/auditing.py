@@ -1,6 +1,5 @@
 """Doubtful links, missing links and duplicates in a vocabulary, as a stored run."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,8 +23,6 @@ from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
 
 COLUMNS = ["number", "kind", "concept", "label", "other", "other_label", "score", "evidence"]
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ def audit(
     rankers = open_rankers(model, folder)
     source = vocabulary_source(vocab, folder, language=language)
     hierarchy = open_hierarchy(source, folder, language)
-    embedder = open_encoder(encoder, language=hierarchy.language, progress=log.info)
+    embedder = open_encoder(encoder, language=hierarchy.language)
     settings = {"language": hierarchy.language, "curated_view": digest_of(hierarchy)}
     job = Job(
         task="audit",

@@ -1,6 +1,5 @@
 """Building a scheme from a list of terms, as a stored run."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,8 +26,6 @@ from kgtool.store.graph import Term
 from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
 from kgtool.terms import term_node
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -65,11 +62,11 @@ def build(
     label, listed = open_terms(terms, folder)
     texts = sorted(listed)
     rankers = open_rankers(model, folder)
-    embedder = open_encoder(encoder, language=language, progress=log.info)
+    embedder = open_encoder(encoder, language=language)
     in_english = (language or "en").lower().partition("-")[0] == "en"
     classifier = None
     if llm != "none" and (llm or in_english):
-        classifier = open_classifier(llm=llm, strategy=None if llm else "probe", progress=log.info)
+        classifier = open_classifier(llm=llm, strategy=None if llm else "probe")
     name = _target_name(label, base, folder)
     target = link_terms(texts, None, default_name=name, language=language or "en", base=base, folder=folder)
     settled = _settled(texts, target, folder)

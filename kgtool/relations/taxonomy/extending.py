@@ -1,6 +1,5 @@
 """Placing new terms in a vocabulary, as a stored run."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,8 +23,6 @@ from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
 from kgtool.terms import describe_term, term_node
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -80,7 +77,7 @@ def extend(
     target = link_terms(
         texts, source, default_name=name, language=hierarchy.language, base=base, folder=folder
     )
-    embedder = open_encoder(encoder, language=target.language, progress=log.info)
+    embedder = open_encoder(encoder, language=target.language)
     settings = {"language": target.language, "base": target.base, "curated_view": digest_of(hierarchy)}
     job = Job(
         task="extension",

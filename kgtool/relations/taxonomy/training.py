@@ -52,7 +52,7 @@ def train(
     in_list, in_hierarchy, links, synonyms, encoders = [], [], [], [], set()
     for hierarchy in _readings(sources, one_or_more(languages), folder):
         log.info("Learning from %s concepts in %s", f"{len(hierarchy):,}", hierarchy.language)
-        embedder = open_encoder(encoder, language=hierarchy.language, progress=log.info)
+        embedder = open_encoder(encoder, language=hierarchy.language)
         encoders.add(embedder.provenance["encoder"])
         synonyms.append(_synonym_examples(hierarchy, embedder, random))
         for part in [*_fields(hierarchy, embedder, random), *_small_parts(hierarchy, random)]:

@@ -79,7 +79,7 @@ def finetune(
     folder = StoreFolder(store)
     check_destination(folder, model, TASK)
     with open_records(corpus, folder, language=language) as opened:
-        tuner = Tuner(llm, log.info)
+        tuner = Tuner(llm)
         vocabulary = read_vocabulary(vocab, language=language, store=store)
         examples, skipped = examples_from(opened.records, vocabulary), list(opened.skipped)
     if synthetic:

@@ -12,7 +12,7 @@ from kgtool.models.encoders import MULTILINGUAL_ENCODER, open_encoder
 from kgtool.models.lora import open_tuned
 from kgtool.models.model_files import is_adapter
 from kgtool.models.protocol import LanguageModel
-from kgtool.models.spec import open_model as open_llm
+from kgtool.models.spec import open_llm
 from kgtool.store import models
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects.indexing import Settings
@@ -51,10 +51,10 @@ def open_pipeline(settings: Settings) -> tuple[OpenModel, Callable[[SubjectModel
     trained = None if is_adapter(StoreFolder(settings.store), settings.model) else settings.model
     if not (tuned or trained) and settings.vocab is None:
         raise KgtoolError("Give the vocabulary with --vocab, or a trained model with --model.")
-    sampler = assistant = tuned.sampler if tuned else open_llm(settings.llm, progress=log.info)
+    sampler = assistant = tuned.sampler if tuned else open_llm(settings.llm)
     base = tuned.base if tuned else None
     if (options.extract or RERANKINGS[options.rerank]) and (options.assistant or base):
-        assistant = open_llm(options.assistant or base, progress=log.info)
+        assistant = open_llm(options.assistant or base)
     retriever, vocabulary = _open_retriever(settings, trained, tuned)
     if options.llm_weight is None:
         options = replace(options, llm_weight=0.0 if trained else _LLM_WEIGHT)
@@ -68,7 +68,7 @@ def open_pipeline(settings: Settings) -> tuple[OpenModel, Callable[[SubjectModel
         options = replace(options, constrain=False)
     if options.temperature is None:
         options = replace(options, temperature=_TEMPERATURE if options.samples > 1 else 0.0)
-    encoder = open_encoder(settings.encoder or MULTILINGUAL_ENCODER, progress=log.info)
+    encoder = open_encoder(settings.encoder or MULTILINGUAL_ENCODER)
     main = next(iter(vocabulary.subjects.labels), "")
     asked = prompts.INDEXING, prompts.extraction(main), prompts.reranking(main)
     helper = {} if assistant is sampler else assistant.provenance
@@ -97,7 +97,7 @@ def _open_adapter(settings: Settings) -> _Tuned | None:
     with models.open_model(store, name, TASK) as folder:
         iris, labels, names = json.loads((folder.path / VOCABULARY_FILE).read_bytes())
         vocabulary = Vocabulary(Subjects(iris, labels), names, {})
-        return _Tuned(open_tuned(folder, llm, log.info), folder, vocabulary, llm or folder.provenance["llm"])
+        return _Tuned(open_tuned(folder, llm), folder, vocabulary, llm or folder.provenance["llm"])
 
 
 def _open_retriever(

@@ -18,7 +18,7 @@ from kgtool.graphs.loading import staged_source
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.models.protocol import JsonSchema, LanguageModel
 from kgtool.models.reply_cache import forget_server_replies, kept_replies
-from kgtool.models.spec import open_model
+from kgtool.models.spec import open_llm
 from kgtool.store.catalogue import Catalogue, check_name
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.sources import put_source
@@ -82,7 +82,7 @@ def synthesize(
     if not _mark(min_grade):
         raise KgtoolError(f"--min-grade must be from 1 to {prompts.FULL_MARKS}.")
     with open_records(corpus, folder, language=language) as opened:
-        model = open_model(llm, progress=log.info)
+        model = open_llm(llm)
         vocabulary = read_vocabulary(vocab, language=language, store=store)
         examples = examples_from(opened.records, vocabulary)
     knowledge = read_knowledge(vocab, vocabulary, language=language, store=store)
