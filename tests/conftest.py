@@ -103,7 +103,7 @@ def sky():
 def pair_run():
     """Stores given answers as a run: rows of subject, object, relation and score."""
     from kgtool.relations.classify import classify_with
-    from kgtool.relations.strategies import Verdict
+    from kgtool.relations.verdicts import Verdict
 
     def record(rows, name="run", vocab="sky", **options):
         verdicts = {Pair(a, b): (relation and Relation(relation), score) for a, b, relation, score in rows}

@@ -31,7 +31,7 @@ def contradicted(name: str, draft: Draft, log: DecisionLog) -> list[Contradicted
     vocabulary = FollowedGraph(name, draft, log)
     guard = IntegrityGuard(vocabulary, 0)
     redundant = _removed_as_redundant(name, draft, log, list(standing.values()))
-    found = []
+    found: list[Contradicted] = []
     while True:
         with vocabulary.supposing(list(standing.values())) as exchange:
             among = {each.key: replace(each, number=each.decision) for each in exchange.come}

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from kgtool.errors import KgtoolError, StoreError
-from kgtool.graphs.inputs import GraphInput, PathLike, paths_of, read_input
+from kgtool.graphs.inputs import GraphInput, PathLike, one_or_more, paths_of, read_input
 from kgtool.graphs.loading import staged_source
 from kgtool.store.catalogue import Catalogue, Entry, check_name
 from kgtool.store.decisions import hold_decisions, undo_in
@@ -41,7 +41,7 @@ def load(
     if undo_conflicts and not replace:
         raise KgtoolError("--undo-conflicts is for a new version of a source. Give --replace too.")
     _check_free(folder.catalogue(), name, replace)
-    graphs = [graphs] if isinstance(graphs, str) else graphs
+    graphs = one_or_more(graphs)
     if address := _address(source):
         from kgtool.remote.reading import open_endpoint, read_graph
 

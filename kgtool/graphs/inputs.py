@@ -24,9 +24,10 @@ def is_rdflib(value: object) -> TypeGuard["rdflib.Graph"]:
     return "rdflib" in sys.modules and isinstance(value, sys.modules["rdflib"].Graph)
 
 
-def one_or_more(given: "GraphInput | Iterable[object]") -> list[Any]:
+def one_or_more(given: Any) -> list[Any]:
     """Where several names, files or graphs may be given, one alone is not taken for a list of its parts."""
-    return [given] if isinstance(given, str | os.PathLike) or is_rdflib(given) else list(given)
+    is_several = isinstance(given, Iterable) and not isinstance(given, str) and not is_rdflib(given)
+    return list(given) if is_several else [given]
 
 
 def read_input(

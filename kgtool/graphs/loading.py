@@ -24,7 +24,7 @@ def vocabulary_source(
         source = Source(find_entry(catalogue, vocabulary))
     else:
         paths = paths_of(vocabulary)
-        name = name_from(Path(paths[0].name.removesuffix(".gz")).stem) if paths else "vocabulary"
+        name = name_from(paths[0].name) if paths else "vocabulary"
         new = staged_source(read_input(vocabulary, language=language, base=base), name, paths)
         source = stored_already(new, catalogue) or new
     name = source.entry.name

@@ -1,4 +1,4 @@
-"""Vetting an output path before the work starts."""
+"""Vetting where a job's results will go, before the work starts."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -6,7 +6,17 @@ from pathlib import Path
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import PathLike
-from kgtool.store.catalogue import FILE_NAME
+from kgtool.store.catalogue import FILE_NAME, check_name
+from kgtool.store.folder import StoreFolder, StorePath
+
+
+def store_for_run(store: StorePath, run: str | None) -> StoreFolder:
+    """The store, once it is clear that it can take a run of that name."""
+    folder = StoreFolder(store)
+    folder.check_writable()
+    if run is not None:
+        check_name(run)
+    return folder
 
 
 def check_output(

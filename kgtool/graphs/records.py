@@ -11,7 +11,7 @@ from kgtool.formats.reading import Reading
 from kgtool.formats.records.reading import RecordNamer, RecordReader
 from kgtool.formats.records.record import Record, record_triples, records_from
 from kgtool.formats.sources import is_rdf, read_source
-from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.inputs import PathLike, one_or_more
 from kgtool.graphs.loading import staged_source, stored_already
 from kgtool.graphs.opening import OpenGraph, is_file
 from kgtool.store.catalogue import Entry, name_from
@@ -65,7 +65,7 @@ def open_records(
             yield OpenRecords(records.entry.name, _Staged(records.staged))
             return
         records = records.entry.name
-    given = list(records) if isinstance(records, Sequence) and not isinstance(records, str) else [records]
+    given = one_or_more(records)
     if not given:
         raise KgtoolError("No records were given.")
     if isinstance(given[0], Record):
@@ -98,7 +98,7 @@ def records_source(opened: OpenRecords, folder: StoreFolder, *, avoid: str | Non
     """The source that holds these records. New ones go by their file's name, if that is free."""
     if opened.entry:
         return Source(opened.entry)
-    stem = name_from(Path(opened.name.removesuffix(".gz")).stem)
+    stem = name_from(opened.name)
     reading = Reading(
         "records", opened.format, (each for one in opened.records for each in record_triples(one))
     )

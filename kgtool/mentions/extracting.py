@@ -19,7 +19,7 @@ from kgtool.formats.reading import Reading
 from kgtool.graphs.documents import DocumentsInput, open_documents
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.loading import staged_source
-from kgtool.graphs.outputs import check_output
+from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.mentions.extractor import DEFAULT_SHOTS, Extractor, Retrieval, Settings
 from kgtool.mentions.pipeline import Given
 from kgtool.mentions.workers import on_all_cores
@@ -76,7 +76,7 @@ def extract(
     `Settings` explains `model` and the keywords up to `ungated`. A bad file is skipped. A job that was
     stopped resumes.
     """
-    folder = StoreFolder(store)
+    folder = store_for_run(store, run)
     settings = Settings(
         model=model,
         llm=llm,
@@ -89,10 +89,7 @@ def extract(
         ungated=ungated,
         store=folder.path,
     )
-    folder.check_writable()
     check_name(target)
-    if run is not None:
-        check_name(run)
     with ExitStack() as stack:
         opened = stack.enter_context(open_documents(documents, folder, split=split, annotations=bool(given)))
         if output:

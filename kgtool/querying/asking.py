@@ -21,7 +21,7 @@ from pyoxigraph import (
 from kgtool.child_process import Limits, in_child_process
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import read_text
-from kgtool.graphs.inputs import PathLike, to_rdflib
+from kgtool.graphs.inputs import PathLike, one_or_more, to_rdflib
 from kgtool.namespaces import PREFIXES, XSD
 from kgtool.packaged import packaged_path
 from kgtool.querying.query_worker import answer_query
@@ -75,7 +75,7 @@ def packaged_queries() -> dict[str, Path]:
 def query(
     query: PathLike,
     *,
-    graphs: Sequence[PathLike] = (),
+    graphs: PathLike | Sequence[PathLike] = (),
     curated: bool = False,
     infer: bool = False,
     timeout: float | None = None,
@@ -88,24 +88,23 @@ def query(
     review decisions to them first, and `infer` adds what SKOS entails. `timeout` is in seconds.
     `endpoint` asks a SPARQL endpoint in place of the store; `graphs` are then IRIs there.
     """
-    if isinstance(graphs, str):
-        graphs = [graphs]
+    names = [os.fspath(each) for each in one_or_more(graphs)]
     if endpoint:
         if curated or infer:
             raise KgtoolError("An endpoint's graphs cannot be curated or reasoned over. Load them first.")
-        return _ask_endpoint(endpoint, _query_text(query), [os.fspath(each) for each in graphs], timeout)
-    if (curated or infer) and not graphs:
+        return _ask_endpoint(endpoint, _query_text(query), names, timeout)
+    if (curated or infer) and not names:
         raise KgtoolError("Name the vocabulary to curate or reason over, with --graph.")
-    for entry in () if graphs else StoreFolder(store).catalogue().entries.values():
+    for entry in () if names else StoreFolder(store).catalogue().entries.values():
         if entry.state == "unfinished":
             log.warning("The run %s is unfinished: the query sees its predictions so far.", entry.name)
     with scratch_folder() as scratch:
         answer = Path(scratch, "answer")
         folder = StoreFolder(store)
         logged = logged_bytes(folder)
-        if not graphs:
+        if not names:
             mirror_decisions(store)
-        asked = _query_text(query), [os.fspath(graph) for graph in graphs], curated, infer
+        asked = _query_text(query), names, curated, infer
         is_graph = in_child_process(
             answer_query, *asked, str(folder.path), logged, answer, limits=Limits(timeout), job="The query"
         )

@@ -52,7 +52,7 @@ def _merged(graphs: list[OpenGraph], curated: bool, infer: bool) -> Store:
     """Each graph under its name, and all of them in the default graph, where no triple counts twice."""
     database = Store()
     for number, graph in enumerate(graphs):
-        name = graph.entry.graph if graph.entry else graph_node(name_from(Path(graph.name).stem))
+        name = graph.entry.graph if graph.entry else graph_node(name_from(graph.name))
         triples = graph.curated_as_written() if curated else graph.written()
         database.bulk_extend(quads(apart(triples, f"g{number}"), name))
         database.bulk_extend(

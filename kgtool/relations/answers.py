@@ -11,10 +11,10 @@ from kgtool.relations.verdicts import Verdict, check_terms
 from kgtool.terms import Pair, Relation
 
 #: The relations' probabilities, and notes for a reviewer.
-Answer = tuple[Floats, Sequence[str]]
+Chances = tuple[Floats, Sequence[str]]
 
 
-def verdicts_for(pairs: Sequence[Pair], answer: Callable[[list[Pair]], list[Answer]]) -> list[Verdict]:
+def verdicts_for(pairs: Sequence[Pair], answer: Callable[[list[Pair]], list[Chances]]) -> list[Verdict]:
     """`answer` is asked each question once, in plain terms, and never about terms that are spelt alike."""
     check_terms(pairs)
     given = [Pair(plain_term(pair.subject), plain_term(pair.object)) for pair in pairs]

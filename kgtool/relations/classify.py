@@ -19,11 +19,12 @@ from kgtool.formats.sources import is_rdf
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.opening import is_file, open_graph
-from kgtool.graphs.outputs import check_output
+from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.targets import link_terms
 from kgtool.namespaces import KG
-from kgtool.relations.strategies import PairClassifier, Verdict, check_terms, open_classifier
-from kgtool.store.catalogue import Entry, check_name, name_from
+from kgtool.relations.strategies import open_classifier
+from kgtool.relations.verdicts import PairClassifier, Verdict, check_terms
+from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
@@ -73,10 +74,7 @@ def classify(
     `model` is one that `train` made; `llm` and `encoder` then only say where its pretrained models are now.
     `cluster` is the address of a Dask scheduler, whose workers then predict.
     """
-    folder = StoreFolder(store)
-    folder.check_writable()
-    if run is not None:
-        check_name(run)
+    folder = store_for_run(store, run)
     if output:
         check_output(output, TABLE_EXTENSIONS, inputs=[pairs, vocab])
     label, listed = open_pairs(pairs, folder)
@@ -119,7 +117,7 @@ def classify_with(
     target = link_terms(
         (term for pair in asked for term in (pair.subject, pair.object)),
         vocab,
-        default_name=f"{name_from(Path(label).stem)}-vocabulary",
+        default_name=f"{name_from(label)}-vocabulary",
         language=language,
         base=base,
         folder=folder,

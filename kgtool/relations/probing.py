@@ -14,7 +14,7 @@ import numpy as np
 from kgtool.errors import ModelError
 from kgtool.models.cache import recall, remember
 from kgtool.models.protocol import Floats, LanguageModel, LocalModel
-from kgtool.relations.answers import Answer, verdicts_for
+from kgtool.relations.answers import Chances, verdicts_for
 from kgtool.relations.features import Reader, both_ways, read_options, read_states
 from kgtool.relations.head import Head, fit_head
 from kgtool.relations.short_prompt import PROMPT_HASH
@@ -102,7 +102,7 @@ class ReadingClassifier:
     def classify(self, pairs: Sequence[Pair]) -> list[Verdict]:
         return verdicts_for(pairs, self._answers)
 
-    def _answers(self, pairs: list[Pair]) -> list[Answer]:
+    def _answers(self, pairs: list[Pair]) -> list[Chances]:
         head, forward = self._head, self._read(pairs)
         probabilities = head.probabilities(forward[:, None])
         doubtful = np.flatnonzero(~(probabilities.max(axis=1) > self._sure_above))

@@ -2,10 +2,8 @@
 
 from kgtool.errors import ModelError
 from kgtool.models.model_files import is_adapter
-from kgtool.relations.verdicts import PairClassifier, Verdict, check_terms
+from kgtool.relations.verdicts import PairClassifier
 from kgtool.store.folder import StoreFolder, StorePath
-
-__all__ = ["STRATEGIES", "PairClassifier", "Verdict", "check_terms", "open_classifier"]
 
 STRATEGIES = ("probe", "logits", "two-way", "one-way")
 

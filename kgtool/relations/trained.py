@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kgtool.relations.answers import Answer, verdicts_for
+from kgtool.relations.answers import Chances, verdicts_for
 from kgtool.relations.cascade import Cascade
 from kgtool.relations.lexical import compare, in_words, wording
 from kgtool.relations.parts import reopen_parts
@@ -50,7 +50,7 @@ class TrainedClassifier:
     def classify(self, pairs: Sequence[Pair]) -> list[Verdict]:
         return verdicts_for(pairs, self._answers)
 
-    def _answers(self, pairs: list[Pair]) -> list[Answer]:
+    def _answers(self, pairs: list[Pair]) -> list[Chances]:
         probabilities, readings = self._cascade.decide(pairs, self._parts.clues(pairs), self._parts.read)
         return [
             (row, [_HOW[count], self._wording(pair)])

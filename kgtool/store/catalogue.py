@@ -47,8 +47,9 @@ def check_name(name: str) -> None:
         )
 
 
-def name_from(text: str) -> str:
-    """A valid name that resembles a file's."""
+def name_from(file: str) -> str:
+    """A valid name that resembles a file's, whatever its format and whether or not it is gzipped."""
+    text = Path(file.removesuffix(".gz")).stem
     return "-".join(re.findall(r"\w+", text))[:80] or "source"
 
 
@@ -134,12 +135,12 @@ class Catalogue:
                 )
             check_seal(data)
             entries = {entry["name"]: Entry(**entry) for entry in data["entries"]}
-            journal = Path(data.get("journal", "decisions.jsonl")).name
+            journal = Path(data["journal"]).name
             return cls(
                 int(data["version"]),
                 entries,
                 journal,
-                int(data.get("mirrored", 0)),
+                int(data["mirrored"]),
                 data.get("manifest_checksum", ""),
             )
         except (ValueError, KeyError, TypeError) as error:

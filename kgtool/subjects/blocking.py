@@ -8,7 +8,7 @@ from kgtool.formats.cells import visible
 from kgtool.formats.files import read_text
 from kgtool.formats.records.record import subject_key, subject_term
 from kgtool.graphs.concepts import folded
-from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.inputs import PathLike, one_or_more
 from kgtool.subjects.vocabulary import Subjects
 
 
@@ -19,7 +19,7 @@ def blocked_iris(block: PathLike | Iterable[PathLike], subjects: Subjects) -> li
     """
     found: set[str] = set()
     by_label: dict[str, list[str]] = {}
-    for item in _items([block] if isinstance(block, str | Path) else block):  # type: ignore[arg-type]
+    for item in _items(one_or_more(block)):
         if (number := subjects.numbers.get(subject_key(subject_term(item).value))) is not None:
             found.add(subjects.iris[number])
             continue

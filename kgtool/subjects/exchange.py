@@ -26,10 +26,10 @@ from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result, read_annif_results, write_results
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.opening import OpenGraph, open_target
-from kgtool.graphs.outputs import check_output
+from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.records import RecordsInput, open_records, records_source
 from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
-from kgtool.store.catalogue import Entry, check_name
+from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.runs import Job
 from kgtool.subjects.runs import TASK, check_results_output, record_results, stored_results, subjects_run
@@ -48,10 +48,7 @@ def import_results(
 
     Results find their `records` by id or, without ids, by order. Annif includes the records by default.
     """
-    folder, path = StoreFolder(store), Path(results)
-    folder.check_writable()
-    if run is not None:
-        check_name(run)
+    folder, path = store_for_run(store, run), Path(results)
     found = list(read_annif_results(path))
     if not found:
         raise InputError(path, "there are no results in it")

@@ -11,9 +11,10 @@ from tempfile import TemporaryFile
 
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result, Suggestion, write_results
-from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.inputs import GraphInput, PathLike, one_or_more
+from kgtool.graphs.outputs import store_for_run
 from kgtool.graphs.records import RecordsInput, open_records, records_source
-from kgtool.store.catalogue import Entry, check_name
+from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.runs import Job
 from kgtool.subjects.indexing import Settings
@@ -60,8 +61,7 @@ def suggest(
     With `llm`, or a `model` that `finetune` made, a language model suggests too, as `llm_options` say.
     `cluster` is the address of a Dask scheduler, whose workers then suggest.
     """
-    folder = StoreFolder(store)
-    folder.check_writable()
+    folder = store_for_run(store, run)
     settings = Settings(
         model=model,
         vocab=vocab,
@@ -74,12 +74,10 @@ def suggest(
         language=language,
         store=store,
     )
-    if run is not None:
-        check_name(run)
     with ExitStack() as stack:
         with open_records(records, folder, language=language) as given:
             if output:
-                check_results_output(output, [*given.files, vocab])
+                check_results_output(output, [*given.files, vocab, *one_or_more(block)])
             indexer = stack.enter_context(indexer_on(cluster, settings)) if cluster else settings.open()
             source = records_source(given, folder, avoid=run)
         target = source.entry

@@ -11,6 +11,7 @@ PAIRS = packaged_path("examples/sky-pairs.csv")
     [
         ("check sky --timeout 5", "--owl"),
         ("check sky --base https://example.org/", "stored already"),
+        ("subjects suggest a.txt --vocab sky --block pairs.csv -o pairs.csv", "would be lost"),
         ("subjects export run -o out.jsonl --source-code stw", "--marc"),
         ("subjects suggest a.txt --vocab sky --llm x --rerank-depth 5", "--rerank-depth"),
         ("subjects suggest a.txt --vocab sky --llm x --no-extract --assistant y", "--assistant"),
@@ -33,3 +34,4 @@ def test_one_file_serves_where_several_may_be_given(sky, tmp_path):
     (barred := tmp_path / "barred.csv").write_text("subject,object\nStars,Red giants\n")
     [drawn] = kgtool.relations.sample("sky", exclude=barred)
     assert drawn.pairs and all("Stars" not in (pair.subject, pair.object) for pair in drawn.pairs)
+    assert kgtool.query("ASK { ?s a skos:Concept }", graphs=packaged_path("examples/sky.ttl")).boolean

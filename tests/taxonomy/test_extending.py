@@ -4,6 +4,7 @@ import pytest
 
 import kgtool
 from kgtool.errors import KgtoolError
+from kgtool.packaged import packaged_path
 
 NEW = ["Spiral galaxies", "Neutron stars", "Income tax", "Comet", "Stars"]
 
@@ -23,6 +24,13 @@ def test_each_term_gets_a_verdict(sky, extend):
     assert placed["Spiral galaxies"].parents[0].label == "Galaxies"
     assert placed["Comet"].synonym.label == "Comets"
     assert not {"Stars", "Variable stars"} & {each.label for each in placed["Stars"].parents}
+
+
+def test_other_terms_are_another_job_even_if_the_vocabulary_is_named_like_their_list(extend):
+    kgtool.load(packaged_path("examples/sky.ttl"), name="terms")
+    extend("terms", ["Spiral galaxies"])
+    with pytest.raises(KgtoolError, match="other input"):
+        extend("terms", ["Neutron stars"])
 
 
 def test_the_command_writes_five_candidates_whatever_the_verdict(sky, cli, tmp_path, small_encoder):

@@ -23,7 +23,7 @@ def countings(text: str) -> Iterator[Callable[[int], int]]:
     for byte_order_mark, *differences in product((0, 1), [None, *_LINE_ENDS], [None, *_LETTERS]):
         changes = sorted(
             (found.end(), more(found[0]))
-            for pattern, more in filter(None, differences)  # type: ignore[var-annotated]
+            for pattern, more in filter(None, differences)
             for found in re.finditer(pattern, text)
         )
         shifts = list(accumulate((more for _, more in changes), initial=byte_order_mark))

@@ -9,11 +9,12 @@ from pyoxigraph import Triple
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.loading import vocabulary_source
+from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.models.encoders import open_encoder
 from kgtool.namespaces import KG, SKOS
 from kgtool.relations.taxonomy.doubting import Kind, find_doubts
 from kgtool.relations.taxonomy.hierarchy import Hierarchy
-from kgtool.relations.taxonomy.inputs import checked_store, digest_of, open_hierarchy
+from kgtool.relations.taxonomy.inputs import digest_of, open_hierarchy
 from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.store.catalogue import Entry
 from kgtool.store.columns import read_predictions
@@ -61,7 +62,9 @@ def audit(
     No link is judged by a ranker that was trained on it. `model` serves for duplicates, and for a
     vocabulary that is too small to learn from.
     """
-    folder = checked_store(store, run, output, TABLE_EXTENSIONS, [vocab])
+    folder = store_for_run(store, run)
+    if output:
+        check_output(output, TABLE_EXTENSIONS, inputs=[vocab])
     rankers = open_rankers(model, folder)
     source = vocabulary_source(vocab, folder, language=language)
     hierarchy = open_hierarchy(source, folder, language)

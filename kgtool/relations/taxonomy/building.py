@@ -13,19 +13,20 @@ from kgtool.graphs.concepts import spelling_key
 from kgtool.graphs.edits import Edits
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.opening import open_graph
+from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.targets import Target, link_terms
 from kgtool.models.encoders import open_encoder
 from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.relations.strategies import open_classifier
 from kgtool.relations.taxonomy.arranging import Arrangement, Settled, arrange
-from kgtool.relations.taxonomy.inputs import TermsInput, checked_store, digest_of, open_terms
+from kgtool.relations.taxonomy.inputs import TermsInput, digest_of, open_terms
 from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term
 from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
-from kgtool.terms import term_node
+from kgtool.terms import primary_language, term_node
 
 
 @dataclass(frozen=True)
@@ -58,14 +59,15 @@ def build(
     build of a list with the same name and base still holds. The order of the terms has no effect.
     `llm` reads the doubtful links. By default the built-in one does for English; `none` asks no model.
     """
-    folder = checked_store(store, run, output, list(RDF_EXTENSIONS), [terms])
+    folder = store_for_run(store, run)
+    if output:
+        check_output(output, list(RDF_EXTENSIONS), inputs=[terms])
     label, listed = open_terms(terms, folder)
     texts = sorted(listed)
     rankers = open_rankers(model, folder)
     embedder = open_encoder(encoder, language=language)
-    in_english = (language or "en").lower().partition("-")[0] == "en"
     classifier = None
-    if llm != "none" and (llm or in_english):
+    if llm != "none" and (llm or primary_language(language) == "en"):
         classifier = open_classifier(llm=llm, strategy=None if llm else "probe")
     name = _target_name(label, base, folder)
     target = link_terms(texts, None, default_name=name, language=language or "en", base=base, folder=folder)
@@ -112,7 +114,7 @@ def _target_name(label: str, base: str | None, folder: StoreFolder) -> str:
             scheme: str = opened.concepts.main_scheme.value
         return scheme in (base, base.rstrip("/#:")) if base else scheme.startswith("urn:kgtool:")
 
-    stem = f"{name_from(Path(label.removesuffix('.gz')).stem)[:40]}-taxonomy"
+    stem = f"{name_from(label)[:40]}-taxonomy"
     return next(filter(serves, (stem if n == 1 else f"{stem}-{n}" for n in count(1))))
 
 

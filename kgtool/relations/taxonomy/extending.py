@@ -11,10 +11,11 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.loading import vocabulary_source
+from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.targets import link_terms
 from kgtool.models.encoders import open_encoder
 from kgtool.namespaces import KG, SKOS
-from kgtool.relations.taxonomy.inputs import TermsInput, checked_store, digest_of, open_hierarchy, open_terms
+from kgtool.relations.taxonomy.inputs import TermsInput, digest_of, open_hierarchy, open_terms
 from kgtool.relations.taxonomy.placing import Placer, Verdict
 from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.relations.taxonomy.synonyms import Guess
@@ -68,7 +69,9 @@ def extend(
     Only a term's verdict is accepted for its score; the other candidates are alternatives, for a reviewer
     to choose. `model` serves for synonyms, and for a vocabulary that is too small to learn from.
     """
-    folder = checked_store(store, run, output, TABLE_EXTENSIONS, [vocab, terms])
+    folder = store_for_run(store, run)
+    if output:
+        check_output(output, TABLE_EXTENSIONS, inputs=[vocab, terms])
     label, texts = open_terms(terms, folder)
     rankers = open_rankers(model, folder)
     source = vocabulary_source(vocab, folder, language=language, base=base)
@@ -82,7 +85,7 @@ def extend(
     job = Job(
         task="extension",
         target=name,
-        inputs={label: digest_of(texts), name: target.digest},
+        inputs={f"{label} (list)" if label == name else label: digest_of(texts), name: target.digest},
         parameters=rankers.provenance | embedder.provenance | settings,
     )
     placer = cache(lambda: Placer(hierarchy, embedder, rankers))

@@ -15,12 +15,10 @@ from kgtool.formats.outlines import read_outline
 from kgtool.graphs.concepts import labels_in
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.opening import open_graph
-from kgtool.graphs.outputs import check_output
 from kgtool.namespaces import RDF, SKOS
 from kgtool.relations.taxonomy.hierarchy import Hierarchy, read_hierarchy
 from kgtool.relations.verdicts import MAX_TERM_LENGTH
-from kgtool.store.catalogue import check_name
-from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph, Term
 from kgtool.store.sources import Source
 from kgtool.terms import clean_term
@@ -31,29 +29,16 @@ TermsInput = PathLike | Sequence[str]
 MAX_TERMS = 100_000
 
 
-def checked_store(
-    store: StorePath,
-    run: str | None,
-    output: PathLike | None,
-    extensions: Sequence[str],
-    inputs: list[object],
-) -> StoreFolder:
-    """The store, once it is clear that the results can be kept."""
-    folder = StoreFolder(store)
-    folder.check_writable()
-    if run is not None:
-        check_name(run)
-    if output:
-        check_output(output, extensions, inputs=inputs)
-    return folder
-
-
 def open_terms(terms: TermsInput, folder: StoreFolder) -> tuple[str, list[str]]:
     """What to call a list, and its distinct terms in order. A table or a graph gives its preferred labels."""
     if not isinstance(terms, str | AnyPath):
         label, texts = "terms", [clean_term(term) for term in terms]
     elif extension(path := Path(terms)) in ("", ".txt") and terms not in folder.catalogue().entries:
-        label, texts = path.name, [item.term for item in read_outline(path, read_text(path))]
+        text = read_text(path)
+        # Told before the lines are parsed, with room for a term that is indented in several ways.
+        if len({line.strip() for line in text.split("\n")}) > 2 * MAX_TERMS:
+            raise InputError(path.name, f"it is far over the limit of {MAX_TERMS:,} terms")
+        label, texts = path.name, [item.term for item in read_outline(path, text)]
     else:
         label, texts = path.name, _preferred_labels(terms, folder)
     distinct = [text for text in dict.fromkeys(texts) if text]
