@@ -11,8 +11,8 @@ from openpyxl import load_workbook
 
 import kgtool
 from kgtool.packaged import packaged_path
+from tests.sample_files import MARC
 from tests.subject_fixtures import TOPICS, iri, made_up_records
-from tests.subjects.test_marc import XML as MARC
 
 TUTORIALS = Path(__file__).parents[1] / "docs" / "tutorials"
 

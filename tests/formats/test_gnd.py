@@ -1,41 +1,11 @@
-import json
-
 import pytest
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
-from kgtool.formats.gnd import GND, GNDO, gnd_node
+from kgtool.formats.gnd import GND, gnd_node
 from kgtool.namespaces import DCTERMS, SKOS
-
-SUBJECTS = [
-    {"Code": "gnd:1-9", "Name": "Gera\u0308t", "Alternate Name": ["Apparat"], "Definition": "Ein Ding"},
-    {"Code": "gnd:2-X", "Name": "Lupe (Optik)", "Related Subjects": ["Gerät", "Unbekannt"]},
-]
-TURTLE = f"""@prefix g: <{GNDO.iri}> .
-<http://d-nb.info/gnd/1-9> g:preferredNameForTheSubjectHeading "Gera\u0308t"; g:variantName "Apparat";
-    g:definition "Ein Ding"@de; <https://d-nb.info/standards/elementset/dnb#deprecatedUri> "{GND}3-5" .
-<{GND}2-X> g:preferredNameForTheSubjectHeading "Lupe (Optik)"; g:broaderTermGeneric <{GND}1-9> .
-"""
-
-
-def record(*fields, leader="00000nz"):
-    def subfields(text):
-        return "".join(f'<subfield code="{part[0]}">{part[1:]}</subfield>' for part in text.split("$")[1:])
-
-    body = "".join(f'<datafield tag="{field[:3]}">{subfields(field)}</datafield>' for field in fields)
-    return f"<record><leader>{leader}</leader>{body}</record>\n"
-
-
-RECORDS = [
-    record("035$a(DE-588)1-9$z(DE-588)3-5", "150$aGera\u0308t", "450$aApparat", "677$aEin Ding"),
-    record("035$a(DE-101)77", "035$a(DE-588)2-X", "150$aLupe$gOptik", "550$0(DE-588)1-9$aGerät$4obge"),
-]
-FORMS = {
-    "subjects.json": json.dumps(SUBJECTS),
-    "subjects.ttl": TURTLE,
-    "collection.xml": f'<collection xmlns="http://www.loc.gov/MARC21/slim">{"".join(RECORDS)}</collection>',
-    "oai": f"<list>{''.join(f'<record><metadata>{text}</metadata></record>' for text in RECORDS)}</list>",
-}
+from tests.sample_files import GND_FORMS as FORMS
+from tests.sample_files import GND_RECORDS, authority_record
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -54,7 +24,7 @@ def test_every_form_gives_the_same_german_concepts(saved, read, name):
 
 
 def test_a_parent_may_stand_in_another_file(saved, read):
-    source = read(saved("child.xml", RECORDS[1]), saved("parent.xml", RECORDS[0]))
+    source = read(saved("child.xml", GND_RECORDS[1]), saved("parent.xml", GND_RECORDS[0]))
     assert source.pairs(SKOS.topConceptOf) == {("Gerät", "Gemeinsame Normdatei")}
     assert source.report == ""
 
@@ -72,10 +42,10 @@ def test_every_spelling_of_an_id_is_one_concept(saved, read):
     [
         (
             "a.xml",
-            f"<collection>{RECORDS[0]}{record('245$aA book', leader='00000nam')}</collection>",
+            f"<collection>{GND_RECORDS[0]}{authority_record('245$aA book', leader='00000nam')}</collection>",
             "catalogue record",
         ),
-        ("a.xml", record("150$aLupe"), "no GND id"),
+        ("a.xml", authority_record("150$aLupe"), "no GND id"),
         ("a.xml", FORMS["collection.xml"][:-5], "not well-formed"),
         ("a.json", FORMS["subjects.json"][:-5], "not valid JSON"),
         ("a.json", '[{"Code": "gnd:1-9"}]', "subject 1 has"),

@@ -53,7 +53,7 @@ def xlsx(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.xlsx", "t.csv.gz"])
-@settings(max_examples=25, derandomize=True, deadline=None)
+@settings(max_examples=25)
 @given(texts=st.lists(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"])).filter(visible)))
 def test_what_is_written_reads_back(tmp_path_factory, name, texts):
     path = tmp_path_factory.mktemp("table") / name

@@ -12,20 +12,7 @@ from kgtool.formats.documents.results import write_results
 from kgtool.formats.documents.sentences import LONGEST_SENTENCE, split_sentences
 from kgtool.graphs.documents import open_documents
 from kgtool.store.folder import StoreFolder
-
-JATS = """<!DOCTYPE article PUBLIC "-//NLM//DTD JATS" "absent.dtd">
-<article><front><article-meta><article-id pub-id-type="pmc">77</article-id>{doi}
-<title-group><article-title>On <italic>mice</italic></article-title></title-group>
-<abstract><p>Short&nbsp;one.</p></abstract></article-meta></front>
-<body><sec><title>Methods</title><p>We used<fig><label>Fig 1</label><caption><p>A plot.</p></caption></fig>
- SPSS<sup><xref ref-type="bibr">12</xref></sup> and R<xref ref-type="fn">1</xref><fn><p>A note.</p></fn>
- [<xref ref-type="bibr">3</xref>].</p></sec></body>
-<back><ref-list><ref><mixed-citation>Stata manual</mixed-citation></ref></ref-list></back></article>"""
-TEI = """<TEI xmlns="http://www.tei-c.org/ns/1.0"><teiHeader><fileDesc><titleStmt><title>T</title></titleStmt>
-<sourceDesc><biblStruct><idno type="DOI">10.1234/Tei</idno></biblStruct></sourceDesc></fileDesc></teiHeader>
-<text><body><p><s>We used<note place="foot">A note.</note> R.</s><s>Then none.</s></p></body>
-<back><listBibl><biblStruct><idno type="DOI">10.9999/other</idno>Stata</biblStruct></listBibl>
-</back></text></TEI>"""
+from tests.sample_files import JATS, TEI, pdf
 
 
 def read(*paths, **options):
@@ -47,20 +34,6 @@ def sentences(document):
 def annotations(document):
     mentions = [("".join(each.text.split()), each.label) for each in document.mentions]
     return mentions, [(each.type, each.source, each.target) for each in document.relations]
-
-
-def pdf(*lines):
-    """One page, with each text at its height."""
-    stream = "".join(f"BT /F 10 Tf 50 {height} Td ({text}) Tj ET\n" for height, text in lines)
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>>>",
-        f"<</Length {len(stream)}>>stream\n{stream}endstream",
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-    ]
-    body = "".join(f"{number} 0 obj {each} endobj\n" for number, each in enumerate(objects, 1))
-    return f"%PDF-1.4\n{body}trailer <</Root 1 0 R>>\n%%EOF".encode()
 
 
 def test_jats_keeps_captions_and_footnotes_apart_and_leaves_out_references(tmp_path):
@@ -141,7 +114,7 @@ def test_abbreviations_and_brackets_do_not_end_sentences():
     assert [text[start:end] for start, end in split_sentences(text)] == parts
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
+@settings(max_examples=100)
 @given(st.lists(st.sampled_from([*"aB.( )\n\r\f1", "et al.", "x" * 900])).map("".join))
 def test_sentences_are_short_and_hold_all_the_text_once(text):
     spans = list(split_sentences(text))

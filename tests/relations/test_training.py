@@ -13,8 +13,8 @@ from kgtool.relations.sampling import question_of, reverse, term_keys
 from kgtool.relations.strategies import open_classifier
 from kgtool.store.folder import StoreFolder
 from kgtool.terms import Pair, Relation
+from tests.model_fixtures import SMALL_ENCODER
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LEARNT, UNSEEN = packaged_pairs()[:240], packaged_pairs()[240:300]
 
 
@@ -41,7 +41,7 @@ def trained(tmp_path_factory, small_model):
     """The folder of a model with a probe, and the report of its training."""
     folder = tmp_path_factory.mktemp("trained") / "topics"
     report = kgtool.relations.train(
-        [LEARNT], model=str(folder), llm=small_model, encoder=ENCODER, probe_pairs=60
+        [LEARNT], model=str(folder), llm=small_model, encoder=SMALL_ENCODER, probe_pairs=60
     )
     return folder, report
 
@@ -97,11 +97,11 @@ def test_states_that_are_kept_spare_loading_the_language_model(trained, classifi
 def test_a_run_names_the_trained_model_its_language_model_and_its_encoder(trained, small_model):
     provenance = kgtool.relations.classify(UNSEEN[:2], model=str(trained[0])).run.provenance
     assert (provenance["trained_model"], provenance["model"]) == ("topics", small_model)
-    assert provenance["encoder"] == ENCODER and len(provenance["trained_model_digest"]) == 64
+    assert provenance["encoder"] == SMALL_ENCODER and len(provenance["trained_model_digest"]) == 64
 
 
 def test_a_model_follows_its_weights_to_another_folder_but_takes_no_others(trained, classifier, small_model):
-    llm, encoder = (str(find_folder(spec)[0]) for spec in (small_model, ENCODER))
+    llm, encoder = (str(find_folder(spec)[0]) for spec in (small_model, SMALL_ENCODER))
     moved = open_classifier(model=str(trained[0]), llm=llm, encoder=encoder)
     assert moved.classify(UNSEEN[:1])[0].score == pytest.approx(
         classifier.classify(UNSEEN[:1])[0].score, abs=1e-4
@@ -128,7 +128,7 @@ def test_training_without_a_language_model_is_repeatable_from_a_file_or_the_stor
     pairs = pair_list(tmp_path / "pairs.csv", LEARNT)
     kgtool.load(pairs, name="listed")
     for source, name in ((pairs, "one"), ("listed", "two")):
-        options = ["--model", name, "--probe-pairs", 0, "--encoder", ENCODER, "--format", "json"]
+        options = ["--model", name, "--probe-pairs", 0, "--encoder", SMALL_ENCODER, "--format", "json"]
         assert json.loads(cli("relations", "train", source, *options).stdout)["screened"] == 1
     one, two = (
         kgtool.relations.classify(UNSEEN[:2], model=name, run=f"by-{name}") for name in ("one", "two")

@@ -8,32 +8,9 @@ import kgtool
 from kgtool import KgtoolError
 from kgtool.formats.records.reading import RecordReader
 from kgtool.subjects import export, import_results
+from tests.sample_files import MARC as XML
 
 GND = "https://d-nb.info/gnd/"
-XML = """<?xml version='1.0' encoding='UTF-8'?>
-<!-- exported -->
-<m:collection xmlns:m="http://www.loc.gov/MARC21/slim">
- <m:record>
-  <m:leader>00000nam a2200000 c 4500</m:leader>
-  <m:controlfield tag="001">b1</m:controlfield>
-  <m:controlfield tag="008">240101s2024    gw            000 0 ger d</m:controlfield>
-  <m:datafield tag='245' ind1='1' ind2='0'>
-    <m:subfield code="a">&lt;&lt;Die&gt;&gt; Bienen :</m:subfield>
-    <m:subfield code="b">ein Buch /</m:subfield></m:datafield>
-  <m:datafield tag="520" ind1=" " ind2=" "><m:subfield code="a">Vom Honig.</m:subfield></m:datafield>
-  <m:datafield tag="650" ind1=" " ind2="7"><m:subfield code="8">1\\p</m:subfield>
-    <m:subfield code="0">(DE-588)1-1</m:subfield></m:datafield>
-  <m:datafield tag="689" ind1="0" ind2="0"><m:subfield code="0">(DE-588)2-2</m:subfield></m:datafield>
-  <m:datafield tag="883" ind1="0" ind2=" "><m:subfield code="8">1\\p</m:subfield></m:datafield>
-  <m:datafield tag="900" ind1=" " ind2=" "><m:subfield code="a">local</m:subfield></m:datafield>
- </m:record>
- <m:record>
-  <m:leader>00000nam a2200000 c 4500</m:leader>
-  <m:controlfield tag="001">b2</m:controlfield>
-  <m:datafield tag="245" ind1="1" ind2="0"><m:subfield code="a">Schiffe</m:subfield></m:datafield>
- </m:record>
-</m:collection>
-"""
 ADDED = re.compile(
     rb'\s*<(\w+:|)datafield tag="(650|883)"[^>]*>\s*<\1subfield code="8">\d+\\p<'
     rb'(?:(?!</\1datafield).)*?(?:"2">gnd|>kgtool)<.*?</\1datafield>',
