@@ -108,4 +108,6 @@ def _download(url: str, path: Path) -> None:
                 if file.tell() > _MAX_BYTES:
                     raise KgtoolError(f"Could not download {path.name}: the server sent over 1 GiB.")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise KgtoolError(f"Could not download {path.name}: {error}") from error
+        raise KgtoolError(
+            f"Could not download {path.name} ({error}). Check the network, or name a --mirror."
+        ) from error

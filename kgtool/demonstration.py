@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from shutil import copyfile
+from shutil import copyfile, rmtree
 
 import kgtool
 from kgtool.graphs.inputs import PathLike
@@ -28,6 +28,19 @@ def demo(folder: PathLike | None = None, *, llm: str | None = None) -> Iterator[
     if home.exists() and any(home.iterdir()):
         raise kgtool.KgtoolError(f"{home} holds other files. Give the demo a new or empty folder.")
     home.mkdir(parents=True, exist_ok=True)
+    try:
+        yield from _steps(home, llm)
+    except (kgtool.KgtoolError, KeyboardInterrupt):
+        # So that the same command can be tried again, say once there is a network.
+        rmtree(home / "kgtool-store", ignore_errors=True)
+        for name in (VOCABULARY, PAIRS):
+            (home / name).unlink(missing_ok=True)
+        if not folder:
+            home.rmdir()
+        raise
+
+
+def _steps(home: Path, llm: str | None) -> Iterator[Step]:
     for name in (VOCABULARY, PAIRS):
         copyfile(packaged_path(f"examples/{name}"), home / name)
     store = home / "kgtool-store"

@@ -61,6 +61,12 @@ def classify(pairs: str, form: str, **options: Any) -> None:
     elif not options["output"]:
         print_records(result.answers, ["subject", "object", "relation", "score"], form)
     click.echo(summary, err=form != "table")
+    if unread := sum(each.relation is None for each in result.answers):
+        click.echo(
+            f"The model's answer could not be read for {unread:,} of {len(result.answers):,} pairs.", err=True
+        )
+    if unread == len(result.answers):
+        raise SystemExit(1)
 
 
 @relations.command()

@@ -37,6 +37,8 @@ def contradicted(name: str, draft: Draft, log: DecisionLog) -> list[Contradicted
             among = {each.key: replace(each, number=each.decision) for each in exchange.come}
             if conflicts := guard.conflicts(exchange):
                 causes = weakest_causes(conflicts, among) or _nearby(conflicts[0], among)
+                if any(each.is_cycle for each in conflicts):
+                    causes = [(each, "hierarchy-cycle: it would close a cycle") for each, _ in causes]
             else:
                 causes = [
                     (each, "the links that made it redundant are gone, so it would be lost")

@@ -70,10 +70,12 @@ def train(
     if not software:
         raise KgtoolError("There is no annotated software to learn from, outside any test split.")
 
-    from kgtool.mentions.learning.assembling import fit_model
     from kgtool.models.model_files import find_folder
 
     pretrained, commit = find_folder(encoder)
+    # Only now, since it takes seconds and the encoder may be missing.
+    from kgtool.mentions.learning.assembling import fit_model
+
     provenance |= {
         "encoder": encoder,
         "encoder_revision": commit or "local",

@@ -1,5 +1,6 @@
 """What kgtool asks of a language model. Calls take batches, and never read text as control tokens."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
@@ -69,6 +70,14 @@ class LocalModel(LanguageModel, Protocol):
 def object_schema(**fields: JsonSchema) -> JsonSchema:
     """An object with all of these fields and no others, which is the form that every back end can enforce."""
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def reply_object(reply: str) -> dict[str, Any]:
+    """The JSON object that a reply is, or else an empty one."""
+    try:
+        return value if isinstance(value := json.loads(reply, strict=False), dict) else {}
+    except (ValueError, RecursionError):
+        return {}
 
 
 def log_softmax(logits: Floats) -> Floats:

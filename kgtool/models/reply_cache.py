@@ -24,7 +24,9 @@ def kept_replies(
         for asked in in_batches(missing, chunk):
             yield {text: json.dumps(reply).encode() for text, reply in zip(asked, ask(asked), strict=True)}
 
-    return [json.loads(each) for each in reply_cache(model, question).contents(texts, fresh)]
+    # A server that talked nonsense may be mended before the job is resumed.
+    passing = (b"{}", b"null") if model.provenance.get("backend") == "server" else ()
+    return [json.loads(each) for each in reply_cache(model, question).contents(texts, fresh, unkept=passing)]
 
 
 def reply_cache(model: Described, question: object) -> TextCache:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from kgtool.errors import ModelError
+from kgtool.models.model_files import find_folder
 from kgtool.models.protocol import LanguageModel
 
 DEFAULT_LLM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -39,6 +40,7 @@ def open_llm(spec: str | None = None, *, adapter: Path | None = None) -> Languag
         from kgtool.models.llama_cpp_backend import LlamaCppModel
 
         return LlamaCppModel(spec, adapter=adapter)
+    find_folder(spec)  # Before PyTorch is imported, so that a missing model is reported at once.
     from kgtool.models.transformers_backend import TransformersModel
 
     return TransformersModel(spec, adapter=adapter)

@@ -1,6 +1,6 @@
 """Texts' vectors, kept on disk. They are rounded to 16 bits, so that kept and fresh ones are equal."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from sqlite3 import Connection, DatabaseError, Error, connect
 
@@ -20,7 +20,11 @@ class TextCache:
         self._path = cache_entry(kind, key)
 
     def contents(
-        self, texts: Sequence[str], compute: Callable[[list[str]], Iterable[Mapping[str, bytes]]]
+        self,
+        texts: Sequence[str],
+        compute: Callable[[list[str]], Iterable[Mapping[str, bytes]]],
+        *,
+        unkept: Container[bytes] = (),
     ) -> list[bytes]:
         """`compute` gives the missing ones, a chunk at a time."""
         distinct = list(dict.fromkeys(texts))
@@ -33,7 +37,11 @@ class TextCache:
         missing = [text for text in distinct if text not in known]
         for fresh in compute(missing) if missing else ():
             with suppress(OSError, Error), self._open() as database, database:
-                rows = ((text, with_checksum(self._path.name + text, each)) for text, each in fresh.items())
+                rows = (
+                    (text, with_checksum(self._path.name + text, each))
+                    for text, each in fresh.items()
+                    if each not in unkept
+                )
                 database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
             known |= fresh
         return [known[text] for text in texts]

@@ -124,7 +124,11 @@ class StoreFolder:
             with suppress(portalocker.AlreadyLocked):
                 with suppress(FileNotFoundError, NotADirectoryError), (folder / _LEASE).open("rb") as lease:
                     portalocker.lock(lease, portalocker.LOCK_EX | portalocker.LOCK_NB)
-                shutil.rmtree(folder, ignore_errors=True)
+                # Under its own name, a draft that somebody still has open would gain files from compaction.
+                discarded = folder
+                with suppress(OSError):
+                    discarded = folder.rename(self._versions / f"discarded-{uuid.uuid4().hex}")
+                shutil.rmtree(discarded, ignore_errors=True)
         # Whoever still reads an old version may need the journal that it names.
         if all(folder.name == current for folder in self._versions.glob("*")):
             for journal in self.path.glob("decisions-" + "[0-9a-f]" * 12 + ".jsonl"):

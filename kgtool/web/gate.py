@@ -10,6 +10,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from kgtool.web.peers import is_own_account
 from kgtool.web.problems import problem
 
 BODY_BYTES = 2**23
@@ -59,6 +60,11 @@ class Gate:
         # Another site can point its own name at this machine. With a token, that gains it nothing.
         if self._token is None and not _names_loopback(host):
             return 403, "This server answers only to localhost and loopback addresses."
+        if self._token is None and not (scope["client"] and is_own_account(scope["client"], scope["server"])):
+            return (
+                403,
+                "This server answers only to the account that started it. To share it, set KGTOOL_TOKEN.",
+            )
         origin = headers.get("origin")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             return 403, "Pages of other sites may not use this server."

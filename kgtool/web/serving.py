@@ -71,6 +71,8 @@ def create_server(service: Service, token: str | None) -> uvicorn.Server:
         access_log=False,
         ws="none",
         server_header=False,
+        # Without a token, the gate must see the client's true address.
+        proxy_headers=token is not None,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     return uvicorn.Server(config)

@@ -11,6 +11,7 @@ import pytest
 
 import kgtool
 from kgtool.errors import ModelError
+from kgtool.models.reply_cache import kept_replies
 from kgtool.models.server_backend import ServerModel
 from kgtool.relations.taxonomy.second_opinion import ask_about
 from kgtool.relations.verdicts import Verdict
@@ -115,6 +116,40 @@ def test_a_reply_that_is_no_text_is_stored_as_unparsed(server, text):
     server.reply = answer(choice(text))
     [found] = kgtool.relations.classify([("a", "b")], llm=server.spec).answers
     assert found.relation is None and len(found.evidence) < 100
+
+
+def test_pairs_without_one_readable_answer_are_no_success(server, cli, tmp_path):
+    (tmp_path / "pairs.csv").write_text("subject,object\na,b\n")
+    server.reply = answer(choice("Lovely weather."))
+    assert (
+        "1 of 1"
+        in cli("relations", "classify", tmp_path / "pairs.csv", "--llm", server.spec, status=1).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["[" * 5000, '{"mentions": [{"text": "SPSS", "type": [], "intention": {}}]}'],
+    ids=["deep", "lists"],
+)
+def test_a_sentence_with_a_bad_answer_is_skipped(server, tmp_path, reply):
+    (tmp_path / "article.txt").write_text("Data were analysed with SPSS 22.")
+    server.reply = answer(choice(reply))
+    found = kgtool.mentions.extract(tmp_path / "article.txt", llm=server.spec, retrieval="random")
+    assert found.run.predictions == 0 and "cannot be read" in found.skipped[0]
+
+
+def test_a_servers_unreadable_reply_is_asked_for_again():
+    model = SimpleNamespace(provenance={"backend": "server", "model": "mended later"})
+    kept_replies(model, "question", ["a", "b"], lambda _: [{}, {"first": 1}], chunk=2)
+    again = kept_replies(model, "question", ["a", "b"], lambda texts: [{"second": 2} for _ in texts], chunk=2)
+    assert again == [{"second": 2}, {"first": 1}]
+
+
+def test_a_demo_that_failed_can_be_repeated(server, cli, tmp_path):
+    server.reply = NONSENSE["a page"]
+    for _ in range(2):
+        assert "no completion" in cli("demo", tmp_path / "demo", "--llm", server.spec, status=2).stderr
 
 
 def test_a_word_given_as_the_key_is_left_in_replies(server, monkeypatch):

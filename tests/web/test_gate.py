@@ -1,10 +1,12 @@
 """What the server refuses by default."""
 
+import os
 import socket
 
 import pytest
 
 import kgtool
+from kgtool.web import peers
 from kgtool.web.gate import BODY_BYTES
 
 TOKEN = "a-secret-of-some-length"
@@ -14,6 +16,23 @@ ACCEPT = {"action": "accept", "numbers": [1]}
 @pytest.fixture(autouse=True)
 def run(sky, pair_run):
     pair_run([("Stars", "Novae", "broader", 0.9)])
+
+
+def test_another_account_needs_the_token(serve):
+    def status(server, headers=""):
+        with socket.socket() as connection:
+            try:
+                os.fchown(connection.fileno(), os.geteuid() + 1, -1)
+            except OSError:
+                pytest.skip("only root can give a connection to another account")
+            connection.connect(("127.0.0.1", int(server.address.rpartition(":")[2])))
+            connection.sendall(f"GET / HTTP/1.0\r\nHost: localhost\r\n{headers}\r\n".encode())
+            return int(connection.makefile("rb").readline().split()[1])
+
+    if not peers._system_tells():
+        pytest.skip("this system does not tell whose a connection is")
+    assert status(serve(), "X-Forwarded-For: elsewhere\r\n") == 403
+    assert status(serve(token=TOKEN), f"Authorization: Bearer {TOKEN}\r\n") == 200
 
 
 def test_other_origins_and_host_names_are_refused(serve):

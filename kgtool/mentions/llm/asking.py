@@ -1,7 +1,6 @@
 """The three subtasks, put to a language model."""
 
 import hashlib
-import json
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -22,7 +21,7 @@ from kgtool.mentions.pipeline import Method, Sentences
 from kgtool.mentions.relating import Answer, Question, nearest_answers, questions
 from kgtool.mentions.tagging import Sentence
 from kgtool.models.encoders import open_encoder
-from kgtool.models.protocol import object_schema
+from kgtool.models.protocol import object_schema, reply_object
 from kgtool.models.spec import open_llm
 from kgtool.store.folder import StoreFolder
 
@@ -89,10 +88,8 @@ class Asker:
                 )
             schema = object_schema(answer={"type": "string", "enum": letters})
             [reply] = self._model.generate([prompts.RELATION_TASK + posed], max_tokens=20, schema=schema)
-        try:
-            return letters.index(json.loads(reply)["answer"]), None
-        except (ValueError, KeyError, TypeError):
-            return None
+        answer = reply_object(reply).get("answer")
+        return (letters.index(answer), None) if answer in letters else None
 
 
 def _hash(values: Iterable[object]) -> str:

@@ -9,7 +9,7 @@ from kgtool.formats.documents.labels import ATTRIBUTES, INTENTIONS, KINDS
 from kgtool.formats.documents.words import words_in
 from kgtool.mentions.relating import Option, Question
 from kgtool.mentions.tagging import Mark, Sentence
-from kgtool.models.protocol import JsonSchema, object_schema
+from kgtool.models.protocol import JsonSchema, object_schema, reply_object
 
 SOFTWARE_TASK = """\
 List the software that a sentence from a scientific article names, in order. Copy each name exactly,
@@ -88,7 +88,7 @@ def aligned(reply: str, sentence: Sentence, *, attributes: bool) -> tuple[list[M
     try:
         listed = [
             (each["text"], each["type"], "" if attributes else each["intention"])
-            for each in json.loads(reply)["mentions"]
+            for each in reply_object(reply)["mentions"]
         ]
     except (KeyError, TypeError) as error:
         raise ValueError("the reply does not fit the schema") from error
@@ -97,7 +97,7 @@ def aligned(reply: str, sentence: Sentence, *, attributes: bool) -> tuple[list[M
     marks: list[Mark] = []
     invented = 0
     for text, kind, intention in listed:
-        if not isinstance(text, str) or not (
+        if not all(isinstance(each, str) for each in (text, kind, intention)) or not (
             kind in ATTRIBUTES if attributes else kind in KINDS and intention in INTENTIONS
         ):
             raise ValueError("the reply does not fit the schema")

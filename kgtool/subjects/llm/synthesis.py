@@ -1,7 +1,6 @@
 """The `subjects synthesize` verb."""
 
 import hashlib
-import json
 import logging
 import random
 from collections import Counter, defaultdict
@@ -16,7 +15,7 @@ from kgtool.formats.records.record import SYNTHETIC_BASE, Record, record_triples
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.loading import staged_source
 from kgtool.graphs.records import RecordsInput, open_records
-from kgtool.models.protocol import JsonSchema, LanguageModel
+from kgtool.models.protocol import JsonSchema, LanguageModel, reply_object
 from kgtool.models.reply_cache import forget_server_replies, kept_replies
 from kgtool.models.spec import open_llm
 from kgtool.store.catalogue import Catalogue, check_name
@@ -212,16 +211,10 @@ def _answers(
     """Each reply's JSON object, or an empty one."""
     done = 0
 
-    def ask(some: list[str]) -> list[str]:
+    def ask(some: list[str]) -> list[dict[str, Any]]:
         nonlocal done
         log.info("%s records: %s of %s", doing, f"{done:,}", f"{len(asked):,}")
         done += len(some)
-        return model.generate(some, max_tokens=max_tokens, schema=schema)
+        return [*map(reply_object, model.generate(some, max_tokens=max_tokens, schema=schema))]
 
-    def parsed(reply: str) -> dict[str, Any]:
-        try:
-            return value if isinstance(value := json.loads(reply, strict=False), dict) else {}
-        except ValueError:
-            return {}
-
-    return [*map(parsed, kept_replies(model, _QUESTION, asked, ask, chunk=_PROMPTS_A_CALL))]
+    return kept_replies(model, _QUESTION, asked, ask, chunk=_PROMPTS_A_CALL)
