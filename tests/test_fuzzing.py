@@ -1,24 +1,40 @@
-"""Damaged files are read, or refused with a message. Set KGTOOL_FUZZ_ROUNDS for a longer run."""
+"""Damaged input is read, or refused with a message. For more, set KGTOOL_FUZZ_ROUNDS and KGTOOL_FUZZ_SEED."""
 
+import io
 import json
 import os
 import random
 import re
+import zipfile
 from contextlib import suppress
 
 import pymarc
 import pytest
 
+from kgtool.checks.waivers import read_baseline, read_waivers
 from kgtool.errors import KgtoolError
+from kgtool.formats.documents.nif import corpus_triples
 from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.ieee import IEEE
+from kgtool.formats.records import marc_writer
+from kgtool.formats.records.marc_records import MarcRecord
+from kgtool.formats.records.reading import read_marc
 from kgtool.formats.records.results import read_annif_results
 from kgtool.formats.sources import read_source
 from kgtool.formats.table_writer import write_table
-from tests.formats.test_gnd import FORMS as GND
-from tests.mentions.test_readers import JATS, TEI, pdf
-from tests.subjects.test_marc import XML as MARC
+from kgtool.graphs.documents import open_documents
+from kgtool.graphs.records import open_records
+from kgtool.mentions.llm.prompts import aligned
+from kgtool.mentions.tagging import Sentence
+from kgtool.namespaces import RDF, RDFS, SKOS
+from kgtool.relations.asking import parse_reply
+from kgtool.relations.classify import open_pairs
+from kgtool.store.folder import StoreFolder
+from kgtool.subjects.llm.ranking import terms_of
+from tests.sample_files import GND_FORMS, JATS, MARC, TEI, pdf
 
 ROUNDS = int(os.environ.get("KGTOOL_FUZZ_ROUNDS", 60))
+SEED = int(os.environ.get("KGTOOL_FUZZ_SEED", 1))
 AWKWARD = [
     *(
         b"",
@@ -71,7 +87,23 @@ SOURCES = [
     {"annif.tsv": "<http://example.org/1>\tOptics\t5.1\n<http://example.org/2>\tLasers\n"},
     {"outline.txt": "Optics\n  Lasers\n    Masers\n  Lenses\n"},
     {"book.xlsx": None},
-    *({name: text} for name, text in GND.items()),
+    {"sheet.xlsx": None},
+    {"western.txt": "Système métrique\n  Mémoire à tores\nCrème brûlée\n".encode("cp1252")},
+    {"unicode.tsv": "term\tparent\r\nGerät\tOptik\r\n".encode("utf-16")},
+    {"mended.ttl": '@prefix : <urn:x:> .\n<urn:a b> :p "x"@en-GB , [ :q (1 2.5) ] , <c> , "y"^^:t .\n'},
+    {
+        "mended.jsonld": '{"@context": {"p": "urn:p"}, "@id": "a b", '
+        '"p": [{"@value": "x", "@language": "en"}]}'
+    },
+    {
+        "mended.rdf": f'<r:RDF xmlns:r="{RDF.iri}"><r:Bag r:about="a b">'
+        '<r:li xml:lang="en">x</r:li></r:Bag></r:RDF>'
+    },
+    {
+        "ieee.ttl": f"@prefix : <{IEEE}> .\n:a <{RDFS.iri}label> 'A', 'a' ;\n<{SKOS.iri}altLabel> :b, :a ;\n"
+        f"<{SKOS.iri}broader> :c .\n:b <{RDFS.iri}label> 'B' ;\n<{SKOS.iri}prefLabel> :a .\n"
+    },
+    *({name: text} for name, text in GND_FORMS.items()),
     {"records.jsonl": json.dumps(RECORD) + "\n"},
     {"tibkat.jsonld": json.dumps({"@graph": [TIBKAT]})},
     {"records.csv": "id,title,abstract,subjects,language\nr1,Bees,On honey,gnd:1-9; gnd:2-X,ger\n"},
@@ -82,6 +114,12 @@ SOURCES = [
         "a.txt": SENTENCE,
         "a.ann": "T1\tApplication_Usage 8 12\tSPSS\nT2\tVersion 13 15\t22\nR1\tVersion_of Arg1:T2 Arg2:T1\n",
     },
+    {
+        "c.txt": SENTENCE,
+        "c.ann": "T1\tApplication_Usage 8 12\tSPSS\nN1\tReference T1 IRI:urn:x:spss\n",
+        "Linking/artifacts.json": '[{"paper_id": "a/c", "mention": "SPSS", '
+        '"sentence": "We", "beg": 0, "link": "x"}]',
+    },
     {"a.data.txt": SENTENCE, "a.labels.txt": "O O B-Application_Usage B-Version O\n"},
     {
         "b.data.txt": SENTENCE,
@@ -89,7 +127,12 @@ SOURCES = [
         "b.labels.txt": "Version_of\t3\t2\n",
     },
 ]
-ARTICLES = [{"jats.xml": JATS.format(doi="")}, {"tei.xml": TEI}, {"paper.pdf": pdf((700, "We used R."))}]
+ARTICLES = [
+    {"paper.txt": f"doi: 10.1234/a\n\n{SENTENCE}\nReferences\nA book.\n"},
+    {"jats.xml": JATS.format(doi="")},
+    {"tei.xml": TEI},
+    {"paper.pdf": pdf((700, "We used R."))},
+]
 RESULTS = [
     {"annif.jsonl": json.dumps(RECORD | {"results": [{"uri": "gnd:1-9", "label": "x", "score": 0.5}]})}
 ]
@@ -108,8 +151,51 @@ def read_as_results(path):
     return list(read_annif_results(path))
 
 
+def read_as_pairs(path):
+    return open_pairs(path, StoreFolder())
+
+
+def read_as_records(path):
+    with open_records(path, StoreFolder()) as opened:
+        return list(opened.records)
+
+
+def read_as_corpus(path):
+    with open_documents(path, StoreFolder()) as documents:
+        return [list(corpus_triples(each)) for each in documents]
+
+
+def change_subjects(path):
+    """As `subjects export --marc` does, which leaves a damaged record as it is."""
+    heading = marc_writer.Heading("urn:x:1", "Käfer", "kgtool", "20240101", 0.5, "urn:x:2")
+    amendments = [
+        marc_writer.Amendment(
+            added=marc_writer.new_fields(each, [heading], None),
+            removed=marc_writer.retracted_fields(each, ["gnd:1-1", "gnd:2-2"]),
+        )
+        if isinstance(each, MarcRecord)
+        else marc_writer.Amendment()
+        for each in read_marc(path)
+    ]
+    amend = marc_writer.amend_xml if path.suffix == ".xml" else marc_writer.amend_binary
+    amend(path, iter(amendments), output := io.BytesIO())
+    return output.getvalue()
+
+
+def read_as_reply(path):
+    reply = path.read_bytes().decode(errors="replace")
+    # It is for its caller to name and skip such a reply.
+    with suppress(ValueError):
+        aligned(reply, Sentence.of(SENTENCE, (0, len(SENTENCE))), attributes=False)
+    return parse_reply(reply, "Stars", "Giants"), terms_of(reply)
+
+
 def written(folder, name, content):
     path = folder / name
+    path.parent.mkdir(exist_ok=True)
+    if isinstance(content, dict):
+        first, *_ = (written(folder, *file) for file in content.items())
+        content = "".join(f"{triple} .\n" for triple in read_as_source(first))
     if name.endswith(".xlsx"):
         write_table(path, ["term", "parent"], [("Optics", ""), ("Lasers", "Optics")])
     elif name.endswith(".mrc"):
@@ -132,20 +218,48 @@ def damaged(content, chance):
     return content
 
 
-CASES = [
-    pytest.param(read, files, id=[*files][-1])
-    for read, sets in {read_as_source: SOURCES, read_as_article: ARTICLES, read_as_results: RESULTS}.items()
-    for files in sets
-]
+def damage(path, whole, chance):
+    if path.name != "sheet.xlsx":
+        path.write_bytes(content := damaged(whole, chance))
+        return content
+    # Within the zip file, whose checksums would otherwise catch nearly everything.
+    with zipfile.ZipFile(io.BytesIO(whole)) as parts, zipfile.ZipFile(path, "w") as copy:
+        content = damaged(parts.read("xl/worksheets/sheet1.xml"), chance)
+        for name in parts.namelist():
+            copy.writestr(name, content if name.endswith("sheet1.xml") else parts.read(name))
+    return content
+
+
+def as_rdf(name):
+    """The triples of one of the sources."""
+    return [{f"{name}.nt": next(files for files in SOURCES if name in files)}]
+
+
+READERS = {
+    read_as_source: SOURCES,
+    read_as_article: ARTICLES,
+    read_as_results: RESULTS,
+    read_as_pairs: as_rdf("pairs.csv"),
+    read_as_records: as_rdf("records.csv"),
+    read_as_corpus: as_rdf("a.ann"),
+    change_subjects: [{"added-to.xml": MARC}, {"added-to.mrc": None}],
+    read_as_reply: [{"reply": '{"mentions": [{"text": "SPSS", "type": "PlugIn", "intention": "Usage"}]}'}],
+    read_baseline: [{"baseline.json": '{"baseline": {"hierarchy-cycle": ["urn:a", "urn:b"]}}'}],
+    lambda path: read_waivers(path, ["orphan"]): [
+        {"waivers.csv": "check,concept,reason\norphan,<urn:a>,New\n"}
+    ],
+}
+CASES = [pytest.param(read, files, id=[*files][-1]) for read, sets in READERS.items() for files in sets]
 
 
 @pytest.mark.parametrize(("read", "files"), CASES)
 def test_a_damaged_file_never_ends_in_a_traceback(read, files, tmp_path):
     paths = [written(tmp_path, name, content) for name, content in files.items()]
     assert read(paths[0])
-    whole, chance, faults = paths[-1].read_bytes(), random.Random(1), {}
-    for _ in range(ROUNDS):
-        paths[-1].write_bytes(content := damaged(whole, chance))
+    whole, chance, faults = paths[-1].read_bytes(), random.Random(SEED), {}
+    # Each PDF takes a process.
+    for _ in range(ROUNDS // 20 if paths[-1].suffix == ".pdf" else ROUNDS):
+        content = damage(paths[-1], whole, chance)
         try:
             with suppress(KgtoolError):
                 read(paths[0])

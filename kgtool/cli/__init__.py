@@ -1,5 +1,6 @@
 """The command line. A command parses, calls one library function and renders."""
 
+import atexit
 import gc
 import io
 import logging
@@ -82,6 +83,7 @@ def main(store: str | None) -> None:
     """
     # Most commands make millions of objects that stay alive, and collecting often would only rescan them.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Else Python walks them all again as it ends, which takes up to a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write to a file in its own code page, and fail at the first letter outside it.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

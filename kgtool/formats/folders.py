@@ -1,6 +1,7 @@
 """The files that a list of files and folders stands for."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from kgtool.errors import InputError, KgtoolError
@@ -18,15 +19,20 @@ def input_files(paths: Sequence[Path], choose: Callable[[Path, list[Path]], Sequ
     for path in paths:
         if not path.exists():
             raise InputError(path, "there is no such file")
-        files += choose(path, _visible_files(path)) if path.is_dir() else [path]
+        files += choose(path, sorted(visible_files(path))) if path.is_dir() else [path]
     if not files:
         raise KgtoolError("No input file was named.")
     return list({file.resolve(): file for file in files}.values())
 
 
-def _visible_files(folder: Path) -> list[Path]:
-    return [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.is_file() and not any(part.startswith(_HIDDEN) for part in file.relative_to(folder).parts)
-    ]
+def visible_files(folder: Path) -> Iterator[Path]:
+    """Hidden folders are not entered, as `.git` or `.venv` may hold more files than all the rest."""
+    for parent, folders, names in os.walk(folder, onerror=_unreadable):
+        folders[:] = (name for name in folders if not name.startswith(_HIDDEN))
+        yield from filter(
+            Path.is_file, (Path(parent, name) for name in names if not name.startswith(_HIDDEN))
+        )
+
+
+def _unreadable(error: OSError) -> None:
+    raise InputError(error.filename, f"cannot be read: {error.strerror}", remedy="Name the other folders.")

@@ -70,7 +70,9 @@ def json_items(path: Path) -> Iterator[Any]:
                 watched.size = watched.openings = 0
                 yield item
         except (ijson.JSONError, UnicodeError) as error:
-            cause = f"this is not valid JSON in UTF-8: {str(error).splitlines()[0]}"
+            if "utf" in str(error)[:60].lower():
+                raise InputError(path, "this is not UTF-8", remedy="Save the file as UTF-8.") from error
+            cause = f"this is not valid JSON: {str(error).splitlines()[0]}"
             raise InputError(path, cause, remedy=CORRECT_IT) from error
 
 

@@ -1,5 +1,6 @@
 """A SKOS vocabulary as a spreadsheet with a row for each concept, which `read_source` reads back."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -28,6 +29,10 @@ _READ = {
     *(*_HIERARCHY, RDF.type, RDF.value, RDFS.label, SKOS.notation, SKOSXL.literalForm, *DEPRECATION),
 }
 _NOT_CONCEPTS = {SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection, OWL.Ontology}
+#: Reading the table gives these back.
+_IMPLIED = {SKOS.inScheme, SKOS.topConceptOf, SKOS.hasTopConcept}
+
+log = logging.getLogger(__name__)
 
 
 def write_vocabulary_table(triples: Iterable[Triple], path: Path) -> None:
@@ -43,17 +48,25 @@ def write_vocabulary_table(triples: Iterable[Triple], path: Path) -> None:
         key=lambda column: (order.index(column.partition("@")[0]), column),
     )
     write_table(path, header, ([cells.get(column, "") for column in header] for cells in rows.values()))
+    if unheld := vocabulary.unheld:
+        commonest = ", ".join(each.value for each, _ in unheld.most_common(3))
+        log.warning(
+            "A table has no column for %s statements (%s). RDF holds them.", unheld.total(), commonest
+        )
 
 
 class _Vocabulary:
     def __init__(self, triples: Iterable[Triple]) -> None:
         self._values: dict[NamedNode, defaultdict[Any, list[Any]]] = {p: defaultdict(list) for p in _READ}
+        self.unheld: Counter[NamedNode] = Counter()
         for subject, predicate, value in triples:
             if predicate in _READ:
                 self._values[predicate][subject].append(value)
                 if predicate in (SKOS.narrower, SKOS.related):
                     inverse = SKOS.broader if predicate == SKOS.narrower else SKOS.related
                     self._values[inverse][value].append(subject)
+            elif predicate not in _IMPLIED:
+                self.unheld[predicate] += 1
         described = {node for p in (RDF.type, *_TEXT_COLUMNS["label"]) for node in self._values[p]}
         self.concepts = sorted(filter(self._is_concept, described), key=str)
         self._labels = {node: self._texts(node, "label") for node in self.concepts}

@@ -34,6 +34,10 @@ def explained(error: etree.XMLSyntaxError, path: Path) -> Exception:
     cause = f"the XML is not well-formed: {error.msg}"
     if "XML_PARSE_HUGE" in error.msg:
         cause, remedy = "the XML is past the limits of 10 MB a text and 256 levels of nesting", ""
+    elif "encoding" in error.msg:
+        remedy = "Save the file as UTF-8."
+    elif "only at the start" in error.msg:
+        remedy = "Delete what stands before <?xml, and give each document a file."
     elif "entit" in error.msg.lower():
         remedy = "Entities must be declared in the file itself, and may not grow without bound."
     else:

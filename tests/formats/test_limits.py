@@ -12,8 +12,11 @@ import pytest
 
 import kgtool
 from kgtool import KgtoolError
+from kgtool.child_process import Limits
 from kgtool.formats import files
+from kgtool.formats.documents.reading import DocumentReader
 from kgtool.formats.tables import read_table
+from tests.sample_files import pdf
 
 MIB = 2**20
 RDF_XML = b'<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
@@ -65,6 +68,14 @@ def test_a_text_that_the_store_could_not_read_again_is_refused(saved, store):
     with pytest.raises(KgtoolError, match="limit of 16 MB"):
         kgtool.load(saved("long.json", record), name="long")
     assert not store.exists()
+
+
+def test_a_pdf_with_a_huge_page_is_skipped_and_the_next_is_read(saved, monkeypatch):
+    monkeypatch.setattr("kgtool.formats.documents.pdf._LIMITS", Limits(memory_bytes=200 * MIB))
+    plot = pdf((700, "A plot) Tj ET " + "1 1 m 2 2 l S " * 2_000_000 + "BT ("))
+    reader = DocumentReader([saved("plot.pdf", plot), saved("next.txt", "We used R.")])
+    assert [each.text for each in reader] == ["We used R."]
+    assert "plot.pdf: Its reader was stopped at 200 MiB" in next(iter(reader.skipped))
 
 
 def test_a_workbook_whose_empty_part_was_merged_is_read(saved):

@@ -7,6 +7,7 @@ import pytest
 import kgtool
 from kgtool import InputError
 from kgtool.checks.waivers import read_baseline
+from kgtool.formats.documents.reading import DocumentReader
 from kgtool.formats.files import read_text
 from kgtool.formats.records.reading import RecordReader
 from kgtool.formats.records.results import read_annif_results
@@ -68,6 +69,19 @@ def test_json_may_be_lines_or_an_array_under_either_name(saved, name, encoding, 
     path = saved(name, text.encode(encoding))
     assert [each.abstract for each in RecordReader([path])] == ["Käfer", "Käfer"]
     assert [each.document_id for each in read_annif_results(path)] == ["a", "b"]
+
+
+def test_an_article_that_is_there_only_for_word_counts_as_skipped(saved):
+    folder = saved("papers/a.txt", "We used R.").parent
+    for name in ("a.docx", "b.docx"):
+        saved(f"papers/{name}", b"PK")
+    [skipped] = DocumentReader([folder]).skipped
+    assert "b.docx: this format is not read" in skipped
+
+
+def test_a_table_says_what_it_has_no_column_for(cli, turtle, tmp_path):
+    vocabulary = turtle(':a skos:prefLabel "Ants" ; skos:inScheme :s ; skos:exactMatch :x , :y .')
+    assert "no column for 2 statements" in cli("export", vocabulary, "-o", tmp_path / "a.csv").output
 
 
 def test_a_query_may_be_saved_by_powershell(saved, turtle):

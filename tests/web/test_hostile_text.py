@@ -148,7 +148,7 @@ def test_labels_stay_text(vocabulary, run, tmp_path, serve, oxigraph, tiny_model
         labels = kgtool.query("SELECT ?label { ?s skos:prefLabel ?label }", graphs=[kind]).values()
         assert {PARENT, CHILD, NEW} <= {label for [label] in labels}
     assert "DROP ALL" not in run("diff", "published", "csv")
-    run("backup", backup := tmp_path / f"{NAME}.zip")
+    run("backup", backup := tmp_path / "backup.zip")
     run("restore", backup, "--store", tmp_path / "restored")
 
 

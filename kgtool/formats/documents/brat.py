@@ -17,6 +17,7 @@ from kgtool.formats.documents.plain_text import read_plain_text
 from kgtool.formats.files import read_text
 from kgtool.formats.iris import mended_iri
 from kgtool.formats.json_files import read_json
+from kgtool.terms import encodable
 
 SPLIT_FILE = "train_devel_test_split.json"
 _LINK_FILES = {
@@ -103,7 +104,8 @@ class CorpusNotes:
 
     def __init__(self, folder: Path) -> None:
         self._splits: dict[str, str] = {}
-        self._links: dict[tuple[str, str, str], list[dict[str, Any]]] = defaultdict(list)
+        #: By paper, kind and mention: the words before the mention, and what it is linked to.
+        self._links: dict[tuple[str, str, str], list[tuple[str, str]]] = defaultdict(list)
         self._identities: dict[str, tuple[str, str]] = {}
         root = next(
             (each for each in (folder, folder.resolve().parent) if (each / SPLIT_FILE).is_file()), folder
@@ -116,7 +118,10 @@ class CorpusNotes:
             }
             for name, described in _LINK_FILES.items():
                 for link in self._read(root / "Linking" / name):
-                    self._links[link["paper_id"].rpartition("/")[2], described, link["mention"]].append(link)
+                    before = str(link.get("sentence", ""))[: link.get("beg", 0)]
+                    target = str(link.get("link") or next(iter(link.get("links", ())), "") or "")
+                    paper = link["paper_id"].rpartition("/")[2]
+                    self._links[paper, described, link["mention"]].append((before, encodable(target)))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(self._last, f"this is not JSON in SoMeSci's layout ({error})") from error
 
@@ -136,12 +141,8 @@ class CorpusNotes:
         described = mention.type if mention.type in ATTRIBUTES else "software"
         links = self._links.get((paper, described, mention.text), [])
         # Their offsets count from the start of a sentence, so the words before tell which one is meant.
-        exact = [
-            each
-            for each in links
-            if text.endswith(each.get("sentence", "")[: each.get("beg", 0)], 0, mention.start)
-        ]
-        targets = [each.get("link") or next(iter(each.get("links", ())), "") for each in exact or links]
+        exact = [target for before, target in links if text.endswith(before, 0, mention.start)]
+        targets = exact or [target for _, target in links]
         return replace(mention, identity=_link_iri(targets[0])) if targets and targets[0] else mention
 
 

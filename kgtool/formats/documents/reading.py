@@ -19,7 +19,7 @@ from kgtool.formats.documents.nif import corpus_triples
 from kgtool.formats.documents.plain_text import read_plain_text
 from kgtool.formats.documents.somd import read_somd, somd_file, somd_split
 from kgtool.formats.files import beside, check_size, extension, head, opened
-from kgtool.formats.folders import input_files
+from kgtool.formats.folders import input_files, visible_files
 from kgtool.formats.reading import Reading
 from kgtool.store.scratch import scratch_folder
 from kgtool.terms import encodable
@@ -28,6 +28,7 @@ MAX_DOCUMENT_BYTES = 100 * 2**20
 _MAX_ARCHIVE_BYTES = 4 * 2**30
 _TEXT = (".txt", ".text", ".md")
 _XML = (".xml", ".nxml", ".tei", ".jats")
+_UNREAD_ARTICLES = (".doc", ".docx", ".html", ".rtf", ".odt")
 _ARCHIVES = (".tar", ".tgz")
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 def is_annotated(path: Path) -> bool:
     """Whether a file, folder or archive holds annotations in brat or the SOMD formats."""
     if path.is_dir():
-        return any(any(path.rglob(pattern)) for pattern in ("*.ann", "*.data.txt"))
+        return any(file.name.lower().endswith((".ann", ".data.txt")) for file in visible_files(path))
     is_brat = path.suffix.lower() in (".txt", ".ann") and bool(beside(path, ".ann"))
     return is_brat or extension(path) in _ARCHIVES or somd_file(path, "labels") is not None
 
@@ -139,10 +140,10 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         chosen = [file for file in files if extension(file) in (*_TEXT, *_XML, ".pdf")]
         if not chosen:
             raise InputError(self._shown(str(folder)), "there is no .txt, .xml, .nxml or .pdf file in it")
-        if others := [
-            each for each in files if extension(each) in (".doc", ".docx", ".html", ".rtf", ".odt")
-        ]:
-            log.warning("Left out %s files of other formats, such as %s.", len(others), others[0])
+        stems = {file.with_suffix("") for file in chosen}
+        for file in files:
+            if extension(file) in _UNREAD_ARTICLES and file.with_suffix("") not in stems:
+                self._skip(str(InputError(file, "this format is not read", remedy="Save it as text or PDF.")))
         return chosen
 
     def _unpacked(self, path: Path) -> Path:

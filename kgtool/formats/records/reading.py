@@ -178,7 +178,7 @@ def _record_files(folder: Path, files: list[Path]) -> list[Path]:
     chosen = [
         file
         for file in files
-        if extension(file) in _FORMATS
+        if (extension(file) in _FORMATS or format_of(file))
         and not any(map(_NOT_A_RECORD.match, file.relative_to(folder).parts))
         and not (extension(file) == ".tsv" and beside(file, ".txt"))
     ]
