@@ -4,7 +4,6 @@ Usage: python benchmarks/store.py [CONCEPTS]
 """
 
 import statistics
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -33,12 +32,6 @@ def batch(number):
     return [Triple(NamedNode(f"urn:batch:{number}"), GRAPH, Literal(n)) for n in range(10)]
 
 
-def command(*arguments):
-    subprocess.run(
-        [Path(sys.executable).with_name("kgtool"), *arguments], check=True, stdout=subprocess.DEVNULL
-    )
-
-
 def main(scratch, concepts):
     source = scratch / "vocabulary.ttl"
     lines = (
@@ -47,8 +40,7 @@ def main(scratch, concepts):
     )
     source.write_text("@prefix s: <http://www.w3.org/2004/02/skos/core#> .\n" + "\n".join(lines))
     folder = StoreFolder(scratch / "store")
-    report("kgtool --help", lambda _: command("--help"), 10)
-    report(f"load {3 * concepts:,} triples", lambda _: kgtool.load(source, name="v", store=folder.path), 1)
+    kgtool.load(source, name="v", store=folder.path)
     with folder.read() as snapshot:
         snapshot.database.backup(str(scratch / "plain"))
 

@@ -13,11 +13,16 @@ import gzip
 import json
 import os
 import random
+import shutil
+import statistics
 from itertools import count, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from measuring import KGTOOL, measure
 
+#: What each command took by the clock, under its label.
+SECONDS = {}
 ANNIF_PROJECTS = """
 [DEFAULT]
 language=de
@@ -45,6 +50,7 @@ sources=bonsai:0.807,mllm:0.193
 def timed(label, *command, cwd):
     """Run a command, print what it took, and return its output."""
     cost, output, _ = measure(*command, cwd=cwd)
+    SECONDS[label] = cost.seconds
     print(f"{label}: {cost}", flush=True)
     return output
 
@@ -119,10 +125,25 @@ def annif(data, work, options):
     index = "index", "both", "annif-dev.jsonl", "--limit", 20, "--no-include-doc", "-f", "-O", "annif.jsonl"
     timed("annif index", peer, *index, cwd=work)
     train(options.profile, "train.jsonl", vocabulary, options.profile, work)
+    training = sum(SECONDS[f"annif {step}"] for step in ("load-vocab", "train bonsai", "train mllm"))
+    print(f"training: {training / SECONDS[f'train {options.profile}']:.1f} times as fast as Annif")
+    for model in filter(None, (options.profile, options.beside)):
+        seconds = statistics.median(
+            suggest_afresh(model, work) for _ in range(3 if model == options.profile else 1)
+        )
+        print(f"suggesting with {model}: {SECONDS['annif index'] / seconds:.1f} times as fast as Annif")
     suggest(options.profile, "dev.jsonl", f"{options.profile}-dev", 20, work)
     importing = "subjects", "import", "annif.jsonl", "--records", "dev.jsonl", "--run", "annif"
     timed("import", KGTOOL, *importing, cwd=work)
     evaluate("dev", ["annif", f"{options.profile}-dev"], "dev.jsonl", work)
+
+
+def suggest_afresh(model, work):
+    """The seconds that it takes in a copy of the store, which has neither the records nor a run."""
+    with TemporaryDirectory(dir=work) as copy:
+        shutil.copytree(work / "kgtool-store", Path(copy, "kgtool-store"), copy_function=os.link)
+        suggest(model, work / "dev.jsonl", "afresh", 20, Path(copy))
+    return SECONDS["suggest afresh"]
 
 
 def scale(data, work, options):
@@ -159,6 +180,7 @@ if __name__ == "__main__":
     parser.add_argument("--profile", choices=["fast", "best"], default="fast")
     parser.add_argument("--limit", type=int, default=20)
     parser.add_argument("--annif", default="annif")
+    parser.add_argument("--beside", type=os.path.abspath, help="another model's folder, to time beside Annif")
     parser.add_argument("--train", type=int, default=8000)
     parser.add_argument("--dev", type=int, default=2000)
     parser.add_argument("--records", type=int, default=0, help="made-up titles in place of the real corpus")

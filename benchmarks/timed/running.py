@@ -55,7 +55,11 @@ class Runner:
         environment = os.environ | {"KGTOOL_STORE": "kgtool-store", "KGTOOL_CACHE": str(folder / "cache")}
         options = {"cwd": folder, "env": environment}
         amounts = {unit: each[SIZES.index(self.size)] for unit, each in AMOUNTS.items()}
-        fields = amounts | {"n": amounts[job.units[0]] if job.units else 0, "seed": self.seed}
+        fields = amounts | {
+            "n": amounts[job.units[0]] if job.units else 0,
+            "seed": self.seed,
+            "port": "{port}",
+        }
         if job.beside:
             with serving(*SERVERS[job.beside], **options) as (port, _):
                 yield options, fields | {"address": f"http://127.0.0.1:{port}"}
@@ -73,13 +77,12 @@ class Runner:
             first, *rest = shlex.split(job.command.format_map(fields))
             program = (sys.executable, BENCHMARKS / first) if first.endswith(".py") else (KGTOOL, first)
             # `check` finds the faults that were planted.
-            statuses = (0, 1) if first == "check" else (0,)
-            return measure(*program, *rest, statuses=statuses, limit=self.limit, **options).cost
+            return self._cost([*program, *rest], options, (0, 1) if first == "check" else (0,))
 
     def python(self, job):
         with self.place(job) as (options, fields):
             script = CALL.format(job.call.format_map(fields))
-            return measure(sys.executable, "-c", script, limit=self.limit, **options).cost
+            return self._cost([sys.executable, "-c", script], options)
 
     def http(self, job):
         """The requests alone, to a server that has just started."""
@@ -98,6 +101,17 @@ class Runner:
                 return Cost(
                     time.perf_counter() - started, cpu_seconds(server) - before, max(memory, default=0)
                 )
+
+    def _cost(self, command, options, statuses=(0,)):
+        if "{port}" not in command[-1]:
+            return measure(*command, statuses=statuses, limit=self.limit, **options).cost
+        started = time.perf_counter()
+        with (
+            serving(*command, **options) as (port, server),
+            closing(HTTPConnection("127.0.0.1", port)) as connection,
+        ):
+            _ask(connection, "/", None)
+            return Cost(time.perf_counter() - started, cpu_seconds(server), server.memory_info().rss / 1e6)
 
 
 def _ask(connection, path, body):

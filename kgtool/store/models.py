@@ -149,8 +149,12 @@ def _files(folder: Path) -> list[str]:
 
 
 def _sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    # In large pieces: beside a busy thread, `file_digest` would wait for Python's lock after each small one.
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while piece := file.read(2**24):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 def _digest(files: Mapping[str, str]) -> str:
