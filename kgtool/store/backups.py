@@ -13,6 +13,7 @@ from kgtool.store.catalogue import FILE_NAME, Catalogue, Entry, check_name
 from kgtool.store.damage import unpacking
 from kgtool.store.decisions import mirror_into, read_decisions
 from kgtool.store.folder import StoreFolder
+from kgtool.store.locks import sync_file
 from kgtool.store.models import stored_model
 from kgtool.store.snapshots import Snapshot
 
@@ -73,8 +74,7 @@ def read_backup(store: StoreFolder, path: Path, *, replace: bool) -> list[Entry]
                 mirror_into(draft)
                 for name in archive.namelist():
                     if name.startswith("files/") and not name.endswith("/"):
-                        with Path(archive.extract(name, draft.folder)).open("ab") as file:
-                            os.fsync(file.fileno())
+                        sync_file(Path(archive.extract(name, draft.folder)))
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, EOFError) as error:
         raise InputError(
             path, f"not a whole kgtool backup ({error})", remedy="Give a file that `kgtool backup` wrote."

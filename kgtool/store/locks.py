@@ -37,6 +37,11 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
         yield
 
 
+def sync_file(path: Path) -> None:
+    with path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
 def sync_names(folder: Path) -> None:
     """A new or renamed file is only as durable as its name."""
     if os.name == "posix":

@@ -13,6 +13,7 @@ from kgtool.errors import KgtoolError, ModelError
 from kgtool.store.catalogue import Catalogue, Entry, check_name, now
 from kgtool.store.damage import check_seal, sealed
 from kgtool.store.folder import StoreFolder
+from kgtool.store.locks import sync_file
 from kgtool.store.scratch import is_disk_full, replace_folder, scratch_folder
 from kgtool.store.snapshots import Snapshot
 from kgtool.version import __version__
@@ -163,5 +164,4 @@ def _digest(files: Mapping[str, str]) -> str:
 
 def _sync(folder: Path) -> None:
     for name in _files(folder):
-        with (folder / name).open("ab") as file:
-            os.fsync(file.fileno())
+        sync_file(folder / name)

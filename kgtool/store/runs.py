@@ -17,6 +17,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 
 from kgtool.errors import StoreError
 from kgtool.namespaces import KG, PROV, RDF, RDFS, XSD
+from kgtool.parallel import in_batches
 from kgtool.store.catalogue import GRAPHS, Catalogue, Entry, check_name, graph_node, now
 from kgtool.store.folder import StoreFolder
 from kgtool.store.predictions import Change, Prediction, reified_text
@@ -95,7 +96,7 @@ def record_run(
     committed.set_result(entry)
     with ThreadPoolExecutor(1) as writer:
         try:
-            while batch := list(islice(remaining, batch_size)):
+            for batch in in_batches(remaining, batch_size):
                 pending, done = pending + list(predict(batch)), done + len(batch)
                 if len(pending) >= _MOST_UNCOMMITTED or time.monotonic() - committed_at >= COMMIT_SECONDS:
                     results = _spell(pending, entry, numbered)

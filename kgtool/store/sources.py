@@ -10,13 +10,13 @@ from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO
 
 from pyoxigraph import RdfFormat, Store, Triple, parse, serialize
 
 from kgtool.errors import KgtoolError
+from kgtool.parallel import in_batches
 from kgtool.store.catalogue import Entry
 from kgtool.store.graph import Graph, apart, quads
 from kgtool.store.scratch import scratch_folder, writing_temporary_files
@@ -48,8 +48,8 @@ class Staged:
     def on_disk(self) -> Iterator[Graph]:
         """For look-ups in an input that memory should not have to hold."""
         with scratch_folder() as folder:
-            database, pending = Store(str(folder)), quads(self.read())
-            while batch := list(islice(pending, TRIPLES_A_CALL)):
+            database = Store(str(folder))
+            for batch in in_batches(quads(self.read()), TRIPLES_A_CALL):
                 database.bulk_extend(batch)
             yield Graph(database)
 
@@ -64,11 +64,11 @@ class Source:
 def stage(triples: Iterable[Triple], source: str) -> Staged:
     """Write triples as they are spelt. Blank nodes get ids that no other source has."""
     prefix = "s" + hashlib.sha256(source.encode()).hexdigest()[:12]
-    digest, hashes, pending = hashlib.sha256(), array("q"), iter(triples)
+    digest, hashes = hashlib.sha256(), array("q")
     with writing_temporary_files():
         kept = TemporaryFile()  # noqa: SIM115 (`Staged` closes it)
         with gzip.GzipFile("", "wb", 1, kept) as file:
-            while batch := list(islice(pending, 10_000)):
+            for batch in in_batches(triples, 10_000):
                 text = serialize(batch, format=RdfFormat.N_TRIPLES) or b""
                 if b"_:" in text:
                     text = serialize(apart(batch, prefix), format=RdfFormat.N_TRIPLES) or b""
