@@ -106,6 +106,9 @@ def _whole_model(path: Path, model: str, task: str) -> ModelFolder:
     for name, digest in manifest["files"].items():
         if not (path / name).is_file() or _sha256(path / name) != digest:
             raise ModelError(f"The model {model} is damaged: {name} is missing or changed. Train it again.")
+    for weights in path.rglob("[!.]*.safetensors"):
+        if (name := weights.relative_to(path).as_posix()) not in manifest["files"]:
+            raise ModelError(f"The model {model} is damaged: {name} is not one of its files. Train it again.")
     return ModelFolder(Path(model).name, path, _digest(manifest["files"]), manifest["provenance"])
 
 

@@ -60,5 +60,14 @@ def with_review(records: Iterable[Record], review: Review) -> Iterator[tuple[Rec
     yield from ((each.applied_to(each.record), each.source) for each in waiting.values())
 
 
+def without_retracted(records: Iterable[Record], review: Review) -> Iterator[Record]:
+    """For a model that cannot remember which records it learnt in review, and so gains none from it."""
+    for record in records:
+        verdicts = found.verdicts if review and (found := review.get(_identity(record))) else {}
+        yield replace(
+            record, subjects=tuple(s for s in record.subjects if verdicts.get(subject_key(s), True))
+        )
+
+
 def _identity(record: Record) -> tuple[str, str]:
     return record.iri, text_digest(record)

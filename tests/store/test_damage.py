@@ -84,6 +84,16 @@ def test_a_stored_model_is_not_mistaken_for_another(filled):
         use_model("other", "subjects")
 
 
+def test_weights_that_the_manifest_does_not_list_are_refused(tmp_path):
+    save_model(str(tmp_path / "model"))
+    for harmless in ("README.md", "._weights.safetensors"):
+        (tmp_path / "model" / harmless).touch()
+    use_model(str(tmp_path / "model"))
+    (tmp_path / "model" / "weights.safetensors").touch()
+    with pytest.raises(kgtool.ModelError, match="not one of its files"):
+        use_model(str(tmp_path / "model"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "complaint"), [('"en"', '"eo"', "damaged"), ('"format": 1', '"format": 9', "newer kgtool")]
 )

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import pymarc
 import pytest
@@ -7,7 +8,10 @@ import pytest
 import kgtool
 from kgtool import KgtoolError
 from kgtool.formats.records.reading import RecordReader
+from kgtool.store.folder import StoreFolder
 from kgtool.subjects import export, import_results
+from kgtool.subjects.reviewed import read_review, without_retracted
+from kgtool.subjects.vocabulary import read_vocabulary
 from tests.sample_files import MARC as XML
 
 GND = "https://d-nb.info/gnd/"
@@ -101,6 +105,19 @@ def test_a_retracted_heading_is_taken_out(catalogue, tmp_path):
     assert str(same) == str(other)
     export("run", copy, marc=catalogue)
     assert next(iter(RecordReader([copy], machine_subjects=True))).subjects == (GND + "1-1", GND + "4-4")
+
+
+def test_a_retracted_subject_is_not_among_a_language_models_lessons(catalogue, turtle):
+    kgtool.load(catalogue, name="books")
+    first, second = RecordReader([catalogue])
+    kgtool.review.retract("books", first.iri, "dcterms:subject", GND + "2-2")
+    review = read_review(
+        StoreFolder(), read_vocabulary(turtle(f'<{GND}2-2> a skos:Concept ; skos:prefLabel "Da"@de .'))
+    )
+    assert first.subjects and list(without_retracted([first, second], review)) == [
+        replace(first, subjects=()),
+        second,
+    ]
 
 
 def test_a_folder_is_exported_whole_or_not_at_all(tmp_path):

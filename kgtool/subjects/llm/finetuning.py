@@ -21,6 +21,7 @@ from kgtool.subjects.llm.examples import Example, examples_from
 from kgtool.subjects.llm.knowledge import Knowledge, read_knowledge
 from kgtool.subjects.llm.options import ABSTRACT_WORDS, ANSWER_TOKENS
 from kgtool.subjects.llm.ranking import terms_of
+from kgtool.subjects.reviewed import read_review, without_retracted
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.vocabulary import read_vocabulary
 
@@ -81,7 +82,8 @@ def finetune(
     with open_records(corpus, folder, language=language) as opened:
         tuner = Tuner(llm)
         vocabulary = read_vocabulary(vocab, language=language, store=store)
-        examples, skipped = examples_from(opened.records, vocabulary), list(opened.skipped)
+        records = without_retracted(opened.records, read_review(folder, vocabulary))
+        examples, skipped = examples_from(records, vocabulary), list(opened.skipped)
     if synthetic:
         with open_records(synthetic, folder, language=language) as made_up:
             examples += examples_from(made_up.records, vocabulary)
