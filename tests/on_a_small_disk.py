@@ -111,6 +111,12 @@ def test_an_earlier_model_stays():
         pass
 
 
+def test_a_query_names_the_folder_that_cannot_hold_its_answer(sky, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(DISK))
+    with full(), pytest.raises(kgtool.KgtoolError, match="TMPDIR"):
+        kgtool.query("classes")
+
+
 def test_a_full_cache_only_costs_time(monkeypatch):
     monkeypatch.setenv("KGTOOL_CACHE", str(DISK))
     with full():

@@ -31,7 +31,9 @@ def replacing_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
                 raise
             _move_into(scratch, home)
     except OSError as error:
-        raise KgtoolError(f"{common}: cannot be written: {error.strerror or error}.") from error
+        raise KgtoolError(
+            f"{os.path.commonpath(targets)}: cannot be written: {error.strerror or error}."
+        ) from error
 
 
 @contextmanager

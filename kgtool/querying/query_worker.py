@@ -11,6 +11,7 @@ from kgtool.store.catalogue import DECISIONS, graph_node, name_from
 from kgtool.store.decisions import describe_decision, read_decisions, reading_with_decisions
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import apart, quads
+from kgtool.store.scratch import writing_temporary_files
 
 INFERRED = NamedNode("urn:kgtool:inferred")
 
@@ -39,7 +40,7 @@ def answer_query(
                 with StoreFolder(store).read() as snapshot:
                     for decision in read_decisions(snapshot):
                         database.extend(quads(describe_decision(decision), DECISIONS))
-        with explaining_failures(), answer.open("wb") as file:
+        with explaining_failures(), writing_temporary_files(), answer.open("wb") as file:
             results = database.query(text, prefixes=QUERY_PREFIXES, default_graph=default, named_graphs=named)
             if isinstance(results, QueryTriples):
                 results.serialize(file, RdfFormat.N_TRIPLES)

@@ -5,6 +5,7 @@ takes the lock, checkpoints the current version (hard links, a few milliseconds)
 commits by naming it in the catalogue. Readers never wait, and a killed writer leaves only an unnamed folder.
 """
 
+import errno
 import os
 import shutil
 import uuid
@@ -107,8 +108,9 @@ class StoreFolder:
                 finally:
                     self._sweep()
         except OSError as error:
+            cause = f"{os.strerror(errno.ENOSPC)}." if os.strerror(errno.ENOSPC) in str(error) else error
             raise StoreError(
-                f"Could not write to the store {self.path}, which is unchanged: {error}"
+                f"Could not write to the store {self.path}, which is unchanged: {cause}"
             ) from error
 
     def _is_current(self, catalogue: Catalogue) -> bool:
@@ -130,7 +132,7 @@ class StoreFolder:
                     discarded = folder.rename(self._versions / f"discarded-{uuid.uuid4().hex}")
                 shutil.rmtree(discarded, ignore_errors=True)
         # Whoever still reads an old version may need the journal that it names.
-        if all(folder.name == current for folder in self._versions.glob("*")):
+        if all(folder.name == current for folder in self._versions.glob("[0-9]*")):
             for journal in self.path.glob("decisions-" + "[0-9a-f]" * 12 + ".jsonl"):
                 if journal.name != catalogue.journal:
                     journal.unlink()
