@@ -111,7 +111,8 @@ def _check_unchanged(repository: str, snapshot: Path) -> None:
     for link in snapshot.rglob("*"):
         if not (link.is_symlink() and link.exists()) or link.stat().st_mtime_ns <= link.lstat().st_mtime_ns:
             continue
-        blob = link.resolve()
+        # One step only: that may be a link again, to a file which is named by another kind of hash.
+        blob = link.parent / link.readlink()
         if len(blob.name) == 64:
             digest = content_hash([blob]).removeprefix("sha256:")
         else:

@@ -73,3 +73,10 @@ def test_a_damaged_download_is_refused(download, name, damage):
     with damaged((download / name).resolve(), DAMAGES[damage]), pytest.raises(ModelError, match=complaint):
         find_folder("owner/repo")
     assert find_folder("owner/repo")[0] == download
+
+
+def test_a_copied_download_is_accepted_where_repositories_share_its_weights(download, tmp_path):
+    """The Hub's client keeps large files once for all repositories, under a hash that is not SHA-256."""
+    blob = (download / "model.safetensors").resolve()
+    blob.symlink_to(blob.rename(tmp_path / ("f" * 64)))
+    assert find_folder("owner/repo")[0] == download
