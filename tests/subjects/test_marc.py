@@ -107,6 +107,23 @@ def test_a_retracted_heading_is_taken_out(catalogue, tmp_path):
     assert next(iter(RecordReader([copy], machine_subjects=True))).subjects == (GND + "1-1", GND + "4-4")
 
 
+def test_a_heading_of_several_subjects_goes_only_with_the_last(tmp_path, caplog):
+    books, copy = tmp_path / "books.xml", tmp_path / "copy.xml"
+    cited = "".join(f'<subfield code="0">(DE-588){code}</subfield>' for code in ("7-7", "8-8"))
+    books.write_text(
+        '<record><controlfield tag="001">b1</controlfield>'
+        '<datafield tag="245"><subfield code="a">Bienen</subfield></datafield>'
+        f'<datafield tag="650">{cited}</datafield></record>'
+    )
+    accept_for(books, ["b1"], tmp_path)
+    [record] = RecordReader([books])
+    for code, left in [("7-7", (GND + "7-7", GND + "8-8")), ("8-8", ())]:
+        kgtool.review.retract("books", record.iri, "dcterms:subject", GND + code)
+        export("run", copy, marc=books)
+        assert [each.subjects for each in RecordReader([copy])] == [left]
+    assert caplog.text.count(f"joins the retracted {GND}7-7") == 1
+
+
 def test_a_retracted_subject_is_not_among_a_language_models_lessons(catalogue, turtle):
     kgtool.load(catalogue, name="books")
     first, second = RecordReader([catalogue])

@@ -1,5 +1,6 @@
 """Adding headings to MARC records, with their provenance, and taking others out. No other byte changes."""
 
+import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ _PARTLY_BY_MACHINE = "1 "
 _QUALIFIED = re.compile(r"(.+) \(([^()]+)\)")
 _NOT_IN_MARC = re.compile("[\x00-\x1f\ufffe\uffff]")
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,18 @@ class Amendment:
 
 
 def retracted_fields(record: MarcRecord, subjects: Collection[str]) -> set[int]:
-    """The headings that cite one of these, and each 883 that speaks only of those headings."""
+    """The headings that cite only these, and each 883 that speaks only of those headings."""
     keys, fields = set(map(subject_key, subjects)), dict(enumerate(record.fields))
-    gone = {place for place, each in fields.items() if keys.intersection(map(subject_key, each.subjects()))}
+    cited = {place: set(map(subject_key, each.subjects())) for place, each in fields.items()}
+    gone = {place for place, own in cited.items() if own and own <= keys}
+    for place, own in cited.items():
+        if own & keys and place not in gone:
+            log.warning(
+                "Record %s keeps a %s that joins the retracted %s to other subjects. Edit it by hand.",
+                record.control.get("001", "without a number"),
+                fields[place].tag,
+                min(own & keys),
+            )
     cut = {link for place in gone for link in fields[place].links()}
     cut -= {
         link
