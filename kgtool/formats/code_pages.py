@@ -11,6 +11,12 @@ _WESTERN = "cp1252"
 _OTHER_PAGES = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1257", "mac-roman", "cp850", "cp932", "gb18030")
 # Not what the code pages for Latin script agree on, or differ on by a rare letter; also DOS and Mac letters.
 _DISPUTED = re.compile("[^\0-\x7fäöüÄÖÜßéÉóàï‘’“”–—…•€°µ±×©®™§«»·²\xa0\xad]|[€”…][a-z]")
+# Disputed letters where Western languages put them. Few other texts have none but these.
+_WESTERN_SPELLING = re.compile(
+    r"[âçëíîôúåÁÀÇÍÚÅ]|á(?!e)|ñ[aeiouáéíó]|ã[oe]|õe|[èê](?=[bcdglmnprstv]{1,2}e|[st]\b)"
+    r"|£(?=\d)|(?<![a-zA-Z])[¼½¾](?![a-z])"
+)
+_CLEARLY_BETTER = 1.5
 _PARTLY_UTF8 = re.compile("Ã[¡-¿]|â€")
 _ACCENTED_WORD = re.compile(rb"(?<![a-zA-Z])[a-zA-Z]*+[\x80-\xff][a-zA-Z\x80-\xff]*+")
 _SAMPLE_LINES = 2000
@@ -34,7 +40,7 @@ def western_text(data: bytes, path: Path) -> str:
 
 
 def _rival(data: bytes) -> str | None:
-    """A code page that reads the text differently, and that chardet does not find clearly worse."""
+    """A code page that reads the text differently, and that chardet finds likely enough."""
     sample = b"\n".join([line for line in data.splitlines() if not line.isascii()][:_SAMPLE_LINES])
     western = sample.decode(_WESTERN)
     scores = {
@@ -48,4 +54,6 @@ def _rival(data: bytes) -> str | None:
     own = max((score for page, score in scores.items() if page not in rivals), default=0)
     # From one or two words, chardet often takes Czech or Romanian for a Western language.
     margin = 1 + 2 / len(set(_ACCENTED_WORD.findall(sample))) ** 2
+    if not _DISPUTED.search(_WESTERN_SPELLING.sub("a", western)):
+        margin = 1 / _CLEARLY_BETTER
     return next((page for page in rivals if scores[page] * margin >= own), None)

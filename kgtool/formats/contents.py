@@ -8,12 +8,13 @@ from pyoxigraph import NamedNode, Triple
 
 from kgtool.formats.reading import Reading
 from kgtool.formats.records.record import RECORD_PROPERTIES
-from kgtool.namespaces import DCTERMS, KG, NIF, RDF, SKOS
+from kgtool.namespaces import DCTERMS, KG, NIF, OWL, RDF, RDFS, SKOS
 from kgtool.store.graph import Term
 
 _SAMPLE = 500
-_OTHER_KINDS = {SKOS.Concept, SKOS.ConceptScheme, NIF.Context, NIF.Sentence}
-_OTHER_PROPERTIES = {SKOS.broader, SKOS.narrower, SKOS.inScheme, NIF.isString}
+# A vocabulary or an ontology may describe the papers that it cites.
+_OTHER_KINDS = {SKOS.Concept, SKOS.ConceptScheme, OWL.Class, RDFS.Class, NIF.Context, NIF.Sentence}
+_OTHER_PROPERTIES = {SKOS.broader, SKOS.narrower, SKOS.inScheme, RDFS.subClassOf, NIF.isString}
 
 
 def recognised(reading: Reading) -> Reading:

@@ -26,10 +26,32 @@ AS_LINES = "".join(json.dumps(each, ensure_ascii=False) + "\r\n" for each in RES
         "Ohm’s “law”, 5 µm",
         "Gödel\nMoiré",
         "Système métrique\nMémoire à tores\nCrème brûlée",
+        *("El Niño", "Ampère", "Ångström", "façade", "Sánchez used SPSS", "It costs £5"),
     ],
 )
 def test_western_text_is_read_where_no_other_code_page_is_likely(saved, text):
     assert read_text(saved("terms.txt", text.encode("cp1252"))) == text
+
+
+@pytest.mark.parametrize(
+    ("word", "page"), [("Gdańsk", "cp1250"), ("Rīga", "cp1257"), ("Größe", "cp850"), ("Straße", "cp850")]
+)
+def test_another_code_page_does_not_pass_for_western_spelling(saved, word, page):
+    with pytest.raises(InputError, match="code page is unclear"):
+        read_text(saved("terms.txt", word.encode(page)))
+
+
+@pytest.mark.parametrize(
+    "new", ["Ants\nMoths\nWasps\nFlies\n", "Ants\nMoths\nWasps\nFlies\n\n", "#MeToo and the law\nA\nB\nC\n"]
+)
+def test_records_without_subjects_at_the_top_are_not_taken_for_titles(saved, new):
+    reader = RecordReader([saved("corpus.tsv", new + ANNIF_CORPUS)])
+    assert [each.abstract for each in reader] == [*new.strip().split("\n"), "Bees", "Ships"]
+
+
+def test_an_ontology_that_cites_a_paper_is_not_taken_for_records(turtle):
+    ontology = turtle(':paper a dcterms:BibliographicResource ; dcterms:title "On bees" . :Bee a owl:Class .')
+    assert kgtool.load(ontology, name="bees").content == "graph"
 
 
 @pytest.mark.parametrize("titles", ["Our books\n", "Our books\t\n\t\n", "# From the catalogue\n# 2024\n"])

@@ -26,6 +26,8 @@ _CITED = re.compile(
 )
 # As a spreadsheet quotes a text: where it has a quote or a line break, or else along with all other cells.
 _QUOTED_TEXT = re.compile(r'^"(?=[^"\t]*(?:""|\n|"\t"))((?:[^"\t]|"")*+)"(?=\t)', re.MULTILINE)
+#: Any more rows without subjects at the top are records.
+_MOST_TITLES = 3
 SUBJECT_FILES = (".tsv", ".key")
 
 log = logging.getLogger(__name__)
@@ -56,10 +58,12 @@ def _annif_records(path: Path, rows: list[NumberedCells]) -> Iterator[Record | I
     """Without a header, a title above the records looks much like a record that has no subjects."""
     cited = [" ".join(cells[1:]).strip() for _, cells in rows]
     first = next((at for at, text in enumerate(cited) if text), 0)
-    all_indexed = len(rows) - first > 1 and all(cited[first:])
-    last_gap = max((at for at in range(first) if rows[at + 1][0] > rows[at][0] + 1), default=-1)
+    all_indexed = first <= _MOST_TITLES and len(rows) - first > 1 and all(cited[first:])
+    gaps = (at for at in range(min(first, _MOST_TITLES)) if rows[at + 1][0] > rows[at][0] + 1)
+    last_gap = max(gaps, default=-1)
     for at, (line, cells) in enumerate(rows):
-        if at < first and (at <= last_gap or cells[0].startswith("#") or (all_indexed and len(cells) == 1)):
+        is_comment = cells[0].startswith("#") and not cells[0][1:2].isalnum()
+        if at < first and (at <= last_gap or is_comment or (all_indexed and len(cells) == 1)):
             log.warning("%s: left out the title %r above the records.", path, cells[0][:60])
         elif at < first and all_indexed:
             cause = f"{cells[0][:60]!r} may be a title or a record, as all rows below it have subjects"
