@@ -98,9 +98,9 @@ class Inputs:
             files = {each.name: archive.extractfile(each).read() for each in archive if each.isfile()}
         texts = sorted(name for name in files if name.endswith(".txt"))
         whole = (files[name].decode() for name in texts if "Pubmed_fulltext" in name)
-        sentences = [line for text in whole for line in text.splitlines() if line]
+        paragraphs = [line for text in whole for line in text.splitlines() if line]
         for number in range(self.amount["articles"]):
-            self.write(f"articles/{number}.txt", self.chance.sample(sentences, 150))
+            self.write(f"articles/{number}.txt", self.chance.sample(paragraphs, 150))
         (self.folder / "annotated").mkdir(exist_ok=True)
         excerpts = [name for name in texts if "PLoS_sentences" in name]
         for name in self.chance.sample(excerpts, self.amount["annotated documents"]):

@@ -69,9 +69,9 @@ def pair_requests(inputs):
     return [("/api/pairs", {"pairs": pairs})]
 
 
-def record_requests(model):
+def record_requests(model, file):
     def requests(inputs):
-        records = [json.loads(line) for line in (inputs / "records.jsonl").read_bytes().splitlines()]
+        records = [json.loads(line) for line in (inputs / file).read_bytes().splitlines()]
         documents = [{key: each[key] for key in ("text", "metadata")} for each in records]
         path = f"/v1/projects/{model}/suggest-batch?limit=20"
         return [(path, {"documents": documents[at : at + 32]}) for at in range(0, len(documents), 32)]
@@ -177,9 +177,11 @@ SUBJECTS = [
         units=("training records",)),
     Job("subjects suggest, fast", "subjects suggest records.jsonl --model fast --run run -o out.jsonl",
         "subjects.suggest('records.jsonl', model='fast', run='run', output='out.jsonl')",
-        requests=record_requests("fast"), units=RECORDS, after="subjects train, fast"),
+        requests=record_requests("fast", "records.jsonl"), units=RECORDS,
+        after="subjects train, fast"),
     Job("evaluate, subjects", "evaluate run --gold records.jsonl", "evaluate('run', gold='records.jsonl')",
-        units=RECORDS, after="subjects suggest, fast"),
+        requests=get("/parts/runs/run/evaluation", gold="records"), units=RECORDS,
+        after="subjects suggest, fast"),
     Job("review list, subjects", "review list run --limit 25", "review.list_proposals('run', limit=25)",
         requests=get("/api/runs/run/proposals"), units=RECORDS, after="subjects suggest, fast"),
     Job("subjects export", "subjects export run -o out.jsonl", "subjects.export('run', 'out.jsonl')",
@@ -191,6 +193,7 @@ SUBJECTS = [
         units=("catalogue records",), slow=True),
     Job("subjects suggest, best", "subjects suggest catalogue.jsonl --model best",
         "subjects.suggest('catalogue.jsonl', model='best')",
+        requests=record_requests("best", "catalogue.jsonl"),
         units=("catalogue records",), after="subjects train, best", slow=True),
     Job("subjects synthesize",
         f"subjects synthesize catalogue.jsonl --vocab used.tsv --as made-up --llm {LLM} --count {{n}} "
@@ -210,9 +213,12 @@ MENTIONS = [
         "mentions.extract('articles', output='out.jsonl')", requests=article_requests, units=("articles",)),
     Job("mentions train", "mentions train annotated --model m --profile fast",
         "mentions.train('annotated', model='m', profile='fast')", units=("annotated documents",), slow=True),
-    Job("mentions to score", "mentions extract annotated --run run", units=("annotated documents",)),
-    Job("evaluate, mentions", "evaluate run --gold annotated", "evaluate('run', gold='annotated')",
-        units=("annotated documents",), after="mentions to score"),
+    Job("mentions as gold", "load annotated --as gold", units=("annotated documents",)),
+    Job("mentions to score", "mentions extract gold --run run", units=("annotated documents",),
+        after="mentions as gold"),
+    Job("evaluate, mentions", "evaluate run --gold gold", "evaluate('run', gold='gold')",
+        requests=get("/parts/runs/run/evaluation", gold="gold"), units=("annotated documents",),
+        after="mentions to score"),
 ]
 # fmt: on
 
