@@ -65,8 +65,6 @@ def classify(pairs: str, form: str, **options: Any) -> None:
         click.echo(
             f"The model's answer could not be read for {unread:,} of {len(result.answers):,} pairs.", err=True
         )
-    if unread == len(result.answers):
-        raise SystemExit(1)
 
 
 @relations.command()

@@ -118,13 +118,10 @@ def test_a_reply_that_is_no_text_is_stored_as_unparsed(server, text):
     assert found.relation is None and len(found.evidence) < 100
 
 
-def test_pairs_without_one_readable_answer_are_no_success(server, cli, tmp_path):
+def test_answers_that_cannot_be_read_are_counted(server, cli, tmp_path):
     (tmp_path / "pairs.csv").write_text("subject,object\na,b\n")
     server.reply = answer(choice("Lovely weather."))
-    assert (
-        "1 of 1"
-        in cli("relations", "classify", tmp_path / "pairs.csv", "--llm", server.spec, status=1).stderr
-    )
+    assert "1 of 1" in cli("relations", "classify", tmp_path / "pairs.csv", "--llm", server.spec).stderr
 
 
 @pytest.mark.parametrize(
