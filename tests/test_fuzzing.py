@@ -88,7 +88,7 @@ SOURCES = [
     {"outline.txt": "Optics\n  Lasers\n    Masers\n  Lenses\n"},
     {"book.xlsx": None},
     {"sheet.xlsx": None},
-    {"western.txt": "Système métrique\n  Mémoire à tores\nCrème brûlée\n".encode("cp1252")},
+    {"accents.txt": "Système métrique\n  Mémoire à tores\nCrème brûlée\n"},
     {"unicode.tsv": "term\tparent\r\nGerät\tOptik\r\n".encode("utf-16")},
     {"mended.ttl": '@prefix : <urn:x:> .\n<urn:a b> :p "x"@en-GB , [ :q (1 2.5) ] , <c> , "y"^^:t .\n'},
     {

@@ -125,17 +125,21 @@ def read_utf8(path: Path, *, short_lines: bool = False) -> bytes:
 
 
 def read_text(path: Path, *, as_written: bool = False) -> str:
-    """The text of a file in Unicode or Windows-1252.
+    """The text of a file in UTF-8 or UTF-16.
 
     Line ends become `\\n`, and a line's length is limited, unless it is read `as_written`.
     """
     data = read_utf8(path, short_lines=not as_written)
     try:
         text = data.decode()
-    except UnicodeDecodeError:
-        from kgtool.formats.code_pages import western_text
-
-        text = western_text(data, path)
+    except UnicodeDecodeError as error:
+        # A guess would sometimes garble it: the bytes of Czech `čaj` are those of French `èaj`.
+        raise InputError(
+            path,
+            "the text is not Unicode",
+            line=data.count(b"\n", 0, error.start) + 1,
+            remedy="Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx).",
+        ) from error
     return text if as_written else text.replace("\r\n", "\n").replace("\r", "\n")
 
 

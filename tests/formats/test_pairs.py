@@ -22,7 +22,6 @@ def separated_by(separator):
 RESAVED = {
     "clean": CLEAN,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "Excel's Unicode text": separated_by("\t").replace("\n", "\r\n").encode("utf-16"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "semicolons": separated_by(";").replace('"', ""),
@@ -73,12 +72,7 @@ def test_a_stray_quote_in_tsv_is_text(saved):
         ("Optics,Lasers\nSound,Echo\n", "no header names the columns subject, object"),
         ("subject,object\n", "no pairs"),
         ("", "empty"),
-        ("subject,object\nОптика,Лазеры\n".encode("cp1251"), "line 2: .* not Unicode.*'Оптика'"),
-        ("subject,object\nŘízení,Počítače\n".encode("cp1250"), "line 2: .* not Unicode.*'Řízení'"),
-        ("subject,object\nTea,čaj\n".encode("cp1250"), "line 2: .* 'èaj' or 'čaj'"),
-        ("subject,object\nSchool,eğitim\n".encode("cp1254"), "code page is unclear"),
-        ("subject,object\nKing,König\n".encode("cp850"), "code page is unclear"),
-        ("subject,object\nCafé,x\n".encode() + "Señal,y\n".encode("cp1252"), "neither Unicode"),
+        ("subject,object\nCafé,x\n".encode() + "Señal,y\n".encode("cp1252"), "line 3: .* not Unicode"),
         # These bytes are part of the name of the test, on which parallel workers must agree.
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "gzip data is damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "old .xls"),

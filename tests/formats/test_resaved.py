@@ -20,25 +20,12 @@ AS_LINES = "".join(json.dumps(each, ensure_ascii=False) + "\r\n" for each in RES
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "Bose–Einstein\xa0gas",
-        "Ohm’s “law”, 5 µm",
-        "Gödel\nMoiré",
-        "Système métrique\nMémoire à tores\nCrème brûlée",
-        *("El Niño", "Ampère", "Ångström", "façade", "Sánchez used SPSS", "It costs £5"),
-    ],
+    ("word", "page"),
+    [("El Niño", "cp1252"), ("Gdańsk", "cp1250"), ("König", "cp850"), ("König", "mac-roman")],
 )
-def test_western_text_is_read_where_no_other_code_page_is_likely(saved, text):
-    assert read_text(saved("terms.txt", text.encode("cp1252"))) == text
-
-
-@pytest.mark.parametrize(
-    ("word", "page"), [("Gdańsk", "cp1250"), ("Rīga", "cp1257"), ("Größe", "cp850"), ("Straße", "cp850")]
-)
-def test_another_code_page_does_not_pass_for_western_spelling(saved, word, page):
-    with pytest.raises(InputError, match="code page is unclear"):
-        read_text(saved("terms.txt", word.encode(page)))
+def test_a_code_page_is_never_guessed(saved, word, page):
+    with pytest.raises(InputError, match=r"line 2: the text is not Unicode\. Save it as UTF-8"):
+        read_text(saved("terms.txt", f"Stars\n{word}".encode(page)))
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_each_document_has_a_line_with_its_mentions_and_relations(cli, articles,
     assert (methods["mentions"][0]["type"], methods["mentions"][0]["intention"]) == ("Application", "Usage")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_offsets_are_characters_of_the_file(tmp_path, encoding):
     text = "Café au lait – naïve.\r\n\r\nAll analyses were performed in GraphPad\r\nPrism 8.\r\n"
     (tmp_path / "a.txt").write_bytes(text.encode(encoding))

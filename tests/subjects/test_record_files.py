@@ -32,7 +32,7 @@ def read(*paths, **options):
         (
             "excel.csv",
             "Neuzugänge\r\n\r\nID;Titel;Abstract;Sprache;Typ;Subjects\r\n"
-            'b1; Bienen ;"Über Honig; und Wachs";GER;book;urn:s:1|urn:s:2\r\n;;;;;\r\n'.encode("cp1252"),
+            'b1; Bienen ;"Über Honig; und Wachs";GER;book;urn:s:1|urn:s:2\r\n;;;;;\r\n'.encode("utf-8-sig"),
         ),
         (
             "flat.jsonl",
