@@ -13,7 +13,7 @@ from kgtool.checks.consistency import INCONSISTENCY, SECONDS, Consistency
 from kgtool.checks.faults import find_faults, in_order
 from kgtool.checks.findings import Finding, beyond, new_findings
 from kgtool.checks.previews import Preview
-from kgtool.checks.rendering import save_report
+from kgtool.checks.rendering import form_of, save_report
 from kgtool.checks.repairs import Origins, propose_repairs
 from kgtool.checks.report import Report
 from kgtool.checks.shapes import packaged_rules
@@ -81,6 +81,7 @@ def check(
         check_output(write_baseline, inputs=inputs)
     if output:
         check_output(output, inputs=[*inputs, baseline])
+        form = form or form_of(Path(output))
     rules = packaged_rules() | {INCONSISTENCY.check: INCONSISTENCY}
     waiving = read_waivers(Path(waivers), rules) if waivers else []
     known = read_baseline(Path(baseline)) if baseline else {}
@@ -119,7 +120,7 @@ def check(
     )
     if write_baseline:
         report.write_baseline(write_baseline)
-    if output:
+    if output and form:
         save_report(report, Path(output), form, everything=everything)
     return report
 

@@ -34,7 +34,8 @@ class Preview:
         self.edits = vocabulary.preview(self.graph, pending)
 
         # Applying a run merges synonyms and leaves out "no relation", so it is also read as it stands.
-        stated = _as_stated(vocabulary, proposals, language)
+        claimed = [each for each in proposals if not each.alternative or each.status == "accepted"]
+        stated = _as_stated(vocabulary, claimed, language)
         self._names = Names(stated, language)
         self._touching: dict[str, list[Proposal]] = defaultdict(list)
         for triple, causes in (*self.edits.added.items(), *self.edits.removed.items()):

@@ -13,18 +13,24 @@ from kgtool.checks.findings import Cause, Finding
 from kgtool.checks.report import Report
 from kgtool.checks.shapes import CHECK, SEVERITIES
 from kgtool.checks.wording import printable
+from kgtool.errors import KgtoolError
 from kgtool.formats.files import replacing
 from kgtool.namespaces import PREFIXES, RDF, SH
 from kgtool.store.graph import Term
 
 #: How many findings of one check are shown.
 IN_TEXT, IN_PAGE = 5, 1000
-_FORMS_BY_EXTENSION = {".json": "json", ".ttl": "turtle", ".html": "html", ".htm": "html"}
+_FORMS_BY_EXTENSION = {".json": "json", ".ttl": "turtle", ".html": "html", ".htm": "html", ".txt": "text"}
 _SHACL_SEVERITIES = {severity: node for node, severity in SEVERITIES.items()}
 
 
-def save_report(report: Report, path: Path, form: str | None, *, everything: bool) -> None:
-    form = form or _FORMS_BY_EXTENSION.get(path.suffix.lower(), "text")
+def form_of(path: Path) -> str:
+    if not (form := _FORMS_BY_EXTENSION.get(path.suffix.lower() or ".txt")):
+        raise KgtoolError(f"{path}: the name must end in {', '.join(_FORMS_BY_EXTENSION)}, or give --format.")
+    return form
+
+
+def save_report(report: Report, path: Path, form: str, *, everything: bool) -> None:
     with replacing(path) as file:
         write_report(report, file, form, everything=everything)
 

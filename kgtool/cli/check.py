@@ -13,22 +13,23 @@ from kgtool.cli.options import (
     store_option,
     timeout_option,
 )
-from kgtool.cli.rendering import data_output, print_records
+from kgtool.cli.rendering import data_output, print_rows
 
 if TYPE_CHECKING:
     from kgtool.checks.report import Report
 
 
-def _list_checks(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        from kgtool.checks.shapes import packaged_rules
+def _list_checks(form: str) -> None:
+    from kgtool.checks.shapes import packaged_rules
 
-        print_records(packaged_rules().values(), ["check", "severity", "title"])
-        context.exit()
+    if form not in ("text", "json"):
+        raise click.UsageError("--list prints text or JSON.")
+    rows = ((rule.check, rule.severity, rule.title) for rule in packaged_rules().values())
+    print_rows(["check", "severity", "title"], rows, "json" if form == "json" else "table")
 
 
 @click.command()
-@click.argument("graph")
+@click.argument("graph", required=False, metavar="GRAPH")
 @click.option("--with", "with_run", metavar="RUN", help="Show only what this run's proposals would add.")
 @click.option("--shapes", metavar="FILE", multiple=True, help="Your own SHACL shapes, beside kgtool's.")
 @click.option("--owl", is_flag=True, help="Also check OWL consistency, with HermiT. Needs Java.")
@@ -57,15 +58,18 @@ def _list_checks(context: click.Context, _: click.Parameter, wanted: bool) -> No
 @base_option
 @context_option
 @store_option
-@click.option(
-    "--list", is_flag=True, is_eager=True, expose_value=False, callback=_list_checks, help="List the checks."
-)
+@click.option("--list", is_flag=True, help="List the checks.")
 @click.pass_context
-def check(command: click.Context, /, graph: str, fail_on: str, form: str, **options: Any) -> None:
+def check(command: click.Context, /, graph: str | None, fail_on: str, form: str, **options: Any) -> None:
     """Say what is wrong with a vocabulary, or what a run would break.
 
     Example: kgtool check thesaurus.ttl
     """
+    if options.pop("list"):
+        _list_checks(form)
+        return
+    if graph is None:
+        raise click.UsageError("Missing argument 'GRAPH'.")
     from kgtool.checks.rendering import write_report
 
     is_chosen = command.get_parameter_source("form") is not click.core.ParameterSource.DEFAULT

@@ -54,7 +54,12 @@ def list_proposals(run: str, form: str, **options: Any) -> None:
     Example: kgtool review list first-try --finding hierarchy-cycle
     """
     columns = ["number", "score", "subject", "relation", "object", "status", "notes"]
-    print_records(kgtool.review.list_proposals(run, **options), columns, form)
+    rows = kgtool.review.list_proposals(run, **options)
+    contents = {entry.name: entry.content for entry in kgtool.list_graphs(store=options["store"])}
+    # A mention cannot be judged without its sentence. Other evidence would crowd a terminal.
+    if form != "table" or contents.get(run) == "mentions":
+        columns.append("evidence")
+    print_records(rows, columns, form)
 
 
 @review.command()
@@ -153,7 +158,7 @@ def apply(file: str, **options: Any) -> None:
 @format_option()
 @store_option
 def log(vocab: str | None, form: str, store: str | None) -> None:
-    """List who decided what, when and why.
+    """List who decided what, when and why: in all, about a vocabulary, or on a run.
 
     Example: kgtool review log topics
     """

@@ -1,7 +1,8 @@
 """Commands that fill, list and empty the store."""
 
+from collections import Counter
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,6 +16,9 @@ from kgtool.cli.options import (
     timeout_option,
 )
 from kgtool.cli.rendering import plain, print_json, print_records
+
+if TYPE_CHECKING:
+    from kgtool.store.catalogue import Entry
 
 
 @click.command()
@@ -53,7 +57,7 @@ def load(paths: tuple[str, ...], form: str, **options: Any) -> None:
 @format_option()
 @store_option
 def list_graphs(form: str, store: str | None) -> None:
-    """List the store's sources and runs.
+    """List the store's sources, runs and trained models.
 
     Example: kgtool list --format json
     """
@@ -66,7 +70,7 @@ def list_graphs(form: str, store: str | None) -> None:
 @format_option("text", "json")
 @store_option
 def show(name: str, form: str, store: str | None) -> None:
-    """Describe a source with its repairs, or a run with its provenance.
+    """Describe a source with its repairs, or a run or model with its provenance.
 
     Example: kgtool show topics
     """
@@ -80,6 +84,8 @@ def show(name: str, form: str, store: str | None) -> None:
         print_json(facts)
         return
     del facts["prefixes"], facts["language_tags"]
+    if description.entry.kind == "model":
+        del facts["graph"]
     for key, value in facts.items():
         parts = [f"{part}: {each}" for part, each in value.items()] if isinstance(value, dict) else value
         if parts:
@@ -110,7 +116,7 @@ def backup(file: str, store: str | None) -> None:
 
     Example: kgtool backup topics.zip
     """
-    click.echo(f"Saved {len(kgtool.backup(file, store=store))} graphs and all decisions to {file}.")
+    click.echo(f"Saved {_counted(kgtool.backup(file, store=store))} to {file}.")
 
 
 @click.command()
@@ -122,4 +128,10 @@ def restore(file: str, **options: Any) -> None:
 
     Example: kgtool restore topics.zip --store restored
     """
-    click.echo(f"Restored {len(kgtool.restore(file, **options))} graphs and all decisions.")
+    click.echo(f"Restored {_counted(kgtool.restore(file, **options))}.")
+
+
+def _counted(entries: "list[Entry]") -> str:
+    kinds = Counter(entry.kind for entry in entries)
+    counts = ", ".join(f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in kinds.items())
+    return f"{counts} and all decisions" if counts else "all decisions"

@@ -84,7 +84,7 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
 )
 @click.option("--limit", default=20, metavar="K", show_default=True, help="Subjects for each record.")
 @click.option("--threshold", default=0.0, metavar="SCORE", help="Leave out subjects that score lower.")
-@llm_option("none")
+@llm_option("no language model")
 @click.option("--samples", type=int, metavar="N", help="LLM: answers for each record.  [default: 20]")
 @click.option("--temperature", type=float, metavar="T", help="LLM: of sampling.  [default: 0.5; 0 for one]")
 @click.option("--seed", type=int, help="LLM: of sampling.  [default: 0]")

@@ -17,7 +17,7 @@ from kgtool.cli.options import (
     run_option,
     store_option,
 )
-from kgtool.cli.rendering import print_json, print_records, print_rows
+from kgtool.cli.rendering import print_json, print_records, print_rows, print_summary
 
 if TYPE_CHECKING:
     from kgtool.evaluation.taxonomies import TaxonomyEvaluation
@@ -125,14 +125,15 @@ def audit(vocab: str, form: str, **options: Any) -> None:
     "--language", "languages", multiple=True, metavar="TAG", help="Repeatable.  [default: the commonest]"
 )
 @encoder_option("by language")
+@format_option()
 @store_option
-def train(vocabs: tuple[str, ...], **options: Any) -> None:
-    """Learn the rankers of `build` from vocabularies like the one that you want.
+def train(vocabs: tuple[str, ...], form: str, **options: Any) -> None:
+    """Learn the rankers of `build`, `extend` and `audit` from vocabularies like the one that you want.
 
     Example: kgtool taxonomy train thesaurus.ttl --model ours
     """
-    kgtool.taxonomy.train(vocabs, **options)
-    click.echo(f"Trained the model {options['model']}.")
+    report = kgtool.taxonomy.train(vocabs, **options)
+    print_summary(report, ["model", "languages", "concepts", "links", "synonyms"], form)
 
 
 def print_taxonomy_evaluations(evaluations: "list[TaxonomyEvaluation]") -> None:

@@ -12,6 +12,7 @@ from kgtool.formats.documents.nif import NifReader
 from kgtool.formats.documents.results import FOLDER_EXTENSIONS, RESULT_EXTENSIONS, compacted, write_results
 from kgtool.formats.documents.runs import TASK, run_documents
 from kgtool.formats.files import extension
+from kgtool.formats.rdf_writer import RDF_EXTENSIONS, write_rdf
 from kgtool.formats.table_writer import TABLE_EXTENSIONS
 from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.inputs import GraphInput, PathLike, to_rdflib
@@ -46,6 +47,8 @@ def export(
     without its rejected proposals.
     """
     path = Path(output)
+    if extension(path) not in RDF_EXTENSIONS:
+        _check_other_format(graph, path, store)
     if extension(path) in RESULT_EXTENSIONS and _export_mentions(graph, path, provenance or complete, store):
         return
     check_output(path, inputs=[graph])
@@ -59,9 +62,22 @@ def export(
 
         write_vocabulary_table(triples, path)
     else:
-        from kgtool.formats.rdf_writer import write_rdf
-
         write_rdf(triples, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
+
+
+def _check_other_format(graph: GraphInput, path: Path, store: StorePath) -> None:
+    if extension(path) not in RESULT_EXTENSIONS:
+        raise KgtoolError(
+            f"{path}: the name must end in {', '.join([*RDF_EXTENSIONS, *TABLE_EXTENSIONS])}. "
+            "For MARC, see `kgtool subjects export`."
+        )
+    entry = StoreFolder(store).catalogue().entries.get(graph) if isinstance(graph, str) else None
+    if entry and entry.kind == "run" and entry.content != TASK:
+        command = "subjects export" if entry.content == "subjects" else "review sheet"
+        raise KgtoolError(
+            f"{entry.name!r} is a run, which `export` writes only as RDF. `kgtool {command}` writes a table "
+            f"of it, and `kgtool export {entry.target}` what you accepted."
+        )
 
 
 def _export_mentions(graph: GraphInput, path: Path, additions: bool, store: StorePath) -> bool:

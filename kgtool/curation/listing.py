@@ -15,11 +15,12 @@ from kgtool.errors import KgtoolError
 from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.opening import OpenGraph, open_target
 from kgtool.graphs.proposals import Proposal, Status, both_directions
-from kgtool.namespaces import KG
+from kgtool.namespaces import DCTERMS, KG, SKOS
 from kgtool.store.catalogue import graph_node
-from kgtool.store.decisions import in_force, read_decisions
+from kgtool.store.decisions import Decision, in_force, read_decisions
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.graph import Graph
+from kgtool.store.graph import Graph, Term
+from kgtool.store.snapshots import Snapshot
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class LogRow:
     number: int
     action: str
     statement: str
-    #: `in force`, `undone`, or `suspended` with the reason.
+    #: `in force`, `undone`, `superseded` by a later decision, or `suspended` with the reason.
     state: str
     vocabulary: str
     run: str
@@ -112,19 +113,24 @@ def proposal_row(proposal: Proposal, run: OpenRun, findings: Sequence[str] = ())
 
 
 def log(vocab: str | None = None, *, store: StorePath = None) -> list[LogRow]:
-    """Every decision about one vocabulary, or about all, oldest first."""
+    """Every decision, or those about one vocabulary or made on one run, oldest first."""
     with StoreFolder(store).read() as snapshot:
-        decisions = [each for each in read_decisions(snapshot) if vocab in (None, each.target)]
+        logged = read_decisions(snapshot)
+        chosen = {each.number for each in logged if not vocab or vocab in (each.target, each.run)}
+        decisions = [each for each in logged if each.number in chosen or each.undoes in chosen]
         if vocab and not decisions:
             snapshot.catalogue.entry(vocab)
         standing = {decision.number for decision in in_force(decisions)}
         targets = {each.target for each in decisions} & snapshot.catalogue.entries.keys()
-        suspended = {
-            proposal.decision: f"suspended: {proposal.obstacle}"
+        states = {
+            proposal.decision: _state(proposal)
             for target in targets
             if snapshot.catalogue.entry(target).kind == "source"
-            for proposal in OpenGraph(target, snapshot).resolver.decided.values()
-            if proposal.status == "accepted" and proposal.obstacle
+            # An acceptance comes last, since it also stands as the rejection of its opposite.
+            for proposal in sorted(
+                OpenGraph(target, snapshot).resolver.decided.values(),
+                key=lambda each: each.status == "accepted",
+            )
         }
         rows = []
         for each in decisions:
@@ -132,9 +138,10 @@ def log(vocab: str | None = None, *, store: StorePath = None) -> list[LogRow]:
             statement = f"decision {each.undoes}"
             if each.changes:
                 concepts = Concepts(Graph(snapshot.database, graph_node(each.target)))
-                proposal = Proposal(changes=each.changes, new_concepts=each.new_concepts)
+                names = _subject_names(each, snapshot)
+                proposal = Proposal(changes=each.changes, new_concepts=each.new_concepts, names=names)
                 statement = " ".join(in_words(proposal, concepts))
-                state = suspended.get(each.number, "in force") if each.number in standing else "undone"
+                state = states.get(each.number, "superseded") if each.number in standing else "undone"
             rows.append(
                 LogRow(
                     each.number,
@@ -149,6 +156,22 @@ def log(vocab: str | None = None, *, store: StorePath = None) -> list[LogRow]:
                 )
             )
         return rows
+
+
+def _state(last_word: Proposal) -> str:
+    is_suspended = last_word.status == "accepted" and last_word.obstacle
+    return f"suspended: {last_word.obstacle}" if is_suspended else "in force"
+
+
+def _subject_names(decision: Decision, snapshot: Snapshot) -> dict[Term, str]:
+    """Records cite a subject by its IRI, and only the run that suggested it has its label."""
+    _, predicate, subject = decision.changes[0].triple
+    if predicate != DCTERMS.subject or not decision.run:
+        return {}
+    run = Graph(snapshot.database, graph_node(decision.run))
+    spellings = [subject, *(each.subject for each in run.match(None, KG.denotes, subject))]
+    labels = [label.value for each in spellings for label in run.objects(each, SKOS.prefLabel)]
+    return {subject: labels[0]} if labels else {}
 
 
 def _findings(run: str, check: str, store: StorePath) -> dict[int, list[str]]:

@@ -43,6 +43,8 @@ def load(
     _check_free(folder.catalogue(), name, replace)
     graphs = one_or_more(graphs)
     if address := _address(source):
+        if language or base or context:
+            raise KgtoolError("--language, --base and --context are for reading files, not an endpoint.")
         from kgtool.remote.reading import open_endpoint, read_graph
 
         reading, paths = read_graph(open_endpoint(address, graphs, timeout)), []

@@ -83,7 +83,13 @@ def find_statement(vocabulary: FollowedGraph, subject: str, predicate: str, valu
     exact = [triple for triple in said if triple.object in objects or value in _spellings(said[triple])]
     found = exact or [triple for triple in said if folded(value) in map(folded, _spellings(said[triple]))]
     if not found:
-        raise KgtoolError(f"The vocabulary has no statement {subject!r} {predicate} {value!r}.")
+        if not nodes(subject):
+            hint = f"Nothing in it is called {subject!r}."
+        elif others := sorted({repr(vocabulary.concepts.label(each)) for each in said.values()}):
+            hint = f"It gives {', '.join(others[:5])}{' and more' if others[5:] else ''} there."
+        else:
+            hint = f"{subject!r} has no {predicate!r}. Properties are SKOS's, such as broader or altLabel."
+        raise KgtoolError(f"The vocabulary has no statement {subject!r} {predicate} {value!r}. {hint}")
     if len(meanings := {f"{triple.subject} {said[triple]}" for triple in found}) > 1:
         options = "\n  ".join(sorted(meanings))
         raise KgtoolError(f"Several statements fit. Give IRIs, or a label as text@language:\n  {options}")

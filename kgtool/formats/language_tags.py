@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from pyoxigraph import Literal, RdfFormat
@@ -22,10 +23,11 @@ _PATTERNS = {
 
 
 def checked_tag(tag: str) -> str:
-    try:
-        return str(Literal("", language=tag).language)
-    except ValueError as error:
-        raise KgtoolError(f"{tag!r} is not a language tag. Use one such as en, de or pt-BR.") from error
+    # BCP 47's grammar allows `german`, but no language has a code of over three letters.
+    if len(tag.partition("-")[0]) <= 3:
+        with suppress(ValueError):
+            return str(Literal("", language=tag).language)
+    raise KgtoolError(f"{tag!r} is not a language tag. Use one such as en, de or pt-BR.")
 
 
 def customary_case(tag: str) -> str:

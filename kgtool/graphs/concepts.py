@@ -123,7 +123,7 @@ class Concepts:
         labels = (
             self._at_hand(node) or self.labels_of(node, "prefLabel") or self.graph.objects(node, RDFS.label)
         )
-        labels = labels or self.graph.objects(node, DCTERMS.title)
+        labels = labels or self.graph.objects(node, DCTERMS.title) or self._openings(node)
         order = [language, "en", None]
         best = min(
             (label for label in labels if isinstance(label, Literal)),
@@ -131,6 +131,10 @@ class Concepts:
             default=node,
         )
         return str(best.value)
+
+    def _openings(self, record: Term) -> list[Term]:
+        texts = (each.value for each in self.graph.objects(record, DCTERMS.abstract))
+        return [Literal(text if len(text) <= 100 else f"{text[:99]}…") for text in texts]
 
     def describes(self, node: Term) -> bool:
         if self._at_hand(node):

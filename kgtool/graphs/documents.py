@@ -14,7 +14,7 @@ from kgtool.formats.documents.nif import NifReader
 from kgtool.formats.documents.reading import DocumentReader
 from kgtool.formats.files import extension
 from kgtool.graphs.inputs import PathLike, paths_of
-from kgtool.graphs.opening import is_file, open_graph
+from kgtool.graphs.opening import is_stored_input, open_graph
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph
 
@@ -50,7 +50,7 @@ def open_documents(
     if not paths:
         raise KgtoolError("No documents were given.")
     first = documents if isinstance(documents, str) or not isinstance(documents, Sequence) else documents[0]
-    stored = len(paths) == 1 and isinstance(first, str) and not is_file(first, folder, None)
+    stored = len(paths) == 1 and isinstance(first, str) and is_stored_input(first, folder)
     name = paths[0].absolute().name + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
     if not stored and (len(paths) > 1 or extension(paths[0]) not in _TRIPLES):
         with DocumentReader(paths, split=split, annotations=annotations) as reader:

@@ -60,7 +60,10 @@ def find_entry(catalogue: Catalogue, name: str) -> Entry:
     """The entry for something that is not a file, with a message that allows for a mistyped path."""
     if name not in catalogue.entries and (Path(name).suffix or Path(name).name != name):
         raise KgtoolError(f"{name}: there is no such file.")
-    return catalogue.entry(name)
+    try:
+        return catalogue.entry(name)
+    except StoreError as error:
+        raise StoreError(f"{name}: there is no such file or folder. {error}") from None
 
 
 def staged_source(reading: Reading, name: str, paths: Sequence[Path]) -> Source:

@@ -202,6 +202,22 @@ def is_file(graph: str, folder: StoreFolder, snapshot: Snapshot | None) -> bool:
     return False
 
 
+def is_stored_input(text: str, folder: StoreFolder) -> bool:
+    """Whether records or documents are to be read from the store.
+
+    A run, a model or a stored copy is often named after its folder, which may have changed since.
+    """
+    if is_file(text, folder, None):
+        return False
+    if not Path(text).exists():
+        return True
+    entry = folder.catalogue().entry(text)
+    if entry.kind != "source" or set(entry.files) <= {text}:
+        return False
+    log.warning("Reading the stored source %s. For the file or folder, write ./%s.", text, text)
+    return True
+
+
 def _open_staged(name: str, staged: Staged, snapshot: Snapshot | None, stack: ExitStack) -> OpenGraph:
     opened = OpenGraph(name, snapshot, lambda: Reading("graph", "", staged.read()))
     if staged.triples > _MOST_TRIPLES_HELD:

@@ -1,5 +1,6 @@
 """Opening bibliographic records, whether they are stored, in files or in memory."""
 
+import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,13 +14,16 @@ from kgtool.formats.records.record import Record, record_triples, records_from
 from kgtool.formats.sources import is_rdf, read_source
 from kgtool.graphs.inputs import PathLike, one_or_more
 from kgtool.graphs.loading import staged_source, stored_already
-from kgtool.graphs.opening import OpenGraph, is_file
+from kgtool.graphs.opening import OpenGraph, is_stored_input
 from kgtool.store.catalogue import Entry, name_from
+from kgtool.store.decisions import in_force, read_decisions
 from kgtool.store.folder import StoreFolder
 from kgtool.store.sources import Source, Staged
 
 #: A stored name, files and folders, or the records themselves.
 RecordsInput: TypeAlias = PathLike | Sequence[PathLike] | Sequence[Record]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ def open_records(
     name: str = "records",
 ) -> Iterator[OpenRecords]:
     """`name` is for records that are given in memory."""
+    is_stored = isinstance(records, Source)
     if isinstance(records, Source):
         if records.staged:
             yield OpenRecords(records.entry.name, _Staged(records.staged))
@@ -71,7 +76,7 @@ def open_records(
     if isinstance(given[0], Record):
         namer = RecordNamer(language or "")
         yield OpenRecords(name, [namer.finished(each) for each in given if isinstance(each, Record)])
-    elif len(given) == 1 and isinstance(given[0], str) and not is_file(given[0], folder, None):
+    elif len(given) == 1 and isinstance(given[0], str) and (is_stored or is_stored_input(given[0], folder)):
         with folder.read() as snapshot:
             if (entry := snapshot.catalogue.entry(given[0])).content != "records":
                 raise KgtoolError(f"{entry.name!r} does not hold bibliographic records.")
@@ -105,6 +110,20 @@ def records_source(opened: OpenRecords, folder: StoreFolder, *, avoid: str | Non
     new, catalogue = staged_source(reading, stem, [Path(opened.name)]), folder.catalogue()
     if stored := stored_already(new, catalogue):
         return stored
+    if stem in catalogue.entries and new.staged and _has_reviewed(new.staged, stem, folder):
+        log.warning(
+            "Some of these records were reviewed in the source %s, which holds other records or another "
+            "version. To carry those decisions over, load these `--as %s --replace`, and suggest again.",
+            stem,
+            stem,
+        )
     if stem == avoid or stem in catalogue.entries:
         return replace(new, entry=replace(new.entry, name=f"{stem}-{new.entry.digest[:8]}"))
     return new
+
+
+def _has_reviewed(records: Staged, source: str, folder: StoreFolder) -> bool:
+    with folder.read() as snapshot:
+        decisions = in_force(read_decisions(snapshot))
+    reviewed = {each.changes[0].triple.subject for each in decisions if each.target == source}
+    return bool(reviewed) and any(triple.subject in reviewed for triple in records.read())

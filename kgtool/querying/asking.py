@@ -104,6 +104,8 @@ def query(
         logged = logged_bytes(folder)
         if not names:
             mirror_decisions(store)
+        elif logged and not curated:
+            _note_unapplied(names, folder)
         asked = _query_text(query), names, curated, infer
         is_graph = in_child_process(
             answer_query, *asked, str(folder.path), logged, answer, limits=Limits(timeout), job="The query"
@@ -117,6 +119,13 @@ def query(
             return QueryResult(
                 tuple(each.value for each in results.variables), [tuple(row) for row in results]
             )
+
+
+def _note_unapplied(names: list[str], folder: StoreFolder) -> None:
+    entries = folder.catalogue().entries
+    targets = {each.target for each in entries.values() if each.kind == "run"}
+    if reviewed := [name for name in names if name in targets]:
+        log.info("This is %s as it was loaded. --curated applies your decisions.", " and ".join(reviewed))
 
 
 def _ask_endpoint(endpoint: str, text: str, graphs: list[str], timeout: float | None) -> QueryResult:

@@ -135,4 +135,5 @@ def _answer(question: Question, store: str, logged: int, most_bytes: int) -> tup
 
 
 def _brief(error: SyntaxError) -> str:
-    return str(error)[:300]
+    """Without the parser's list of every character that it would have taken."""
+    return re.sub(r"(?s),? \[['^].*", " …", str(error))[:300]

@@ -135,7 +135,8 @@ def test_a_vocabulary_is_not_learnt_in_a_language_that_it_lacks(shop, as_file, s
 
 
 def test_rankers_trained_on_a_vocabulary_can_build(build, shop, as_file, small_encoder):
-    kgtool.taxonomy.train(as_file(shop), model="shop", encoder=small_encoder)
+    report = kgtool.taxonomy.train(as_file(shop), model="shop", encoder=small_encoder)
+    assert (report.languages, report.concepts, report.links) == (["en"], len(shop), len(shop.links))
     result, graph = build(["Kettles", "Copper kettles", "Ropes", "Hemp ropes"], model="shop")
     assert result.run.provenance["model"] == "shop"
     assert links(graph) == {("Copper kettles", "Kettles"), ("Hemp ropes", "Ropes")}

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from kgtool.relations.taxonomy.auditing import Audit, Suspicion, audit
     from kgtool.relations.taxonomy.building import Taxonomy, build
     from kgtool.relations.taxonomy.extending import Candidate, Extension, Placement, extend
-    from kgtool.relations.taxonomy.training import train
+    from kgtool.relations.taxonomy.training import TrainingReport, train
 
 __all__ = [
     "Audit",
@@ -17,6 +17,7 @@ __all__ = [
     "Placement",
     "Suspicion",
     "Taxonomy",
+    "TrainingReport",
     "audit",
     "build",
     "extend",
@@ -24,7 +25,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "train": "training",
+    **dict.fromkeys(["TrainingReport", "train"], "training"),
     **dict.fromkeys(["Audit", "Suspicion", "audit"], "auditing"),
     **dict.fromkeys(["Candidate", "Extension", "Placement", "extend"], "extending"),
     **dict.fromkeys(["Taxonomy", "build"], "building"),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from kgtool.errors import KgtoolError
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.loading import vocabulary_source
@@ -15,7 +16,7 @@ from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.targets import link_terms
 from kgtool.models.encoders import open_encoder
 from kgtool.namespaces import KG, SKOS
-from kgtool.relations.taxonomy.inputs import TermsInput, digest_of, open_hierarchy, open_terms
+from kgtool.relations.taxonomy.inputs import TermsInput, digest_of, has_links, open_hierarchy, open_terms
 from kgtool.relations.taxonomy.placing import Placer, Verdict
 from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.relations.taxonomy.synonyms import Guess
@@ -77,6 +78,10 @@ def extend(
     source = vocabulary_source(vocab, folder, language=language, base=base)
     name = source.entry.name
     hierarchy = open_hierarchy(source, folder, language, texts)
+    if not hierarchy.links and has_links(terms, folder):
+        raise KgtoolError(
+            f"{name} has no hierarchy, and {label} has one. Give the vocabulary first, then the new terms."
+        )
     target = link_terms(
         texts, source, default_name=name, language=hierarchy.language, base=base, folder=folder
     )

@@ -70,6 +70,16 @@ def _preferred_labels(source: PathLike, folder: StoreFolder) -> list[str]:
     return [clean_term(label.value) for label in texts]
 
 
+def has_links(terms: TermsInput, folder: StoreFolder) -> bool:
+    """Whether what was given as terms is a vocabulary with a hierarchy."""
+    if not isinstance(terms, str | AnyPath) or extension(Path(terms)) == ".txt":
+        return False
+    if not extension(Path(terms)) and terms not in folder.catalogue().entries:
+        return False
+    with open_graph(terms, store=folder.path) as opened:
+        return any(triple.predicate in (SKOS.broader, SKOS.narrower) for triple in opened.written())
+
+
 def open_hierarchy(
     vocabulary: "GraphInput | Source", folder: StoreFolder, language: str | None, terms: Sequence[str] = ()
 ) -> Hierarchy:

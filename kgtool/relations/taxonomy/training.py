@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike as AnyPath
 from pathlib import Path
 
@@ -33,6 +33,17 @@ _SMALL_PARTS = 60
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class TrainingReport:
+    """What the vocabularies held, counted once for each language that they were read in."""
+
+    model: str
+    languages: list[str]
+    concepts: int
+    links: int
+    synonyms: int
+
+
 def train(
     vocabs: "GraphInput | Sequence[GraphInput]",
     *,
@@ -40,7 +51,7 @@ def train(
     languages: str | Sequence[str] = (),
     encoder: str | None = None,
     store: StorePath = None,
-) -> None:
+) -> TrainingReport:
     """Save rankers for `build`, for synonyms and for small vocabularies as `model`, a name or a folder.
 
     Each vocabulary is read in every one of `languages` that it has; by default, in its commonest.
@@ -50,7 +61,8 @@ def train(
     sources = one_or_more(vocabs)
     random = np.random.default_rng(0)
     in_list, in_hierarchy, links, synonyms, encoders = [], [], [], [], set()
-    for hierarchy in _readings(sources, one_or_more(languages), folder):
+    read = list(_readings(sources, one_or_more(languages), folder))
+    for hierarchy in read:
         log.info("Learning from %s concepts in %s", f"{len(hierarchy):,}", hierarchy.language)
         embedder = open_encoder(encoder, language=hierarchy.language)
         encoders.add(embedder.provenance["encoder"])
@@ -79,6 +91,13 @@ def train(
     provenance = {"sources": ", ".join(map(_name, sources)), "encoders": ", ".join(sorted(encoders))}
     with new_model(folder, model, TASK, provenance) as destination:
         rankers.save(destination)
+    return TrainingReport(
+        model,
+        sorted({each.language for each in read}),
+        sum(map(len, read)),
+        sum(len(each.links) for each in read),
+        sum(len(concept.synonyms) for each in read for concept in each.concepts),
+    )
 
 
 def _readings(
