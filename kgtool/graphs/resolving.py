@@ -232,7 +232,12 @@ class Resolver:
     def _settle(self, statement: Triple, revision: Revision) -> None:
         """Find the last word on adding a statement, and that on taking it out."""
         earlier = [self.decided.pop(Change(statement, removes), None) for removes in (False, True)]
-        latest = {word.key: word for _, word in sorted(self._words[statement].items())}
+        latest: dict[Change, Proposal] = {}
+        for _, word in sorted(self._words[statement].items()):
+            # A suspended proposal changes nothing, so it does not displace the same one in force.
+            is_suspended = word.status == "accepted" and word.obstacle
+            if not (is_suspended and word.key in latest and _applies(latest[word.key])):
+                latest[word.key] = word
         # Taking a triple out rejects adding it, and the other way round. The later one wins.
         if accepted := [word for word in latest.values() if word.status == "accepted"]:
             winner = max(accepted, key=lambda word: word.decision)

@@ -75,3 +75,13 @@ def test_a_dropped_sources_decisions_and_runs_leave_its_successor_alone(decided,
         review.accept("run", above=0)
     kgtool.load(turtle(CONCEPTS), name="v", replace=True)
     assert len(review.list_proposals("run")) == 2
+
+
+def test_the_export_loads_as_the_next_version_without_reviving_a_merged_concept(turtle, pair_run, tmp_path):
+    kgtool.load(turtle(CONCEPTS), name="v")
+    answers = [("B", "C", "broader", 0.9), ("A", "B", "same-as", 0.8), ("New", "B", "same-as", 0.7)]
+    pair_run(answers, vocab="v")
+    review.accept("run", above=0)
+    kgtool.export("v", tmp_path / "next.ttl")
+    kgtool.load(tmp_path / "next.ttl", name="v", replace=True)
+    assert links() == {(EX.C, EX.A)}
