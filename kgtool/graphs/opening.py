@@ -205,14 +205,15 @@ def is_file(graph: str, folder: StoreFolder, snapshot: Snapshot | None) -> bool:
 def is_stored_input(text: str, folder: StoreFolder) -> bool:
     """Whether records or documents are to be read from the store.
 
-    A run, a model or a stored copy is often named after its folder, which may have changed since.
+    A run, a model or a stored copy of records is often named after its folder, which may have changed since.
+    A corpus is only stored by `load`, and its folder knows nothing of the decisions about it.
     """
     if is_file(text, folder, None):
         return False
     if not Path(text).exists():
         return True
     entry = folder.catalogue().entry(text)
-    if entry.kind != "source" or set(entry.files) <= {text}:
+    if entry.kind != "source" or (entry.content == "records" and entry.files == [text]):
         return False
     log.warning("Reading the stored source %s. For the file or folder, write ./%s.", text, text)
     return True
