@@ -81,7 +81,7 @@ def check(
         check_output(write_baseline, inputs=inputs)
     if output:
         check_output(output, inputs=[*inputs, baseline])
-        form = form or form_of(Path(output))
+        form = form_of(Path(output), form)
     rules = packaged_rules() | {INCONSISTENCY.check: INCONSISTENCY}
     waiving = read_waivers(Path(waivers), rules) if waivers else []
     known = read_baseline(Path(baseline)) if baseline else {}

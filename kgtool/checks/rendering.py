@@ -24,8 +24,10 @@ _FORMS_BY_EXTENSION = {".json": "json", ".ttl": "turtle", ".html": "html", ".htm
 _SHACL_SEVERITIES = {severity: node for node, severity in SEVERITIES.items()}
 
 
-def form_of(path: Path) -> str:
-    if not (form := _FORMS_BY_EXTENSION.get(path.suffix.lower() or ".txt")):
+def form_of(path: Path, form: str | None) -> str:
+    if form and form not in _FORMS_BY_EXTENSION.values():
+        raise KgtoolError(f"There is no format {form!r}. Choose text, json, turtle or html.")
+    if not (form := form or _FORMS_BY_EXTENSION.get(path.suffix.lower() or ".txt")):
         raise KgtoolError(f"{path}: the name must end in {', '.join(_FORMS_BY_EXTENSION)}, or give --format.")
     return form
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal as OneOf
+from typing import get_args
 
 from kgtool.checks.previews import run_findings
 from kgtool.checks.shapes import packaged_rules
@@ -67,6 +68,8 @@ def list_proposals(
     `finding` keeps those that take part in a new finding of that check, or of `any`, when all pending
     proposals are accepted.
     """
+    if status not in (*get_args(Status), "all"):
+        raise KgtoolError(f"There is no status {status!r}. Choose {', '.join(get_args(Status))} or all.")
     findings = _findings(run, finding, store) if finding else {}
     selection = Selection(status=status, above=above, below=below, numbers=findings if finding else None)
     with closing(Desk(store)) as desk, desk.reading():

@@ -9,6 +9,7 @@ from kgtool.curation.listing import LogRow, ProposalRow, list_proposals, log
 from kgtool.curation.sheets import apply, sheet
 from kgtool.curation.statements import find_statement
 from kgtool.errors import KgtoolError
+from kgtool.graphs.inputs import one_or_more
 from kgtool.graphs.proposals import Proposal
 from kgtool.store.folder import StorePath
 from kgtool.store.predictions import Change
@@ -31,7 +32,7 @@ __all__ = [
 
 def accept(
     run: str,
-    numbers: Sequence[int] = (),
+    numbers: int | Sequence[int] = (),
     *,
     above: float | None = None,
     skip_conflicts: bool = False,
@@ -46,13 +47,13 @@ def accept(
     """
     with for_one_command(store) as desk:
         return decide_run(
-            desk, run, "accept", numbers, above, skip_conflicts=skip_conflicts, who=who, why=why
+            desk, run, "accept", one_or_more(numbers), above, skip_conflicts=skip_conflicts, who=who, why=why
         )
 
 
 def reject(
     run: str,
-    numbers: Sequence[int] = (),
+    numbers: int | Sequence[int] = (),
     *,
     below: float | None = None,
     who: str | None = None,
@@ -64,7 +65,7 @@ def reject(
     No run on the same vocabulary offers a rejected statement again.
     """
     with for_one_command(store) as desk:
-        return decide_run(desk, run, "reject", numbers, below, who=who, why=why)
+        return decide_run(desk, run, "reject", one_or_more(numbers), below, who=who, why=why)
 
 
 def retract(
@@ -89,8 +90,8 @@ def retract(
 
 
 def undo(
-    numbers: Sequence[int] = (), *, who: str | None = None, why: str = "", store: StorePath = None
+    numbers: int | Sequence[int] = (), *, who: str | None = None, why: str = "", store: StorePath = None
 ) -> Outcome:
     """Cancel decisions by their numbers in the log; by default, those of this reviewer's last command."""
     with for_one_command(store) as desk:
-        return undo_decisions(desk, numbers, who=who, why=why)
+        return undo_decisions(desk, one_or_more(numbers), who=who, why=why)

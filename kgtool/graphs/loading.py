@@ -58,6 +58,8 @@ def stored_already(new: Source, catalogue: Catalogue) -> Source | None:
 
 def find_entry(catalogue: Catalogue, name: str) -> Entry:
     """The entry for something that is not a file, with a message that allows for a mistyped path."""
+    if name.startswith(("http://", "https://")):
+        raise KgtoolError(f"{name} is an address. Download the file, or `kgtool load` the endpoint first.")
     if name not in catalogue.entries and (Path(name).suffix or Path(name).name != name):
         raise KgtoolError(f"{name}: there is no such file.")
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pyoxigraph import Literal, Store, Triple
 
-from kgtool.errors import KgtoolError
+from kgtool.errors import KgtoolError, StoreError
 from kgtool.formats.reading import Reading
 from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.edits import Edits
@@ -196,8 +196,11 @@ def is_file(graph: str, folder: StoreFolder, snapshot: Snapshot | None) -> bool:
     catalogue = snapshot.catalogue if snapshot else folder.catalogue()
     if graph not in catalogue.entries and Path(graph).exists():
         return True
-    if not Path(graph).suffix:
-        folder.require()
+    if Path(graph).stem == graph:
+        try:
+            folder.require()
+        except StoreError as error:
+            raise StoreError(f"{graph}: there is no such file or folder. {error}") from None
     find_entry(catalogue, graph)
     return False
 

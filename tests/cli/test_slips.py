@@ -114,6 +114,25 @@ def test_an_option_for_files_is_refused_for_an_endpoint(cli, silent_server, opti
     assert "not an endpoint" in result.stderr and not silent_server.was_called()
 
 
+def test_a_mistyped_folder_is_named_before_there_is_a_store(cli):
+    assert "articls: there is no such file" in cli("mentions", "extract", "articls", status=2).stderr
+
+
+def test_an_address_is_not_taken_for_a_missing_file(cli, silent_server):
+    assert "`kgtool load`" in cli("check", f"{silent_server.address}/sparql", status=2).stderr
+    assert not silent_server.was_called()
+
+
+def test_python_takes_one_number_and_names_a_mistyped_choice(sky, pair_run):
+    pair_run([("Stars", "Pulsars", "broader", 0.9)])
+    review.undo(review.accept("run", 1).decisions[0].number)
+    assert [row.state for row in review.log()] == ["undone", ""]
+    with pytest.raises(kgtool.KgtoolError, match="no status"):
+        review.list_proposals("run", status="acepted")
+    with pytest.raises(kgtool.KgtoolError, match="no format"):
+        kgtool.check("sky", output="report.txt", form="xml")
+
+
 def test_a_syntax_error_gives_its_place_and_no_table_of_characters(cli, sky):
     message = cli("query", "SELECT ?x { ?x skos:broader ?y", status=2).stderr
     assert "at 1:" in message and "u{" not in message
