@@ -44,6 +44,8 @@ def test_every_option_is_a_keyword_of_the_function_with_the_same_default(name, c
     groups = name.split()[1:-1]
     function = reduce(getattr, [*groups, command.callback.__name__], kgtool)
     keywords = inspect.signature(function).parameters
+    dotted = ".".join([*groups, command.callback.__name__])
+    assert f"| `{name.removeprefix('kgtool ')}` | `{dotted}(" in MANUAL.with_name("python.md").read_text()
     if "llm_options" in keywords:
         keywords = {**keywords, **inspect.signature(kgtool.subjects.LlmOptions).parameters}
     # These only choose what is printed, and the exit status.
