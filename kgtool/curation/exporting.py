@@ -1,5 +1,6 @@
 """Writing a vocabulary's curated view."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +28,8 @@ from kgtool.store.graph import Graph, Term, quads
 
 if TYPE_CHECKING:
     import rdflib
+
+log = logging.getLogger(__name__)
 
 
 def export(
@@ -57,12 +60,21 @@ def export(
         raise KgtoolError("A spreadsheet cannot hold provenance. Export RDF, such as a .ttl file.")
     with open_graph(graph, store=store) as opened:
         triples = curated_triples(opened, provenance, complete)
+        if not opened.entry:
+            _point_to_reviewed_copy(Path(opened.name), StoreFolder(store))
     if as_table:
         from kgtool.formats.vocabulary_sheet import write_vocabulary_table
 
         write_vocabulary_table(triples, path)
     else:
         write_rdf(triples, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
+
+
+def _point_to_reviewed_copy(file: Path, folder: StoreFolder) -> None:
+    entries = folder.catalogue().entries.values()
+    targets = {each.target for each in entries}
+    for name in (each.name for each in entries if each.name in targets and file.name in each.files):
+        log.warning("%s has none of your decisions. For those, export the stored source %s.", file, name)
 
 
 def _check_other_format(graph: GraphInput, path: Path, store: StorePath) -> None:

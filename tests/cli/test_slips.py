@@ -146,6 +146,12 @@ def test_a_query_of_a_reviewed_source_says_that_it_leaves_the_decisions_out(cli,
     assert not cli("query", "classes", "--graph", "sky", "--curated").stderr
 
 
+def test_exporting_the_file_of_a_reviewed_source_points_to_that_source(cli, sky, pair_run):
+    pair_run([("Stars", "Pulsars", "broader", 0.9)])
+    assert "stored source sky" in cli("export", packaged_path("examples/sky.ttl"), "-o", "a.ttl").stderr
+    assert "stored source" not in cli("export", "sky", "-o", "b.ttl").stderr
+
+
 def test_the_list_of_checks_comes_as_json_too(cli):
     listed = json.loads(cli("check", "--list", "--format", "json").stdout)
     assert {"check": "hierarchy-cycle", "severity": "error", "title": "Cycle in the hierarchy"} in listed
