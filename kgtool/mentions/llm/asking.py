@@ -81,11 +81,9 @@ class Asker:
                 [scores] = self._model.score_options(
                     prompts.RELATION_TASK, [posed], [f" {each}" for each in letters]
                 )
-                return (
-                    None
-                    if np.isnan(scores).all()
-                    else (int(np.nanargmax(scores)), float(np.exp(np.nanmax(scores))))
-                )
+                # A model that would go on with none of the letters is bound to them instead.
+                if not np.isnan(scores).all():
+                    return int(np.nanargmax(scores)), float(np.exp(np.nanmax(scores)))
             schema = object_schema(answer={"type": "string", "enum": letters})
             [reply] = self._model.generate([prompts.RELATION_TASK + posed], max_tokens=20, schema=schema)
         answer = reply_object(reply).get("answer")
