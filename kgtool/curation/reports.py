@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+from pyoxigraph import Store
 
 from kgtool.checks.checking import check
 from kgtool.checks.findings import Cause
 from kgtool.curation.browsing import node_from
 from kgtool.curation.queue import Queue, Selection
+from kgtool.evaluation.spellings import with_straight_terms
+from kgtool.evaluation.steps import GOLD, RUN
 from kgtool.graphs.opening import open_graph
 from kgtool.namespaces import KG
 from kgtool.store.folder import StoreFolder
+from kgtool.store.graph import Graph, quads
 
 THRESHOLDS = [step / 20 for step in range(20)]
 
@@ -101,12 +105,12 @@ def precision_curve(right: list[int], wrong: list[int]) -> list[Precision]:
 def pair_precision(run: str, gold: str, store: str) -> list[Precision]:
     """Of a run's scored answers to the pairs of a stored gold list."""
     counts = {outcome: [0] * len(THRESHOLDS) for outcome in (True, False)}
+    database = Store()
     with StoreFolder(store).read() as snapshot:
-        asked, known = (snapshot.catalogue.entry(name) for name in (run, gold))
-        rows = snapshot.graph(asked).select(
-            "evaluation/pair-scores", run=asked.graph.value, gold=known.graph.value
-        )
-        for score, right in rows:
-            step = max(int(np.searchsorted(THRESHOLDS, float(score.value), "right")) - 1, 0)
-            counts[right.value == "true"][step] += 1
+        for name, graph in ((run, RUN), (gold, GOLD)):
+            triples = snapshot.graph(snapshot.catalogue.entry(name)).match()
+            database.bulk_extend(quads(with_straight_terms(triples), graph))
+    for score, right in Graph(database).select("evaluation/pair-scores", run=RUN.value, gold=GOLD.value):
+        step = max(int(np.searchsorted(THRESHOLDS, float(score.value), "right")) - 1, 0)
+        counts[right.value == "true"][step] += 1
     return precision_curve(counts[True], counts[False])

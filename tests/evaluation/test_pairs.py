@@ -6,6 +6,7 @@ from pyoxigraph import Store
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 import kgtool
+from kgtool.curation.reports import pair_precision
 from kgtool.formats.table_writer import write_table
 from kgtool.terms import Relation
 
@@ -80,3 +81,5 @@ def test_terms_join_whether_their_quotes_and_dashes_are_curly_or_straight(sky, p
     gold = gold_file(tmp_path, [("Ohm’s law", "Bose-Einstein gas", "other")])
     [scores] = kgtool.evaluate("run", gold=gold)
     assert (scores.missing, scores.accuracy) == (0, 1)
+    kgtool.load(gold, name="gold")
+    assert pair_precision("run", "gold", None)[0].judged == 1
