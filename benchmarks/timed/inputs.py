@@ -53,20 +53,29 @@ class Inputs:
         self.write("parents.rq", [PARENTS])
 
     def topics(self):
-        """Real names in a random tree, since what an encoder costs depends on the words."""
         size = self.amount["topics"]
         names = self.chance.sample(self.labels, size + self.amount["new terms"])
+        self.write_tree("topics.ttl", names[:size])
+        self.write("new-terms.txt", names[size:])
+        self.write("terms.txt", self.chance.sample(self.labels, self.amount["terms"]))
+
+    def training_topics(self):
+        self.write_tree(
+            "training-topics.ttl", self.chance.sample(self.labels, self.amount["training topics"])
+        )
+
+    def write_tree(self, file, names):
+        """Real names in a random tree, since what an encoder costs depends on the words."""
+        size = len(names)
         parents = {number: self.chance.randrange(number // 8, number // 4 + 1) for number in range(1, size)}
         self.write(
-            "topics.ttl",
+            file,
             (
                 f"<urn:topic:{number}> a <{SKOS}Concept> ; <{SKOS}prefLabel> {json.dumps(names[number])}@en"
                 + (f" ; <{SKOS}broader> <urn:topic:{parents[number]}> ." if number else " .")
                 for number in range(size)
             ),
         )
-        self.write("new-terms.txt", names[size:])
-        self.write("terms.txt", self.chance.sample(self.labels, self.amount["terms"]))
 
     def pairs(self):
         with (self.data / "relation-pairs/MeSH-Rel-4K-Train.csv").open(encoding="utf-8") as file:
@@ -112,3 +121,4 @@ if __name__ == "__main__":
     inputs = Inputs(*sys.argv[1:])
     for make in (inputs.vocabularies, inputs.topics, inputs.pairs, inputs.records, inputs.articles):
         make()
+    inputs.training_topics()

@@ -16,6 +16,7 @@ AMOUNTS = {
     "pairs": (4, 10, 100),
     "labelled pairs": (40, 40, 400),
     "topics": (100, 100, 1_000),
+    "training topics": (600, 600, 2_000),
     "new terms": (2, 10, 100),
     "terms": (10, 100, 1_000),
     "training records": (100, 1_000, 10_000),
@@ -168,8 +169,9 @@ RELATIONS = [
         units=("terms",), slow=True),
     Job("taxonomy audit", f"taxonomy audit topics.ttl --encoder {ENCODER}",
         f"taxonomy.audit('topics.ttl', encoder='{ENCODER}')", units=("topics",), slow=True),
-    Job("taxonomy train", f"taxonomy train topics.ttl --model m --encoder {ENCODER}",
-        f"taxonomy.train('topics.ttl', model='m', encoder='{ENCODER}')", units=("topics",), slow=True),
+    Job("taxonomy train", f"taxonomy train training-topics.ttl --model m --encoder {ENCODER}",
+        f"taxonomy.train('training-topics.ttl', model='m', encoder='{ENCODER}')",
+        units=("training topics",), slow=True),
 ]
 SUBJECTS = [
     Job("subjects train, fast", "subjects train train.jsonl --vocab gnd.tsv --model fast --profile fast",
