@@ -32,6 +32,7 @@ SUBTASKS = {None: "software", "software": "add_attributes", "mentions": "relatio
 
 class Bench:
     def __init__(self, options):
+        Path(options.work).mkdir(parents=True, exist_ok=True)
         self.options, self.work = options, Path(mkdtemp(prefix=f"{options.job}-", dir=options.work))
         self.archive = options.data / "somesci" / "somesci-brat.tar.gz"
         with DocumentReader([self.archive]) as reader:
