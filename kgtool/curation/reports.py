@@ -9,12 +9,11 @@ from kgtool.checks.checking import check
 from kgtool.checks.findings import Cause
 from kgtool.curation.browsing import node_from
 from kgtool.curation.queue import Queue, Selection
-from kgtool.evaluation.spellings import with_straight_terms
-from kgtool.evaluation.steps import GOLD, RUN
+from kgtool.evaluation.steps import GOLD, RUN, fill
 from kgtool.graphs.opening import open_graph
 from kgtool.namespaces import KG
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Graph, quads
+from kgtool.store.graph import Graph
 
 THRESHOLDS = [step / 20 for step in range(20)]
 
@@ -108,8 +107,7 @@ def pair_precision(run: str, gold: str, store: str) -> list[Precision]:
     database = Store()
     with StoreFolder(store).read() as snapshot:
         for name, graph in ((run, RUN), (gold, GOLD)):
-            triples = snapshot.graph(snapshot.catalogue.entry(name)).match()
-            database.bulk_extend(quads(with_straight_terms(triples), graph))
+            fill(database, graph, snapshot.graph(snapshot.catalogue.entry(name)).match())
     for score, right in Graph(database).select("evaluation/pair-scores", run=RUN.value, gold=GOLD.value):
         step = max(int(np.searchsorted(THRESHOLDS, float(score.value), "right")) - 1, 0)
         counts[right.value == "true"][step] += 1

@@ -8,8 +8,7 @@ from pyoxigraph import Store
 from kgtool.errors import KgtoolError
 from kgtool.evaluation.mentions import MentionEvaluation, evaluate_mentions
 from kgtool.evaluation.pairs import PairEvaluation, evaluate_pairs
-from kgtool.evaluation.spellings import with_straight_terms
-from kgtool.evaluation.steps import GOLD, RUN, Steps
+from kgtool.evaluation.steps import GOLD, RUN, Steps, fill
 from kgtool.evaluation.subjects import SubjectEvaluation, evaluate_subjects
 from kgtool.evaluation.taxonomies import TaxonomyEvaluation, evaluate_taxonomy
 from kgtool.graphs.documents import DocumentsInput, open_documents
@@ -17,7 +16,6 @@ from kgtool.graphs.inputs import GraphInput, one_or_more
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.records import RecordsInput
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.graph import quads
 
 Evaluation = PairEvaluation | TaxonomyEvaluation | SubjectEvaluation | MentionEvaluation
 
@@ -46,11 +44,10 @@ def evaluate(
         if "subjects" in contents:
             return [*evaluate_subjects(entries, cast(RecordsInput, gold), snapshot, StoreFolder(store))]
         with open_graph(cast(GraphInput, gold), store=store) as opened:
-            database.bulk_extend(quads(with_straight_terms(opened.written()), GOLD))
+            fill(database, GOLD, opened.written())
         for entry in entries:
             if entry.content not in _BY_CONTENT:
                 raise KgtoolError(f"The run {entry.name!r} holds {entry.content}, which cannot be evaluated.")
-            database.clear_graph(RUN)
-            database.bulk_extend(quads(with_straight_terms(snapshot.graph(entry).match()), RUN))
+            fill(database, RUN, snapshot.graph(entry).match())
             evaluations.append(_BY_CONTENT[entry.content](entry.name, Steps(database)))
     return evaluations

@@ -1,15 +1,23 @@
 """Chaining evaluation queries, so that a join which several figures rest on is written and run once."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from pyoxigraph import BlankNode, NamedNode, Quad, Store
+from pyoxigraph import BlankNode, NamedNode, Quad, Store, Triple
 
+from kgtool.evaluation.spellings import with_straight_terms
 from kgtool.namespaces import RDF, Namespace
-from kgtool.store.graph import Graph, plain_value
+from kgtool.store.graph import Graph, plain_value, quads
 
 GOLD = NamedNode("urn:kgtool:evaluation:gold")
 RUN = NamedNode("urn:kgtool:evaluation:run")
 STEP = Namespace("urn:kgtool:evaluation:step:")
+
+
+def fill(database: Store, graph: NamedNode, triples: Iterable[Triple]) -> None:
+    """Make these the triples of `GOLD` or `RUN`, with their terms spelt so that they join."""
+    database.clear_graph(graph)
+    database.bulk_extend(quads(with_straight_terms(triples), graph))
 
 
 class Steps:
