@@ -21,7 +21,7 @@ from kgtool.checks.waivers import read_baseline, read_waivers, waive
 from kgtool.checks.wording import Names
 from kgtool.errors import KgtoolError
 from kgtool.graphs.edits import Edits
-from kgtool.graphs.inputs import GraphInput, PathLike, paths_of
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, paths_of
 from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.outputs import check_output
@@ -59,6 +59,8 @@ def check(
     language: str | None = None,
     base: str | None = None,
     context: PathLike | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Report:
     """Check the curated view of a stored name, a file or an `rdflib.Graph`.
@@ -68,6 +70,7 @@ def check(
     `propose` stores repairs as a run named `run`. `output` takes the report as `text`, `json`, `turtle` or
     `html`: as `form` says, or else its extension. Text and HTML are cut short without `everything`.
     """
+    graph = as_stated(graph, from_format, encoding)
     if run and not propose:
         raise KgtoolError("--run names the repairs of --propose. To check what a run would add, use --with.")
     if timeout and not (owl or axioms):

@@ -9,6 +9,7 @@ from kgtool.cli.options import (
     base_option,
     context_option,
     format_option,
+    input_options,
     run_option,
     store_option,
     timeout_option,
@@ -57,6 +58,7 @@ def _list_checks(form: str) -> None:
 )
 @base_option
 @context_option
+@input_options("GRAPH")
 @store_option
 @click.option("--list", is_flag=True, help="List the checks.")
 @click.pass_context

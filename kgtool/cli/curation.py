@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import kgtool
-from kgtool.cli.options import format_option, store_option, timeout_option
+from kgtool.cli.options import format_option, input_options, store_option, timeout_option
 from kgtool.cli.rendering import print_records
 
 _provenance_option = click.option(
@@ -28,6 +28,7 @@ _complete_option = click.option(
 )
 @_provenance_option
 @_complete_option
+@input_options("a file")
 @store_option
 def export(name: str, output: str, **options: Any) -> None:
     """Write a vocabulary with its review decisions applied.

@@ -6,7 +6,7 @@ import click
 
 import kgtool
 from kgtool.cli.mentions import print_mention_evaluations
-from kgtool.cli.options import format_option, store_option
+from kgtool.cli.options import format_option, input_options, store_option
 from kgtool.cli.rendering import print_json, print_records, print_rows
 from kgtool.cli.subjects import print_subject_evaluations
 from kgtool.cli.taxonomy import print_taxonomy_evaluations
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @click.argument("runs", nargs=-1, required=True)
 @click.option("--gold", required=True, metavar="GOLD", help="The right answers: a stored source or a file.")
 @format_option("table", "json")
+@input_options("GOLD")
 @store_option
 def evaluate(runs: tuple[str, ...], form: str, **options: Any) -> None:
     """Score runs against gold data, side by side.

@@ -11,6 +11,7 @@ from kgtool.cli.options import (
     cluster_option,
     encoder_option,
     format_option,
+    input_options,
     llm_option,
     model_option,
     new_model_option,
@@ -69,6 +70,7 @@ def mentions() -> None:
     "-o", "--output", metavar="FILE", help="Write .jsonl, .csv, .tsv or .xlsx, or a .brat or .somd folder."
 )
 @format_option()
+@input_options("PATHS")
 @store_option
 def extract(paths: tuple[str, ...], form: str, **options: Any) -> None:
     """Find software, with its versions, developers and citations, in text, JATS, TEI or PDF files.
@@ -113,6 +115,7 @@ def extract(paths: tuple[str, ...], form: str, **options: Any) -> None:
     "--examples/--no-examples", default=True, help="Keep the annotated sentences in the model, for --llm."
 )
 @format_option()
+@input_options("CORPUS")
 @store_option
 def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
     """Train a model on annotated documents: SoMeSci, brat, the SOMD files or a stored corpus.

@@ -51,6 +51,20 @@ who_option = click.option(
 )
 
 
+def input_options(of: str) -> Callable[[Command], Command]:
+    """`--from` and `--encoding`, for what a file cannot say of itself."""
+    form = click.option(
+        "--from",
+        "from_format",
+        metavar="FORMAT",
+        help=f"The format of {of}, such as csv, turtle or outline.  [default: by extension and content]",
+    )
+    encoding = click.option(
+        "--encoding", metavar="NAME", help=f"The encoding of {of}, such as cp1252.  [default: Unicode]"
+    )
+    return lambda command: form(encoding(command))
+
+
 def model_option(default: str = "the built-in one") -> Callable[[Command], Command]:
     return _with_default(
         "--model", "NAME", "A trained model, by its name in the store or its folder.", default

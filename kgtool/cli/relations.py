@@ -10,6 +10,7 @@ from kgtool.cli.options import (
     cluster_option,
     encoder_option,
     format_option,
+    input_options,
     language_option,
     llm_option,
     model_option,
@@ -48,6 +49,7 @@ def relations() -> None:
 @language_option
 @base_option
 @format_option()
+@input_options("PAIRS")
 @store_option
 def classify(pairs: str, form: str, **options: Any) -> None:
     """Label each pair as broader (its subject is the parent), narrower, same-as or other.
@@ -110,6 +112,7 @@ def sample(vocab: str, form: str, **options: Any) -> None:
 @seed_option
 @click.option("--language", metavar="TAG", help="The terms' language.  [default: the commonest, else en]")
 @format_option()
+@input_options("SOURCE")
 @store_option
 def train(sources: tuple[str, ...], form: str, **options: Any) -> None:
     """Train a model on vocabularies, their review decisions and labelled pair lists.

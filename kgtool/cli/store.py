@@ -11,6 +11,7 @@ from kgtool.cli.options import (
     base_option,
     context_option,
     format_option,
+    input_options,
     language_option,
     store_option,
     timeout_option,
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 @click.option("--graph", "graphs", multiple=True, metavar="IRI", help="The graph to take from an endpoint.")
 @timeout_option("300", "The longest wait for an endpoint.")
 @format_option("text", "json")
+@input_options("PATHS")
 @store_option
 def load(paths: tuple[str, ...], form: str, **options: Any) -> None:
     """Store a vocabulary, a pair list, any RDF or a SPARQL endpoint's graph as one source.

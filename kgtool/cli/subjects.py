@@ -12,6 +12,7 @@ from kgtool.cli.options import (
     cluster_option,
     encoder_option,
     format_option,
+    input_options,
     llm_option,
     model_option,
     new_model_option,
@@ -64,6 +65,7 @@ def subjects() -> None:
     "--reviewed/--no-reviewed", default=True, help="Also learn the subjects accepted in this store."
 )
 @format_option()
+@input_options("CORPUS")
 @store_option
 def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
     """Train a model on records that have subjects.
@@ -114,6 +116,7 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
 @run_option
 @click.option("-o", "--output", metavar="FILE", help=_OUTPUT_HELP)
 @format_option()
+@input_options("PATHS")
 @store_option
 def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
     """Rank subjects for each record, with the evidence for each.

@@ -10,6 +10,7 @@ from kgtool.cli.options import (
     base_option,
     encoder_option,
     format_option,
+    input_options,
     language_option,
     llm_option,
     model_option,
@@ -46,6 +47,7 @@ def taxonomy() -> None:
 @encoder_option("by language")
 @llm_option("built in, for English", "The language model that reads doubtful links, or none.")
 @format_option()
+@input_options("TERMS")
 @store_option
 def build(terms: str, form: str, **options: Any) -> None:
     """Arrange a list of terms into a SKOS scheme.
@@ -71,6 +73,7 @@ def build(terms: str, form: str, **options: Any) -> None:
 @model_option()
 @encoder_option("by language")
 @format_option()
+@input_options("TERMS")
 @store_option
 def extend(vocab: str, terms: str, form: str, **options: Any) -> None:
     """Rank five parents for each new term, or find the concept that it is a synonym of.

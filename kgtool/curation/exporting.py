@@ -16,7 +16,7 @@ from kgtool.formats.files import extension
 from kgtool.formats.rdf_writer import RDF_EXTENSIONS, write_rdf
 from kgtool.formats.table_writer import TABLE_EXTENSIONS
 from kgtool.graphs.concepts import Concepts
-from kgtool.graphs.inputs import GraphInput, PathLike, to_rdflib
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, to_rdflib
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.namespaces import KG, NIF, PREFIXES, PROV, RDF
@@ -38,6 +38,8 @@ def export(
     *,
     provenance: bool = False,
     complete: bool = False,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> None:
     """Write the source, plus accepted proposals, minus retracted statements, as the extension says.
@@ -49,6 +51,7 @@ def export(
     Software mentions can also be written as JSON Lines, a table, brat or the SOMD files. A run then comes
     without its rejected proposals.
     """
+    graph = as_stated(graph, from_format, encoding)
     path = Path(output)
     if extension(path) not in RDF_EXTENSIONS:
         _check_other_format(graph, path, store)

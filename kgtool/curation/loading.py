@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from kgtool.errors import KgtoolError, StoreError
-from kgtool.graphs.inputs import GraphInput, PathLike, one_or_more, paths_of, read_input
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more, paths_of, read_input
 from kgtool.graphs.loading import staged_source
 from kgtool.store.catalogue import Catalogue, Entry, check_name
 from kgtool.store.decisions import hold_decisions, undo_in
@@ -26,6 +26,8 @@ def load(
     context: PathLike | None = None,
     graphs: Sequence[str] = (),
     timeout: float | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Entry:
     """Store files, folders, an `rdflib.Graph` or an endpoint's graph as one source, whole or not at all.
@@ -36,6 +38,7 @@ def load(
     Decisions about a replaced source apply to its new version. One that they would break is refused, unless
     `undo_conflicts` lets those decisions go.
     """
+    source = as_stated(source, from_format, encoding)
     folder = StoreFolder(store)
     folder.check_writable()
     if undo_conflicts and not replace:

@@ -12,7 +12,7 @@ from kgtool.evaluation.steps import GOLD, RUN, Steps, fill
 from kgtool.evaluation.subjects import SubjectEvaluation, evaluate_subjects
 from kgtool.evaluation.taxonomies import TaxonomyEvaluation, evaluate_taxonomy
 from kgtool.graphs.documents import DocumentsInput, open_documents
-from kgtool.graphs.inputs import GraphInput, one_or_more
+from kgtool.graphs.inputs import GraphInput, as_stated, one_or_more
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.records import RecordsInput
 from kgtool.store.folder import StoreFolder, StorePath
@@ -27,9 +27,15 @@ _BY_CONTENT: dict[str, Callable[[str, Steps], Evaluation]] = {
 
 
 def evaluate(
-    runs: str | Sequence[str], *, gold: "GraphInput | RecordsInput", store: StorePath = None
+    runs: str | Sequence[str],
+    *,
+    gold: "GraphInput | RecordsInput",
+    from_format: str | None = None,
+    encoding: str | None = None,
+    store: StorePath = None,
 ) -> list[Evaluation]:
     """Score each finished run against a stored source or a file. A missing prediction counts as wrong."""
+    gold = as_stated(gold, from_format, encoding)
     database = Store()
     evaluations = []
     with StoreFolder(store).read() as snapshot:

@@ -7,12 +7,13 @@ import json
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.input_file import data_of, input_file, stated_encoding
 from kgtool.store.scratch import scratch_folder
 
 #: Tables, lists and JSON are read whole. Two million rows of a vocabulary take about a quarter of this.
@@ -30,12 +31,16 @@ def extension(path: Path) -> str:
 
 def beside(path: Path, suffix: str) -> Path | None:
     """The file of the same name with that extension, in small letters or capitals, if there is one."""
-    return next(filter(Path.is_file, map(path.with_suffix, (suffix, suffix.upper()))), None)
+    found = next(filter(Path.is_file, map(path.with_suffix, (suffix, suffix.upper()))), None)
+    return found and input_file(found, None, stated_encoding(path))
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     """The file's bytes, unpacked if they are gzipped. A failure to read them is an `InputError`."""
+    if (data := data_of(path)) is not None:
+        yield io.BytesIO(data)
+        return
     try:
         if path.exists() and not path.is_file():
             raise InputError(path, "this is not a regular file", remedy="Save the input as a file first.")
@@ -54,15 +59,19 @@ def opened_as_utf8(path: Path, errors: str = "strict") -> Iterator[BinaryIO]:
     """For parsers that know only UTF-8, and refuse the byte-order marks and UTF-16 of Windows."""
     with opened(path) as file:
         start = file.read(4)
-        encoding = json.detect_encoding(start)
+        encoding: str = json.detect_encoding(start)
         file.seek(len(codecs.BOM_UTF8) if encoding == "utf-8-sig" else 0)
-        if not encoding.startswith("utf-16") and encoding != "utf-32":
+        # A byte-order mark is surer than what was stated, perhaps for several files at once.
+        stated = None if encoding in ("utf-8-sig", "utf-16", "utf-32") else stated_encoding(path)
+        encoding = stated or encoding
+        if encoding.startswith("utf-8"):
             yield file
             return
         try:
             yield io.BufferedReader(_Recoded(io.TextIOWrapper(file, encoding, errors, newline="")))
         except UnicodeDecodeError as error:
             cause = f"it starts like {encoding.upper()}, and does not go on so"
+            cause = f"the text is not {stated}" if stated else cause
             raise InputError(path, cause, remedy="Save it as UTF-8.") from error
 
 
@@ -88,6 +97,18 @@ def head(path: Path) -> bytes:
         return file.read(_HEAD_BYTES)
 
 
+def holds_any(paths: Iterable[Path], *marks: bytes) -> bool:
+    """Whether one of these short strings stands anywhere in the files."""
+    for path in paths:
+        with opened_as_utf8(path, "replace") as file:
+            chunk = b""
+            while more := file.read(2**20):
+                chunk = chunk[-100:] + more
+                if any(mark in chunk for mark in marks):
+                    return True
+    return False
+
+
 def check_text(path: Path) -> None:
     """Refuse a video, an archive or the like by its first bytes."""
     start = head(path)
@@ -99,7 +120,7 @@ def check_size(path: Path, limit: int | None = None, *, short_lines: bool = Fals
     """Measured before it is held, so that a small gzip file cannot fill the memory."""
     limit = limit or MAX_WHOLE_BYTES
     with opened(path) as file:
-        size = path.stat().st_size
+        size = 0 if data_of(path) else path.stat().st_size
         line = 0
         while size <= limit and (chunk := file.read(2**18)):
             size = max(size, file.tell())
@@ -125,7 +146,7 @@ def read_utf8(path: Path, *, short_lines: bool = False) -> bytes:
 
 
 def read_text(path: Path, *, as_written: bool = False) -> str:
-    """The text of a file in UTF-8 or UTF-16.
+    """The text of a file in UTF-8, UTF-16 or its stated encoding.
 
     Line ends become `\\n`, and a line's length is limited, unless it is read `as_written`.
     """
@@ -138,7 +159,7 @@ def read_text(path: Path, *, as_written: bool = False) -> str:
             path,
             "the text is not Unicode",
             line=data.count(b"\n", 0, error.start) + 1,
-            remedy="Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx).",
+            remedy="Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx), or name its --encoding, such as cp1252.",
         ) from error
     return text if as_written else text.replace("\r\n", "\n").replace("\r", "\n")
 

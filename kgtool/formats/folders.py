@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.input_file import data_of, input_file, stated_encoding, stated_format
 
 _HIDDEN = ".", "~$"
 
@@ -19,10 +20,14 @@ def input_files(paths: Sequence[Path], choose: Callable[[Path, list[Path]], Sequ
     for path in paths:
         if not path.exists():
             raise InputError(path, "there is no such file")
-        files += choose(path, sorted(visible_files(path))) if path.is_dir() else [path]
+        if path.is_dir() and data_of(path) is None:
+            stated = stated_format(path), stated_encoding(path)
+            files += choose(path, [input_file(file, *stated) for file in sorted(visible_files(path))])
+        else:
+            files.append(path)
     if not files:
         raise KgtoolError("No input file was named.")
-    return list({file.resolve(): file for file in files}.values())
+    return list({data_of(file) or file.resolve(): file for file in files}.values())
 
 
 def visible_files(folder: Path) -> Iterator[Path]:

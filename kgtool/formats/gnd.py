@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -68,8 +68,8 @@ def former_identifier(old: NamedNode, node: NamedNode, scheme: Scheme) -> Iterat
         yield Triple(old, DCTERMS.isReplacedBy, node)
 
 
-def is_gnd_rdf(first_triples: Sequence[Triple]) -> bool:
-    predicates = {triple.predicate for triple in first_triples}
+def is_gnd_rdf(triples: Iterable[Triple]) -> bool:
+    predicates = {triple.predicate for triple in triples}
     named = any(skos_meaning(predicate.value) == SKOS.prefLabel for predicate in predicates)
     return named and SKOS.prefLabel not in predicates
 
@@ -110,7 +110,11 @@ def _canonical(term: Any) -> Any:
     return (old_style and gnd_node(term.value)) or term
 
 
-def gnd_json_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
+def read_gnd_json(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple]]:
+    return "GND JSON", _json_triples(path, conversion)
+
+
+def _json_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
     """The subjects of the LLMs4Subjects task, or its list of subject categories."""
     named: defaultdict[str, list[tuple[str, NamedNode]]] = defaultdict(list)
     related: list[tuple[NamedNode, str]] = []

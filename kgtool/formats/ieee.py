@@ -26,9 +26,9 @@ _CODES = {
 _OWN_TERM = "IEEE organization"
 
 
-def is_ieee_rdf(first_triples: Sequence[Triple]) -> bool:
+def is_ieee_rdf(triples: Sequence[Triple]) -> bool:
     """True for the published Turtle, and false for an export of it, which is already correct SKOS."""
-    naming = {t.predicate for t in first_triples if isinstance(t.object, Literal) and IEEE in str(t.subject)}
+    naming = {t.predicate for t in triples if isinstance(t.object, Literal) and IEEE in str(t.subject)}
     return RDFS.label in naming and SKOS.prefLabel not in naming
 
 

@@ -29,6 +29,10 @@ class _Field(NamedTuple):
         return [text for code, text in self.subfields if code in codes]
 
 
+def read_authorities(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple]]:
+    return "MARCXML", marc_triples(path, conversion)
+
+
 def marc_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
     found = False
     for record in marc_elements(path):

@@ -5,7 +5,7 @@ and lose carriage returns in RDF/XML.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -14,20 +14,13 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import extension, replacing_packed
+from kgtool.formats.known_formats import FORMATS, extensions_of
 from kgtool.formats.rdf_layout import Layout, Value, written_datatype
 from kgtool.namespaces import RDF
 from kgtool.parallel import in_batches
 
 #: The name of the syntax for each extension.
-RDF_EXTENSIONS = {
-    ".ttl": "turtle",
-    ".rdf": "rdfxml",
-    ".xml": "rdfxml",
-    ".owl": "rdfxml",
-    ".jsonld": "jsonld",
-    ".json": "jsonld",
-    ".nt": "ntriples",
-}
+RDF_EXTENSIONS = {suffix: each.name for suffix, each in extensions_of("rdf", written=True).items()}
 _json = partial(json.dumps, ensure_ascii=False)
 
 
@@ -59,9 +52,9 @@ def dump_rdf(
     `prefixes` and `language_tags` are those of the source's `Reading`. Other language tags get their
     customary case, such as `en-GB`.
     """
-    if syntax not in _WRITERS:
-        raise KgtoolError(f"{syntax!r} is not one of the RDF syntaxes {', '.join(_WRITERS)}.")
-    lines = _WRITERS[syntax](Layout(triples, prefixes or {}, language_tags or {}))
+    if syntax not in (known := dict.fromkeys(RDF_EXTENSIONS.values())):
+        raise KgtoolError(f"{syntax!r} is not one of the RDF syntaxes {', '.join(known)}.")
+    lines = FORMATS[syntax].write(Layout(triples, prefixes or {}, language_tags or {}))
     for batch in in_batches(lines, 10_000):
         stream.write(("\n".join(batch) + "\n").encode())
 
@@ -79,13 +72,13 @@ def _term(term: Value, layout: Layout, *, prefixed: bool) -> str:
     return ":".join(short) if short else str(term)
 
 
-def _ntriples_lines(layout: Layout) -> Iterator[str]:
+def ntriples_lines(layout: Layout) -> Iterator[str]:
     for subject, properties in layout.descriptions():
         for predicate, values in properties:
             yield from (f"{subject} {predicate} {_term(value, layout, prefixed=False)} ." for value in values)
 
 
-def _turtle_lines(layout: Layout) -> Iterator[str]:
+def turtle_lines(layout: Layout) -> Iterator[str]:
     term = partial(_term, layout=layout, prefixed=True)
     yield from (f"@prefix {prefix}: <{iri}> ." for prefix, iri in layout.prefixes.items())
     for subject, properties in layout.descriptions():
@@ -97,7 +90,7 @@ def _turtle_lines(layout: Layout) -> Iterator[str]:
         yield "    ."
 
 
-def _jsonld_lines(layout: Layout) -> Iterator[str]:
+def jsonld_lines(layout: Layout) -> Iterator[str]:
     def name(node: Value) -> str:
         if not isinstance(node, NamedNode):
             return str(node)
@@ -136,17 +129,3 @@ def _jsonld_lines(layout: Layout) -> Iterator[str]:
         # Every node has an id, so with the id last a new property changes no other line's comma.
         yield f'      "@id": {_json(name(subject))}'
     yield "  ]\n}" if opening == "    {" else "    }\n  ]\n}"
-
-
-def _rdf_xml_lines(layout: Layout) -> Iterator[str]:
-    from kgtool.formats.rdf_xml_writer import rdf_xml_lines
-
-    return rdf_xml_lines(layout)
-
-
-_WRITERS: dict[str, Callable[[Layout], Iterator[str]]] = {
-    "turtle": _turtle_lines,
-    "rdfxml": _rdf_xml_lines,
-    "jsonld": _jsonld_lines,
-    "ntriples": _ntriples_lines,
-}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Triple
 
@@ -76,9 +77,12 @@ class Conversion:
 
     language: str | None = None
     base: str | None = None
-    several_files: bool = False
+    context: Path | None = None
+    files: list[Path] = field(default_factory=list)
     repairs: Repairs = field(default_factory=Repairs)
     schemes: dict[str, Scheme] = field(default_factory=dict)
+    prefixes: dict[str, str] = field(default_factory=dict)
+    language_tags: dict[str, str] = field(default_factory=dict)
 
     @property
     def concept_base(self) -> str:

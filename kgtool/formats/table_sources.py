@@ -9,7 +9,7 @@ from pyoxigraph import Triple
 
 from kgtool.errors import InputError
 from kgtool.formats import ieee
-from kgtool.formats.files import extension
+from kgtool.formats.known_formats import format_of
 from kgtool.formats.outlines import Item, outline_triples, read_outline
 from kgtool.formats.pairs import find_pairs, is_relation, pairs_in
 from kgtool.formats.schemes import Conversion
@@ -87,7 +87,7 @@ def _below_vocabulary_header(table: Table) -> bool:
 
 
 def _is_table(file: TableFile) -> bool:
-    return file.text is None or extension(file.path) in (".csv", ".tsv")
+    return file.text is None or bool((found := format_of(file.path)) and found.serves("table"))
 
 
 def _level_name(header: str) -> str | None:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from kgtool.errors import InputError
 from kgtool.formats.cells import LostCell, unguarded
-from kgtool.formats.files import MAX_LINE_BYTES, extension, head, read_text
+from kgtool.formats.files import MAX_LINE_BYTES, head, read_text
+from kgtool.formats.known_formats import FORMATS, format_of
 
 #: How far down the header may stand, below titles and export details.
 HEADER_ROWS = 30
@@ -95,7 +96,7 @@ class TableFile:
             ]
         else:
             self.text = _NOT_A_ROW.sub("", read_text(path))
-            separators = "\t,;|" if extension(path) in (".tsv", ".txt") else ",;\t|"
+            separators = ",;\t|" if format_of(path) is FORMATS["csv"] else "\t,;|"
             self.grids = [Grid(partial(_split, path, self.text, separator)) for separator in separators]
         if not self.grids or (self.text is not None and not self.text.strip()):
             raise InputError(path, "the file is empty")

@@ -42,7 +42,7 @@ class TermTable:
             (column for column in table.columns if column.startswith("term")),
             key=lambda column: (column not in ("term", f"term@{conversion.language or 'en'}"), column),
         )
-        self._gnd_namespace = GND if conversion.several_files else None
+        self._gnd_namespace = GND if len(conversion.files) > 1 else None
         self._ids: dict[str, NamedNode] = {}
         # A link names its target by id, by label, by notation or, failing those, by a label typed loosely.
         self._by_label: defaultdict[str, list[NamedNode]] = defaultdict(list)

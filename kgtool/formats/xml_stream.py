@@ -8,17 +8,20 @@ from typing import Any, BinaryIO
 from lxml import etree
 
 from kgtool.errors import InputError
-from kgtool.formats.files import MAX_LINE_BYTES, head, opened
+from kgtool.formats.files import MAX_LINE_BYTES, head, opened, opened_as_utf8
+from kgtool.formats.input_file import stated_encoding
 
 
 def xml_events(path: Path, *events: str, tag: str | None = None) -> Iterator[tuple[str, Any]]:
     """`iterparse` that reads no other file and no address, and raises `InputError`."""
-    with opened(path) as file:
+    encoding = stated_encoding(path)
+    with opened_as_utf8(path) if encoding else opened(path) as file:
         try:
             yield from etree.iterparse(
                 _ShortTags(path, file),
                 events=events,
                 tag=tag,
+                encoding=encoding and "utf-8",
                 resolve_entities="internal",
                 no_network=True,
                 remove_comments=True,

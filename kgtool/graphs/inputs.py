@@ -1,14 +1,16 @@
 """Inputs that are not in the store: files, and `rdflib.Graph` objects."""
 
+import codecs
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, TypeVar
 
 from pyoxigraph import RdfFormat, Triple, parse, serialize
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.input_file import as_path, input_file
 from kgtool.formats.reading import Reading
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 PathLike: TypeAlias = str | os.PathLike[str]
 #: A stored name, a file, or a graph in memory.
 GraphInput: TypeAlias = "PathLike | rdflib.Graph"
+_Given = TypeVar("_Given")
 
 
 def is_rdflib(value: object) -> TypeGuard["rdflib.Graph"]:
@@ -27,7 +30,40 @@ def is_rdflib(value: object) -> TypeGuard["rdflib.Graph"]:
 def one_or_more(given: Any) -> list[Any]:
     """Where several names, files or graphs may be given, one alone is not taken for a list of its parts."""
     is_several = isinstance(given, Iterable) and not isinstance(given, str) and not is_rdflib(given)
-    return list(given) if is_several else [given]
+    each = list(given) if is_several and not _is_frame(given) else [given]
+    return [_as_file(one) for one in each]
+
+
+def as_stated(given: _Given, from_format: str | None = None, encoding: str | None = None) -> _Given:
+    """A command's input with its `--from` and `--encoding`. A data frame becomes a table file in memory."""
+    if not (from_format or encoding):
+        return _as_file(given)  # type: ignore[no-any-return]
+    from kgtool.formats.known_formats import format_named
+
+    name = from_format and format_named(from_format).name
+    try:
+        encoding = codecs.lookup(encoding).name if encoding and "a".encode(encoding) else None
+    except LookupError:
+        raise KgtoolError(f"There is no encoding {encoding!r}. Try cp1252, latin-1 or mac-roman.") from None
+    files = one_or_more(given)
+    for each in files:
+        if not isinstance(each, str | os.PathLike) or not as_path(each).exists():
+            shown = each if isinstance(each, str | os.PathLike) else type(each).__name__
+            raise KgtoolError(f"{shown}: there is no such file, and --from and --encoding are for files.")
+    files = [input_file(each, name, encoding) for each in files]
+    return files if isinstance(given, list | tuple) else files[0]  # type: ignore[return-value]
+
+
+def _is_frame(value: object) -> bool:
+    return any(each.__name__ == "DataFrame" for each in type(value).__mro__)
+
+
+def _as_file(value: Any) -> Any:
+    if not _is_frame(value):
+        return value
+    from kgtool.formats.data_frames import frame_file
+
+    return frame_file(value)
 
 
 def read_input(
@@ -50,9 +86,8 @@ def read_input(
 
 
 def paths_of(source: "GraphInput | Sequence[PathLike]") -> list[Path]:
-    if isinstance(source, str | os.PathLike):
-        return [Path(source)]
-    return [Path(path) for path in source] if isinstance(source, Sequence) else []
+    is_named = isinstance(source, os.PathLike | Sequence) or _is_frame(source)
+    return [as_path(path) for path in one_or_more(source)] if is_named else []
 
 
 def _from_rdflib(graph: "rdflib.Graph") -> list[Triple]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.input_file import as_path
 from kgtool.formats.reading import Reading
 from kgtool.formats.records.reading import RecordNamer, RecordReader
 from kgtool.formats.records.record import Record, record_triples, records_from
@@ -84,7 +85,7 @@ def open_records(
                 raise KgtoolError("Stored records were loaded without machine headings. Give the MARC file.")
             yield OpenRecords(entry.name, _Stored(OpenGraph(entry.name, snapshot)), entry)
     else:
-        paths = [Path(each) for each in given if not isinstance(each, Record)]
+        paths = [as_path(each) for each in given if not isinstance(each, Record)]
         if all(map(is_rdf, paths)):
             yield _from_rdf(paths)
             return

@@ -17,7 +17,7 @@ from kgtool.formats.documents.runs import TASK, run_contents, run_documents, run
 from kgtool.formats.files import extension
 from kgtool.formats.reading import Reading
 from kgtool.graphs.documents import DocumentsInput, open_documents
-from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.inputs import PathLike, as_stated
 from kgtool.graphs.loading import staged_source
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.mentions.extractor import DEFAULT_SHOTS, Extractor, Retrieval, Settings
@@ -69,6 +69,8 @@ def extract(
     cluster: str | None = None,
     run: str | None = None,
     output: PathLike | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Extracted:
     """Find software mentions in files, folders or a stored corpus, and store them as a run.
@@ -76,6 +78,7 @@ def extract(
     `Settings` explains `model` and the keywords up to `ungated`. A bad file is skipped. A job that was
     stopped resumes.
     """
+    documents = as_stated(documents, from_format, encoding)
     folder = store_for_run(store, run)
     settings = Settings(
         model=model,

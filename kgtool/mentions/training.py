@@ -11,6 +11,7 @@ from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.results import write_results
 from kgtool.formats.documents.runs import TASK
 from kgtool.graphs.documents import DocumentsInput, open_documents
+from kgtool.graphs.inputs import as_stated
 from kgtool.mentions.model import ENCODER_FOLDER, EXAMPLES_FOLDER
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination, new_model
@@ -44,6 +45,8 @@ def train(
     epochs: int = DEFAULT_EPOCHS,
     split: str | None = None,
     examples: bool = True,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Training:
     """Train on annotated documents, but never on those that the corpus marks as `test`.
@@ -51,6 +54,7 @@ def train(
     The `best` profile fine-tunes `encoder`. The `fast` one takes only its vocabulary, and runs without torch.
     With `examples`, the model keeps the annotated sentences, to show to a language model.
     """
+    corpus = as_stated(corpus, from_format, encoding)
     if profile not in get_args(Profile) or epochs < 1:
         raise KgtoolError("The profile is best or fast, and there must be at least one epoch.")
     if profile == "fast" and epochs != DEFAULT_EPOCHS:

@@ -14,10 +14,11 @@ from pyoxigraph import Literal, Triple
 
 from kgtool.cluster import ClusterModel, on_cluster
 from kgtool.errors import KgtoolError
+from kgtool.formats.input_file import as_path
 from kgtool.formats.pairs import read_pairs
 from kgtool.formats.sources import is_rdf
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
-from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
 from kgtool.graphs.opening import is_file, open_graph
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.targets import link_terms
@@ -65,6 +66,8 @@ def classify(
     output: PathLike | None = None,
     language: str | None = None,
     base: str | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Classification:
     """Predict the relation of each pair, and store the predictions as a run with their provenance.
@@ -74,6 +77,7 @@ def classify(
     `model` is one that `train` made; `llm` and `encoder` then only say where its pretrained models are now.
     `cluster` is the address of a Dask scheduler, whose workers then predict.
     """
+    pairs = as_stated(pairs, from_format, encoding)
     folder = store_for_run(store, run)
     if output:
         check_output(output, TABLE_EXTENSIONS, inputs=[pairs, vocab])
@@ -179,7 +183,7 @@ def _judged(classifier: PairClassifier, pairs: list[Pair]) -> list[tuple[Pair, V
 def open_pairs(pairs: PairsInput, folder: StoreFolder) -> tuple[str, list[Pair]]:
     """What to call a pair list, and its pairs."""
     is_stored = isinstance(pairs, str) and not is_file(pairs, folder, None)
-    if isinstance(pairs, str | AnyPath) and (is_stored or is_rdf(Path(pairs))):
+    if isinstance(pairs, str | AnyPath) and (is_stored or is_rdf(as_path(pairs))):
         with open_graph(pairs, store=folder.path) as stored:
             label = Path(pairs).name
             try:
@@ -190,7 +194,7 @@ def open_pairs(pairs: PairsInput, folder: StoreFolder) -> tuple[str, list[Pair]]
             except ValueError as error:
                 raise KgtoolError(f"{label}: {error}. Use one of {', '.join(Relation)}.") from None
     elif isinstance(pairs, str | AnyPath):
-        label, listed = Path(pairs).name, read_pairs(Path(pairs))
+        label, listed = Path(pairs).name, read_pairs(as_path(pairs))
     else:
         given = [pair if isinstance(pair, Pair) else Pair(*pair) for pair in pairs]
         label = "pairs"

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from kgtool.errors import KgtoolError
-from kgtool.graphs.inputs import GraphInput, PathLike, one_or_more
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more
 from kgtool.models.lora import Hyperparameters, Tuner
 from kgtool.models.protocol import Floats, log_softmax
 from kgtool.relations import tuned
@@ -63,6 +63,8 @@ def train(
     lora: bool = False,
     settings: Mapping[str, float] | None = None,
     seed: int = 0,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Training:
     """Learn from vocabularies, with their review decisions, and from labelled pair lists.
@@ -71,6 +73,7 @@ def train(
     0, the model does without it. `hard_share` of a vocabulary's `other` pairs are siblings or related terms.
     With `lora`, the model is an adapter of the language model alone, and `settings` change how it is tuned.
     """
+    sources = as_stated(sources, from_format, encoding)
     if probe_pairs < 0 or not 0 <= hard_share <= 1:
         raise KgtoolError("--probe-pairs cannot be negative, and --hard-share must be between 0 and 1.")
     if llm and not probe_pairs:

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result, Suggestion, write_results
-from kgtool.graphs.inputs import GraphInput, PathLike, one_or_more
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more
 from kgtool.graphs.outputs import store_for_run
 from kgtool.graphs.records import RecordsInput, open_records, records_source
 from kgtool.store.catalogue import Entry
@@ -52,6 +52,8 @@ def suggest(
     cluster: str | None = None,
     run: str | None = None,
     output: PathLike | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Suggested:
     """Suggest subjects for each record, and store them as a run whose target is the records.
@@ -61,6 +63,7 @@ def suggest(
     With `llm`, or a `model` that `finetune` made, a language model suggests too, as `llm_options` say.
     `cluster` is the address of a Dask scheduler, whose workers then suggest.
     """
+    records = as_stated(records, from_format, encoding)
     folder = store_for_run(store, run)
     settings = Settings(
         model=model,

@@ -11,7 +11,7 @@ from typing import Literal
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import Record, text_digest
-from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.models.encoders import MULTILINGUAL_ENCODER
 from kgtool.store.folder import StoreFolder, StorePath
@@ -57,6 +57,8 @@ def train(
     language: str | None = None,
     machine_subjects: bool = False,
     reviewed: bool = True,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Training:
     """Train a model on indexed records, and keep it in the store or, if `model` is a path, in that folder.
@@ -65,6 +67,7 @@ def train(
     records and labels that name none. With `reviewed`, this store's decisions on subjects of `vocab` are
     learnt too, and `evaluate` then scores none of those records. `synthetic` is what `synthesize` stored.
     """
+    corpus = as_stated(corpus, from_format, encoding)
     folder = StoreFolder(store)
     if profile not in ("best", "fast"):
         raise KgtoolError(f"There is no profile {profile!r}. Choose best or fast.")

@@ -22,7 +22,6 @@ _TEXTS = {
     "type": DCTERMS.type,
 }
 _FIELDS = {predicate: field for field, predicate in _TEXTS.items()}
-RECORD_PROPERTIES = {*_FIELDS, DCTERMS.subject}
 
 
 @dataclass(frozen=True, slots=True)

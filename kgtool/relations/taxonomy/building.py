@@ -11,7 +11,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.formats.rdf_writer import RDF_EXTENSIONS, write_rdf
 from kgtool.graphs.concepts import spelling_key
 from kgtool.graphs.edits import Edits
-from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.inputs import PathLike, as_stated
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.targets import Target, link_terms
@@ -51,6 +51,8 @@ def build(
     output: PathLike | None = None,
     language: str | None = None,
     base: str | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Taxonomy:
     """Propose a SKOS scheme in which every term is a label, and store it as a run.
@@ -59,6 +61,7 @@ def build(
     build of a list with the same name and base still holds. The order of the terms has no effect.
     `llm` reads the doubtful links. By default the built-in one does for English; `none` asks no model.
     """
+    terms = as_stated(terms, from_format, encoding)
     folder = store_for_run(store, run)
     if output:
         check_output(output, list(RDF_EXTENSIONS), inputs=[terms])

@@ -10,7 +10,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
-from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
 from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.targets import link_terms
@@ -63,6 +63,8 @@ def extend(
     output: PathLike | None = None,
     language: str | None = None,
     base: str | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Extension:
     """Rank parents for each term with a ranker learnt from `vocab`, and store them as a run.
@@ -70,6 +72,7 @@ def extend(
     Only a term's verdict is accepted for its score; the other candidates are alternatives, for a reviewer
     to choose. `model` serves for synonyms, and for a vocabulary that is too small to learn from.
     """
+    terms = as_stated(terms, from_format, encoding)
     folder = store_for_run(store, run)
     if output:
         check_output(output, TABLE_EXTENSIONS, inputs=[vocab, terms])

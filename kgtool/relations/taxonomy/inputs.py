@@ -11,6 +11,7 @@ from pyoxigraph import Literal
 
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.files import extension, read_text
+from kgtool.formats.input_file import as_path
 from kgtool.formats.outlines import read_outline
 from kgtool.graphs.concepts import labels_in
 from kgtool.graphs.inputs import GraphInput, PathLike
@@ -33,7 +34,7 @@ def open_terms(terms: TermsInput, folder: StoreFolder) -> tuple[str, list[str]]:
     """What to call a list, and its distinct terms in order. A table or a graph gives its preferred labels."""
     if not isinstance(terms, str | AnyPath):
         label, texts = "terms", [clean_term(term) for term in terms]
-    elif extension(path := Path(terms)) in ("", ".txt") and terms not in folder.catalogue().entries:
+    elif extension(path := as_path(terms)) in ("", ".txt") and terms not in folder.catalogue().entries:
         text = read_text(path)
         # Told before the lines are parsed, with room for a term that is indented in several ways.
         if len({line.strip() for line in text.split("\n")}) > 2 * MAX_TERMS:
