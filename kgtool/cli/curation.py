@@ -24,7 +24,7 @@ _complete_option = click.option(
     "--output",
     required=True,
     metavar="FILE",
-    help=".ttl, .rdf, .jsonld, .nt, .xlsx, .csv or .tsv; for mentions also .jsonl, .brat or .somd.",
+    help=".ttl, .rdf, .jsonld, .nt, .xlsx, .csv, .tsv or .html; for mentions also .jsonl, .brat or .somd.",
 )
 @_provenance_option
 @_complete_option

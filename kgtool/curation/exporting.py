@@ -53,6 +53,9 @@ def export(
     """
     graph = as_stated(graph, from_format, encoding)
     path = Path(output)
+    if extension(path) == ".html":
+        _export_page(graph, path, provenance, complete, store)
+        return
     if extension(path) not in RDF_EXTENSIONS:
         _check_other_format(graph, path, store)
     if extension(path) in RESULT_EXTENSIONS and _export_mentions(graph, path, provenance or complete, store):
@@ -73,6 +76,18 @@ def export(
         write_rdf(triples, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
 
 
+def _export_page(graph: GraphInput, path: Path, provenance: bool, complete: bool, store: StorePath) -> None:
+    from kgtool.formats.vocabulary_page import write_vocabulary_page
+
+    check_output(path, inputs=[graph])
+    if provenance:
+        raise KgtoolError("A page cannot hold provenance. Export RDF, such as a .ttl file.")
+    with open_graph(graph, store=store) as opened:
+        write_vocabulary_page(curated_triples(opened, False, complete), path, name=Path(opened.name).name)
+        if not opened.entry:
+            _point_to_reviewed_copy(Path(opened.name), StoreFolder(store))
+
+
 def _point_to_reviewed_copy(file: Path, folder: StoreFolder) -> None:
     entries = folder.catalogue().entries.values()
     targets = {each.target for each in entries}
@@ -83,7 +98,7 @@ def _point_to_reviewed_copy(file: Path, folder: StoreFolder) -> None:
 def _check_other_format(graph: GraphInput, path: Path, store: StorePath) -> None:
     if extension(path) not in RESULT_EXTENSIONS:
         raise KgtoolError(
-            f"{path}: the name must end in {', '.join([*RDF_EXTENSIONS, *TABLE_EXTENSIONS])}. "
+            f"{path}: the name must end in {', '.join([*RDF_EXTENSIONS, *TABLE_EXTENSIONS, '.html'])}. "
             "For MARC, see `kgtool subjects export`."
         )
     entry = StoreFolder(store).catalogue().entries.get(graph) if isinstance(graph, str) else None

@@ -1,0 +1,189 @@
+"""A SKOS vocabulary as one HTML page, to browse and search without kgtool or a network."""
+
+import base64
+import hashlib
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import TypeVar
+
+import rustworkx
+from jinja2 import Template
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+
+from kgtool.deprecation import DEPRECATION
+from kgtool.errors import KgtoolError
+from kgtool.formats.blank_nodes import stable_names
+from kgtool.formats.files import replacing_packed
+from kgtool.formats.language_tags import customary_case
+from kgtool.namespaces import DCTERMS, OWL, RDF, RDFS, SKOS, SKOSXL
+
+Node = NamedNode | BlankNode
+Item = TypeVar("Item", bound=Hashable)
+
+_NAMES = (SKOS.prefLabel, SKOSXL.prefLabel, RDFS.label)
+_LINKS = (SKOS.broader, SKOS.narrower, SKOS.related, DCTERMS.isReplacedBy)
+_CONTAINERS = {
+    SKOS.ConceptScheme: "scheme",
+    SKOS.Collection: "collection",
+    SKOS.OrderedCollection: "collection",
+}
+
+
+def write_vocabulary_page(triples: Iterable[Triple], path: Path, *, name: str) -> None:
+    """Write all that is said of the concepts, schemes and collections, with the script that shows it.
+
+    `name` heads the page, unless the vocabulary is one scheme with a title.
+    """
+    vocabulary = _Vocabulary(triples)
+    if "concept" not in vocabulary.kinds.values():
+        raise KgtoolError(f"{path}: there are no SKOS concepts to put on a page. Write RDF instead.")
+    folder = files("kgtool.formats") / "page"
+    template, style, script = (
+        (folder / f"vocabulary.{each}").read_text(encoding="utf-8") for each in ("html", "css", "js")
+    )
+    data = json.dumps(vocabulary.as_json(), ensure_ascii=False, separators=(",", ":"))
+    page = Template(template, autoescape=True, keep_trailing_newline=True).render(
+        name=name,
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
+        # Only a `<` could end the element that holds the data.
+        data=data.replace("<", "\\u003c"),
+    )
+    with replacing_packed(path) as file:
+        file.write(page.encode())
+
+
+def tree_roots(concepts: Sequence[Item], parents: Callable[[Item], Iterable[Item]]) -> list[Item]:
+    """The fewest concepts from which all can be reached: those without a parent among them, and the first
+    of each cycle that hangs under nothing."""
+    places = {concept: place for place, concept in enumerate(concepts)}
+    links = [(place, places[up]) for each, place in places.items() for up in parents(each) if up in places]
+    graph: rustworkx.PyDiGraph[int, None] = rustworkx.PyDiGraph()
+    graph.add_nodes_from(range(len(places)))
+    graph.add_edges_from_no_data(links)
+    first = {
+        place: least
+        for cycle in rustworkx.strongly_connected_components(graph)
+        for least in [min(cycle)]
+        for place in cycle
+    }
+    hanging = {first[child] for child, parent in links if first[child] != first[parent]}
+    return [concepts[place] for place in sorted(set(first.values()) - hanging)]
+
+
+def property_in_words(iri: str) -> str:
+    """
+    >>> property_in_words("http://www.w3.org/2004/02/skos/core#scopeNote")
+    'Scope note'
+    """
+    name = re.split("[/#:]", iri.rstrip("/#"))[-1]
+    words = re.sub("(?<=[a-z])[A-Z](?![A-Z])", lambda start: f" {start[0].lower()}", name).replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+class _Vocabulary:
+    def __init__(self, triples: Iterable[Triple]) -> None:
+        distinct = set(triples)
+        names: dict[object, BlankNode] = {**stable_names(distinct)}  # type: ignore[dict-item]
+        self._said: defaultdict[Node, defaultdict[NamedNode, list[Node | Literal]]]
+        self._said = defaultdict(lambda: defaultdict(list))
+        self._parents: defaultdict[Node, list[Node]] = defaultdict(list)
+        self._linked: set[Node] = set()
+        for subject, predicate, value in distinct:
+            subject, value = names.get(subject, subject), names.get(value, value)
+            self._said[subject][predicate].append(value)
+            if predicate in _LINKS and not isinstance(value, Literal):
+                self._linked |= {subject, value}
+                if predicate == SKOS.broader:
+                    self._parents[subject].append(value)
+                elif predicate == SKOS.narrower:
+                    self._parents[value].append(subject)
+        self.kinds = {node: kind for node in self._said if (kind := self._kind(node))}
+
+    def _all(self, node: Node | Literal, *predicates: NamedNode) -> list[Node | Literal]:
+        said = None if isinstance(node, Literal) else self._said.get(node)
+        return [value for predicate in predicates for value in said.get(predicate, ())] if said else []
+
+    def _is_deprecated(self, node: Node) -> bool:
+        return any(value in marks for each, marks in DEPRECATION.items() for value in self._all(node, each))
+
+    def _kind(self, node: Node) -> str | None:
+        classes = self._all(node, RDF.type)
+        classes += [upper for each in classes for upper in self._all(each, RDFS.subClassOf)]
+        if SKOS.Concept in classes:
+            return "concept"
+        for container, kind in _CONTAINERS.items():
+            if container in classes:
+                return kind
+        # Many vocabularies leave the class out, or take it from a concept that they deprecate.
+        if self._all(node, SKOS.prefLabel, SKOSXL.prefLabel) and not classes:
+            return "concept"
+        used_as_one = node in self._linked or self._all(node, SKOS.inScheme) or self._is_deprecated(node)
+        return "concept" if used_as_one and self._all(node, *_NAMES) and OWL.Class not in classes else None
+
+    def _reached(self) -> list[Node]:
+        """The entries, whatever SKOS links to them, and the labels, notes and the like that they lead to."""
+        found = [
+            node
+            for node, said in self._said.items()
+            if node in self.kinds
+            or any(
+                value in self.kinds
+                for predicate, values in said.items()
+                if predicate.value.startswith(SKOS.iri)
+                for value in values
+            )
+        ]
+        seen = set(found)
+        for node in found:
+            for values in self._said[node].values():
+                for value in values:
+                    if not isinstance(value, Literal) and value in self._said and value not in seen:
+                        seen.add(value)
+                        found.append(value)
+        return sorted(found, key=str)
+
+    def as_json(self) -> dict[str, object]:
+        """A value is the place of a node, an IRI that is not described, or a text with its language."""
+        nodes = self._reached()
+        places = {node: place for place, node in enumerate(nodes)}
+        used = sorted({predicate for node in nodes for predicate in self._said[node]}, key=str)
+        properties = {predicate: place for place, predicate in enumerate(used)}
+
+        def written(value: Node | Literal) -> object:
+            if isinstance(value, Literal):
+                return [value.value, customary_case(value.language)] if value.language else [value.value]
+            return places.get(value, _id(value))
+
+        def statements(node: Node) -> Iterator[list[object]]:
+            for predicate, values in sorted(self._said[node].items(), key=lambda said: properties[said[0]]):
+                yield [properties[predicate], *map(written, sorted(values, key=str))]
+
+        concepts = [node for node in nodes if self.kinds.get(node) == "concept"]
+        languages = Counter(
+            customary_case(text.language)
+            for node in concepts
+            for label in self._all(node, *_NAMES, SKOS.altLabel, SKOSXL.altLabel)
+            for text in [label, *self._all(label, SKOSXL.literalForm)]
+            if isinstance(text, Literal) and text.language
+        )
+        return {
+            "languages": sorted(languages, key=lambda tag: (-languages[tag], tag)),
+            "properties": [[each.value, property_in_words(each.value)] for each in used],
+            "roots": [places[node] for node in tree_roots(concepts, self._parents.__getitem__)],
+            "deprecated": [places[node] for node in concepts if self._is_deprecated(node)],
+            "nodes": [[_id(node), self.kinds.get(node, ""), *statements(node)] for node in nodes],
+        }
+
+
+def _id(node: Node) -> str:
+    return node.value if isinstance(node, NamedNode) else str(node)
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
