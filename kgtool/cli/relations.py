@@ -20,7 +20,7 @@ from kgtool.cli.options import (
     set_option,
     store_option,
 )
-from kgtool.cli.rendering import print_json, print_records, print_rows, print_summary
+from kgtool.cli.rendering import plain, print_json, print_records, print_rows, print_summary
 
 _exclude_option = click.option(
     "--exclude", metavar="PAIRS", multiple=True, help="Leave out every term of these pairs. May be repeated."
@@ -63,10 +63,14 @@ def classify(pairs: str, form: str, **options: Any) -> None:
     elif not options["output"]:
         print_records(result.answers, ["subject", "object", "relation", "score"], form)
     click.echo(summary, err=form != "table")
-    if unread := sum(each.relation is None for each in result.answers):
+    if unread := [each for each in result.answers if each.relation is None]:
         click.echo(
-            f"The model's answer could not be read for {unread:,} of {len(result.answers):,} pairs.", err=True
+            f"The model's answer could not be read for {len(unread):,} of {len(result.answers):,} pairs. "
+            f"The first: {plain(unread[0].evidence)[:300]}",
+            err=True,
         )
+        if len(unread) == len(result.answers):
+            click.get_current_context().exit(1)
 
 
 @relations.command()

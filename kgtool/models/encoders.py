@@ -1,9 +1,13 @@
 """Sentence encoders: texts in, unit vectors out. Each text is embedded once, and kept in a cache on disk."""
 
+import json
 import logging
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,6 +25,13 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 _BATCH_TOKENS = 1024
 #: So many texts are embedded between two writes to the cache, and two reports of progress.
 _CHUNK = 2000
+#: Names of a model's own prompts for comparing texts of one kind, best first.
+_SYMMETRIC_PROMPTS = ("sts", "sentence-similarity", "similarity", "text-matching", "clustering")
+#: Families whose cards ask for a prompt that their settings do not hold.
+_CARD_PROMPTS = {
+    r"\be5-(small|base|large)(?!-instruct)": "query: ",
+    r"\bnomic-embed-text|modernbert-embed": "search_query: ",
+}
 
 Vectors = NDArray[np.float32]
 
@@ -43,21 +54,27 @@ def open_encoder(
     spec: str | None = None,
     *,
     language: str | None = None,
+    prompted: bool = True,
 ) -> Encoder:
-    """`spec` is a folder or `owner/repo`; without it, the language chooses. Weights load only if needed."""
-    return SentenceEncoder(spec or default_encoder(language))
+    """`spec` is a folder or `owner/repo`; without it, the language chooses. Weights load only if needed.
+
+    Unless `prompted` is false, each text follows the prompt that the model was trained to expect.
+    """
+    return SentenceEncoder(spec or default_encoder(language), prompted=prompted)
 
 
 class SentenceEncoder:
     """A sentence-transformers model. Vectors are rounded to 16 bits, so cached and fresh ones are equal."""
 
-    def __init__(self, spec: str) -> None:
+    def __init__(self, spec: str, *, prompted: bool = True) -> None:
         self._spec = spec
         self._folder, commit = find_folder(spec)
         files = (path for path in self._folder.rglob("*") if path.suffix in (".json", ".safetensors"))
         revision = commit or content_hash(sorted(files))
         self.provenance = {"encoder": spec, "encoder_revision": revision}
-        self._cache = VectorCache("embeddings", revision)
+        self._prompt = _wanted_prompt(spec, self._folder) if prompted else ""
+        self.provenance |= {"encoder_prompt": self._prompt} if self._prompt else {}
+        self._cache = VectorCache("embeddings", revision + self._prompt)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         if not texts:
@@ -73,11 +90,14 @@ class SentenceEncoder:
 
     def _embed(self, texts: list[str]) -> Iterator[tuple[str, Vectors]]:
         # Terms are a few tokens long, so padding them to their batch's longest would cost a third more.
-        counts = [len(ids) for ids in self._model.tokenizer(texts, truncation=True)["input_ids"]]
+        counts = [1] * len(texts)
+        if callable(tokenizer := self._model.tokenizer):  # A static model's is not, and it pads nothing.
+            counts = [len(ids) for ids in tokenizer(texts, truncation=True)["input_ids"]]
         for count, group in groupby(sorted(zip(counts, texts, strict=True)), key=lambda each: each[0]):
             batch = [text for _, text in group]
             vectors = self._model.encode(
                 batch,
+                prompt=self._prompt or None,
                 batch_size=max(1, _BATCH_TOKENS // max(count, 1)),
                 normalize_embeddings=True,
                 show_progress_bar=False,
@@ -96,5 +116,23 @@ class SentenceEncoder:
         except Exception as error:  # Each kind of damage to a folder raises another library's error.
             raise ModelError(f"{self._spec} cannot be loaded as a sentence encoder: {error}") from error
         # A text that spells a control token, such as `<mask>`, stays text.
-        model.tokenizer.split_special_tokens = True
+        switch = "split_special_tokens" if callable(model.tokenizer) else "encode_special_tokens"
+        setattr(model.tokenizer, switch, True)
         return model
+
+
+def _wanted_prompt(spec: str, folder: Path) -> str:
+    """Empty if there is none, or if the model names a default, which sentence-transformers applies itself."""
+    settings: dict[str, Any] = {}
+    for name in ("config.json", "config_sentence_transformers.json"):
+        with suppress(OSError, ValueError):
+            settings |= json.loads((folder / name).read_bytes())
+    if settings.get("default_prompt_name"):
+        return ""
+    prompts = {name.lower(): text for name, text in (settings.get("prompts") or {}).items() if text}
+    # A prompt for queries alone is an instruction to search, and such a model takes other texts bare.
+    names = [*_SYMMETRIC_PROMPTS, *(["query"] if len(prompts) > 1 else [])]
+    known_as = f"{spec} {settings.get('_name_or_path')}".lower()
+    wanted = [prompts[name] for name in names if name in prompts]
+    wanted += [text for family, text in _CARD_PROMPTS.items() if re.search(family, known_as)]
+    return str(wanted[0]) if wanted else ""

@@ -68,6 +68,10 @@ def find_gguf(spec: str) -> Path:
 
 
 def _holds_model(folder: Path) -> bool:
+    # A static encoder is a table of vectors and a tokenizer, which may lie in a folder of their own.
+    for place in (folder, folder / "0_StaticEmbedding") if (folder / "modules.json").is_file() else ():
+        if all((place / name).is_file() for name in ("model.safetensors", "tokenizer.json")):
+            return True
     index = folder / "model.safetensors.index.json"
     if index.is_file():
         try:

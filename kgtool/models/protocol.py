@@ -29,6 +29,22 @@ class Sampling:
     labels: tuple[str, ...] = ()
 
 
+class FaultyReply(str):
+    """What there is of a reply that was cut off, filtered or lost. It spoils one item, and stops no job."""
+
+    cause: str
+
+    def __new__(cls, text: str, cause: str = "") -> "FaultyReply":
+        reply = super().__new__(cls, text)
+        reply.cause = cause
+        return reply
+
+
+def fault_of(reply: str) -> str:
+    """Why a reply is not whole; empty if the back end knows of no reason."""
+    return reply.cause if isinstance(reply, FaultyReply) else ""
+
+
 class LanguageModel(Protocol):
     #: All that decides the model's answers, at least `backend`, `model` and `revision`. It holds no secret.
     provenance: dict[str, str]
@@ -73,9 +89,10 @@ def object_schema(**fields: JsonSchema) -> JsonSchema:
 
 
 def reply_object(reply: str) -> dict[str, Any]:
-    """The JSON object that a reply is, or else an empty one."""
+    """The JSON object in a reply, whatever words stand around it, or else an empty one."""
+    braced = reply[reply.find("{") : reply.rfind("}") + 1]
     try:
-        return value if isinstance(value := json.loads(reply, strict=False), dict) else {}
+        return value if isinstance(value := json.loads(braced, strict=False), dict) else {}
     except (ValueError, RecursionError):
         return {}
 

@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
@@ -11,11 +12,31 @@ import httpx
 import numpy as np
 
 from kgtool.errors import ModelError
-from kgtool.models.protocol import LABEL_SEPARATOR, Floats, JsonSchema, Sampling, log_softmax
-from kgtool.models.server_client import KEY_VARIABLE, Garbled, Refusal, ServerClient, Unavailable
+from kgtool.models.completions import (
+    THINKING_TOKENS,
+    content_of,
+    defused,
+    is_cut_off,
+    messages,
+    reply_of,
+    response_format,
+)
+from kgtool.models.protocol import (
+    LABEL_SEPARATOR,
+    FaultyReply,
+    Floats,
+    JsonSchema,
+    Sampling,
+    fault_of,
+    log_softmax,
+    object_schema,
+    reply_object,
+)
+from kgtool.models.server_client import KEY_VARIABLE, LostReply, Refusal, ServerClient, Unavailable
 
 _Result = TypeVar("_Result")
-_THINKING_TOKENS = 4096
+#: Parameters that a job can do without, if the server complains of them by name.
+_DISPENSABLE = ("temperature", "seed", "response_format")
 #: The most values that OpenAI allows in a schema. Other servers take more, and become very slow.
 _MOST_LABELS = 1000
 _JSON_FRAME_TOKENS = 24
@@ -24,8 +45,6 @@ _MOST_CHARACTERS_A_TOKEN = 200
 #: Where all options together are less likely, the model is writing something else.
 _LEAST_CHANCE = 0.01
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
-# Servers obey control tokens inside a message: <|im_end|>, </s>, <end_of_turn>, [INST] and the like.
-_CONTROL_TOKEN_START = re.compile(r"<(?=[^\s<>]+>)|\[(?=/?[A-Z_]+\])")
 
 
 class ServerModel:
@@ -44,7 +63,7 @@ class ServerModel:
         self._client = ServerClient(address, timeout=timeout, attempts=attempts, first_wait=first_wait)
         self._concurrency = concurrency
         self._thinks = False
-        self._settings: dict[str, Any] = {"temperature": 0}
+        self._refused: set[str] = set()
         self._length_field = "max_tokens"
         self._most_choices = 128
         self._logprobs: dict[str, Any] = {"logprobs": True, "top_logprobs": 20}
@@ -68,9 +87,12 @@ class ServerModel:
         )
 
         def score(suffix: str) -> Floats:
-            if self._continues:
-                return _option_scores(self._next_tokens(prefix + suffix), words)
-            answer = self._ask(f"{instruction}\n\n{prefix}{suffix}", 1, **self._logprobs)
+            try:
+                if self._continues:
+                    return _option_scores(self._next_tokens(prefix + suffix), words)
+                answer = self._ask(f"{instruction}\n\n{prefix}{suffix}", 1, **self._logprobs)
+            except LostReply:
+                answer = {}
             return _option_scores(_top_tokens(answer), words)
 
         return np.array(self._map(score, suffixes)).reshape(len(suffixes), len(options))
@@ -78,7 +100,10 @@ class ServerModel:
     def generate(
         self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
     ) -> list[str]:
-        return self._map(lambda prompt: self._replies(prompt, max_tokens, schema)[0], prompts)
+        told = ""
+        if schema and not self._obeys_schemas:
+            told = f"\n\nReply with nothing but JSON that fits this schema: {json.dumps(schema)}"
+        return self._map(lambda prompt: self._replies(prompt + told, max_tokens, schema)[0], prompts)
 
     def sample(self, prefix: str, suffixes: Sequence[str], sampling: Sampling) -> list[list[str]]:
         bound = 0 < len(sampling.labels) <= _MOST_LABELS
@@ -86,7 +111,7 @@ class ServerModel:
         # Some servers take only an object at the top of a schema.
         whole = {"type": "object", "properties": {"labels": schema}, "required": ["labels"]}
         room = sampling.max_tokens + bound * _JSON_FRAME_TOKENS
-        heat = {"temperature": sampling.temperature} if self._settings else {}
+        heat = {"temperature": sampling.temperature}
 
         def replies(suffix: str) -> list[str]:
             found: list[str] = []
@@ -107,32 +132,35 @@ class ServerModel:
         return self._map(replies, suffixes)
 
     def _replies(self, prompt: str, max_tokens: int, schema: JsonSchema | None, **extra: Any) -> list[str]:
-        if schema:
-            binding = {"name": "reply", "schema": schema}
-            extra["response_format"] = {"type": "json_schema", "json_schema": binding}
-        room = max_tokens + self._thinks * _THINKING_TOKENS
+        thinks = self._thinks
+        room = max_tokens + thinks * THINKING_TOKENS
+        binding = {"response_format": response_format(schema)} if schema else {}
         try:
-            answer = self._ask(prompt, room, **extra)
-        except Garbled:
-            return [""]
-        texts = (_text(choice).rpartition("</think>")[2].strip() for choice in answer["choices"])
-        return [
-            self._client.redact(text) if len(text) <= room * _MOST_CHARACTERS_A_TOKEN else ""
-            for text in texts
-        ]
+            choices = self._ask(prompt, room, **binding, **extra)["choices"]
+        except LostReply as lost:
+            return [FaultyReply("", str(lost))]
+        if not thinks and any(_spent_on_thoughts(choice, room) for choice in choices):
+            # Some models think only about hard prompts, so the greeting did not show it.
+            self._thinks = True
+            return self._replies(prompt, max_tokens, schema, **extra)
+        return [self._storable(reply_of(choice, room, thinks=thinks), room) for choice in choices]
+
+    def _storable(self, reply: str, room: int) -> str:
+        if len(reply) > room * _MOST_CHARACTERS_A_TOKEN:
+            return FaultyReply("", "it was far too long")
+        text = self._client.redact(reply)
+        return FaultyReply(text, cause) if (cause := fault_of(reply)) else text
 
     def _negotiate(self) -> dict[str, Any]:
         """Gives up, one by one, the parameters that the server refuses, as reasoning models do."""
         while True:
             try:
-                answer = self._ask("Say yes.", 16 + self._thinks * _THINKING_TOKENS, **self._logprobs)
-            except Garbled:
+                answer = self._ask("Say yes.", 16 + self._thinks * THINKING_TOKENS, **self._logprobs)
+            except LostReply:
                 return {}
             except Refusal as refusal:
                 if "max_completion_tokens" in str(refusal) and self._length_field == "max_tokens":
                     self._length_field, self._thinks = "max_completion_tokens", True
-                elif "temperature" in str(refusal) and self._settings:
-                    self._settings = {}
                 elif self._logprobs.get("top_logprobs") == 20:
                     self._logprobs["top_logprobs"] = 5
                 elif self._logprobs:
@@ -140,10 +168,25 @@ class ServerModel:
                 else:
                     raise
             else:
-                message = _message(answer)
-                thoughts = message.get("reasoning_content") or message.get("reasoning")
-                self._thinks |= bool(thoughts) or "<think>" in str(message.get("content"))
+                self._thinks = self._thinks or self._shows_thinking(answer["choices"][0])
                 return answer
+
+    def _shows_thinking(self, greeting: dict[str, Any]) -> bool:
+        """Thoughts come in a field of their own, in tags, unseen, or as bare text before the answer."""
+        message, text = greeting.get("message") or {}, content_of(greeting)
+        if message.get("reasoning_content") or message.get("reasoning") or "think>" in text:
+            return True
+        if not is_cut_off(greeting) or re.match(r"\W*yes", text, re.IGNORECASE):
+            return False
+        # A small model rambles too, but does not come to the point.
+        whole = content_of(self._ask("Say yes.", THINKING_TOKENS)["choices"][0])
+        return not text or bool(re.search(r"</think>|\byes\W*$", whole, re.IGNORECASE))
+
+    @cached_property
+    def _obeys_schemas(self) -> bool:
+        """Anthropic's endpoint takes a schema, and never shows it to the model."""
+        [reply] = self._replies("Say yes.", 32, object_schema(said={"type": "string", "enum": ["yes"]}))
+        return "said" in reply_object(reply)
 
     def _continues_plain_text(self) -> bool:
         """Small models follow a pattern far better than an instruction, but not every server lets them."""
@@ -156,22 +199,27 @@ class ServerModel:
         return any(token.startswith(" Th") and log_probability > -1 for token, log_probability in following)
 
     def _next_tokens(self, text: str) -> list[tuple[str, float]]:
-        request = {"model": self._name, "prompt": _defused(text), "max_tokens": 1, **self._settings}
+        request = {"prompt": defused(text), "max_tokens": 1}
         request["logprobs"] = self._logprobs.get("top_logprobs", 5)
-        return _top_tokens(self._client.post("completions", request))
+        return _top_tokens(self._post("completions", request))
 
     def _ask(self, text: str, max_tokens: int, **extra: Any) -> dict[str, Any]:
-        messages = [{"role": "user", "content": _defused(text)}]
-        return self._client.post(
-            "chat/completions",
-            {
-                "model": self._name,
-                "messages": messages,
-                self._length_field: max_tokens,
-                **self._settings,
-                **extra,
-            },
-        )
+        request = {"messages": messages(text), self._length_field: max_tokens, **extra}
+        return self._post("chat/completions", request)
+
+    def _post(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
+        whole = {"model": self._name, "temperature": 0, **request}
+        sent = {name: value for name, value in whole.items() if name not in self._refused}
+        try:
+            return self._client.post(path, sent)
+        except Refusal as refusal:
+            named = [
+                name for name in _DISPENSABLE if name in sent and re.search(rf"\b{name}\b", str(refusal))
+            ]
+            if not named:
+                raise
+            self._refused.add(named[0])
+            return self._post(path, request)
 
     def _map(self, ask: Callable[[str], _Result], texts: Sequence[str]) -> list[_Result]:
         # Unlike an executor's, these threads are not waited for on exit, so Ctrl-C takes effect at once.
@@ -198,27 +246,19 @@ def _parse(spec: str) -> tuple[httpx.URL, str]:
 
 
 def _listed_labels(reply: str, labels: Sequence[str]) -> str:
-    """The labels in a JSON reply, even one that is cut short."""
+    """The labels in a JSON reply, even one that is cut short. Without any, the server ignored the schema."""
     spellings = {
         json.dumps(label, ensure_ascii=is_ascii): label for label in labels for is_ascii in (True, False)
     }
     named = (spellings.get(each) for each in _JSON_STRING.findall(reply.partition("[")[2]))
-    return f"{LABEL_SEPARATOR} ".join(dict.fromkeys(filter(None, named)))
+    listed = f"{LABEL_SEPARATOR} ".join(dict.fromkeys(filter(None, named)))
+    return listed if listed or reply.startswith("{") else reply
 
 
-def _defused(text: str) -> str:
-    return _CONTROL_TOKEN_START.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
-
-
-def _message(answer: dict[str, Any]) -> dict[str, Any]:
-    return answer["choices"][0].get("message") or {}
-
-
-def _text(choice: dict[str, Any]) -> str:
-    content = (choice.get("message") or {}).get("content") or ""
-    if isinstance(content, list):
-        return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
-    return str(content)
+def _spent_on_thoughts(choice: dict[str, Any], max_tokens: int) -> bool:
+    """A reply that ran into its limit, with less than a letter to show for each token."""
+    text = content_of(choice)
+    return is_cut_off(choice) and (len(text) < max_tokens or "think>" in text)
 
 
 def _top_tokens(answer: dict[str, Any]) -> list[tuple[str, float]]:

@@ -20,6 +20,7 @@ from tenacity import (
 )
 
 from kgtool.errors import ModelError
+from kgtool.models.completions import FILTERED, is_filtered
 
 KEY_VARIABLE = "KGTOOL_API_KEY"
 TIMEOUT_VARIABLE = "KGTOOL_API_TIMEOUT"
@@ -37,8 +38,8 @@ class Refusal(ModelError):
     """The server understood a request and will not serve it as it stands."""
 
 
-class Garbled(ModelError):
-    """llama-server's answer when the model wrote something that is not text, such as half a character."""
+class LostReply(ModelError):
+    """One prompt gets no reply, though others will. The text is the cause."""
 
 
 class _PassingFault(ModelError):
@@ -126,11 +127,16 @@ class ServerClient:
             fault = ModelError if never_there else Unavailable
             raise fault(f"{self._server} cannot be reached: {self._without_key(str(error))[:400]}") from None
         self._has_answered = True
+        text, retry_after = body.decode(errors="replace"), response.headers.get("Retry-After", "")
         if not response.is_success:
-            raise self._complaint(response, body)
+            raise self._complaint(response.status_code, text, retry_after)
         try:
-            answer: dict[str, Any] = json.loads(body.decode(errors="replace"))
-            if not (answer["choices"] and all(map(_is_choice, answer["choices"]))):
+            answer: dict[str, Any] = json.loads(text)
+            # OpenRouter has sent its 200 by the time that a provider fails.
+            if fault := answer.get("error") or answer["choices"][0].get("error"):
+                code = fault.get("code") if isinstance(fault, dict) else None
+                raise self._complaint(code if isinstance(code, int) else 502, json.dumps(fault), retry_after)
+            if not all(map(_is_choice, answer["choices"])):
                 raise ValueError
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise ModelError(f"{self._server} sent no completion. Its address usually ends in /v1.") from None
@@ -164,18 +170,22 @@ class ServerClient:
             log.info("%s has not answered yet. Waiting for up to %g s.", self._server, self._timeout)
         return outcome.result(max(0, deadline - time.monotonic()))
 
-    def _complaint(self, response: httpx.Response, body: bytes) -> ModelError:
-        status = response.status_code
-        if status in (401, 403):
-            return ModelError(f"{self._server} refused access ({status}). Put its key in {KEY_VARIABLE}.")
-        reason = " ".join(self._without_key(body.decode(errors="replace")).split())[:400]
+    def _complaint(self, status: int, body: str, retry_after: str) -> ModelError:
+        if status == 401:
+            return ModelError(f"{self._server} refused access (401). Put its key in {KEY_VARIABLE}.")
+        if status in (400, 403, 422) and is_filtered(body):
+            return LostReply(FILTERED)
+        reason = " ".join(self._without_key(body).split())[:400]
         complaint = f"{self._server} answered {status}: {reason}"
         if status == 500 and "Failed to parse input" in reason:
-            return Garbled(complaint)
+            # llama-server's answer when the model wrote half a character.
+            return LostReply("it was not text")
         if status in _PASSING_FAULTS:
             # Some servers answer 500 to a kind of request that they lack.
-            fault = _PassingFault if status == 500 else Unavailable
-            return fault(complaint, response.headers.get("Retry-After", ""))
+            return (_PassingFault if status == 500 else Unavailable)(complaint, retry_after)
+        if status == 403:
+            # Not always a bad key: OpenAI's reasoning models answer so when asked for logprobs.
+            return Refusal(f"{complaint} If it wants another key, put that in {KEY_VARIABLE}.")
         return (Refusal if status in (400, 422) else ModelError)(complaint)
 
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-from kgtool.models.protocol import LanguageModel
+from kgtool.models.protocol import LanguageModel, fault_of
 from kgtool.relations.verdicts import Verdict, check_terms
 from kgtool.terms import Pair, Relation, clean_term
 
@@ -84,6 +84,10 @@ def reconcile(forward: Relation, backward: Relation, first: str, second: str) ->
     return next((relation, number) for number, (applies, relation) in enumerate(rules, start=1) if applies)
 
 
+def _quoted(reply: str) -> str:
+    return f"{reply} ({cause})".lstrip() if (cause := fault_of(reply)) else reply
+
+
 class AskingClassifier:
     def __init__(self, model: LanguageModel, *, both_ways: bool) -> None:
         self.model, self._both_ways = model, both_ways
@@ -108,11 +112,11 @@ class AskingClassifier:
 
     def _verdict(self, first: str, second: str, replies: dict[tuple[str, str], str]) -> Verdict:
         forward = parse_reply(replies[first, second], first, second)
-        evidence = f"reply: {replies[first, second]}"
+        evidence = f"reply: {_quoted(replies[first, second])}"
         if not self._both_ways:
             return Verdict(forward, evidence=evidence)
         backward = parse_reply(replies[second, first], second, first)
-        evidence += f"\nreply when swapped: {replies[second, first]}"
+        evidence += f"\nreply when swapped: {_quoted(replies[second, first])}"
         if forward is None:
             return Verdict(None, evidence=evidence)
         # With no second answer, only the last rule can apply.

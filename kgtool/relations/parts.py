@@ -80,7 +80,7 @@ def reopen_parts(described: Mapping[str, str], *, encoder: str | None, llm: str 
             )
     elif llm:
         raise ModelError("This model was trained without a language model, so --llm has no use.")
-    opened = open_encoder(encoder or described["encoder"])
+    opened = open_encoder(encoder or described["encoder"], prompted="encoder_prompt" in described)
     if opened.provenance["encoder_revision"] != described["encoder_revision"] and not np.allclose(
         _mark(opened), json.loads(described["encoder_mark"]), atol=0.002
     ):

@@ -17,6 +17,7 @@ from kgtool.formats.reading import Repairs
 from kgtool.version import __version__
 
 LOGIN_VARIABLE = "KGTOOL_ENDPOINT_LOGIN"
+TOKEN_VARIABLE = "KGTOOL_ENDPOINT_TOKEN"
 #: How long a server may be silent.
 SECONDS = 300.0
 GRAPH_FORMS = ("CONSTRUCT", "DESCRIBE")
@@ -59,6 +60,9 @@ class Endpoint:
             user, _, password = login.partition(":")
             logins.add_password(None, address, user, password)
         self._logins = logins
+        self._token, self._wants_token = os.environ.get(TOKEN_VARIABLE, "").strip(), False
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise EndpointError(f"The token in {TOKEN_VARIABLE} has a character that no token has.")
         #: What had to be mended in the answers so far.
         self.repairs = Repairs()
 
@@ -96,27 +100,36 @@ class Endpoint:
         for graph in self._graphs:
             wrapper.addParameter("default-graph-uri", graph)
         # SPARQLWrapper's own sending follows redirects with the password, and installs a global opener.
+        # urllib's handlers fail on a challenge of another scheme, such as Bearer.
+        logins = [urllib.request.HTTPDigestAuthHandler, urllib.request.HTTPBasicAuthHandler]
         opener = urllib.request.build_opener(
-            _NoRedirects,
-            urllib.request.HTTPDigestAuthHandler(self._logins),
-            urllib.request.HTTPBasicAuthHandler(self._logins),
+            _NoRedirects, *(handler(self._logins) for handler in logins if not self._token)
         )
+        request = wrapper._createRequest()
+        # QLever wants it with an update and never asks. A query may go to anybody's public endpoint.
+        if sends_token := bool(self._token) and (form == "INSERT" or self._wants_token):
+            request.add_unredirected_header("Authorization", f"Bearer {self._token}")
         try:
-            response: HTTPResponse = opener.open(wrapper._createRequest(), timeout=self._timeout)
+            response: HTTPResponse = opener.open(request, timeout=self._timeout)
         except HTTPError as error:
+            if error.code in (401, 403) and self._token and not sends_token:
+                self._wants_token = True
+                return self._send(text, form)
             raise self._complaint(error) from None
         return response
 
     def _complaint(self, error: HTTPError) -> EndpointError:
         if error.code in (401, 403):
             return Refusal(
-                f"{self.name} refused access ({error.code}). Put user:password in {LOGIN_VARIABLE}."
+                f"{self.name} refused access ({error.code}). Put user:password in {LOGIN_VARIABLE}, "
+                f"or an access token in {TOKEN_VARIABLE}."
             )
         if moved := error.headers.get("Location"):
             return Refusal(f"{self.name} has moved to {moved[:200]}. Use that address, if you trust it.")
         is_page = error.headers.get_content_type() == "text/html"
         # Virtuoso quotes the whole request after its reason.
-        reason = "" if is_page else error.read(400).decode(errors="replace").partition("\n\n")[0]
+        reason = "" if is_page else error.read(8000).decode(errors="replace").partition("\n\n")[0]
+        reason = (reason.replace(self._token, "[token]") if self._token else reason)[:400]
         kind = _Busy if error.code in _BUSY else Refusal
         return kind(f"{self.name} answered {error.code}: {' '.join(reason.split()) or error.reason}")
 

@@ -121,7 +121,10 @@ def test_a_reply_that_is_no_text_is_stored_as_unparsed(server, text):
 def test_answers_that_cannot_be_read_are_counted(server, cli, tmp_path):
     (tmp_path / "pairs.csv").write_text("subject,object\na,b\n")
     server.reply = answer(choice("Lovely weather."))
-    assert "1 of 1" in cli("relations", "classify", tmp_path / "pairs.csv", "--llm", server.spec).stderr
+    assert (
+        "1 of 1"
+        in cli("relations", "classify", tmp_path / "pairs.csv", "--llm", server.spec, status=1).stderr
+    )
 
 
 @pytest.mark.parametrize(

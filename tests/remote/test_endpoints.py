@@ -219,3 +219,31 @@ def test_a_wrong_login_is_named_but_not_shown(virtuoso, monkeypatch, cli):
     for address in (virtuoso, virtuoso.replace("//", "//nobody:secret@")):
         message = cli("query", "ASK {}", "--endpoint", address, status=2).stderr
         assert "KGTOOL_ENDPOINT_LOGIN" in message and "secret" not in message
+
+
+@pytest.mark.parametrize("guards_queries", [False, True])
+def test_a_token_goes_with_updates_and_with_queries_that_need_it(
+    oxigraph, graph, turtle, monkeypatch, guards_queries
+):
+    volunteered = []
+
+    def guarded(text, forward):
+        token = forward.headers["Authorization"]
+        if "SELECT" in text and not guards_queries:
+            volunteered.append(token)
+        elif token != "Bearer right":
+            return (
+                (400, {}, f"{token} is wrong".encode())
+                if token
+                else (401, {"WWW-Authenticate": "Bearer"}, b"")
+            )
+        return forward()
+
+    vocabulary = turtle(':a skos:prefLabel "A" .')
+    with go_between(oxigraph, guarded) as front:
+        monkeypatch.setenv("KGTOOL_ENDPOINT_TOKEN", "secret")
+        with pytest.raises(kgtool.EndpointError, match=r"\[token\] is wrong"):
+            kgtool.publish(vocabulary, endpoint=front, graph=graph)
+        monkeypatch.setenv("KGTOOL_ENDPOINT_TOKEN", "right")
+        kgtool.publish(vocabulary, endpoint=front, graph=graph)
+    assert labels(oxigraph, graph) == ["A"] and not any(volunteered)

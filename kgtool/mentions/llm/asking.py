@@ -21,7 +21,7 @@ from kgtool.mentions.pipeline import Method, Sentences
 from kgtool.mentions.relating import Answer, Question, nearest_answers, questions
 from kgtool.mentions.tagging import Sentence
 from kgtool.models.encoders import open_encoder
-from kgtool.models.protocol import object_schema, reply_object
+from kgtool.models.protocol import fault_of, object_schema, reply_object
 from kgtool.models.spec import open_llm
 from kgtool.store.folder import StoreFolder
 
@@ -66,8 +66,8 @@ class Asker:
             ]
             return self._model.generate(posed, max_tokens=_REPLY_TOKENS, schema=schema) if posed else []
 
-    def choose(self, asked: Shown, question: Question) -> tuple[int, float | None] | None:
-        """The position of the chosen option, and any probability. None if the answer is unreadable."""
+    def choose(self, asked: Shown, question: Question) -> tuple[int, float | None] | str:
+        """The position of the chosen option, and any probability; or the reply, if that is unreadable."""
         letters = list(ascii_uppercase[: len(prompts.choices(question))])
         if len(letters) == 1:
             return 0, None
@@ -87,7 +87,7 @@ class Asker:
             schema = object_schema(answer={"type": "string", "enum": letters})
             [reply] = self._model.generate([prompts.RELATION_TASK + posed], max_tokens=20, schema=schema)
         answer = reply_object(reply).get("answer")
-        return (letters.index(answer), None) if answer in letters else None
+        return (letters.index(answer), None) if answer in letters else reply
 
 
 def _hash(values: Iterable[object]) -> str:
@@ -117,8 +117,8 @@ class LlmMethod:
         for number, sentence in sentences.items():
             for question in questions(sentence):
                 chosen = self._asker.choose(Shown(document.text, sentence), question)
-                if chosen is None:
-                    self._unreadable(sentence, "a relation")
+                if isinstance(chosen, str):
+                    self._unreadable(sentence, "a relation", chosen)
                 elif option := prompts.choices(question)[chosen[0]]:
                     answers[number].append(Answer(question.source, option, chosen[1]))
         return answers
@@ -132,12 +132,11 @@ class LlmMethod:
             try:
                 marks, invented = prompts.aligned(reply, sentence, attributes=attributes)
             except ValueError:
-                self._unreadable(sentence, "the attributes" if attributes else "the software")
+                self._unreadable(sentence, "the attributes" if attributes else "the software", reply)
                 continue
             sentence.marks = sorted(sentence.marks + marks)
             self.counts["invented spans"] += invented
 
-    def _unreadable(self, sentence: Sentence, topic: str) -> None:
-        self.problems.append(
-            f"the model's answer on {topic} in the sentence at {sentence.spans[0][0]} cannot be read."
-        )
+    def _unreadable(self, sentence: Sentence, topic: str, reply: str) -> None:
+        problem = f"the model's answer on {topic} in the sentence at {sentence.spans[0][0]} cannot be read"
+        self.problems.append(f"{problem}: {cause}." if (cause := fault_of(reply)) else f"{problem}.")

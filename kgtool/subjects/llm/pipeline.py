@@ -1,5 +1,6 @@
 """Suggesting subjects in the paper's steps: sample, extract, retrieve, re-rank."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -8,10 +9,11 @@ from itertools import accumulate, chain
 
 import numpy as np
 
+from kgtool.errors import ModelError
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result, Suggestion
 from kgtool.graphs.concepts import folded
-from kgtool.models.protocol import LanguageModel, Sampling
+from kgtool.models.protocol import LanguageModel, Sampling, fault_of
 from kgtool.models.reply_cache import kept_replies
 from kgtool.parallel import in_batches
 from kgtool.subjects.analysis import title_and_abstract
@@ -27,6 +29,8 @@ _EXTRACTED_SHARE = 0.1
 _TERMS_AT_ONCE, _LONGEST_TERM = 200, 200
 _RERANKED_BYTES = 1200
 _BYTES_A_TOKEN = 2
+
+log = logging.getLogger(__name__)
 
 
 class Pipeline:
@@ -46,6 +50,7 @@ class Pipeline:
         self._sampler, self._assistant, self._options = sampler, assistant, options
         self._subjects, self._weight = vocabulary.subjects, options.llm_weight or 0
         self._language = next(iter(self._subjects.labels), "")
+        self._server_answered = self._has_named = False
         self._by_heading: dict[str, list[int]] = defaultdict(list)
         for subject in np.flatnonzero(retriever.allowed).tolist():
             self._by_heading[self._heading(subject)].append(subject)
@@ -56,7 +61,11 @@ class Pipeline:
         """As `SubjectModel.suggest`. No subject scores above one that stands before it."""
         worded = [record for record in records if record.title or record.abstract]
         texts = [prompts.work(record, self._options.abstract_words or 0) for record in worded]
-        steps = zip(self._sampled(texts), self._extracted(texts), self._retrieved(worded), strict=True)
+        sampled, extracted = self._sampled(texts), self._extracted(texts)
+        self._has_named |= any([*sampled, *extracted])
+        if self._options.samples and self._server_answered and not self._has_named:
+            raise ModelError("The language model's replies name no subject of the vocabulary.")
+        steps = zip(sampled, extracted, self._retrieved(worded), strict=True)
         lists = [merged(each, blend=self._options.order == "blend") for each in steps]
         ranked = dict(zip(worded, self._reranked(texts, lists), strict=True))
         return [
@@ -83,7 +92,9 @@ class Pipeline:
             seed=options.seed,
             labels=tuple(self._by_heading) if options.constrain else (),
         )
-        answers = [[*map(terms_of, each)] for each in _ask(self._sampler, prompts.INDEXING, texts, sampling)]
+        answers = [
+            [*map(terms_of, each)] for each in self._ask(self._sampler, prompts.INDEXING, texts, sampling)
+        ]
         meant = self._meanings(term for each in answers for answer in each for term in answer)
         votes = (
             by_votes([[s for term in answer for s in meant[term]] for answer in each]) for each in answers
@@ -94,7 +105,7 @@ class Pipeline:
         if not self._options.extract:
             return [[] for _ in texts]
         asked, greedy = [*map(prompts.extraction_of, texts)], Sampling(max_tokens=ANSWER_TOKENS)
-        replies = _ask(self._assistant, prompts.extraction(self._language), asked, greedy)
+        replies = self._ask(self._assistant, prompts.extraction(self._language), asked, greedy)
         terms = [terms_of(reply) for (reply,) in replies]
         meant = self._meanings(chain.from_iterable(terms))
         return [
@@ -134,7 +145,7 @@ class Pipeline:
             for text, own in zip(texts, shown, strict=True)
         ]
         greedy = Sampling(max_tokens=min(8 * depth, _RERANKED_BYTES // _BYTES_A_TOKEN))
-        replies = _ask(self._assistant, prompts.reranking(self._language), asked, greedy)
+        replies = self._ask(self._assistant, prompts.reranking(self._language), asked, greedy)
         ranked = []
         for each, own, subjects, (reply,) in zip(lists, places, shown, replies, strict=True):
             names = [folded(self._heading(subject)) for subject in subjects]
@@ -177,12 +188,26 @@ class Pipeline:
     def _heading(self, subject: int) -> str:
         return prompts.heading(self._subjects.label(subject)[0])
 
+    def _ask(
+        self, model: LanguageModel, prefix: str, texts: list[str], sampling: Sampling
+    ) -> list[list[str]]:
+        """A record without a reply keeps what the other steps found."""
 
-def _ask(model: LanguageModel, prefix: str, texts: list[str], sampling: Sampling) -> list[list[str]]:
-    def ask(some: list[str]) -> list[list[str]]:
-        return model.sample(prefix, some, sampling)
+        def ask(some: list[str]) -> list[list[str]]:
+            return model.sample(prefix, some, sampling)
 
-    # A server may run another model tomorrow under the same name.
-    if model.provenance["backend"] == "server":
-        return ask(texts)
-    return kept_replies(model, (prefix, sampling), texts, ask, chunk=max(1, len(texts)))
+        if model.provenance["backend"] != "server":
+            return kept_replies(model, (prefix, sampling), texts, ask, chunk=max(1, len(texts)))
+        # Not kept: a server may run another model tomorrow under the same name.
+        replies = ask(texts)
+        lost = {
+            at: cause for at, each in enumerate(replies) if not any(each) and (cause := fault_of(each[0]))
+        }
+        self._server_answered |= any(map(any, replies))
+        if lost and not self._server_answered:
+            raise ModelError(f"The language model gave no usable reply. The first: {lost[0]}.")
+        for at, cause in lost.items():
+            log.warning(
+                "No reply from the language model on %r: %s.", " ".join(texts[at].split())[:60], cause
+            )
+        return replies
