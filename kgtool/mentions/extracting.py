@@ -99,8 +99,8 @@ def extract(
             check_results_name(Path(output))
             if extension(Path(output)) not in FOLDER_EXTENSIONS:
                 check_output(output, inputs=opened.files)
-        if next(iter(opened), None) is None:
-            raise KgtoolError("None of the documents could be read.")
+        if not any(each.sentences for each in opened):
+            raise KgtoolError("None of the documents could be read, or has any text.")
         if given and not any(each.mentions for each in opened):
             raise KgtoolError(f"--given {given} needs annotations: brat, SOMD's files or a stored corpus.")
         if cluster:

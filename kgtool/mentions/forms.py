@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from kgtool.mentions.lexicon import Lexicon
+from kgtool.mentions.lookalikes import cited_author
 from kgtool.mentions.tagging import Mark, Sentence
 
 #: These match a sentence's words with spaces between.
@@ -35,10 +37,10 @@ def forms_in(sentence: Sentence, forms: Iterable[str] = _FORMS) -> Iterator[tupl
             yield name, first, first + found[0].count(" ") + 1
 
 
-def certain_marks(sentence: Sentence) -> Iterator[Mark]:
+def certain_marks(sentence: Sentence, lexicon: Lexicon) -> Iterator[Mark]:
     """Licences with their versions, addresses, and cited works, outside the marked software."""
     words, last = sentence.words, -2
-    for form, first, stop in forms_in(sentence, ("licence", "host", "work")):
+    for form, first, stop in forms_in(sentence, ("licence", "host", "work", "dated")):
         if any(mark.first < stop and first < mark.stop for mark in sentence.marks):
             continue
         if form == "licence":
@@ -53,5 +55,7 @@ def certain_marks(sentence: Sentence) -> Iterator[Mark]:
                 yield Mark(at, at + 1, "Version")
         elif form == "host" and "@" not in words[max(0, first - 4) : first]:
             yield Mark(first, stop, "URL")
-        elif form == "work" and any(0 <= first - mark.stop <= _CITED_WITHIN for mark in sentence.marks):
+        elif (form == "work" or (form == "dated" and cited_author(sentence, stop - 1, lexicon))) and any(
+            0 <= first - mark.stop <= _CITED_WITHIN for mark in sentence.marks
+        ):
             yield Mark(first, stop, "Citation")

@@ -11,7 +11,7 @@ from kgtool.formats.documents.words import words_in
 from kgtool.mentions.lexicon import Lexicon, squashed
 
 SOFTWARE_BASE = "urn:kgtool:software:"
-_MAKERS = {"ibm", "microsoft", "ms", "adobe", "gnu", "esri", "nih", "bd", "qsr", "mathworks", "google", "the"}
+MAKERS = {"ibm", "microsoft", "ms", "adobe", "gnu", "esri", "nih", "bd", "qsr", "mathworks", "google", "the"}
 _DESCRIPTIONS = {
     "software",
     "package",
@@ -39,7 +39,7 @@ def name_forms(name: str, lexicon: Lexicon) -> list[str]:
     while len(words) > 1 and forms[-1] not in lexicon.known:
         if words[-1] in _DESCRIPTIONS or (words[-1][0].isdigit() and len(squashed(words[:-1])) > 2):
             words.pop()
-        elif words[0] in _MAKERS:
+        elif words[0] in MAKERS:
             words.pop(0)
         else:
             break

@@ -12,6 +12,7 @@ from kgtool.mentions.classifying import classify
 from kgtool.mentions.finding import Finder, Thresholds
 from kgtool.mentions.forms import certain_marks
 from kgtool.mentions.linking import linked
+from kgtool.mentions.lookalikes import possible_software, without_lookalikes
 from kgtool.mentions.model import MentionModel
 from kgtool.mentions.relating import Answer, chosen_answers, nearest_answers
 from kgtool.mentions.tagging import (
@@ -77,7 +78,7 @@ class TrainedMethod:
                 theirs = encoded[number][:, TAG_COLUMNS].copy()
                 theirs[:, SOFTWARE_TAGS] = IMPOSSIBLE
                 tags = normalised(ENCODER_SHARE * normalised(theirs) + (1 - ENCODER_SHARE) * tags)
-            for mark in certain_marks(sentence):
+            for mark in certain_marks(sentence, lexicon):
                 tags[mark.first : mark.stop] = IMPOSSIBLE
                 tags[mark.first, mark.tag] = tags[mark.first + 1 : mark.stop, mark.tag + 1] = _NEARLY_CERTAIN
                 tags[mark.stop : mark.stop + 1, mark.tag + 1] = IMPOSSIBLE
@@ -114,8 +115,13 @@ def annotate(document: Document, method: Method, model: MentionModel, given: Giv
         }
     else:
         sentences = method.software(document)
+        for sentence in sentences.values():
+            sentence.marks = possible_software(sentence)
+        sentences = {number: each for number, each in sentences.items() if each.marks}
     if given != "mentions":
         method.add_attributes(document, sentences)
+        for sentence in sentences.values():
+            sentence.marks = without_lookalikes(sentence, model.lexicon)
     answers = method.relations(document, sentences)
     mentions: list[Mention] = []
     relations = []

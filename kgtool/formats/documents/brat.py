@@ -28,9 +28,10 @@ _LINK_FILES = {
 }
 #: Ours: the IRI and title of each text, which brat has no place for.
 _IDENTITY_FILE = "kgtool-documents.json"
+NOTE_FILES = (SPLIT_FILE, _IDENTITY_FILE, *_LINK_FILES)
 _ENTITY = re.compile(r"(T\w+)\t(\S+) (\d{1,9}) (?:[\d ]*;[\d; ]* )?(\d{1,9})\t(.*)")
 _RELATION = re.compile(r"R\w+\t(\S+) Arg1:(\w+) Arg2:(\w+)\s*")
-_LINK = re.compile(r"N\w+\tReference (T\w+) IRI:(\S+)(?:\t.*)?")
+_LINK = re.compile(r"N\w+\tReference (T\w+) IRI:(\S+)(?:\t(.*))?")
 
 
 def read_brat(path: Path, annotations: Path) -> Document:
@@ -52,7 +53,8 @@ def read_brat(path: Path, annotations: Path) -> Document:
                     raise ValueError(f"{found[1]!r} is not one of SoMeSci's relations")
                 relations.append(MentionRelation(found[1], places[found[2]], places[found[3]]))
             elif found := _LINK.fullmatch(line):
-                mentions[found[1]] = replace(mentions[found[1]], identity=mended_iri(found[2]).value)
+                identity, program = mended_iri(found[2]).value, (found[3] or "").strip()
+                mentions[found[1]] = replace(mentions[found[1]], identity=identity, program=program)
             elif line.strip() and line[0] not in "#AMNE*":
                 raise ValueError("this is not a line of brat's standoff format")
         except (ValueError, KeyError) as error:
@@ -180,6 +182,7 @@ def _standoff(document: Document) -> Iterator[str]:
         words = " ".join(part[0] for part in parts)
         yield f"T{number}\t{mention.label} {spans}\t{words}\n"
         if mention.identity:
-            yield f"N{number}\tReference T{number} IRI:{mention.identity}\t{mention.program or words}\n"
+            name = " ".join(mention.program.split())
+            yield f"N{number}\tReference T{number} IRI:{mention.identity}\t{name}\n"
     for number, relation in enumerate(document.relations, 1):
         yield f"R{number}\t{relation.type} Arg1:T{relation.source + 1} Arg2:T{relation.target + 1}\t\n"

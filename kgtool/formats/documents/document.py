@@ -9,6 +9,8 @@ from kgtool.formats.documents.identities import doi_of
 from kgtool.formats.documents.labels import KINDS
 
 Span = tuple[int, int]
+#: Kinds of text that were not mined, each with its extent.
+LeftOut = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +75,7 @@ class Document:
     tokenised: bool = False
     #: What went wrong with single sentences, which were left out.
     problems: tuple[str, ...] = ()
+    left_out: LeftOut = ()
     #: What else the extraction has to report, such as the spans that a language model invented.
     counts: tuple[tuple[str, int], ...] = ()
 

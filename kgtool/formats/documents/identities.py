@@ -8,10 +8,11 @@ from urllib.parse import quote, unquote
 _DOI_BASE = "https://doi.org/"
 PMC_BASE = "https://www.ncbi.nlm.nih.gov/pmc/articles/"
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
-# With its label, up to the end of its line or a date, and over a line break where it cannot have ended.
+# With its label, up to the end of its line or the next item, and over a line break inside it.
 _STATED_DOI = re.compile(
-    r"(?i:\bdoi:? *|(?:doi:? *)?https?://(?:dx\.)?doi\.org/)"
-    r"(10\.\d{4,9}/(?:[./-](?:\r\n?|\n)(?=[a-z\d])|\S)++)(?=[ \t]*(?:[\r\n]|\Z)| [A-Z][a-z]+ \d)"
+    r"(?i:\b(?:doi|digital object identifier):? *"
+    r"|(?:doi:? *)?(?:https?://|\b)(?:(?:dx\.)?doi\.org|www\.[\w.]{1,40}/(?:cgi/)?doi)/)"
+    r"(10\.\d{4,9}/(?:[./-](?:\r\n?|\n)(?=[a-z\d])|\S)++)(?=[ \t]*(?:[\r\n]|\Z)| +[A-Z|©])"
 )
 _LEADS_TO_LINK = re.compile(r"\b(?:at|from|in|on|via|see|under|is):?\s*\Z")
 # At the start of a line, or after the page numbers of the paper's own citation.
@@ -40,6 +41,11 @@ def stated_doi(front: str, *, within: int) -> str:
         if found.start() < within and is_own and not doi.startswith(_REPOSITORIES):
             stated.add(doi.rstrip(".").lower())
     return stated.pop() if len(stated) == 1 else ""
+
+
+def letters(text: str) -> str:
+    """What is left of a title in any layout."""
+    return re.sub(r"[^a-z]", "", unicodedata.normalize("NFKD", text).lower())
 
 
 def doi_of(iri: str) -> str:

@@ -1,13 +1,14 @@
 """Documents and their mentions as NIF triples in SoMeSci's model, and back."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from pyoxigraph import Literal, NamedNode, Triple
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kgtool.formats.documents.document import Document, Mention, MentionRelation, Span
-from kgtool.formats.documents.identities import PMC_BASE, doi_of, short_hash
+from kgtool.formats.documents.identities import PMC_BASE, document_iri, doi_of, short_hash
 from kgtool.formats.documents.labels import (
     INTENTION_CLASSES,
     INTENTION_NAMES,
@@ -17,6 +18,7 @@ from kgtool.formats.documents.labels import (
     TYPE_CLASSES,
     TYPE_NAMES,
 )
+from kgtool.formats.documents.sentences import split_sentences
 from kgtool.namespaces import DCTERMS, ITS, KG, NIF, RDF, RDFS
 from kgtool.store.graph import Graph, Term
 
@@ -90,6 +92,8 @@ def corpus_triples(document: Document, *, all_sentences: bool = True) -> Iterato
         yield Triple(anchored.node, KG.split, Literal(document.split))
     for position in anchored.mentions:
         yield from anchored.mention_triples(position)
+    named = {each.identity: each.program for each in document.mentions if each.identity and each.program}
+    yield from (Triple(NamedNode(iri), RDFS.label, Literal(name)) for iri, name in named.items())
     yield from map(anchored.relation_triple, anchored.document.relations)
 
 
@@ -117,14 +121,34 @@ class NifReader:
         self._graph = graph
 
     def documents(self) -> Iterator[Document]:
-        nodes = (triple.subject for triple in self._graph.match(None, RDF.type, NIF.Context))
-        for node in sorted((each for each in nodes if isinstance(each, NamedNode)), key=str):
-            # NIF also calls a sentence a context, since phrases count their offsets from it.
-            if not self._graph.has(node, NIF.broaderContext):
-                sentences = [each.subject for each in self._graph.match(None, NIF.broaderContext, node)]
-                yield self.document(node, sentences)
+        """NIF calls sentences contexts too, and in SoMeSci a document has a broader context as well."""
+        graph = self._graph
+        contexts = {triple.subject for triple in graph.match(None, RDF.type, NIF.Context)}
+        parts: dict[Term, list[Term]] = defaultdict(list)
+        for part, _, whole in graph.match(None, NIF.broaderContext):
+            if whole in contexts or graph.has(part, RDF.type, NIF.Sentence):
+                parts[whole].append(part)
+        sentences = {part for each in parts.values() for part in each if part not in parts}
+        for node in sorted((contexts | parts.keys()) - sentences, key=str):
+            own = [part for part in parts.get(node, ()) if part in sentences]
+            if own or node not in parts:
+                yield self._article(node, own)
 
-    def document(self, node: NamedNode, sentences: Iterable[Term]) -> Document:
+    def _article(self, node: Term, sentences: list[Term]) -> Document:
+        """Under its article's IRI, so that it is the same paper as that article's file."""
+        stated = self._stated(node)
+        # In plain NIF, phrases count their offsets in the whole text.
+        is_whole = not sentences and stated.text(NIF.isString)
+        document = self.document(node, [node] if is_whole else sentences)
+        if is_whole:
+            spans = tuple(split_sentences(document.text))
+            document = replace(document, sentences=spans).with_whole_mentions()
+        if isinstance(node, BlankNode):
+            return replace(document, iri=document_iri(document.text))
+        article = stated.text(NIF.broaderContext).rstrip("/")
+        return replace(document, iri=article) if article.startswith(PMC_BASE) else document
+
+    def document(self, node: Term, sentences: Iterable[Term]) -> Document:
         """Sentences stand at their offsets where the graph gives them, with line ends for what it lacks."""
         pieces: list[str] = []
         spans: list[Span] = []
@@ -146,6 +170,8 @@ class NifReader:
                         phrases[phrase] = mention, claims
                     else:
                         problems.append(f"{phrase}: the offsets do not select {mention.text[:60]!r}.")
+                elif unknown := claims.values.get(ITS.taClassRef, {}).keys() - INTENTION_NAMES.keys():
+                    problems.append(f"{phrase}: {min(map(str, unknown))} is not one of SoMeSci's types.")
         about = self._stated(node)
         return Document(
             name=node.value,

@@ -1,12 +1,13 @@
 """PDFs that hold text."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from kgtool.child_process import LimitError, Limits, in_child_process
 from kgtool.errors import InputError
 from kgtool.formats.documents.document import Document
-from kgtool.formats.documents.identities import stated_doi
+from kgtool.formats.documents.identities import letters, stated_doi
 from kgtool.formats.documents.pdf_pages import pdf_pages
 from kgtool.formats.documents.plain_text import text_document
 from kgtool.formats.files import read_bytes
@@ -27,22 +28,30 @@ def read_pdf(path: Path) -> Document:
         raise InputError(
             path, f"the PDF cannot be opened: {read}", remedy="It may be damaged, or need a password."
         )
-    pages, about = read
+    pages, about, line_numbers = read
     if not any(pages):
         raise InputError(path, "the PDF holds no text", remedy="If it is a scan, run OCR on it first.")
-    text = _mended("\n\n".join(pages))
+    text, front = _mended("\n\n".join(pages)), _mended(pages[0])
     stated = _LABELLED_DOI.search(" ".join(about.values()))
-    doi = stated[1] if stated else stated_doi(_mended(pages[0]), within=len(pages[0]))
-    return text_document(text, str(path), doi=doi, title=" ".join(about.get("Title", "").split()))
+    doi = stated[1] if stated else stated_doi(front, within=len(front))
+    title = " ".join(about.get("Title", "").split())
+    # Typesetters leave the names of their files there.
+    document = text_document(text, str(path), doi=doi, title=title * (letters(title) in letters(front)))
+    blank = ", ".join(str(number) for number, page in enumerate(pages, 1) if not page)
+    left_out = [("Line and page numbers", f"{line_numbers:,} numbers")] * bool(line_numbers)
+    left_out += [("Pages without a text layer", f"page {blank}")] * bool(blank)
+    return replace(document, left_out=(*document.left_out, *left_out))
 
 
 def _mended(text: str) -> str:
-    """The hyphen stays in an address, before a capital or a digit, and where the text also has it."""
-    compounds = {word.strip(".,;:()") for word in text.split() if "-" in word}
+    """A word is spelt as elsewhere in the text. Else the hyphen stays in an address, and before a capital."""
+    words = {word.strip(".,;:()") for word in text.split()}
 
     def hyphen(found: re.Match[str]) -> str:
         before = re.split(r"[\s(]", text[max(0, found.start() - 100) : found.start()])[-1]
         after = re.split(r"[\s.,;:)]", text[found.end() : found.end() + 40])[0]
-        return "-" * ("/" in before or not after[:1].islower() or f"{before}-{after}" in compounds)
+        if f"{before}-{after}" in words:
+            return "-"
+        return "-" * (before + after not in words and ("/" in before or not after[:1].islower()))
 
     return _BREAK.sub(hyphen, text)

@@ -1,36 +1,65 @@
 """The text of a PDF's pages, as PDFium reads it. Each file gets a process, which imports little else."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import closing
+from ctypes import c_double
+from itertools import groupby
 
 import pypdfium2
+from pypdfium2 import raw
 
-_CAPTION = re.compile(r"(?:Fig(?:ure|\.)?|Table) ?S?\d+ ?[.:|]")
-#: Lines further apart than so many times the usual distance belong to different blocks.
-_BLOCK_GAP = 1.45
+from kgtool.formats.documents.page_layout import Word, line_numbers, page_text
+
+# A word also ends at the mark that PDFium leaves for a hyphen at the end of a line.
+_WORD = re.compile(r"[^\s\0\x02\ufffe]+[\x02\ufffe]?")
+_DIGIT = re.compile(r"\d")
 
 
-def pdf_pages(data: bytes) -> tuple[list[str], dict[str, str]] | str:
-    """Each page's text and the file's metadata, or else PDFium's complaint."""
+def pdf_pages(data: bytes) -> tuple[list[str], dict[str, str], int] | str:
+    """Each page's text, the file's metadata and the count of line numbers; or PDFium's complaint."""
     try:
         with closing(pypdfium2.PdfDocument(data)) as pdf:
-            return ["".join(_lines(page)).strip() for page in pdf], pdf.get_metadata_dict()
+            pages, about = [list(_words(page)) for page in pdf], pdf.get_metadata_dict()
     except pypdfium2.PdfiumError as error:
         return str(error)
+    numbers = line_numbers(pages)
+    texts = [page_text([word for word in words if word not in numbers]) for words in pages]
+    return texts, about, len(numbers)
 
 
-def _lines(page: pypdfium2.PdfPage) -> Iterator[str]:
-    """The page's lines, with a blank one before each caption and wherever the layout leaves a gap."""
+def _words(page: pypdfium2.PdfPage) -> Iterator[Word]:
     with closing(page), closing(page.get_textpage()) as characters:
-        lines = list(re.finditer(r"[^\r\n]+", characters.get_text_range(errors="replace")))
-        last = characters.count_chars() - 1
-        heights = [
-            [characters.get_charbox(min(at, last), loose=True)[1] for at in (line.start(), line.end() - 1)]
-            for line in lines
-        ]
-    drops = [above[1] - below[0] for above, below in zip(heights[:1] + heights, heights, strict=False)]
-    usual = sorted(drops)[len(drops) // 2] if drops else 0
-    for line, drop in zip(lines, drops, strict=True):
-        apart = drop > _BLOCK_GAP * usual > 0 or _CAPTION.match(line[0])
-        yield ("\n\n" if apart else "\n") + line[0].replace("\0", "")
+        # One by one, since the page's whole text counts otherwise than the characters' places do.
+        codes = (raw.FPDFText_GetUnicode(characters.raw, at) for at in range(characters.count_chars()))
+        text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        for found in _WORD.finditer(text):
+            # Sideways text is measured as if the page were turned.
+            turn = 1j ** round(raw.FPDFText_GetCharAngle(characters.raw, found.start()) / (math.pi / 2))
+            places = range(*found.span()) if _DIGIT.search(found[0]) else [found.start()]
+            baselines = ((_baseline(characters, at, turn), at) for at in places)
+            starts = [next(group) for _, group in groupby(baselines, lambda each: round(each[0], 1))]
+            for (baseline, start), end in zip(
+                starts, [*(at for _, at in starts[1:]), found.end()], strict=True
+            ):
+                first, last = (_corners(characters, at, turn) for at in (start, end - 1))
+                yield Word(
+                    text[start:end].encode("utf-16", "surrogatepass").decode("utf-16", "replace"),
+                    left=min(each.real for each in first),
+                    right=max(each.real for each in last),
+                    baseline=baseline,
+                    height=abs((first[0] - first[1]).imag),
+                    glued=start > found.start(),
+                )
+
+
+def _baseline(characters: pypdfium2.PdfTextPage, at: int, turn: complex) -> float:
+    x, y = c_double(), c_double()
+    raw.FPDFText_GetCharOrigin(characters.raw, at, x, y)
+    return (complex(x.value, y.value) * turn).imag
+
+
+def _corners(characters: pypdfium2.PdfTextPage, at: int, turn: complex) -> tuple[complex, complex]:
+    left, bottom, right, top = characters.get_charbox(at, loose=True)
+    return complex(left, bottom) * turn, complex(right, top) * turn

@@ -5,22 +5,25 @@ import logging
 import tarfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 
 from pyoxigraph import Triple
 
 from kgtool.errors import InputError
-from kgtool.formats.documents.brat import CorpusNotes, read_brat
+from kgtool.formats.documents.brat import NOTE_FILES, CorpusNotes, read_brat
 from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.json_documents import holds_mentions, read_json_documents
 from kgtool.formats.documents.nif import corpus_triples
 from kgtool.formats.documents.plain_text import read_plain_text
 from kgtool.formats.documents.somd import read_somd, somd_file, somd_split
+from kgtool.formats.documents.twins import Twins
 from kgtool.formats.files import beside, check_size, extension, head, opened
 from kgtool.formats.folders import input_files, visible_files
-from kgtool.formats.reading import Reading
+from kgtool.formats.reading import Reading, Repairs
 from kgtool.store.scratch import scratch_folder
 from kgtool.terms import encodable
 
@@ -39,7 +42,8 @@ def is_annotated(path: Path) -> bool:
     if path.is_dir():
         return any(file.name.lower().endswith((".ann", ".data.txt")) for file in visible_files(path))
     is_brat = path.suffix.lower() in (".txt", ".ann") and bool(beside(path, ".ann"))
-    return is_brat or extension(path) in _ARCHIVES or somd_file(path, "labels") is not None
+    is_results = extension(path) == ".jsonl" and path.is_file() and holds_mentions(path)
+    return is_brat or is_results or extension(path) in _ARCHIVES or somd_file(path, "labels") is not None
 
 
 class DocumentReader(AbstractContextManager["DocumentReader"]):
@@ -52,6 +56,9 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         self._notes = cache(CorpusNotes)
         #: What was wrong with each file or line that was left out, once all have been read.
         self.skipped: dict[str, None] = {}
+        #: What is left out by design, such as reference lists.
+        self.left_out = Repairs()
+        self._reported: set[str] = set()
         with self._scratch:
             found = input_files([self._unpacked(path) for path in paths], self._choose)
             self.files = list(dict.fromkeys(map(_text_file, found)))
@@ -71,13 +78,26 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
     def __iter__(self) -> Iterator[Document]:
         for file in self.files:
             try:
-                document = self._read(file)
+                documents = self._read(file)
             except InputError as error:
                 self._skip(str(error))
                 continue
-            for problem in document.problems:
-                self._skip(problem)
-            yield replace(document, name=self._shown(document.name), problems=())
+            for document in documents:
+                for problem in document.problems:
+                    self._skip(problem)
+                name = self._shown(document.name)
+                for part, extent in document.left_out:
+                    self.left_out.note(f"{part}, not mined", f"{Path(name).name}: {extent}")
+                if not document.text.strip():
+                    self.left_out.note("Documents without text", Path(name).name)
+                yield replace(document, name=name, problems=())
+        self._report()
+
+    def _report(self) -> None:
+        for sentence in self.left_out.sentences():
+            if sentence not in self._reported:
+                self._reported.add(sentence)
+                log.info("%s", sentence)
 
     def digest(self) -> str:
         """Of the files' names and contents, annotations included."""
@@ -99,37 +119,49 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
 
         def triples() -> Iterator[Triple]:
             with self:
-                for file in self.files:
-                    if (document := self._read(file)).annotated:
+                for document in chain.from_iterable(map(self._read, self.files)):
+                    if document.annotated:
                         reading.repairs += [f"Left out {self._shown(each)}" for each in document.problems]
                         yield from corpus_triples(document)
                     else:
-                        reading.repairs.append(
-                            f"Left out {self._shown(str(file))}, which has no annotations."
+                        self.left_out.note(
+                            "Documents without annotations, left out", self._shown(document.name)
                         )
+                reading.repairs += self.left_out.sentences()
 
         reading.triples = triples()
         return reading
 
-    def _read(self, file: Path) -> Document:
+    def _read(self, file: Path) -> list[Document]:
         check_size(file, MAX_DOCUMENT_BYTES)
         kind, start = extension(file), head(file).lstrip()
         if kind == ".pdf" or start.startswith(b"%PDF-"):
             from kgtool.formats.documents.pdf import read_pdf
 
-            return read_pdf(file)
+            return [self._twins.identified(read_pdf(file))]
         if kind in _XML or start.startswith(b"<?xml"):
-            from kgtool.formats.documents.xml_articles import read_xml_article
+            from kgtool.formats.documents.xml_articles import read_xml_articles
 
-            return read_xml_article(file)
+            return read_xml_articles(file)
+        if holds_mentions(file):
+            return list(read_json_documents(file))
         if kind not in (*_TEXT, ""):
             remedy = "kgtool reads articles as .txt, JATS or TEI .xml, and .pdf."
             raise InputError(file, f"the extension {kind} names no known format", remedy=remedy)
         if somd_file(file):
-            return read_somd(file, annotations=self._annotations)
+            return [read_somd(file, annotations=self._annotations)]
         standoff = beside(file, ".ann") if self._annotations else None
         document = read_brat(file, standoff) if standoff else read_plain_text(file)
-        return self._notes(file.parent).applied(document, file)
+        return [self._notes(file.parent).applied(document, file)]
+
+    @cached_property
+    def _twins(self) -> Twins:
+        twins = Twins()
+        for file in self.files:
+            if extension(file) in _XML:
+                with suppress(InputError):
+                    twins.add(self._read(file))
+        return twins
 
     def _skip(self, problem: str) -> None:
         if (problem := self._shown(problem)) not in self.skipped:
@@ -141,9 +173,13 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         if not chosen:
             raise InputError(self._shown(str(folder)), "there is no .txt, .xml, .nxml or .pdf file in it")
         stems = {file.with_suffix("") for file in chosen}
-        for file in files:
+        for file in sorted({*files} - {*chosen}):
             if extension(file) in _UNREAD_ARTICLES and file.with_suffix("") not in stems:
                 self._skip(str(InputError(file, "this format is not read", remedy="Save it as text or PDF.")))
+            elif file.name not in NOTE_FILES and not (
+                extension(file) == ".ann" and file.with_suffix("") in stems
+            ):
+                self.left_out.note("Files in the folder left out", encodable(str(file.relative_to(folder))))
         return chosen
 
     def _unpacked(self, path: Path) -> Path:

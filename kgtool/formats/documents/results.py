@@ -1,9 +1,11 @@
 """Documents with their mentions as JSON Lines, a table, brat or the SOMD files."""
 
 import json
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from kgtool.errors import KgtoolError
@@ -18,6 +20,17 @@ from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
 _FOLDER_WRITERS = {".brat": write_brat, ".somd": write_somd}
 FOLDER_EXTENSIONS = tuple(_FOLDER_WRITERS)
 RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS, *FOLDER_EXTENSIONS)
+
+_LEFT_OUT = {
+    ".jsonl": "the sentences without mentions",
+    ".brat": "the scores",
+    ".somd": "the documents' ids and ends, the spacing, the programs' identities and the scores",
+}
+_LEFT_OUT_OF_TABLES = (
+    "the sentences without software and the offsets of attributes, and cannot be loaded back"
+)
+
+log = logging.getLogger(__name__)
 
 COLUMNS = [
     *("document", "id", "start", "end", "text", "type", "intention", "program", "identity", "score"),
@@ -40,7 +53,10 @@ def check_results_name(path: Path) -> None:
 def write_results(path: Path, documents: Iterable[Document]) -> None:
     """Whole or not at all. A name that ends in `.brat` or `.somd` is a folder."""
     check_results_name(path)
-    kind = extension(path)
+    kind, rest = extension(path), iter(documents)
+    if (first := next(rest, None)) is None:
+        raise KgtoolError(f"There are no documents to write to {path}.")
+    documents = map(_reported, chain([first], rest))
     if kind in _FOLDER_WRITERS:
         with new_folder(path) as draft:
             _FOLDER_WRITERS[kind](draft, documents)
@@ -51,6 +67,13 @@ def write_results(path: Path, documents: Iterable[Document]) -> None:
                 file.write(json.dumps(document.as_json()).encode() + b"\n")
     else:
         write_table(path, COLUMNS, (row for document in documents for row in software_rows(document)))
+    log.info("%s leaves out %s.", path.name, _LEFT_OUT.get(kind, _LEFT_OUT_OF_TABLES))
+
+
+def _reported(document: Document) -> Document:
+    for problem in document.problems:
+        log.warning("Skipped %s", problem)
+    return document
 
 
 def software_rows(document: Document) -> Iterator[list[Cell]]:

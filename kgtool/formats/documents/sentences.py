@@ -11,7 +11,11 @@ LONGEST_SENTENCE = 1500
 _BRACKET_REACH = 200
 
 _LINE_END = r"(?:\r\n?+|\n)"
-_PARAGRAPH_BREAK = re.compile(rf"{_LINE_END}[ \t]*+{_LINE_END}|[\f\u2029]")
+_PARAGRAPH_BREAK = re.compile(
+    rf"{_LINE_END}[ \t]*+{_LINE_END}|[\f\u2029]"
+    # A section's first subsection straight below its heading, whose number is no version.
+    rf"|(?=(?<![^\r\n])(\d[\d.]{{0,6}}?)\.? [^\r\n]{{1,80}}{_LINE_END}\1\.1\b)[^\r\n]++(?P<heading>)"
+)
 _STOP = re.compile(r"""[.!?]["”’)]?(?: ?\[[\d,–\- ]{1,30}\])?(?=\s++(\S+))""")
 _ABBREVIATED = re.compile(
     r"(?<![^\s(\[])(?:(?i:al|e\.g|i\.e|cf|vs|v|ver|vers|rel|figs?|eqs?|refs?|nos?|vol|pp|approx|ca|resp)"
@@ -30,7 +34,7 @@ def split_sentences(text: str, start: int = 0, end: int | None = None) -> Iterat
     """A blank line always ends a sentence. A single line break does not, since text may be wrapped."""
     end = len(text) if end is None else end
     for gap in _PARAGRAPH_BREAK.finditer(text, start, end):
-        yield from _in_paragraph(text, start, gap.start())
+        yield from _in_paragraph(text, start, gap.start() if gap["heading"] is None else gap.end())
         start = gap.end()
     yield from _in_paragraph(text, start, end)
 

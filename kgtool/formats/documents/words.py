@@ -16,6 +16,20 @@ WORD = re.compile(
     r"|\d++(?:\.\d++)*+(?:[a-z](?![^\W_]))?"  # a number, such as 2.17c
     r"|\S"
 )
+CITED_NUMBERS = re.compile(r"\s*\d[\d\s,–−-]*")
+# A unit or a symbol, such as cm or χ, and R before a 2.
+_TAKES_POWER = re.compile(r"(?:(?<![^\W\d])[a-zµÅα-ω]{1,2} \d|\bR 2)\Z")
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def raised_number(number: str, before: str) -> str:
+    """As it reads after some text: in "SPSS¹²" it is the citation or footnote [12], and not a version."""
+    number = number.strip()
+    if _TAKES_POWER.search(f"{before} {number}"):
+        return number
+    if re.search(r"(?:[×x*·] ?|[=<>(~] ?|\A)10\Z", before):
+        return number.translate(_SUPERSCRIPTS)
+    return f" [{number.rstrip(',')}]"
 
 
 def plain_word(word: str) -> str:

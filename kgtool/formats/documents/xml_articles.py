@@ -1,6 +1,7 @@
 """Articles in JATS, and in TEI as GROBID writes it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from html.entities import html5
@@ -12,11 +13,18 @@ from lxml import etree
 from kgtool.errors import InputError
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.identities import document_iri
-from kgtool.formats.documents.sentences import split_sentences
+from kgtool.formats.documents.paratext import LICENCE, REFERENCES, mined_sentences
+from kgtool.formats.documents.words import CITED_NUMBERS, raised_number
 from kgtool.formats.files import opened
 from kgtool.formats.xml_stream import explained
 
-_NUMBERS = re.compile(r"\s*\d[\d\s,–−-]*")
+_HEADERS = {"article": "{*}front", "TEI": "{*}teiHeader"}
+_UNMINED = {
+    **dict.fromkeys(["ref-list", "listBibl"], REFERENCES),
+    **dict.fromkeys(["permissions", "license", "copyright-statement"], LICENCE),
+    **dict.fromkeys(["sub-article", "response"], "Peer reviews and other sub-articles"),
+    **dict.fromkeys(["math", "tex-math", "disp-formula", "formula"], "Formulas"),
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ _JATS = _Schema(
     left_out=frozenset(
         [
             *("ref-list", "mixed-citation", "element-citation", "label", "object-id", "meta-name"),
-            *("math", "tex-math", "disp-formula", "permissions"),
+            *("math", "tex-math", "disp-formula", "permissions", "license", "copyright-statement"),
         ]
     ),
 )
@@ -66,16 +74,26 @@ _TEI = _Schema(
 _AFTER = {**dict.fromkeys(["td", "th", "cell"], " | "), **dict.fromkeys(["s", "break", "lb", "term"], " ")}
 
 
-def read_xml_article(path: Path) -> Document:
-    """The text is the title and each block, with blank lines between. Asides follow their paragraph."""
+def read_xml_articles(path: Path) -> list[Document]:
+    """The one article, or those in a wrapper such as PMC's article set or OAI-PMH."""
     root = _parsed(path)
-    if _name(root) == "pmc-articleset":
-        if len(articles := root.findall("{*}article")) != 1:
-            raise InputError(path, f"it holds {len(articles)} articles", remedy="Give each article a file.")
-        root = articles[0]
-    schema = {"article": _JATS, "TEI": _TEI}.get(_name(root))
-    if schema is None:
-        raise InputError(path, f"<{_name(root)}> starts neither a JATS article nor a TEI document")
+    wrapped = (
+        each for each in root.iter("{*}article", "{*}TEI") if each.find(_HEADERS[_name(each)]) is not None
+    )
+    articles = [root] if _name(root) in _HEADERS else list(wrapped)
+    if not articles:
+        cause = f"<{_name(root)}> starts neither a JATS article nor a TEI document"
+        if "elsevier.com" in root.tag:
+            cause = "this is Elsevier's XML, which is not read"
+        raise InputError(path, cause, remedy="Give the article as JATS, TEI, PDF or text.")
+    if len(articles) == 1:
+        return [_article(articles[0], str(path), path.name)]
+    return [_article(each, f"{path}#{number}", "") for number, each in enumerate(articles, 1)]
+
+
+def _article(root: Any, name: str, file_name: str) -> Document:
+    """The text is the title and each block, with blank lines between. Asides follow their paragraph."""
+    schema = _JATS if _name(root) == "article" else _TEI
     title = " ".join(text for element in root.findall(schema.title)[:1] for text in _blocks(element, schema))
     parts = (element for part in schema.parts for element in root.findall(part))
     text = "\n\n".join(filter(None, [title, *(block for part in parts for block in _blocks(part, schema))]))
@@ -83,8 +101,22 @@ def read_xml_article(path: Path) -> Document:
         root.findtext(schema.doi) or root.findtext(schema.doi.replace("DOI", "doi")) or "",
         root.findtext(schema.pmc) or root.findtext(schema.pmc.replace("'pmc'", "'pmcid'")) or "",
     )
-    iri = document_iri(text, doi=doi, pmc=pmc, file_name=path.name)
-    return Document(name=str(path), iri=iri, title=title, text=text, sentences=tuple(split_sentences(text)))
+    sentences, in_text = mined_sentences(text)
+    sizes = Counter[str]()
+    for element in root.iter(*(f"{{*}}{each}" for each in _UNMINED)):
+        if not any(_name(each) in _UNMINED for each in element.iterancestors()):
+            sizes[_UNMINED[_name(element)]] += len(" ".join("".join(element.itertext()).split()))
+    left_out = [*in_text, *((part, f"{size:,} characters") for part, size in (+sizes).items())]
+    if root.find(".//{*}body") is None:
+        left_out.append(("Bodies that the XML lacks", "only its front and back were read"))
+    return Document(
+        name=name,
+        iri=document_iri(text, doi=doi, pmc=pmc, file_name=file_name),
+        title=title,
+        text=text,
+        sentences=sentences,
+        left_out=tuple(left_out),
+    )
 
 
 def _parsed(path: Path) -> Any:
@@ -127,7 +159,7 @@ def _blocks(element: Any, schema: _Schema) -> Iterator[str]:
                 finish()
                 walk(child)
                 finish()
-            elif name in ("xref", "ref", "sup") and (marker := _marker(child, pieces)) is not None:
+            elif name in ("xref", "ref", "sup", "hi") and (marker := _marker(child, pieces)) is not None:
                 pieces.append(marker)
             else:
                 walk(child)
@@ -145,11 +177,12 @@ def _marker(element: Any, before: list[str]) -> str | None:
     if kinds & {"fn", "foot", "table-fn"}:
         return ""
     text = "".join(element.itertext())
-    preceding = "".join(before[-8:])
-    # A power follows a symbol or a unit, and not a word.
-    after_word = _name(element) == "sup" and re.search(r"[^\W\d]{4}\Z", preceding[-4:])
-    if not (("bibr" in kinds or after_word) and _NUMBERS.fullmatch(text)):
+    preceding = "".join(before[-8:])[-80:]
+    if not CITED_NUMBERS.fullmatch(text) or re.search(r"[\[(][\d\s,;–−-]*\Z", preceding):
         return None
-    raised = any(_name(each) == "sup" for each in element.iter())
-    in_brackets = re.search(r"[\[(][\d\s,;–−-]*\Z", preceding[-80:])
-    return f" [{text.strip()}]" if not in_brackets and (raised or preceding[-1:].isalpha()) else None
+    if "bibr" in kinds:
+        return None if re.fullmatch(r"\s*\d{4}\s*", text) else f" [{text.strip()}]"
+    # Before a letter, it is an isotope's mass.
+    leads = (element.tail or "")[:1].isalpha() and not preceding[-1:].isalpha()
+    is_raised = _name(element) == "sup" or element.get("rend", "").startswith("sup")
+    return raised_number(text, preceding) if is_raised and not leads else None
