@@ -217,7 +217,12 @@ def import_results(results: str, **options: Any) -> None:
 @click.option(
     "--marc", metavar="ORIGINAL", help="Copy this MARC file or folder, adding the accepted subjects."
 )
-@click.option("--source-code", metavar="CODE", help="With --marc: the $2 of a vocabulary other than the GND.")
+@click.option(
+    "--vocab", metavar="VOCAB", help="With --marc: take the headings from it.  [default: the run's]"
+)
+@click.option(
+    "--source-code", metavar="CODE", help="With --marc: the $2, for a vocabulary that is not known."
+)
 @store_option
 def export(run: str, output: str, **options: Any) -> None:
     """Write a run's suggestions, or MARC records with their accepted subjects.

@@ -16,6 +16,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Store
 from kgtool.errors import KgtoolError
 from kgtool.evaluation.steps import GOLD, RUN, STEP, Steps
 from kgtool.formats.records.record import Record, subject_key, subject_term
+from kgtool.formats.term_columns import is_iri
 from kgtool.graphs.concepts import folded
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.namespaces import DCTERMS, KG, PROV, RDF, SKOS
@@ -183,6 +184,10 @@ def _fair(records: list[Record], runs: Sequence[Graph], suggested: set[Term]) ->
     foreign = {
         each for record in unseen for each in record.subjects if suggested and _host(each) not in hosts
     }
+    by_id = sum(any(_host(each) in hosts - {""} for each in record.subjects) for record in unseen)
+    if 2 * by_id >= len(unseen):
+        # Where the gold cites the vocabulary by id, its headings without one are keywords or another's.
+        foreign |= {each for record in unseen for each in record.subjects if not is_iri(each)}
     if foreign:
         log.warning("Gold subjects of other vocabularies, left out: %s (%s)", len(foreign), min(foreign))
     kept = [replace(each, subjects=tuple(s for s in each.subjects if s not in foreign)) for each in unseen]

@@ -21,6 +21,12 @@ _JSON_START = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 _TURTLE_START = re.compile(
     rb"(?:\s|#[^\n]*+)*+(?:@?(?i:prefix)\s+[\w.-]*:\s*<|@?(?i:base)\s+<|<[^\s>]*> +(?:<|a\s))"
 )
+_MARC_START = re.compile(rb"\s*\d{5}[a-z ]{3}..22\d{5}")
+# RIS, PubMed and Web of Science, below any lines that name the database.
+_TAGGED_START = re.compile(
+    rb"(?:[^\r\n]*+[\r\n]++){0,9}?(?:TY  ?- \w|PMID- \d|PT [A-Z] *[\r\n]+[A-Z][A-Z\d] )"
+)
+_PDF_START = re.compile(rb"\s*%PDF-")
 
 
 def _is_rdf_xml(start: bytes) -> object:
@@ -61,7 +67,7 @@ class Format:
 
 
 _RDF, _TABLE = "rdf_sources:read_rdf", "table_sources:read_table_source"
-_TABLE_USES, _TABLE_OUT = "source table records", "table_writer:write_table"
+_TABLE_USES, _TABLE_OUT = "source table records documents", "table_writer:write_table"
 # fmt: off
 #: Of two formats that could be a file's, the first is taken.
 FORMATS = {each.name: each for each in (
@@ -74,7 +80,13 @@ FORMATS = {each.name: each for each in (
     Format("marcxml", "source records", ".xml .marcxml", _XML_START.match,
            "marc_authorities:read_authorities"),
     Format("gnd-json", "source", "", _is_gnd_json, "gnd:read_gnd_json"),
-    Format("jsonld", "source rdf", ".jsonld .json", _JSON_START.match, _RDF, "rdf_writer:jsonld_lines"),
+    Format("jsonld", "source rdf records", ".jsonld .json", _JSON_START.match, _RDF,
+           "rdf_writer:jsonld_lines"),
+    Format("jsonl", "records documents", ".jsonl .ndjson", _JSON_START.match),
+    Format("marc", "records", ".mrc .marc .iso2709", _MARC_START.match),
+    Format("ris", "records", ".ris .nbib .ciw", _TAGGED_START.match),
+    Format("jats", "documents", ".xml .nxml .jats .tei", _XML_START.match),
+    Format("pdf", "documents", ".pdf", _PDF_START.match),
     Format("csv", _TABLE_USES, ".csv", None, _TABLE, _TABLE_OUT),
     Format("tsv", _TABLE_USES, ".tsv", None, _TABLE, _TABLE_OUT),
     Format("xlsx", _TABLE_USES, ".xlsx .xlsm .xls .ods", None, _TABLE, _TABLE_OUT),

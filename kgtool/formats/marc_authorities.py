@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
 from kgtool.formats import gnd
 from kgtool.formats.cells import visible
+from kgtool.formats.records.marc_fields import Field
+from kgtool.formats.records.marc_headings import MARC_KEY, marc_key
+from kgtool.formats.records.marc_records import OTHER_KINDS, other_xml
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.xml_stream import marc_elements
 from kgtool.namespaces import DCTERMS, SKOS
@@ -19,14 +22,6 @@ _NOTES = {"677": SKOS.definition, "679": SKOS.definition, "680": SKOS.scopeNote}
 _RELATION_CODES = dict.fromkeys(("obal", "obge", "obin", "obpa"), SKOS.broader) | {"vbal": SKOS.related}
 _CONTROL_CODES = {"g": SKOS.broader, "h": SKOS.narrower}
 _DELETED = ("d", "s", "x")
-
-
-class _Field(NamedTuple):
-    tag: str
-    subfields: list[tuple[str, str]]
-
-    def all(self, codes: str) -> list[str]:
-        return [text for code, text in self.subfields if code in codes]
 
 
 def read_authorities(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple]]:
@@ -40,20 +35,24 @@ def marc_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
         fields = [_field(element) for element in record.iterchildren("{*}datafield")]
         yield from _record_triples(path, record, fields, conversion)
     if not found:
-        raise InputError(path, "this XML is neither RDF/XML nor MARCXML authority records")
+        raise InputError(
+            path, "this XML is neither RDF/XML nor MARCXML authority records", remedy=other_xml(path)
+        )
 
 
-def _field(element: Any) -> _Field:
+def _field(element: Any) -> Field:
     subfields = ((child.get("code") or "?", visible(child.text or "")) for child in element)
-    return _Field(element.get("tag", ""), [(code, text) for code, text in subfields if text])
+    return Field(
+        element.get("tag", ""),
+        element.get("ind1", " ") + element.get("ind2", " "),
+        [(code, text) for code, text in subfields if text],
+    )
 
 
-def _record_triples(
-    path: Path, record: Any, fields: list[_Field], conversion: Conversion
-) -> Iterator[Triple]:
+def _record_triples(path: Path, record: Any, fields: list[Field], conversion: Conversion) -> Iterator[Triple]:
     leader = record.findtext("{*}leader") or ""
     if leader[6:7] not in ("z", "") and record.get("type") != "Authority":
-        cause = "this is a catalogue record, not an authority record"
+        cause = f"this is {OTHER_KINDS.get(leader[6], 'a catalogue record')}, not an authority record"
         raise InputError(path, cause, line=record.sourceline, remedy="Load the GND's own records.")
     identifying = [field for field in fields if field.tag in ("024", "035")]
     identifiers = _nodes(identifying, "a0")
@@ -67,6 +66,9 @@ def _record_triples(
         raise InputError(path, cause, line=record.sourceline, remedy="Only GND authority records are read.")
     node, scheme = identifiers[0], gnd.gnd_scheme(conversion)
     yield from scheme.concept(node, names["1"], names["4"])
+    for field in fields:
+        if field.tag[:1] == "1" and field.tag[1:] in _HEADINGS and (key := _marc_key(field)):
+            yield Triple(node, MARC_KEY, Literal(key))
     if deleted:
         yield scheme.deprecate(node)
     for old in _nodes(identifying, "z"):
@@ -88,7 +90,7 @@ def _record_triples(
             yield from _link(node, field, conversion)
 
 
-def _link(node: NamedNode, field: _Field, conversion: Conversion) -> Iterator[Triple]:
+def _link(node: NamedNode, field: Field, conversion: Conversion) -> Iterator[Triple]:
     codes = field.all("4") + [text[2:] for text in field.all("9") if text.startswith("4:")]
     meanings = [_RELATION_CODES.get(code) or gnd.skos_meaning(code) for code in codes]
     meanings = meanings or [_CONTROL_CODES.get("".join(field.all("w"))[:1], SKOS.related)]
@@ -103,12 +105,21 @@ def _link(node: NamedNode, field: _Field, conversion: Conversion) -> Iterator[Tr
         conversion.repairs.note("Links left out, as they lack a GND id or a known relation", _heading(field))
 
 
-def _nodes(fields: list[_Field], codes: str) -> list[NamedNode]:
+def _nodes(fields: list[Field], codes: str) -> list[NamedNode]:
     nodes = (gnd.gnd_node(text) for field in fields for text in field.all(codes))
     return list(dict.fromkeys(filter(None, nodes)))
 
 
-def _heading(field: _Field) -> str:
+def _marc_key(field: Field) -> str:
+    """The heading with its subfields, which its label cannot give back."""
+    subfields = [
+        ("g", text[2:]) if (code, text[:2]) == ("9", "g:") else (code, text) for code, text in field.subfields
+    ]
+    named = [(code, text) for code, text in subfields if code.isalpha() and code.islower()]
+    return marc_key(field._replace(subfields=named)) if named else ""
+
+
+def _heading(field: Field) -> str:
     """The heading as GND's RDF spells it, such as `Bank (Möbel)` or `Schule / Geschichte`."""
     heading = ""
     for code, text in field.subfields:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pyoxigraph import Triple
 
-_EXAMPLES_SHOWN = 3
+_EXAMPLES_SHOWN, _NAMES_SHOWN = 3, 100
 
 
 @dataclass
@@ -32,6 +32,12 @@ class Repairs:
 
     def __init__(self) -> None:
         self._cases: dict[str, dict[str, None]] = {}
+        self._named: set[str] = set()
+
+    def name(self, kind: str, case: str) -> None:
+        """As `note`, where a few examples would not do, as for the columns of a table."""
+        self._named.add(kind)
+        self.note(kind, case)
 
     def note(self, kind: str, case: str) -> None:
         """Count one case, however often it is met."""
@@ -40,7 +46,8 @@ class Repairs:
     def sentences(self) -> list[str]:
         sentences = []
         for kind, cases in self._cases.items():
-            shown = ", ".join(repr(case[:100]) for case in list(cases)[:_EXAMPLES_SHOWN])
-            more = ", ..." if len(cases) > _EXAMPLES_SHOWN else ""
+            most = _NAMES_SHOWN if kind in self._named else _EXAMPLES_SHOWN
+            shown = ", ".join(repr(case[:100]) for case in list(cases)[:most])
+            more = ", ..." if len(cases) > most else ""
             sentences.append(f"{kind}: {len(cases):,} ({shown}{more})")
         return sentences

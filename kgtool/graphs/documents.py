@@ -8,19 +8,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from kgtool.errors import KgtoolError
+from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.json_documents import holds_mentions
 from kgtool.formats.documents.nif import NifReader
 from kgtool.formats.documents.reading import DocumentReader
-from kgtool.formats.files import extension
-from kgtool.graphs.inputs import PathLike, paths_of
+from kgtool.formats.known_formats import format_of
+from kgtool.graphs.inputs import PathLike, as_stated, paths_of
 from kgtool.graphs.opening import is_stored_input, open_graph
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph
 
 #: A stored name, or files and folders.
 DocumentsInput: TypeAlias = PathLike | Sequence[PathLike]
-_TRIPLES = (".ttl", ".nt", ".nq", ".trig", ".rdf", ".jsonld")
 
 log = logging.getLogger(__name__)
 
@@ -46,20 +46,23 @@ def open_documents(
     documents: DocumentsInput, folder: StoreFolder, *, split: str | None = None, annotations: bool = True
 ) -> Iterator[OpenDocuments]:
     """A stored corpus comes in its curated view. Without `annotations`, their files are not read."""
+    documents = as_stated(documents)
     paths = paths_of(documents)
     if not paths:
         raise KgtoolError("No documents were given.")
     first = documents if isinstance(documents, str) or not isinstance(documents, Sequence) else documents[0]
     stored = len(paths) == 1 and isinstance(first, str) and is_stored_input(first, folder)
     name = paths[0].absolute().name + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
-    if not stored and (len(paths) > 1 or extension(paths[0]) not in _TRIPLES):
+    if not stored and not all(map(_is_nif, paths)):
         with DocumentReader(paths, split=split, annotations=annotations) as reader:
             yield OpenDocuments(
                 name, reader.__iter__, reader.digest, len(reader.files), reader.files, reader.skipped
             )
         return
-    with open_graph(first, store=folder.path) as opened:
-        read = list(NifReader(Graph(opened.in_memory()) if opened.accepted else opened.source).documents())
+    read: list[Document] = []
+    for given in [first] if stored else paths:
+        with open_graph(given, store=folder.path) as opened:
+            read += NifReader(Graph(opened.in_memory()) if opened.accepted else opened.source).documents()
     chosen = [replace(each, problems=()) for each in read if split in (None, each.split)]
     if not chosen:
         raise KgtoolError(f"{name} holds no NIF documents" + (f" of the split {split!r}." if split else "."))
@@ -68,3 +71,11 @@ def open_documents(
         log.warning("Skipped %s", problem)
     digest = hashlib.sha256("".join(map(repr, chosen)).encode()).hexdigest()
     yield OpenDocuments(name, chosen.__iter__, lambda: digest, len(chosen), [] if stored else paths, skipped)
+
+
+def _is_nif(path: Path) -> bool:
+    try:
+        found = format_of(path) if path.is_file() else None
+    except InputError:
+        return False
+    return bool(found and found.serves("rdf") and not holds_mentions(path))

@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.input_file import as_path
-from kgtool.formats.reading import Reading
+from kgtool.formats.reading import Reading, Repairs
 from kgtool.formats.records.reading import RecordNamer, RecordReader
-from kgtool.formats.records.record import Record, record_triples, records_from
+from kgtool.formats.records.record import RECORD_PROPERTIES, Record, record_triples, records_from
 from kgtool.formats.sources import is_rdf, read_source
 from kgtool.graphs.inputs import PathLike, one_or_more
 from kgtool.graphs.loading import staged_source, stored_already
@@ -97,7 +97,12 @@ def _from_rdf(paths: list[Path]) -> OpenRecords:
     reading = read_source(paths)
     if reading.content != "records":
         raise InputError(paths[0], "this RDF holds no records (dcterms:BibliographicResource)")
-    return OpenRecords(paths[0].name, list(records_from(reading.triples)), None, reading.format, paths)
+    triples, left_out = list(reading.triples), Repairs()
+    for predicate in sorted({triple.predicate for triple in triples} - RECORD_PROPERTIES, key=str):
+        left_out.name("Properties not read", predicate.value)
+    for sentence in [*reading.repairs, *left_out.sentences()]:
+        log.warning("%s", sentence)
+    return OpenRecords(paths[0].name, list(records_from(triples)), None, reading.format, paths)
 
 
 def records_source(opened: OpenRecords, folder: StoreFolder, *, avoid: str | None = None) -> Source:

@@ -11,11 +11,9 @@ from itertools import chain
 import numpy as np
 import Stemmer
 
-from kgtool.formats.records.record import Record
+from kgtool.formats.records.record import MAX_CHARACTERS, Record
 from kgtool.subjects.arrays import Flags, Integers
 
-#: Only the start of a longer text is read.
-MAX_CHARACTERS = 20_000
 LETTERS_A_RUN = 5
 #: The key of the gap after each title and abstract, which no phrase crosses.
 GAP = 0

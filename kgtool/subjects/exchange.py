@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +14,11 @@ from pyoxigraph import NamedNode
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.file_sets import replacing_together
 from kgtool.formats.files import extension, replacing_packed
+from kgtool.formats.folders import visible_files
+from kgtool.formats.reading import Repairs
 from kgtool.formats.records import marc_writer
+from kgtool.formats.records.marc_amendments import Amendment, Heading, new_fields, retraction
+from kgtool.formats.records.marc_fields import heading_key
 from kgtool.formats.records.reading import (
     BINARY_MARC,
     MARC_XML,
@@ -24,7 +29,7 @@ from kgtool.formats.records.reading import (
 )
 from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result, read_annif_results, write_results
-from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.opening import OpenGraph, open_target
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.records import RecordsInput, open_records, records_source
@@ -32,7 +37,20 @@ from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.runs import Job
-from kgtool.subjects.runs import TASK, check_results_output, record_results, stored_results, subjects_run
+from kgtool.subjects.runs import (
+    TASK,
+    check_results_output,
+    record_results,
+    stored_forms,
+    stored_results,
+    subjects_run,
+)
+from kgtool.subjects.vocabulary import read_vocabulary
+
+_WITHOUT_NAME = (
+    "Headings written with their id alone, as their labels do not show what is a qualifier "
+    "(--vocab takes the GND's RDF or MARC, which do)"
+)
 
 log = logging.getLogger(__name__)
 
@@ -91,27 +109,35 @@ def export(
     output: PathLike,
     *,
     marc: PathLike | None = None,
+    vocab: "GraphInput | None" = None,
     source_code: str | None = None,
     store: StorePath = None,
 ) -> int:
     """Write a run's suggestions as `suggest` does: `.jsonl`, a table, or a submission folder.
 
     With `marc`, copy that MARC file or folder instead, adding the subjects accepted for the run's records.
-    Each becomes a 650 with an 883. Retracted headings go, and no other byte changes.
-    `source_code` is the `$2` of a vocabulary
-    other than the GND. Returns how many subjects were written.
+    Each becomes a 6XX with an 883. Retracted headings go, and no other byte changes. Headings are as in
+    `vocab`, or else as the run's model knew them. `source_code` is the `$2` of a vocabulary other than the
+    GND. Returns how many subjects were written.
     """
     folder = StoreFolder(store)
     if marc:
-        return _export_marc(run, Path(marc), Path(output), source_code, folder)
-    if source_code:
-        raise KgtoolError("--source-code is for MARC. Name the records' file with --marc.")
+        return _export_marc(run, Path(marc), Path(output), vocab, source_code, folder)
+    if source_code or vocab is not None:
+        raise KgtoolError("--source-code and --vocab are for MARC. Name the records' file with --marc.")
     check_results_output(output, [])
     write_results(Path(output), stored_results(folder, run))
     return folder.catalogue().entry(run).predictions
 
 
-def _export_marc(run: str, source: Path, target: Path, source_code: str | None, folder: StoreFolder) -> int:
+def _export_marc(
+    run: str,
+    source: Path,
+    target: Path,
+    vocab: "GraphInput | None",
+    source_code: str | None,
+    folder: StoreFolder,
+) -> int:
     with folder.read() as snapshot:
         subjects_run(snapshot, run)
         records = open_target(snapshot, run)
@@ -124,7 +150,12 @@ def _export_marc(run: str, source: Path, target: Path, source_code: str | None, 
             iri: [each.value for each in records.source.objects(NamedNode(iri), DCTERMS.title)]
             for iri in {*headings, *retracted}
         }
-    files = RecordReader([source]).files
+        accepted = {each.iri: each.label for listed in headings.values() for each in listed}
+        forms = stored_forms(snapshot, run, accepted)
+    if vocab is not None:
+        forms |= read_vocabulary(vocab, store=folder.path).marc_forms(accepted)
+    reader = RecordReader([source])
+    files = reader.files
     copies = [target / file.relative_to(source) for file in files] if source.is_dir() else [target]
     if source.is_dir() and target.resolve().is_relative_to(source.resolve()):
         raise KgtoolError(f"{target} lies within the originals. Choose another folder.")
@@ -139,20 +170,30 @@ def _export_marc(run: str, source: Path, target: Path, source_code: str | None, 
             )
     if not source.is_dir():
         check_output(target, inputs=files)
-    named = _records_by_place(RecordReader([source]), titles)
+    named = _records_by_place(reader, titles)
     added = removed = 0
+    notes = Repairs()
+    for file in sorted({*visible_files(source)} - {*files}) if source.is_dir() else ():
+        notes.note("Files in the folder that were not copied", file.name)
 
-    def amendments(file: Path) -> Iterator[marc_writer.Amendment]:
+    def amendments(file: Path) -> Iterator[Amendment]:
         nonlocal added, removed
         for place, marc in enumerate(read_marc(file)):
             if isinstance(marc, InputError) or (iri := named.get((file, place))) is None:
-                yield marc_writer.Amendment()
+                yield Amendment()
                 continue
-            fields = marc_writer.new_fields(marc, headings.get(iri, []), source_code)
-            gone = marc_writer.retracted_fields(marc, retracted[iri])
+            if marc.is_unimarc:
+                raise InputError(file, "this is UNIMARC, and subjects are written only into MARC 21")
+            fields = new_fields(marc, headings.get(iri, []), forms, source_code)
+            taken = retraction(marc, retracted[iri])
             added += len(fields) // 2
-            removed += sum(marc.fields[each].tag != "883" for each in gone)
-            yield marc_writer.Amendment(fields, gone)
+            removed += sum(
+                marc.fields[at].is_subject and bool(marc.fields[at].subjects()) for at in taken.removed
+            )
+            for each in fields:
+                if each.is_subject and not each.all("a"):
+                    notes.note(_WITHOUT_NAME, accepted[each.all("0")[-1]])
+            yield replace(taken, added=fields)
 
     with replacing_together(copies) if source.is_dir() else nullcontext(copies) as drafts:
         for file, draft in zip(files, drafts, strict=True):
@@ -161,6 +202,8 @@ def _export_marc(run: str, source: Path, target: Path, source_code: str | None, 
                 amend(file, amendments(file), stream)
     if present := sum(len(headings.get(iri, [])) for iri in named.values()) - added:
         log.info("The records have %s of the accepted subjects already.", f"{present:,}")
+    for sentence in notes.sentences():
+        log.warning("%s", sentence)
     if removed:
         log.info("Retracted headings that were taken out: %s", f"{removed:,}")
     return added
@@ -172,7 +215,7 @@ def _records_by_place(reader: RecordReader, titles: dict[str, list[str]]) -> dic
     for file, record in reader.everything():
         if isinstance(record, Record) and record.iri in titles:
             # Control numbers repeat between catalogues.
-            if record.title in titles[record.iri] or not titles[record.iri]:
+            if heading_key(record.title) in map(heading_key, titles[record.iri]) or not titles[record.iri]:
                 named[file, places[file]] = record.iri
             else:
                 log.warning(
@@ -188,7 +231,7 @@ def _records_by_place(reader: RecordReader, titles: dict[str, list[str]]) -> dic
     return named
 
 
-def _accepted_headings(records: OpenGraph) -> dict[str, list[marc_writer.Heading]]:
+def _accepted_headings(records: OpenGraph) -> dict[str, list[Heading]]:
     decisions = {decision.number: decision for decision in records.decisions}
     headings = defaultdict(list)
     for proposal in records.accepted:
@@ -206,7 +249,5 @@ def _accepted_headings(records: OpenGraph) -> dict[str, list[marc_writer.Heading
         label = next((each.value for each in graph.objects(spelt[0], SKOS.prefLabel)), subject.value)
         score = next((float(each.value) for each in graph.objects(prediction, KG.score)), None)
         day = decision.when[:10].replace("-", "")
-        headings[record.value].append(
-            marc_writer.Heading(subject.value, label, "kgtool", day, score, prediction.value)
-        )
+        headings[record.value].append(Heading(subject.value, label, "kgtool", day, score, prediction.value))
     return headings

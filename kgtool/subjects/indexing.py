@@ -14,6 +14,7 @@ from kgtool.models.model_files import is_adapter
 from kgtool.parallel import in_batches, in_threads
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.subjects.blocking import blocked_iris
+from kgtool.subjects.headings import Headings
 from kgtool.subjects.llm.options import LlmOptions
 from kgtool.subjects.model import CANDIDATES, RECORDS_A_BATCH
 from kgtool.subjects.model_files import open_model
@@ -71,6 +72,7 @@ class Settings:
             subjects,
             language,
             opened.reviewed,
+            Headings(subjects.iris, subjects.labels, opened.heading_facts),
             pipeline is not None,
             answer,
         )
@@ -84,6 +86,7 @@ class Indexer:
     language: str
     #: As `OpenModel.reviewed`.
     reviewed: frozenset[str]
+    headings: Headings
     uses_llm: bool
     _answer: Callable[[Sequence[Record]], list[Result]]
 

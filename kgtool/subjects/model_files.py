@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from kgtool.subjects.analysis import Analyser
 from kgtool.subjects.arrays import load_parts, save_parts
 from kgtool.subjects.corpus import Lexicon
 from kgtool.subjects.fitting import Fitted, stemmed_languages
+from kgtool.subjects.headings import HeadingFacts
 from kgtool.subjects.model import SubjectModel
 from kgtool.subjects.names import NameIndex, runs_in
 from kgtool.subjects.pieces import PieceSpace, Tokens
@@ -34,7 +35,7 @@ from kgtool.subjects.vocabulary import Subjects, Vocabulary, deprecated_in, read
 
 #: Raise this when a saved model would give other features than its ranker was fitted on.
 FEATURES_VERSION = "2"
-_REVIEWED = "reviewed.json"
+_REVIEWED, _HEADINGS = "reviewed.json", "headings.json"
 #: The slope and offset that made the scores of labels alone true on a sample of TIB-SID's training records.
 _UNTRAINED_CALIBRATION = 0.7, -1.3
 
@@ -52,17 +53,25 @@ class OpenModel:
     provenance: dict[str, str]
     #: The `text_digest` of each record that the model learnt in review, and must not be scored on.
     reviewed: frozenset[str] = frozenset()
+    heading_facts: HeadingFacts = field(default_factory=HeadingFacts)
 
     def without_deprecated(self, vocabulary: str, store: StoreFolder) -> "OpenModel":
         """A model names its stored vocabulary, which may have been edited or replaced since."""
         if not (retired := deprecated_in(vocabulary, store)):
             return self
         digest = hashlib.sha256(" ".join(retired).encode()).hexdigest()
-        return OpenModel(self.model.without(retired), self.provenance | {"deprecated": digest}, self.reviewed)
+        return replace(
+            self, model=self.model.without(retired), provenance=self.provenance | {"deprecated": digest}
+        )
 
 
 def save_model(
-    fitted: Fitted, name: str, provenance: Mapping[str, str], reviewed: Iterable[str], store: StoreFolder
+    fitted: Fitted,
+    name: str,
+    provenance: Mapping[str, str],
+    reviewed: Iterable[str],
+    facts: HeadingFacts,
+    store: StoreFolder,
 ) -> None:
     with models.new_model(store, name, TASK, {**provenance, "features": FEATURES_VERSION}) as folder:
         save_parts(fitted.model, folder)
@@ -70,6 +79,7 @@ def save_model(
         frequencies = {iri: count for iri, count in counts if count}
         (folder / "frequencies.json").write_text(json.dumps(frequencies), encoding="utf-8")
         (folder / _REVIEWED).write_text(json.dumps(sorted(reviewed)), encoding="utf-8")
+        (folder / _HEADINGS).write_text(json.dumps(asdict(facts)), encoding="utf-8")
 
 
 def open_model(
@@ -104,16 +114,20 @@ def open_model(
         try:
             loaded: SubjectModel = load_parts(folder.path, _PARTS)
             reviewed = frozenset(json.loads((folder.path / _REVIEWED).read_bytes()))
+            file = folder.path / _HEADINGS  # The models of 0.1.0 have none.
+            facts = HeadingFacts(**json.loads(file.read_bytes())) if file.exists() else HeadingFacts()
         except Exception as error:  # Each kind of damage raises another library's error.
             raise ModelError(f"The model {model} is damaged ({error}). Train it again.") from error
     provenance = {"model": model, "revision": folder.digest, "profile": folder.provenance.get("profile", "")}
     if not vocabulary:
         named = folder.provenance.get("vocabulary", "")
-        return OpenModel(loaded, provenance, reviewed).without_deprecated(named, StoreFolder(store))
+        return OpenModel(loaded, provenance, reviewed, facts).without_deprecated(named, StoreFolder(store))
     loaded = loaded.without(loaded.lexicon.subjects.numbers.keys() - vocabulary.subjects.numbers.keys())
     if not loaded.allowed.any():
         raise KgtoolError(f"That vocabulary has none of the subjects of the model {model}.")
-    return OpenModel(loaded, provenance | {"vocabulary": vocabulary.digest}, reviewed)
+    return OpenModel(
+        loaded, provenance | {"vocabulary": vocabulary.digest}, reviewed, vocabulary.heading_facts
+    )
 
 
 def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) -> OpenModel:
@@ -129,4 +143,6 @@ def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) 
     model = SubjectModel(
         lexicon, sources, Ranker([], calibration=_UNTRAINED_CALIBRATION), np.ones(len(subjects), bool)
     )
-    return OpenModel(model, provenance | {"vocabulary": vocabulary.digest})
+    return OpenModel(
+        model, provenance | {"vocabulary": vocabulary.digest}, heading_facts=vocabulary.heading_facts
+    )

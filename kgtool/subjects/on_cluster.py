@@ -9,6 +9,7 @@ from kgtool.cluster import ClusterModel, on_cluster
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result
 from kgtool.store.folder import StoreFolder
+from kgtool.subjects.headings import Headings
 from kgtool.subjects.indexing import Indexer, Settings
 
 
@@ -18,6 +19,7 @@ class ClusterIndexer:
         self.provenance = model.provenance
         self.reviewed: frozenset[str] = model.ask(attrgetter("reviewed"))
         self.batch_size: int = model.ask(attrgetter("batch_size"))
+        self.headings: Headings = model.ask(attrgetter("headings"))
         self.label_language = model.ask(_label_languages).__getitem__
 
     def stream(self, records: Iterable[Record]) -> Iterator[Result]:

@@ -1,13 +1,15 @@
 """Results as the predictions of a run, and back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import extension
+from kgtool.formats.records.marc_fields import Field
+from kgtool.formats.records.marc_headings import from_marc_key, heading_field, marc_key
 from kgtool.formats.records.record import records_from, subject_key, text_digest
 from kgtool.formats.records.results import RESULT_EXTENSIONS, Result, Suggestion, check_submission_folder
 from kgtool.graphs.inputs import PathLike
@@ -21,6 +23,7 @@ from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
 from kgtool.store.snapshots import Snapshot
 from kgtool.store.sources import Source
+from kgtool.subjects.headings import Headings
 
 TASK = "subjects"
 _RECORDS_A_STEP = 200
@@ -36,11 +39,12 @@ def record_results(
     reviewed: Collection[str] = (),
     batch_size: int = _RECORDS_A_STEP,
     target: Source | None = None,
+    headings: Headings | None = None,
 ) -> Entry:
     """Store each suggestion as a reified `dcterms:subject`.
 
-    The run also says what each subject is called, and which records its model has learnt: those whose
-    `text_digest` is in `reviewed`.
+    The run also says what each subject is called, there and in MARC, and which records its model has learnt:
+    those whose `text_digest` is in `reviewed`.
     """
     nodes: dict[str, NamedNode] = {}
 
@@ -59,6 +63,10 @@ def record_results(
                     if label:
                         language = label_language(iri) or _UNKNOWN_LANGUAGE
                         yield Triple(nodes[iri], SKOS.prefLabel, Literal(label, language=language))
+                        if headings and (form := headings.of(iri, label, language)) != heading_field(
+                            iri, label
+                        ):
+                            yield Triple(nodes[iri], KG.marcHeading, Literal(marc_key(form)))
                 yield Prediction(Triple(record, DCTERMS.subject, nodes[iri]), score, evidence, rank)
 
     return record_run(folder, job, results_from, predictions, name=name, target=target, batch_size=batch_size)
@@ -86,6 +94,23 @@ def stored_results(folder: StoreFolder, run: str) -> Iterator[Result]:
                 for subject, score, evidence in rows
             ]
             yield Result(record, suggestions)
+
+
+def stored_forms(snapshot: Snapshot, run: str, labels: Mapping[str, str]) -> dict[str, Field]:
+    """The MARC heading of each subject, as a run on the same records has it, or else from its label."""
+    forms = {iri: heading_field(iri, label) for iri, label in labels.items()}
+    entries = snapshot.catalogue.entries
+    runs = [
+        each
+        for each in entries.values()
+        if (each.kind, each.content) == ("run", TASK) and each.target == entries[run].target
+    ]
+    for entry in sorted(runs, key=lambda each: each.name == run):
+        stated: list[Term] = list(snapshot.graph(entry).match(None, KG.marcHeading))
+        for subject, _, key in stated:
+            if (iri := subject_key(subject.value)) in forms and (form := from_marc_key(key.value)):
+                forms[iri] = form
+    return forms
 
 
 def check_results_output(output: PathLike, inputs: Iterable[object]) -> None:

@@ -108,6 +108,7 @@ def suggest(
             indexer.reviewed,
             indexer.batch_size,
             target=source,
+            headings=indexer.headings,
         )
         suggested = Suggested(entry, list(given.skipped), folder)
         if output:

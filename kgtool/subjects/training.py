@@ -24,6 +24,9 @@ from kgtool.subjects.reviewed import Review, read_review, with_review
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.vocabulary import Vocabulary, read_vocabulary
 
+#: Labels are shown in the language of so many of the records. Else the vocabulary's own leads.
+_MAIN_SHARE = 0.7
+
 log = logging.getLogger(__name__)
 
 
@@ -64,7 +67,8 @@ def train(
     """Train a model on indexed records, and keep it in the store or, if `model` is a path, in that folder.
 
     The `best` profile fine-tunes the word pieces of `encoder`; `fast` uses none. `language` is that of
-    records and labels that name none. With `reviewed`, this store's decisions on subjects of `vocab` are
+    records and labels that name none, and of the labels shown.
+    With `reviewed`, this store's decisions on subjects of `vocab` are
     learnt too, and `evaluate` then scores none of those records. `synthetic` is what `synthesize` stored.
     """
     corpus = as_stated(corpus, from_format, encoding)
@@ -92,7 +96,9 @@ def train(
             read_review(folder, vocabulary) if reviewed else {},
         )
         fitted = fit_model(lessons.__iter__, vocabulary, pieces)
-    fitted = replace(fitted, model=fitted.model.without(blocked))
+    shown = fitted.model.lexicon.subjects.led_by(language or lessons.main_language)
+    lexicon = replace(fitted.model.lexicon, subjects=shown)
+    fitted = replace(fitted, model=replace(fitted.model, lexicon=lexicon).without(blocked))
     held_out = fitted.calibrating
     scores = fitted.model.ranker.log_odds_of(held_out) if held_out else None
     ndcg = [held_out.ndcg(scores, k) if held_out and scores is not None else None for k in (5, 20)]
@@ -110,7 +116,7 @@ def train(
         **(pieces.provenance if pieces else {}),
     }
     del pieces  # Hundreds of megabytes, and saving needs the most memory.
-    save_model(fitted, model, provenance, lessons.reviewed, folder)
+    save_model(fitted, model, provenance, lessons.reviewed, vocabulary.heading_facts, folder)
     return Training(
         model,
         profile,
@@ -131,13 +137,13 @@ class _Lessons:
     def __init__(self, records: Sequence[Iterable[Record]], vocabulary: Vocabulary, review: Review) -> None:
         self._records, self._vocabulary, self._review = records, vocabulary, review
         self.counts: Counter[str] = Counter()
-        self.digest = ""
+        self.digest = self.main_language = ""
         #: The `text_digest` of each record that was learnt with its review.
         self.reviewed: set[str] = set()
 
     def __iter__(self) -> Iterator[Record]:
         digest, counts, stranger = hashlib.sha256(), Counter[str](), ""
-        sources = Counter[str]()
+        sources, languages = Counter[str](), Counter[str]()
         for record, reviewed_in in with_review(chain(*self._records), self._review):
             strangers = [each for each in record.subjects if self._vocabulary.number(each) is None]
             stranger = stranger or next(iter(strangers), "")
@@ -146,6 +152,7 @@ class _Lessons:
                 counts["left out"] += not reviewed_in
                 continue
             counts["taught"] += 1
+            languages[record.language] += 1
             counts["synthetic"] += record.is_synthetic
             if reviewed_in:
                 counts["reviewed"] += 1
@@ -170,3 +177,5 @@ class _Lessons:
             named = ", ".join(f"{count:,} of {source}" for source, count in sources.items())
             log.warning("Reviewed records that are learnt too, unless you give --no-reviewed: %s", named)
         self.counts, self.digest = counts, digest.hexdigest()
+        main, count = languages.most_common(1)[0]
+        self.main_language = main if count > _MAIN_SHARE * counts["taught"] else ""

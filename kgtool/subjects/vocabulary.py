@@ -3,11 +3,14 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.records.marc_fields import Field, heading_key
 from kgtool.formats.records.record import subject_key
+from kgtool.formats.records.subject_systems import address
 from kgtool.formats.term_columns import is_iri
 from kgtool.graphs.concepts import Concepts, folded, labels_in
 from kgtool.graphs.inputs import GraphInput
@@ -15,6 +18,7 @@ from kgtool.graphs.opening import open_graph
 from kgtool.namespaces import DCTERMS, OWL
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, Term
+from kgtool.subjects.headings import HeadingFacts, Headings
 from kgtool.terms import clean_term, primary_language
 
 
@@ -42,6 +46,11 @@ class Subjects:
         fitting = (tag.lower(), primary_language(tag)) if tag else ()
         return next((each for each in fitting if each in self.labels), "")
 
+    def led_by(self, tag: str) -> "Subjects":
+        """With that language as the main one, if there are labels in it."""
+        main = self.label_language(tag)
+        return Subjects(self.iris, {main: self.labels[main]} | self.labels) if main else self
+
     def number_of(self, iri: str) -> int:
         """For an IRI as the vocabulary spells it. Much quicker to set up than `numbers`."""
         return self._places[iri]
@@ -64,6 +73,7 @@ class Vocabulary:
     names: list[dict[str, bool]]
     #: The concept that took a deprecated one's place, by their keys.
     successors: dict[str, str]
+    heading_facts: HeadingFacts = field(default_factory=HeadingFacts)
 
     def number(self, cited: str) -> int | None:
         """The subject that an IRI stands for today, or the only one that has this label."""
@@ -71,16 +81,45 @@ class Vocabulary:
         while key in self.successors and key not in passed:
             passed.add(key)
             key = self.successors[key]
-        number = self.subjects.numbers.get(key)
-        return number if number is not None or is_iri(cited) else self._by_label.get(folded(cited))
+        if (number := self.subjects.numbers.get(key)) is not None:
+            return number
+        if is_iri(cited):
+            return self._by_address.get(address(key))
+        if folded(cited) in self._by_label:
+            return self._by_label[folded(cited)]
+        # A heading is punctuated in its own way, and its last subdivisions may be the cataloguer's.
+        parts = cited.split("--")
+        keys = (heading_key(" ".join(parts[:count])) for count in range(len(parts), 0, -1))
+        return next((self._by_heading[each] for each in keys if each and each in self._by_heading), None)
+
+    def marc_forms(self, labels: Mapping[str, str]) -> dict[str, Field]:
+        """The heading of each of these subjects that the vocabulary has, in the language of its label."""
+        subjects, forms = self.subjects, {}
+        headings = Headings(subjects.iris, subjects.labels, self.heading_facts)
+        for iri, shown in labels.items():
+            if (number := self._by_address.get(address(iri))) is not None:
+                tag = next((tag for tag, each in subjects.labels.items() if each[number] == shown), "")
+                forms[iri] = headings.of(subjects.iris[number], *subjects.label(number, tag))
+        return forms
+
+    @cached_property
+    def _by_address(self) -> dict[str, int]:
+        return {address(key): number for key, number in self.subjects.numbers.items()}
 
     @cached_property
     def _by_label(self) -> dict[str, int | None]:
+        return self._by_name(folded)
+
+    @cached_property
+    def _by_heading(self) -> dict[str, int | None]:
+        return self._by_name(heading_key)
+
+    def _by_name(self, key: Callable[[str], str]) -> dict[str, int | None]:
         roles: dict[bool, dict[str, int | None]] = {False: {}, True: {}}
         for number, names in enumerate(self.names):
             for name, preferred in names.items():
-                if roles[preferred].setdefault(folded(name), number) != number:
-                    roles[preferred][folded(name)] = None
+                if roles[preferred].setdefault(key(name), number) != number:
+                    roles[preferred][key(name)] = None
         return roles[False] | roles[True]
 
     @cached_property
@@ -102,9 +141,10 @@ def deprecated_in(name: str, store: StoreFolder) -> list[str]:
 
 
 def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: StorePath = None) -> Vocabulary:
-    """The curated view of a stored vocabulary or a file. `language` tags labels that have none."""
+    """The curated view of a stored vocabulary or a file. `language` leads, and tags labels that have none."""
     with open_graph(graph, store=store, language=language) as opened:
         name, view = opened.name, Graph(opened.in_memory())
+        facts = HeadingFacts.read(view, is_gnd_json=bool(opened.entry and "GND JSON" in opened.entry.format))
     replacements: dict[str, set[str]] = defaultdict(set)
     for concept in Concepts(view).deprecated:
         successors = view.objects(concept, DCTERMS.isReplacedBy)
@@ -135,4 +175,4 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
         list(iris.values()), {tag: [labels[tag].get(key, "") for key in iris] for tag in tags}
     )
     replaced = {old: next(iter(new)) for old, new in replacements.items() if len(new) == 1}
-    return Vocabulary(subjects, list(names.values()), replaced)
+    return Vocabulary(subjects.led_by(language or ""), list(names.values()), replaced, facts)

@@ -63,7 +63,7 @@ def line_numbers(pages: Sequence[Sequence[Word]]) -> set[Word]:
             columns[-1].append(word)
         for column in columns:
             column.sort(key=order.__getitem__)
-            counting = set()
+            counting: set[Word] = set()
             for three in zip(column, column[1:], column[2:], strict=False):
                 a, b, c = (int(each.text) for each in three)
                 if b - a == c - b and b - a in _STEPS:

@@ -20,17 +20,18 @@ from kgtool.formats.documents.json_documents import holds_mentions, read_json_do
 from kgtool.formats.documents.nif import corpus_triples
 from kgtool.formats.documents.plain_text import read_plain_text
 from kgtool.formats.documents.somd import read_somd, somd_file, somd_split
+from kgtool.formats.documents.table_documents import read_table_documents
 from kgtool.formats.documents.twins import Twins
 from kgtool.formats.files import beside, check_size, extension, head, opened
 from kgtool.formats.folders import input_files, visible_files
+from kgtool.formats.input_file import data_of, stated_format
+from kgtool.formats.known_formats import FORMATS, extensions_of, format_of
 from kgtool.formats.reading import Reading, Repairs
 from kgtool.store.scratch import scratch_folder
 from kgtool.terms import encodable
 
 MAX_DOCUMENT_BYTES = 100 * 2**20
 _MAX_ARCHIVE_BYTES = 4 * 2**30
-_TEXT = (".txt", ".text", ".md")
-_XML = (".xml", ".nxml", ".tei", ".jats")
 _UNREAD_ARTICLES = (".doc", ".docx", ".html", ".rtf", ".odt")
 _ARCHIVES = (".tar", ".tgz")
 
@@ -107,7 +108,11 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
             notes = (beside(file, ".ann"), somd_file(file, "info"), somd_file(file, "labels"))
             for part in filter(None, (file, *(notes if self._annotations else ()))):
                 try:
-                    with part.open("rb") if part.is_file() else opened(part) as stream:
+                    with (
+                        part.open("rb")
+                        if part.is_file() and data_of(part) is None
+                        else opened(part) as stream
+                    ):
                         digest.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[arg-type]
                 except (OSError, InputError):
                     digest.update(b"unreadable")
@@ -134,20 +139,27 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
 
     def _read(self, file: Path) -> list[Document]:
         check_size(file, MAX_DOCUMENT_BYTES)
-        kind, start = extension(file), head(file).lstrip()
-        if kind == ".pdf" or start.startswith(b"%PDF-"):
+        kind = _format_name(file)
+        if kind == "pdf":
             from kgtool.formats.documents.pdf import read_pdf
 
             return [self._twins.identified(read_pdf(file))]
-        if kind in _XML or start.startswith(b"<?xml"):
+        if kind == "jats":
             from kgtool.formats.documents.xml_articles import read_xml_articles
 
             return read_xml_articles(file)
-        if holds_mentions(file):
+        if kind == "jsonl":
             return list(read_json_documents(file))
-        if kind not in (*_TEXT, ""):
-            remedy = "kgtool reads articles as .txt, JATS or TEI .xml, and .pdf."
-            raise InputError(file, f"the extension {kind} names no known format", remedy=remedy)
+        if kind and FORMATS[kind].serves("table"):
+            return list(read_table_documents(file, self.left_out))
+        if kind not in ("text", "markdown"):
+            remedy = "kgtool reads articles as .txt, JATS or TEI .xml, and .pdf. Name a format with --from."
+            cause = (
+                f"{kind} is no format of articles"
+                if kind
+                else f"the extension {extension(file)} names no known format"
+            )
+            raise InputError(file, cause, remedy=remedy)
         if somd_file(file):
             return [read_somd(file, annotations=self._annotations)]
         standoff = beside(file, ".ann") if self._annotations else None
@@ -158,8 +170,8 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
     def _twins(self) -> Twins:
         twins = Twins()
         for file in self.files:
-            if extension(file) in _XML:
-                with suppress(InputError):
+            with suppress(InputError):
+                if _format_name(file) == "jats":
                     twins.add(self._read(file))
         return twins
 
@@ -169,7 +181,14 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
             log.warning("Skipped %s", problem)
 
     def _choose(self, folder: Path, files: list[Path]) -> list[Path]:
-        chosen = [file for file in files if extension(file) in (*_TEXT, *_XML, ".pdf")]
+        # Results and lists often lie beside their articles.
+        named = extensions_of("documents").keys() - {"", *FORMATS["jsonl"].suffixes, *extensions_of("table")}
+        chosen = [
+            file
+            for file in files
+            if extension(file) in named
+            or (stated_format(file) and extension(file) != ".ann" and file.name not in NOTE_FILES)
+        ]
         if not chosen:
             raise InputError(self._shown(str(folder)), "there is no .txt, .xml, .nxml or .pdf file in it")
         stems = {file.with_suffix("") for file in chosen}
@@ -179,7 +198,7 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
             elif file.name not in NOTE_FILES and not (
                 extension(file) == ".ann" and file.with_suffix("") in stems
             ):
-                self.left_out.note("Files in the folder left out", encodable(str(file.relative_to(folder))))
+                self.left_out.name("Files in the folder left out", encodable(str(file.relative_to(folder))))
         return chosen
 
     def _unpacked(self, path: Path) -> Path:
@@ -206,6 +225,14 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         for folder, archive in self._archives.items():
             text = text.replace(str(folder), str(archive))
         return encodable(text)
+
+
+def _format_name(file: Path) -> str:
+    found = format_of(file, "documents")
+    if found is None:  # Downloads are often named by their DOI, whose end passes for an extension.
+        alike = (FORMATS[name] for name in ("pdf", "jats") if extension(file) not in _UNREAD_ARTICLES)
+        found = next((each for each in alike if each.recognise and each.recognise(head(file))), None)
+    return found.name if found else ""
 
 
 def _text_file(file: Path) -> Path:

@@ -15,7 +15,8 @@ from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.identities import document_iri
 from kgtool.formats.documents.paratext import LICENCE, REFERENCES, mined_sentences
 from kgtool.formats.documents.words import CITED_NUMBERS, raised_number
-from kgtool.formats.files import opened
+from kgtool.formats.files import opened, opened_as_utf8
+from kgtool.formats.input_file import stated_encoding
 from kgtool.formats.xml_stream import explained
 
 _HEADERS = {"article": "{*}front", "TEI": "{*}teiHeader"}
@@ -121,8 +122,11 @@ def _article(root: Any, name: str, file_name: str) -> Document:
 
 def _parsed(path: Path) -> Any:
     # Unlike other XML, articles use the entities of a DTD that is never fetched, so they stay unresolved.
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
-    with opened(path) as file:
+    stated = stated_encoding(path) and "utf-8"
+    parser = etree.XMLParser(
+        encoding=stated, resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
+    with opened_as_utf8(path) if stated else opened(path) as file:
         try:
             return etree.fromstring(file.read(), parser)
         except etree.XMLSyntaxError as error:

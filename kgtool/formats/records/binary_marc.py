@@ -8,7 +8,9 @@ from pathlib import Path
 
 from kgtool.errors import InputError
 from kgtool.formats.files import opened
-from kgtool.formats.records.marc_records import Field, MarcRecord
+from kgtool.formats.input_file import stated_encoding
+from kgtool.formats.records.marc_fields import Field
+from kgtool.formats.records.marc_records import MarcRecord
 
 _END_OF_RECORD, _END_OF_FIELD = b"\x1d", b"\x1e"
 _MAX_RECORD_BYTES = 99_999
@@ -50,58 +52,59 @@ def _is_utf8(record: bytes) -> bool:
 
 
 def read_binary_marc(path: Path) -> Iterator[MarcRecord | InputError]:
-    import pymarc
-
     for number, record in enumerate(filter(None, map(unpadded, binary_chunks(path))), 1):
         if number == 1 and not record[12:17].isdigit():
             remedy = "If it is MARC as text, such as MarcEdit's .mrk, save it as .mrc or MARCXML."
             raise InputError(path, "this is not binary MARC: it starts with no leader", remedy=remedy)
+        encoding = stated_encoding(path) or ("utf-8" if is_unicode(record) else None)
         try:
-            yield _decoded(record)
-        except UnicodeError:
-            cause = f"record {number} is not in {'UTF-8' if record[9:10] == b'a' else 'MARC-8 or UTF-8'}"
-            yield InputError(path, cause, remedy="Export the records in UTF-8.")
-        except (pymarc.exceptions.PymarcException, ValueError, IndexError) as error:
+            yield _decoded(record, encoding)
+        except UnicodeError as error:
+            cause = f"record {number} is {error}"
+            if isinstance(error, UnicodeDecodeError):
+                cause = f"record {number} is not in {encoding.upper() if encoding else 'MARC-8 or UTF-8'}"
+            yield InputError(path, cause, remedy="Export the records in UTF-8, or name their --encoding.")
+        except ValueError as error:
             yield InputError(path, f"record {number} is damaged or cut short ({error})")
 
 
-def _decoded(data: bytes) -> MarcRecord:
-    import pymarc
+def _decoded(data: bytes, encoding: str | None) -> MarcRecord:
+    """Without an encoding, as MARC-8. pymarc's reader would garble a recoded record, and log raw bytes."""
+    from pymarc import marc8_to_unicode
 
-    _check_directory(data)
-    unicode = is_unicode(data)
+    def plain(text: bytes) -> str:
+        if encoding:
+            return text.decode(encoding).strip()
+        return _REFERENCE.sub(_character, marc8_to_unicode(text, hide_utf8_warnings=True)).strip()
+
+    raw = list(_raw_fields(data))
     # pymarc would put a space for each such byte. After an escape, they may belong to another script.
-    if not unicode and b"\x1b" not in data and _NOT_MARC8.search(data):
-        raise UnicodeError
-    # The directory fits, so the length in the leader does not matter.
-    record = pymarc.Record(b"00000" + data[5:], force_utf8=unicode, hide_utf8_warnings=True)
-
-    def plain(text: str) -> str:
-        return (text if unicode else _REFERENCE.sub(_character, text)).strip()
-
-    control = {field.tag: field.data or "" for field in record.fields if field.control_field}
-    fields = [
-        Field(
-            field.tag,
-            "".join(field.indicators or ()),
-            [(code, plain(text)) for code, text in field.subfields],
-        )
-        for field in record.fields
-        if not field.control_field
-    ]
-    return MarcRecord(str(record.leader), control, fields)
+    if not encoding and b"\x1b" not in data and _NOT_MARC8.search(data):
+        raise UnicodeError("not in MARC-8 or UTF-8")
+    control, fields = {}, []
+    for tag, content in raw:
+        if tag.isdecimal() and tag < "010":
+            control[tag] = content.decode(encoding or "latin-1")
+        else:
+            indicators, *parts = content.split(b"\x1f")
+            subfields = [(chr(part[0]), plain(part[1:])) for part in parts if part]
+            fields.append(Field(tag, indicators.decode("latin-1").ljust(2)[:2], subfields))
+    record = MarcRecord(data[:24].decode("latin-1"), control, fields)
+    if record.is_unimarc and not encoding and not data.isascii():
+        raise UnicodeError("UNIMARC in another character set than UTF-8")
+    return record
 
 
-def _check_directory(data: bytes) -> None:
-    """pymarc cuts where the directory says, so a record that an editor has recoded would be garbled."""
-    if not data[12:17].isdigit():
-        raise ValueError("it has no leader")
-    base = int(data[12:17])
+def _raw_fields(data: bytes) -> Iterator[tuple[str, bytes]]:
+    """Each field's tag and content. The length in the leader does not matter, if the directory fits."""
+    if not data[12:17].isdigit() or not 37 <= (base := int(data[12:17])) < len(data) or (base - 25) % 12:
+        raise ValueError("it has no leader and directory")
     for at in range(24, base - 1, 12):
         length, offset = data[at + 3 : at + 7], data[at + 7 : at + 12]
-        end = base + int(offset) + int(length) if (length + offset).isdigit() and offset else 0
+        end = base + int(offset) + int(length) if (length + offset).isdigit() and int(length) else 0
         if data[end - 1 : end] != _END_OF_FIELD:
             raise ValueError("its fields are not where its directory says")
+        yield data[at : at + 3].decode("latin-1"), data[base + int(offset) : end - 1]
 
 
 def _character(reference: re.Match[str]) -> str:

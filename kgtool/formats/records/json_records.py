@@ -8,19 +8,37 @@ from typing import Any
 from kgtool.errors import InputError
 from kgtool.formats.gnd import OLD_GND
 from kgtool.formats.json_files import json_values
+from kgtool.formats.reading import Repairs
 from kgtool.formats.records.record import Record
 from kgtool.terms import encodable
 
 _TASK_FOLDER = re.compile(r"/(Article|Book|Conference|Report|Thesis)/([a-z]{2})$")
 _TEXT_KEYS = {"text", "title", "abstract", "metadata"}
+_KEYS = {*_TEXT_KEYS, "language", "type", "subjects", "document_id", "id"}
+_TIBKAT_KEYS = {"@id", "@type", "@context", "title", "abstract", "language", "dcterms:subject"}
+_UNREAD = "JSON fields not read"
 
 
-def read_json_records(path: Path) -> Iterator[Record | InputError]:
+def read_json_records(path: Path, left_out: Repairs) -> Iterator[Record | InputError]:
     for line, value in json_values(path):
         if isinstance(value, dict) and ("@graph" in value or "@id" in value):
-            yield from _tibkat_records(value, path)
+            yield from _tibkat_records(value, path, left_out)
+        elif isinstance(value, InputError):
+            yield value
         else:
-            yield value if isinstance(value, InputError) else annif_record(value, path, line)
+            if isinstance(record := annif_record(value, path, line), Record):
+                for key in _unread_keys(value):
+                    left_out.name(_UNREAD, encodable(key))
+            yield record
+
+
+def _unread_keys(value: dict[str, Any]) -> Iterator[str]:
+    metadata = value.get("metadata")
+    inner = metadata if isinstance(metadata, dict) else {}
+    yield from (key for key in value if key not in _KEYS)
+    yield from (f"metadata.{key}" for key in inner if key not in ("title", "abstract", "language", "type"))
+    if value.get("text") and (value | inner).get("abstract") not in (None, "", value["text"]):
+        yield "abstract"
 
 
 def annif_record(value: Any, path: Path, line: int | None) -> Record | InputError:
@@ -43,13 +61,15 @@ def annif_record(value: Any, path: Path, line: int | None) -> Record | InputErro
     )
 
 
-def _tibkat_records(document: dict[str, Any], path: Path) -> Iterator[Record]:
+def _tibkat_records(document: dict[str, Any], path: Path, left_out: Repairs) -> Iterator[Record]:
     """Reads nothing else: `subject` and the `sameAs` nodes would give the gold subjects away."""
     nodes = [node for node in _listed(document.get("@graph", document)) if isinstance(node, dict)]
     titled = [node for node in nodes if "title" in node or "abstract" in node]
     if not titled:
         raise InputError(path, "this JSON-LD has no node with a title or an abstract")
     for node in titled:
+        for key in sorted(node.keys() - _TIBKAT_KEYS):
+            left_out.name(_UNREAD, encodable(key))
         subjects = map(_text, _listed(node.get("dcterms:subject")))
         types = [_text(each).rpartition(":")[2].rpartition("/")[2] for each in _listed(node.get("@type"))]
         languages = [_text(each).rpartition("/")[2] for each in _listed(node.get("language"))]

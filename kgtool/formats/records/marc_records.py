@@ -1,4 +1,4 @@
-"""Catalogue records in MARCXML, with or without its namespace, and in binary MARC."""
+"""Catalogue records in MARC 21 and UNIMARC, and in MARCXML with or without its namespace."""
 
 import re
 from collections.abc import Iterator
@@ -6,31 +6,24 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgtool.errors import InputError
-from kgtool.formats.gnd import gnd_node
+from kgtool.formats.files import head
+from kgtool.formats.reading import Repairs
+from kgtool.formats.records.marc_fields import NON_SORTING, Field
 from kgtool.formats.records.record import Record
 
-_NON_SORTING = re.compile("<<|>>|[\x88\x89\x98\x9c¬]")
 _NOT_BY_MACHINE = "2"
-
-
-class Field(NamedTuple):
-    tag: str
-    indicators: str
-    subfields: list[tuple[str, str]]
-
-    def all(self, codes: str) -> list[str]:
-        return [text for code, text in self.subfields if code in codes and text]
-
-    def subjects(self) -> list[str]:
-        """The ids that a 650 or a 689 cites."""
-        cited = self.all("01") if self.tag in ("650", "689") else []
-        gnd = [node.value for text in cited if (node := gnd_node(text))]
-        other = [text for text in cited if self.tag == "650" and text.startswith(("http", "urn:"))]
-        return gnd or other[:1]
-
-    def links(self) -> set[str]:
-        """The numbers that tie this field to others: 3 for `$8 3.1\\p`."""
-        return {re.split(r"[.\\]", text)[0] for text in self.all("8")}
+#: By leader/06.
+OTHER_KINDS = {
+    **{"z": "an authority record", "w": "a classification record", "q": "a community information record"},
+    **dict.fromkeys("uvxy", "a holdings record"),
+}
+_READ = {"027", "041", "088", "111", "245", "502", "520", "711", "883"}
+_READ_IN_UNIMARC = {"101", "200", "328", "330"}
+#: What stands before a title's subfield, unless the record's own punctuation does.
+_TITLE_JOINTS = {"a": " : ", "b": " : ", "n": ". ", "p": ". "}
+_UNIMARC_TITLE = {"a": "a", "e": "b", "h": "n", "i": "p"}
+_UNIMARC_HEADING = {"a": "a", "b": "b", "c": "c", "f": "d", "j": "v", "t": "t", "x": "x", "y": "z", "z": "y"}
+_OTHER_XML = {b"oai_dc": "Dublin Core from OAI-PMH", b"/mods/": "MODS", b"<PubmedArticle": "PubMed's XML"}
 
 
 class MarcRecord(NamedTuple):
@@ -41,25 +34,37 @@ class MarcRecord(NamedTuple):
     def tagged(self, *tags: str) -> list[Field]:
         return [field for field in self.fields if field.tag in tags]
 
-    def as_record(self, *, machine_subjects: bool) -> Record:
-        titles = [text.rstrip(" /:;=") for field in self.tagged("245") for text in field.all("abnp")]
+    @property
+    def is_unimarc(self) -> bool:
+        """MARC 21 has no field 200."""
+        return bool(self.tagged("200")) and not self.tagged("245")
+
+    def as_record(self, left_out: Repairs, *, machine_subjects: bool) -> Record:
+        read = _READ_IN_UNIMARC if self.is_unimarc else _READ
+        last = "619" if self.is_unimarc else "699"
+        for tag in sorted({field.tag for field in self.fields if not "600" <= field.tag <= last} - read):
+            left_out.name("MARC fields not read", tag)
+        if self.is_unimarc:
+            return self._from_unimarc()
         languages = [text[:3] for field in self.tagged("041") for text in field.all("a")]
-        languages = [self.control.get("008", "")[35:38], *languages]
         return Record(
-            title=_NON_SORTING.sub("", " : ".join(titles)),
+            title=_title([each for field in self.tagged("245") for each in field.subfields]),
             abstract="\n".join(text for field in self.tagged("520") for text in field.all("ab")),
-            language=next((code for code in languages if code.isalpha() and code not in ("und", "mul")), ""),
+            language=_language([self.control.get("008", "")[35:38], *languages]),
             type=self._type(),
-            subjects=tuple(self._subjects(machine_subjects)),
+            subjects=tuple(self._subjects(left_out, machine_subjects)),
             identifier=self.control.get("001", ""),
         )
 
-    def _subjects(self, machine_subjects: bool) -> Iterator[str]:
+    def _subjects(self, left_out: Repairs, machine_subjects: bool) -> Iterator[str]:
         provenance = [field for field in self.tagged("883") if field.indicators[:1] != _NOT_BY_MACHINE]
         by_machine = set() if machine_subjects else {link for field in provenance for link in field.links()}
-        for field in self.tagged("650", "689"):
-            if not field.links() & by_machine:
-                yield from field.subjects()
+        for field in self.fields:
+            for subject in field.subjects() if field.is_subject else ():
+                if by_machine and field.links() & by_machine:
+                    left_out.note("Headings left out, as a machine assigned them", subject)
+                else:
+                    yield subject
 
     def _type(self) -> str:
         fixed = self.control.get("008", "")
@@ -72,6 +77,51 @@ class MarcRecord(NamedTuple):
         }
         return next((kind for kind, fits in kinds.items() if fits), "")
 
+    def _from_unimarc(self) -> Record:
+        # From 620 on, the fields hold places of publication and class numbers.
+        headings = (
+            Field("653" if field.tag == "610" else "650", "  ", _recoded([field], _UNIMARC_HEADING))
+            for field in self.fields
+            if "600" <= field.tag < "620"
+        )
+        kinds = {
+            "Article": self.leader[7:8] == "a",
+            "Thesis": self.tagged("328"),
+            "Book": self.leader[6:8] == "am",
+        }
+        return Record(
+            title=_title(_recoded(self.tagged("200"), _UNIMARC_TITLE)),
+            abstract="\n".join(text for field in self.tagged("330") for text in field.all("a")),
+            language=_language([text for field in self.tagged("101") for text in field.all("a")]),
+            type=next((kind for kind, fits in kinds.items() if fits), ""),
+            subjects=tuple(subject for field in headings for subject in field.subjects()),
+            identifier=self.control.get("001", ""),
+        )
+
+
+def _recoded(fields: list[Field], codes: dict[str, str]) -> list[tuple[str, str]]:
+    return [(codes[code], text) for field in fields for code, text in field.subfields if code in codes]
+
+
+def _title(subfields: list[tuple[str, str]]) -> str:
+    """As ISBD punctuates it, whether or not the record does: `Insects : a handbook. Volume 2, Bees`."""
+    title, last = "", ""
+    for code, text in subfields:
+        if code in _TITLE_JOINTS and (text := re.sub(r"[\s/:;=,]+\Z", "", text)):
+            joint = ", " if (last, code) == ("n", "p") else _TITLE_JOINTS[code]
+            title += (" " if joint == ". " and title[-1:] in ".?!" else joint) * bool(title) + text
+            last = code
+    return NON_SORTING.sub("", title)
+
+
+def _language(codes: list[str]) -> str:
+    return next((code for code in codes if code.isalpha() and code not in ("und", "mul")), "")
+
+
+def other_xml(path: Path) -> str:
+    """Names a format of records that is not read, for a refusal."""
+    return next((f"{name} is not read." for mark, name in _OTHER_XML.items() if mark in head(path)), "")
+
 
 def read_marc_xml(path: Path) -> Iterator[MarcRecord]:
     from kgtool.formats.xml_stream import marc_elements
@@ -83,7 +133,7 @@ def read_marc_xml(path: Path) -> Iterator[MarcRecord]:
         fields = [_xml_field(child) for child in element.iterchildren("{*}datafield")]
         yield MarcRecord(element.findtext("{*}leader") or "", control, fields)
     if not found:
-        raise InputError(path, "this XML holds no MARC records")
+        raise InputError(path, "this XML holds no MARC records", remedy=other_xml(path))
 
 
 def _xml_field(element: Any) -> Field:

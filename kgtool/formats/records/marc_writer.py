@@ -1,8 +1,7 @@
-"""Adding headings to MARC records, with their provenance, and taking others out. No other byte changes."""
+"""Amending MARC records in their files. No other byte changes."""
 
-import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -11,88 +10,12 @@ from xml.sax.saxutils import escape
 
 from kgtool.errors import InputError
 from kgtool.formats.files import head, opened
-from kgtool.formats.gnd import GND, gnd_node
 from kgtool.formats.records.binary_marc import binary_chunks, is_padding, is_unicode, unpadded
-from kgtool.formats.records.marc_records import Field, MarcRecord
-from kgtool.formats.records.record import subject_key
+from kgtool.formats.records.marc_amendments import Amendment
+from kgtool.formats.records.marc_fields import Field
 
-_PARTLY_BY_MACHINE = "1 "
-_QUALIFIED = re.compile(r"(.+) \(([^()]+)\)")
-_NOT_IN_MARC = re.compile("[\x00-\x1f\ufffe\uffff]")
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Heading:
-    iri: str
-    label: str
-    #: The program, and the day of the decision as yyyymmdd.
-    process: str
-    day: str
-    score: float | None
-    #: The IRI of the prediction that was accepted.
-    prediction: str
-
-
-@dataclass(frozen=True)
-class Amendment:
-    added: Sequence[Field] = ()
-    #: Places among the record's data fields.
-    removed: Collection[int] = ()
-
-
-def retracted_fields(record: MarcRecord, subjects: Collection[str]) -> set[int]:
-    """The headings that cite only these, and each 883 that speaks only of those headings."""
-    keys, fields = set(map(subject_key, subjects)), dict(enumerate(record.fields))
-    cited = {place: set(map(subject_key, each.subjects())) for place, each in fields.items()}
-    gone = {place for place, own in cited.items() if own and own <= keys}
-    for place, own in cited.items():
-        if own & keys and place not in gone:
-            log.warning(
-                "Record %s keeps a %s that joins the retracted %s to other subjects. Edit it by hand.",
-                record.control.get("001", "without a number"),
-                fields[place].tag,
-                min(own & keys),
-            )
-    cut = {link for place in gone for link in fields[place].links()}
-    cut -= {
-        link
-        for place, each in fields.items()
-        if place not in gone and each.tag != "883"
-        for link in each.links()
-    }
-    return gone | {
-        place for place, each in fields.items() if each.tag == "883" and set() < each.links() <= cut
-    }
-
-
-def new_fields(record: MarcRecord, headings: Sequence[Heading], source_code: str | None) -> list[Field]:
-    """A 650 and an 883 for each heading that the record lacks, tied by a link number that it does not use."""
-    present = set(map(subject_key, record.as_record(machine_subjects=True).subjects))
-    link = max(
-        (int(n) for each in record.fields for n in each.links() if n.isdecimal() and len(n) < 6), default=0
-    )
-    fields = []
-    for heading in headings:
-        if subject_key(heading.iri) in present:
-            continue
-        present.add(subject_key(heading.iri))
-        link += 1
-        tie, node = ("8", f"{link}\\p"), gnd_node(heading.iri)
-        label = _NOT_IN_MARC.sub(" ", heading.label)
-        if node:
-            qualified = _QUALIFIED.fullmatch(label)
-            name = [("a", qualified[1]), ("g", qualified[2])] if qualified else [("a", label)]
-            cited = [("0", node.value.replace(GND, "(DE-588)")), ("0", node.value), ("2", "gnd")]
-        else:
-            name, cited = [("a", label)], [("0", heading.iri), *([("2", source_code)] if source_code else [])]
-        confidence = [] if heading.score is None else [("c", f"{heading.score:.3f}")]
-        provenance = [("a", heading.process), *confidence, ("d", heading.day), ("u", heading.prediction)]
-        fields.append(Field("650", " 7" if node or source_code else " 4", [tie, *name, *cited]))
-        fields.append(Field("883", _PARTLY_BY_MACHINE, [tie, *(each for each in provenance if each[1])]))
-    return sorted(fields, key=lambda each: each.tag)
+_INDICATOR = re.compile(rb"""(\sind([12])\s*=\s*["'])[^"']*""")
 
 
 def _place(tags: Sequence[str], tag: str) -> int:
@@ -108,6 +31,10 @@ def amend_binary(path: Path, amendments: Iterator[Amendment], output: BinaryIO) 
         record = unpadded(chunk)
         output.write(chunk[: len(chunk) - len(record)])
         amendment = Amendment() if is_padding(chunk) else next(amendments)
+        for place, indicators in amendment.renumbered.items():
+            at = int(record[12:17]) + _directory(record)[_data_fields(record)[place]][1]
+            if b"\x1f" not in record[at : at + 2]:
+                record = record[:at] + indicators.encode("latin-1") + record[at + 2 :]
         for place in sorted(amendment.removed, reverse=True):
             record = _without_field(record, place)
         for each in amendment.added:
@@ -134,11 +61,15 @@ def _with_field(record: bytes, new: Field, path: Path) -> bytes:
 
 def _without_field(record: bytes, place: int) -> bytes:
     entries, base = _directory(record), int(record[12:17])
-    data_fields = [n for n, (start, _) in enumerate(entries) if not (start[:3].isdigit() and start < b"010")]
-    start, offset = entries.pop(data_fields[place])
+    start, offset = entries.pop(_data_fields(record)[place])
     length = int(start[3:])
     entries = [(start, at - length * (at > offset)) for start, at in entries]
     return _assembled(record, entries, record[base : base + offset] + record[base + offset + length :])
+
+
+def _data_fields(record: bytes) -> list[int]:
+    tags = (start[:3] for start, _ in _directory(record))
+    return [place for place, tag in enumerate(tags) if not (tag.isdigit() and tag < b"010")]
 
 
 def _directory(record: bytes) -> list[tuple[bytes, int]]:
@@ -177,15 +108,24 @@ def amend_xml(path: Path, amendments: Iterator[Amendment], output: BinaryIO) -> 
     with opened(path) as original:
         for layout in _layouts(path):
             amendment = next(amendments)
-            edits = [(layout.starts[place], layout.ends[place], "") for place in amendment.removed]
+            edits = [(layout.starts[place], layout.ends[place], b"") for place in amendment.removed]
+            for place, indicators in amendment.renumbered.items():
+                start, end, copied = layout.starts[place], layout.ends[place], original.tell()
+                original.seek(start)
+                edits.append((start, end, _with_indicators(original.read(end - start), indicators)))
+                original.seek(copied)
             for each in amendment.added:
                 offset = layout.ends[_place(layout.tags, each.tag) - 1]
-                edits.append((offset, offset, _as_xml(each, layout)))
+                edits.append((offset, offset, _as_xml(each, layout).encode(encoding, "xmlcharrefreplace")))
             for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
                 _copy(original, output, start)
                 original.seek(end)
-                output.write(text.encode(encoding, "xmlcharrefreplace"))
+                output.write(text)
         _copy(original, output, 2**62)
+
+
+def _with_indicators(element: bytes, indicators: str) -> bytes:
+    return _INDICATOR.sub(lambda found: found[1] + indicators[int(found[2]) - 1].encode(), element, count=2)
 
 
 def _copy(source: BinaryIO, output: BinaryIO, until: int) -> None:

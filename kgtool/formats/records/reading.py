@@ -4,36 +4,45 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import quote
 
-from pyoxigraph import NamedNode
+from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import InputError, KgtoolError
+from kgtool.formats import known_formats
 from kgtool.formats.cells import visible
 from kgtool.formats.files import beside, extension, head
 from kgtool.formats.folders import input_files
-from kgtool.formats.reading import Reading
-from kgtool.formats.records import binary_marc, json_records, marc_records, table_records
-from kgtool.formats.records.record import Record, record_triples, subject_term, text_digest
+from kgtool.formats.input_file import stated_format
+from kgtool.formats.known_formats import FORMATS
+from kgtool.formats.reading import Reading, Repairs
+from kgtool.formats.records import binary_marc, json_records, marc_records, table_records, tagged_records
+from kgtool.formats.records.record import MAX_CHARACTERS, Record, record_triples, subject_term, text_digest
+from kgtool.terms import encodable
 
 RECORD_BASE = "urn:kgtool:record:"
-JSON_LINES, JSON, TABLE, TEXT = "JSON Lines records", "JSON records", "table of records", "text"
-MARC_XML, BINARY_MARC = "MARCXML records", "binary MARC"
-_FORMATS = {
-    **dict.fromkeys((".jsonl", ".ndjson"), JSON_LINES),
-    **dict.fromkeys((".json", ".jsonld"), JSON),
-    **dict.fromkeys((".csv", ".tsv", ".xlsx", ".xlsm"), TABLE),
-    **dict.fromkeys((".xml", ".marcxml"), MARC_XML),
-    **dict.fromkeys((".mrc", ".marc", ".iso2709"), BINARY_MARC),
-    **dict.fromkeys((".txt", ".text"), TEXT),
+MARC_XML, BINARY_MARC, _TABLE, _TEXT = "MARCXML records", "binary MARC", "table of records", "text"
+_JSON_LINES, _JSON, _TAGGED = "JSON Lines records", "JSON records", "tagged records"
+#: By their names in the table of formats.
+_KINDS = {
+    **{"marcxml": MARC_XML, "marc": BINARY_MARC, "jsonl": _JSON_LINES, "jsonld": _JSON, "ris": _TAGGED},
+    **{"csv": _TABLE, "tsv": _TABLE, "xlsx": _TABLE, "text": _TEXT},
 }
-_BINARY_LEADER = re.compile(rb"\d{5}[a-z ]{3}..22\d{5}")
+_READERS = {
+    _JSON_LINES: json_records.read_json_records,
+    _JSON: json_records.read_json_records,
+    _TABLE: table_records.read_record_table,
+    _TAGGED: tagged_records.read_tagged_records,
+    _TEXT: table_records.read_text_record,
+}
 _LEADER_TYPE = re.compile(rb"<(?:\w+:)?leader[^>]*>.{6}([a-z])")
 _RECORD_JSON = re.compile(rb'"(?:document_id|subjects)"\s*:|"@type"\s*:\s*\[?\s*"bibo:')
-_RECORD_TABLE = re.compile(rb"(?i)\APK|abstract|subject|schlagw|document.?id|gnd\b[^/]|\t<?(?:http|urn)")
+_RECORD_TABLE = re.compile(
+    rb"(?i)\APK|abstract|subject|keyword|schlagw|document.?id|gnd\b[^/]|\t<?(?:http|urn)|\bPT\W"
+)
+_OWN_NAMES = {"deutsch": "de", "englisch": "en", "français": "fr", "suomi": "fi", "svenska": "sv"}
 _NOT_A_RECORD = re.compile(r"(?i)readme|licen[cs]e")
 
 log = logging.getLogger(__name__)
@@ -49,36 +58,36 @@ class RecordReader:
     def __init__(
         self, paths: Sequence[Path], *, language: str | None = None, machine_subjects: bool = False
     ) -> None:
-        self.files = input_files(paths, _record_files)
+        #: What is left out by design, such as other columns. Complete once all records have been read.
+        self.left_out = Repairs()
+        self.files = input_files(paths, partial(_record_files, left_out=self.left_out))
         #: What was wrong with each record or file that was skipped.
         self.skipped: dict[str, None] = {}
         self._language, self._machine_subjects = language or "", machine_subjects
+        self._reported = False
 
     def __iter__(self) -> Iterator[Record]:
-        found, first_fault = False, None
         for _, each in self.everything():
             if isinstance(each, Record):
-                found = True
                 yield each
-                continue
-            first_fault = first_fault or each
-            if str(each) not in self.skipped:
+            elif each and str(each) not in self.skipped:
                 self.skipped[str(each)] = None
                 log.warning("Skipped %s", each)
-        if not found:
-            raise first_fault or InputError(self.files[0], "there are no records in it")
+        for sentence in () if self._reported else self.left_out.sentences():
+            log.warning("%s", sentence)
+        self._reported = True
 
-    def everything(self) -> Iterator[tuple[Path, Record | InputError]]:
-        """Each record, or what is wrong with it, beside its file."""
-        namer = RecordNamer(self._language)
+    def everything(self) -> Iterator[tuple[Path, Record | InputError | None]]:
+        """Each record beside its file; or what is wrong with it; or None, if it is left out by design."""
+        namer, has_text, first_fault = RecordNamer(self._language, self.left_out), False, None
         for path in self.files:
-            try:
-                for each in self._read(path):
-                    yield path, namer.finished(each) if isinstance(each, Record) else each
-            except InputError as error:
-                if len(self.files) == 1:
-                    raise
-                yield path, error
+            for each in self._checked(path, namer):
+                has_text = has_text or (isinstance(each, Record) and bool(each.title or each.abstract))
+                first_fault = first_fault or (each if isinstance(each, InputError) else None)
+                yield path, each
+        if not has_text:
+            cause = "there are no records with a title or an abstract in it"
+            raise first_fault or InputError(self.files[0], cause, remedy=" ".join(self.left_out.sentences()))
 
     @property
     def format(self) -> str:
@@ -87,38 +96,65 @@ class RecordReader:
 
     def as_source(self) -> Reading:
         """The records as Dublin Core, whole or not at all: here a bad one is an error."""
-        records = map(_raising, self.everything())
-        return Reading(
-            "records", self.format, (each for record in records for each in record_triples(record))
-        )
+        reading = Reading("records", self.format, ())
 
-    def _read(self, path: Path) -> Iterator[Record | InputError]:
+        def triples() -> Iterator[Triple]:
+            for _, each in self.everything():
+                if isinstance(each, InputError):
+                    raise each
+                yield from record_triples(each) if each else ()
+            reading.repairs += self.left_out.sentences()
+
+        reading.triples = triples()
+        return reading
+
+    def _checked(self, path: Path, namer: "RecordNamer") -> Iterator[Record | InputError | None]:
+        """Two catalogues may both have a record 1, but within a file an id must tell one record."""
+        texts: dict[str, int] = {}
+        try:
+            for each in self._read(path):
+                if not isinstance(each, Record):
+                    yield each
+                    continue
+                text = hash((each.title, each.abstract))
+                if each.identifier and texts.setdefault(each.identifier, text) != text:
+                    cause = f"{(each.title or each.abstract)[:60]!r} repeats the id {each.identifier!r}"
+                    yield InputError(path, f"{cause} of another record", remedy="Give each its own id.")
+                else:
+                    yield namer.finished(each)
+        except InputError as error:
+            if len(self.files) == 1:
+                raise
+            yield error
+
+    def _read(self, path: Path) -> Iterator[Record | InputError | None]:
         kind = format_of(path)
         if kind in (MARC_XML, BINARY_MARC):
             return (self._from_marc(each, path) for each in read_marc(path))
         if kind is None:
-            remedy = "Records are read from .jsonl, .jsonld, .csv, .tsv, .xlsx, .txt, MARCXML and .mrc."
+            remedy = "Records are read from JSON, tables, RIS, MARC and .txt. Name a format with --from."
             raise InputError(path, "this is no known format of records", remedy=remedy)
-        return {
-            JSON_LINES: json_records.read_json_records,
-            JSON: json_records.read_json_records,
-            TABLE: table_records.read_record_table,
-            TEXT: table_records.read_text_record,
-        }[kind](path)
+        return _READERS[kind](path, self.left_out)
 
-    def _from_marc(self, marc: marc_records.MarcRecord | InputError, path: Path) -> Record | InputError:
+    def _from_marc(
+        self, marc: marc_records.MarcRecord | InputError, path: Path
+    ) -> Record | InputError | None:
         if isinstance(marc, InputError):
             return marc
-        if marc.leader[6:7] == "z":
-            return InputError(path, f"{marc.control.get('001', 'this')} is an authority record")
-        return marc.as_record(machine_subjects=self._machine_subjects)
+        name, other = marc.control.get("001", "this"), marc_records.OTHER_KINDS.get(marc.leader[6:7])
+        if marc.leader[6:7] in ("z", "w", "q"):
+            return InputError(path, f"{name} is {other}, and describes no publication")
+        if other or marc.leader[5:6] == "d":
+            self.left_out.note(f"{'Holdings' if other else 'Deleted'} records left out", name)
+            return None
+        return marc.as_record(self.left_out, machine_subjects=self._machine_subjects)
 
 
 class RecordNamer:
     """Cleans records, and gives each an IRI: its id, or else a hash of its text. A repeat gets a number."""
 
-    def __init__(self, language: str = "") -> None:
-        self._language = language
+    def __init__(self, language: str = "", notes: Repairs | None = None) -> None:
+        self._language, self._notes = language, notes or Repairs()
         self._met: dict[str, int] = {}
 
     def finished(self, record: Record) -> Record:
@@ -127,6 +163,12 @@ class RecordNamer:
             _identifier_iri(identifier) if identifier else RECORD_BASE + text_digest(Record(title, abstract))
         )
         repeats = self._met[iri] = self._met.get(iri, 0) + 1
+        if identifier and repeats > 1:
+            self._notes.note("Ids that several records have, all of which were kept", identifier)
+        if not (title or abstract):
+            self._notes.note("Records without a title or an abstract", identifier or "no id")
+        if len(title) + len(abstract) > MAX_CHARACTERS:
+            self._notes.note(f"Texts of which models read {MAX_CHARACTERS:,} characters", identifier or iri)
         subjects = (subject_term(text).value for each in record.subjects if (text := visible(each)))
         return Record(
             title=title,
@@ -140,16 +182,19 @@ class RecordNamer:
 
 
 def format_of(path: Path) -> str | None:
-    """Library systems give both kinds of MARC any name, so those are told by their content."""
-    kind = _FORMATS.get(extension(path))
-    if kind in (None, TEXT, MARC_XML, BINARY_MARC):
-        with suppress(InputError):
-            start = head(path).lstrip()
-            if _BINARY_LEADER.match(start):
-                return BINARY_MARC
-            if start.startswith(b"<") and _LEADER_TYPE.search(start):
-                return MARC_XML
-    return kind
+    """Library systems and databases give their exports any name, so those are told by their content."""
+    found = None
+    try:
+        found = known_formats.format_of(path, "records")
+        if found is None:
+            alike = (FORMATS[name] for name in ("marc", "ris"))
+            found = next((each for each in alike if each.recognise and each.recognise(head(path))), None)
+            found = FORMATS["marcxml"] if _LEADER_TYPE.search(head(path)) else found
+        if found is FORMATS["text"] and not stated_format(path) and table_records.holds_table(path):
+            return _TABLE
+    except InputError:  # Whichever reader is chosen meets the same fault, and names it.
+        found = found or known_formats.extensions_of("records").get(extension(path))
+    return _KINDS.get(found.name) if found else None
 
 
 def read_marc(path: Path) -> Iterator[marc_records.MarcRecord | InputError]:
@@ -160,28 +205,34 @@ def read_marc(path: Path) -> Iterator[marc_records.MarcRecord | InputError]:
 def holds_records(paths: Sequence[Path]) -> bool:
     """Whether an input that could be anything is records, going by its first file. Lone text is not."""
     try:
-        first = input_files(paths[:1], _record_files)[0]
+        first = input_files(paths[:1], partial(_record_files, left_out=Repairs()))[0]
         kind, start = format_of(first), head(first)
-        if kind == TABLE:
+        if kind == _TABLE:
             return bool(_RECORD_TABLE.search(start)) and table_records.is_record_table(first)
     except KgtoolError:
         return False
+    if kind in (_JSON, _JSON_LINES):
+        return extension(first) in (".jsonl", ".ndjson") or bool(
+            stated_format(first) == "jsonl" or _RECORD_JSON.search(start)
+        )
     return bool(
-        kind in (JSON_LINES, BINARY_MARC)
-        or (kind == MARC_XML and _LEADER_TYPE.findall(start)[:1] not in ([], [b"z"]))
-        or (kind == JSON and _RECORD_JSON.search(start))
-        or (kind == TEXT and paths[0].is_dir() and _has_subject_file(first))
+        kind in (BINARY_MARC, _TAGGED)
+        or (kind == MARC_XML and _LEADER_TYPE.findall(start)[:1] not in ([], [b"z"], [b"w"]))
+        or (kind == _TEXT and paths[0].is_dir() and _has_subject_file(first))
     )
 
 
-def _record_files(folder: Path, files: list[Path]) -> list[Path]:
-    chosen = [
-        file
-        for file in files
-        if (extension(file) in _FORMATS or format_of(file))
-        and not any(map(_NOT_A_RECORD.match, file.relative_to(folder).parts))
-        and not (extension(file) == ".tsv" and beside(file, ".txt"))
-    ]
+def _record_files(folder: Path, files: list[Path], left_out: Repairs) -> list[Path]:
+    chosen, named = [], known_formats.extensions_of("records").keys() - {""}
+    for file in files:
+        if extension(file) in table_records.SUBJECT_FILES and beside(file, ".txt"):
+            continue
+        inside = file.relative_to(folder)
+        is_known = extension(file) in named or stated_format(file) or format_of(file) not in (None, _TEXT)
+        if is_known and not any(map(_NOT_A_RECORD.match, inside.parts)):
+            chosen.append(file)
+        else:
+            left_out.name("Files in the folder left out", encodable(str(inside)))
     if not chosen:
         raise InputError(folder, "the folder holds no files of records")
     return chosen
@@ -189,12 +240,6 @@ def _record_files(folder: Path, files: list[Path]) -> list[Path]:
 
 def _has_subject_file(path: Path) -> bool:
     return any(beside(path, suffix) for suffix in table_records.SUBJECT_FILES)
-
-
-def _raising(found: tuple[Path, Record | InputError]) -> Record:
-    if isinstance(found[1], InputError):
-        raise found[1]
-    return found[1]
 
 
 def _identifier_iri(identifier: str) -> str:
@@ -206,10 +251,14 @@ def _identifier_iri(identifier: str) -> str:
 
 @lru_cache(maxsize=1000)
 def _language_code(text: str) -> str:
-    """`de` for `DE`, `de-AT` and MARC's `ger`."""
-    code = re.split("[-_.]", unicodedata.normalize("NFKC", visible(text)).lower())[0]
+    """`de` for `DE`, `de-AT`, `German` and MARC's `ger`."""
+    code = re.split("[-_.;,]", unicodedata.normalize("NFKC", visible(text)).lower())[0]
     if len(code) == 3:
         import langcodes
 
         return langcodes.standardize_tag(code) if langcodes.tag_is_valid(code) else code
+    if len(code) > 3:
+        import pycountry
+
+        return getattr(pycountry.languages.get(name=code), "alpha_2", _OWN_NAMES.get(code, code))
     return code

@@ -13,6 +13,8 @@ from kgtool.formats.iris import mended_iri
 from kgtool.formats.term_columns import is_iri
 from kgtool.namespaces import DCTERMS, KG, RDF
 
+#: How much of a text the models read.
+MAX_CHARACTERS = 20_000
 SYNTHETIC_BASE = "urn:kgtool:synthetic:"
 _TEXTS = {
     "identifier": DCTERMS.identifier,
@@ -22,6 +24,7 @@ _TEXTS = {
     "type": DCTERMS.type,
 }
 _FIELDS = {predicate: field for field, predicate in _TEXTS.items()}
+RECORD_PROPERTIES = {*_FIELDS, DCTERMS.subject, RDF.type}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,13 +85,22 @@ def record_triples(record: Record) -> Iterator[Triple]:
 def records_from(triples: Iterable[Triple]) -> Iterator[Record]:
     """The inverse of `record_triples`. Each record's triples must stand together. Others are passed over."""
     for node, described in groupby(triples, lambda triple: triple.subject):
-        texts, subjects, is_record = {}, [], False
+        texts: dict[str, str] = {}
+        subjects, is_record = [], False
         for _, predicate, value in described:
             if predicate in _FIELDS:
-                texts[_FIELDS[predicate]] = value.value
+                field = _FIELDS[predicate]
+                texts[field] = _both(field, texts[field], value.value) if field in texts else value.value
             elif predicate == DCTERMS.subject:
                 subjects.append(value.value)
             elif value == DCTERMS.BibliographicResource:
                 is_record = True
         if is_record:
             yield Record(**texts, subjects=tuple(subjects), iri=node.value)
+
+
+def _both(field: str, first: str, second: str) -> str:
+    """Two values of one property as one, whichever came first."""
+    if field in ("title", "abstract"):
+        return "\n".join(sorted({*first.split("\n"), *second.split("\n")}))
+    return min(first, second)

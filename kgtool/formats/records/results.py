@@ -1,7 +1,9 @@
 """Suggested subjects in files: Annif's JSON Lines in and out, tables, and the shared task's folders."""
 
 import json
+import logging
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,12 +18,16 @@ from kgtool.formats.file_sets import new_folder
 from kgtool.formats.files import extension, read_text, replacing_packed
 from kgtool.formats.gnd import GND, gnd_node
 from kgtool.formats.json_files import json_values
+from kgtool.formats.reading import Repairs
 from kgtool.formats.records.json_records import annif_record
 from kgtool.formats.records.record import Record, subject_term
-from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
+from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
+from kgtool.formats.tables import read_table
 
 RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS)
 _COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence")
+
+log = logging.getLogger(__name__)
 
 
 class Suggestion(NamedTuple):
@@ -49,17 +55,24 @@ def write_results(path: Path, results: Iterable[Result]) -> None:
     """JSON Lines or a table, as the extension says; a name without one is a submission folder."""
     if not path.suffix:
         _write_submission(path, results)
+        log.info("A submission leaves out the labels, scores and evidence.")
     elif extension(path) == ".jsonl":
         with replacing_packed(path) as file:
             # In ASCII, since some readers would end a line at a label's U+2028.
             file.writelines(json.dumps(result.as_json()).encode() + b"\n" for result in results)
     else:
-        rows = (
-            (result.document_id, result.record.title, rank, *suggestion)
-            for result in results
-            for rank, suggestion in enumerate(result.suggestions, 1)
-        )
-        write_table(path, _COLUMNS, rows)
+        left_out = Repairs()
+        write_table(path, _COLUMNS, _rows(results, left_out))
+        for sentence in left_out.sentences():
+            log.warning("%s", sentence)
+
+
+def _rows(results: Iterable[Result], left_out: Repairs) -> Iterator[tuple[Cell, ...]]:
+    for result in results:
+        if not result.suggestions:
+            left_out.note("Records without a suggestion, which have no row", result.document_id)
+        for rank, suggestion in enumerate(result.suggestions, 1):
+            yield result.document_id, result.record.title, rank, *suggestion
 
 
 def check_submission_folder(folder: Path) -> None:
@@ -87,7 +100,15 @@ def _write_submission(folder: Path, results: Iterable[Result]) -> None:
 
 
 def read_annif_results(path: Path) -> Iterator[Result]:
-    """What `annif index` wrote: JSON Lines, or a folder with a `.annif` file beside each text."""
+    """What `annif index` wrote: JSON Lines, or a `.annif` file beside each text. Or our own table."""
+    if extension(path) in TABLE_EXTENSIONS:
+        listed = read_table(path, {name: [name] for name in _COLUMNS}, ["document_id", "uri", "score"])
+        hits_of: defaultdict[tuple[str, str], list[dict[str, str]]] = defaultdict(list)
+        for _, cells in listed:
+            hits_of[cells["document_id"], cells["title"]].append(cells)
+        for (identifier, title), own in hits_of.items():
+            yield Result(Record(title, identifier=identifier), _suggestions(own, path, None))
+        return
     if path.is_dir():
         for file in sorted(path.rglob("*.annif")):
             text = file.with_suffix(".txt")

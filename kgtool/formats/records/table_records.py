@@ -2,48 +2,60 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from kgtool.errors import InputError
-from kgtool.formats.files import beside, extension, read_text
+from kgtool.formats.files import beside, head, read_text
+from kgtool.formats.known_formats import FORMATS, format_of
+from kgtool.formats.reading import Repairs
 from kgtool.formats.records.record import Record
+from kgtool.formats.records.record_columns import record_table
 from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile, header_key
 from kgtool.formats.term_columns import split_values
 
-_HEADERS = {
-    "identifier": "document id, id, identifier, record id, ppn, idn, mms id, uri, iri, doi",
-    "title": "title, titel, dc title, haupttitel",
-    "subtitle": "subtitle, untertitel",
-    "abstract": "text, abstract, summary, description, zusammenfassung, beschreibung",
-    "language": "language, lang, sprache",
-    "type": "type, record type, document type, typ",
-    "subjects": "subject uris, subject uri, gnd, gnd ids, subjects, subject, schlagwörter, schlagworte",
-}
-_COLUMNS = {name: headers.split(", ") for name, headers in _HEADERS.items()}
 _CITED = re.compile(
-    r"<[a-z][\w+.-]*:[^\s<>]+>|(?:https?://|urn:|gnd:|\(DE-588\) ?)[^\s<>;|,]+", re.IGNORECASE
+    r"<[a-z][\w+.-]*:[^\s<>]+>|(?:https?://|urn:|gnd:|\(DE-588\) ?)"
+    r"(?:[^\s<>;|,'\]]|['\]](?=\w)|,(?!\s|\Z|https?:|urn:|gnd:|\(DE-))+",
+    re.IGNORECASE,
 )
 # As a spreadsheet quotes a text: where it has a quote or a line break, or else along with all other cells.
 _QUOTED_TEXT = re.compile(r'^"(?=[^"\t]*(?:""|\n|"\t"))((?:[^"\t]|"")*+)"(?=\t)', re.MULTILINE)
 #: Any more rows without subjects at the top are records.
 _MOST_TITLES = 3
+_TEXTS = ("title", "abstract", "language", "type")
+#: As Scopus writes it.
+_NO_ABSTRACT = "[No abstract available]"
+_TELLING = re.compile("abstract|subjecturi|documentid")
+_TABLE_START = re.compile(
+    rb'(?im)\t<?(?:https?|urn):|(?:^|[\t,;])"?(?:dc.)?(?:ti|title|titel|abstract|text)\b\S{0,9}(?:[\t,;]|\r?$)'
+)
+_UNREAD_EXPORTS = {
+    "BibTeX": r"^@[A-Za-z]+\{[^,\s]*,",
+    "EndNote's tagged format": r"^%0 \w.*\n%[A-Z\d] ",
+    "MARC as text": r"^=?LDR +\S",
+    "RefWorks' tagged format": r"^RT [A-Z].*\n[A-Z][A-Z\d] ",
+}
 SUBJECT_FILES = (".tsv", ".key")
 
 log = logging.getLogger(__name__)
 
 
-def read_record_table(path: Path) -> Iterator[Record | InputError]:
+def read_record_table(path: Path, left_out: Repairs) -> Iterator[Record | InputError]:
     file = TableFile(path)
     headless = _annif_grid(file)
-    if not headless and (table := _find(file)):
-        for _, cells in table.rows():
-            title = " : ".join(filter(None, (cells.pop("title", ""), cells.pop("subtitle", ""))))
-            subjects = _subjects(cells.pop("subjects", ""))
-            yield Record(title=title, subjects=subjects, **cells)
+    if not headless and (table := record_table(file)):
+        for at, header in enumerate(table.header):
+            if header and at not in table.columns.values():
+                left_out.name("Columns not read", header)
+        for grid in file.grids if table.grid.sheet else ():
+            if grid is not table.grid:
+                left_out.name("Sheets not read", grid.sheet or "")
+        yield from _joined_rows(table, left_out)
         return
     rows: list[NumberedCells]
-    if extension(path) == ".tsv" and (headless is file.grids[0] or not (headless or _has_columns(file))):
+    if _is_tabbed(path) and (headless is file.grids[0] or not (headless or _has_columns(file))):
         # Annif's TSV knows no quoting, so a stray quote is the title's own.
         text = _QUOTED_TEXT.sub(lambda cell: " ".join(cell[1].replace('""', '"').split()), file.text or "")
         rows = [(number, line.split("\t")) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
@@ -52,6 +64,45 @@ def read_record_table(path: Path) -> Iterator[Record | InputError]:
     else:
         raise file.missing_header("title, abstract or text")
     yield from _annif_records(path, rows)
+
+
+def _joined_rows(table: Table, left_out: Repairs) -> list[Record]:
+    """Rows of one id are one record if their texts agree, as where each row has one of its subjects."""
+    records: list[Record] = []
+    places: dict[str, int] = {}
+    for _, cells in table.rows():
+        record = _record(cells)
+        place = places.setdefault(record.identifier, len(records)) if record.identifier else len(records)
+        if place < len(records) and (joined := _joined(records[place], record)):
+            records[place] = joined
+            left_out.note("Records joined from several rows with one id", record.identifier)
+        else:
+            records.append(record)
+    return records
+
+
+def _joined(first: Record, second: Record) -> Record | None:
+    parts = {part: {getattr(first, part), getattr(second, part)} - {""} for part in _TEXTS}
+    if any(len(texts) > 1 for texts in parts.values()):
+        return None
+    texts = {part: "".join(texts) for part, texts in parts.items()}
+    return Record(**texts, subjects=first.subjects + second.subjects, identifier=first.identifier)
+
+
+def _record(cells: dict[str, str]) -> Record:
+    parts: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for column, cell in cells.items():
+        if cell and cell != _NO_ABSTRACT:
+            parts[column.partition("#")[0]][cell] = None
+    return Record(
+        title=" : ".join(filter(None, (" = ".join(parts["title"]), *parts["subtitle"]))),
+        abstract="\n".join(parts["abstract"]),
+        language="".join(parts["language"]),
+        type="".join(parts["type"]),
+        subjects=tuple(subject for cell in parts["subjects"] for subject in _subjects(cell)),
+        # As a data frame writes whole numbers, once one is missing.
+        identifier=re.sub(r"\A(\d+)\.0\Z", r"\1", "".join(parts["identifier"])),
+    )
 
 
 def _annif_records(path: Path, rows: list[NumberedCells]) -> Iterator[Record | InputError]:
@@ -80,33 +131,40 @@ def is_record_table(path: Path) -> bool:
     file = TableFile(path)
     if _annif_grid(file):
         return True
-    table = _find(file)
-    headers = {header_key(table.header[at]) for at in table.columns.values()} if table else set()
-    return bool(
-        table
-        and len(table.columns) > 1
-        and (
-            {"title", "subjects"} <= table.columns.keys()
-            or headers & {"abstract", "subjecturis", "documentid"}
-        )
-    )
+    table = record_table(file)
+    if table is None or len(table.columns) < 2:
+        return False
+    headers = " ".join(header_key(table.header[at]) for at in table.columns.values())
+    parts = {column.partition("#")[0] for column in table.columns}
+    return {"title", "subjects"} <= parts or "PT" in table.header or bool(_TELLING.search(headers))
 
 
-def read_text_record(path: Path) -> Iterator[Record]:
+def holds_table(path: Path) -> bool:
+    """Whether a text file is a table of records, as Excel's "Unicode text" and Web of Science save them."""
+    if not _TABLE_START.search(head(path)[:4000]):
+        return False
+    file = TableFile(path)
+    table = record_table(file)
+    return bool(_annif_grid(file) or (table and len(table.columns) > 1))
+
+
+def read_text_record(path: Path, _: Repairs) -> Iterator[Record]:
     """One record. As in Annif's folders, a `.tsv` or `.key` file of the same name lists its subjects."""
     listed = next(filter(None, (beside(path, suffix) for suffix in SUBJECT_FILES)), None)
     lines = read_text(listed).splitlines() if listed else []
     text = read_text(path)
     if not text.strip():
         raise InputError(path, "the file is empty")
+    for name, start in _UNREAD_EXPORTS.items():
+        if re.search(start, text[:4000], re.MULTILINE):
+            raise InputError(path, f"this is {name}, which is not read", remedy="Export RIS, CSV or MARC.")
     yield Record(
         abstract=text, subjects=tuple(line.partition("\t")[0] for line in lines), identifier=str(path)
     )
 
 
-def _find(file: TableFile) -> Table | None:
-    tables = [table for name in ("title", "abstract") if (table := file.find_named(_COLUMNS, [name]))]
-    return max(tables, key=lambda table: len(table.columns), default=None)
+def _is_tabbed(path: Path) -> bool:
+    return format_of(path, "records") in (FORMATS["tsv"], FORMATS["text"])
 
 
 def _has_columns(file: TableFile) -> bool:
@@ -115,9 +173,7 @@ def _has_columns(file: TableFile) -> bool:
 
 def _annif_grid(file: TableFile) -> Grid | None:
     """The way to cut the file that gives text and then subjects' IRIs, from the first row on."""
-    for grid in (
-        file.grids if extension(file.path) == ".tsv" and "\t" not in (file.text or "") else file.grids[:1]
-    ):
+    for grid in file.grids if _is_tabbed(file.path) and "\t" not in (file.text or "") else file.grids[:1]:
         row = next((cells for _, cells in grid.top() if any(cells[1:])), None)
         if row and not _CITED.match(row[0]) and not _CITED.sub("", "".join(row[1:])).strip():
             return grid
@@ -125,4 +181,7 @@ def _annif_grid(file: TableFile) -> Grid | None:
 
 
 def _subjects(cell: str) -> tuple[str, ...]:
-    return tuple(_CITED.findall(cell) or split_values(cell))
+    """IRIs and GND ids, and the labels that have none beside them."""
+    if not _CITED.sub("", cell).strip(" ,;|"):
+        return tuple(_CITED.findall(cell))
+    return tuple(each for value in split_values(cell) for each in _CITED.findall(value) or [value])
