@@ -76,8 +76,12 @@ GND_FORMS = {
 
 
 def pdf(*lines):
-    """One page, with each text at its height."""
-    stream = "".join(f"BT /F 10 Tf 50 {height} Td ({text}) Tj ET\n" for height, text in lines)
+    """One page, with each text at its height and, if they follow, its left edge and size."""
+
+    def placed(height, text, left=50, size=10):
+        return f"BT /F {size} Tf {left} {height} Td ({text}) Tj ET\n"
+
+    stream = "".join(placed(*line) for line in lines)
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
         "<</Type/Pages/Kids[3 0 R]/Count 1>>",

@@ -158,6 +158,7 @@ def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
 @seed_option
 @_language_option
 @format_option()
+@input_options("CORPUS")
 @store_option
 def synthesize(corpus: tuple[str, ...], form: str, **options: Any) -> None:
     """Have a language model write records to train on.
@@ -181,6 +182,7 @@ def synthesize(corpus: tuple[str, ...], form: str, **options: Any) -> None:
 @seed_option
 @_language_option
 @format_option()
+@input_options("CORPUS")
 @store_option
 def finetune(corpus: tuple[str, ...], stages: str, form: str, **options: Any) -> None:
     """Tune a language model on a vocabulary and its records, as a LoRA adapter.
@@ -199,6 +201,7 @@ def finetune(corpus: tuple[str, ...], stages: str, form: str, **options: Any) ->
 @click.argument("results")
 @click.option("--records", metavar="RECORDS", help="The records, where the results do not include them.")
 @run_option
+@input_options("RECORDS")
 @store_option
 def import_results(results: str, **options: Any) -> None:
     """Store the results of `annif index` as a run.

@@ -15,6 +15,7 @@ from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.file_sets import replacing_together
 from kgtool.formats.files import extension, replacing_packed
 from kgtool.formats.folders import visible_files
+from kgtool.formats.input_file import as_path
 from kgtool.formats.reading import Repairs
 from kgtool.formats.records import marc_writer
 from kgtool.formats.records.marc_amendments import Amendment, Heading, new_fields, retraction
@@ -29,7 +30,7 @@ from kgtool.formats.records.reading import (
 )
 from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result, read_annif_results, write_results
-from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
 from kgtool.graphs.opening import OpenGraph, open_target
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.records import RecordsInput, open_records, records_source
@@ -60,13 +61,18 @@ def import_results(
     *,
     records: "RecordsInput | None" = None,
     run: str | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Entry:
     """Store what `annif index` wrote as a run, to be compared and reviewed like any other.
 
     Results find their `records` by id or, without ids, by order. Annif includes the records by default.
     """
-    folder, path = store_for_run(store, run), Path(results)
+    if records is None and (from_format or encoding):
+        raise KgtoolError("--from and --encoding describe the file of --records.")
+    records = as_stated(records, from_format, encoding)
+    folder, path = store_for_run(store, run), as_path(as_stated(results))
     found = list(read_annif_results(path))
     if not found:
         raise InputError(path, "there are no results in it")

@@ -82,7 +82,7 @@ def _is_in_contents(text: str, heading: re.Match[str]) -> bool:
     """Whether only headings stand between it and "Contents", or the two lines above it recur later."""
     before = text[max(0, heading.start() - _CONTENTS_REACH) : heading.start()]
     *above, listed = _CONTENTS.split(before)
-    if above and not re.search(r"[a-z]\.[ \t]*(?:[\r\n]|\Z)", listed):
+    if above and not re.search(r"[\w)]\.[ \t]*(?:[\r\n]|\Z)", listed) and not _REFERENCES.search(listed):
         return True
     entries = [entry for line in before.splitlines() if (entry := line.strip(" \t#*_-.|0123456789"))][-2:]
     return len(entries) == 2 and all(
@@ -96,9 +96,8 @@ def _end_of_list(text: str, start: int) -> int:
     end = max(start, named.start() + 1) if named else len(text)
     for found in _LETTERED_SECTION.finditer(text, start - 1, end + 1):
         # Else it may be the start of a title that was wrapped: "A Simple Method for".
-        if _BLANK_LINE.search(text, found.start() - 1, found.end()) or _PROSE.search(
-            text, found.end(), found.end() + 200
-        ):
+        following = re.split(r"\.\s", text[found.end() : found.end() + 300])[0]
+        if _BLANK_LINE.search(text, found.start() - 1, found.end()) or _PROSE.search(following):
             end = max(start, found.start() + 1)
             break
     for dated in _DATED_LINE.finditer(text, start, end):

@@ -50,8 +50,8 @@ _BRACKETED = re.compile(r"(.+?) \(([^()]+)\)")
 _DATES = re.compile(r"(.+?,) ((?:[a-z]+\.? )*-?\d{3,4}\??(?:-.*)?)")
 _PERIOD = re.compile(r"(?:To |Early works to )?\d.*|.+, (?:ca\. )?\d{3,4}(?:-\d*)?")
 _FORMS = re.compile(
-    r"(?:Juvenile )?(?i:fiction|literature|poetry|drama)|Abstracts|Atlases|Bibliography|Biography|Case studies"
-    r"|Catalogs|Congresses|Correspondence|Diaries|Dictionaries|Directories|Early works to 1800"
+    r"(?:Juvenile )?(?i:fiction|literature|poetry|drama)|Abstracts|Atlases|Bibliography|Biography"
+    r"|Case studies|Catalogs|Congresses|Correspondence|Diaries|Dictionaries|Directories|Early works to 1800"
     r"|Exhibitions|Guidebooks|Handbooks, manuals, etc\.?|Indexes|Interviews|Maps|Periodicals"
     r"|Pictorial works|Encyclopedias|Popular works|Problems, exercises, etc\.?|Sources|Statistics"
     r"|Terminology|Textbooks"

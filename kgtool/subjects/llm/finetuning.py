@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from kgtool.errors import KgtoolError
-from kgtool.graphs.inputs import GraphInput, one_or_more
+from kgtool.graphs.inputs import GraphInput, as_stated, one_or_more
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.models.lora import Hyperparameters, Lesson, Stage, Tuner
 from kgtool.models.protocol import Sampling
@@ -67,6 +67,8 @@ def finetune(
     abstract_words: int = ABSTRACT_WORDS,
     language: str | None = None,
     seed: int = 0,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Finetuning:
     """Train a LoRA adapter on the vocabulary, then on the records, then by DPO, and keep it as `model`.
@@ -79,7 +81,7 @@ def finetune(
         raise KgtoolError("--abstract-words cannot be negative.")
     folder = StoreFolder(store)
     check_destination(folder, model, TASK)
-    with open_records(corpus, folder, language=language) as opened:
+    with open_records(as_stated(corpus, from_format, encoding), folder, language=language) as opened:
         tuner = Tuner(llm)
         vocabulary = read_vocabulary(vocab, language=language, store=store)
         records = without_retracted(opened.records, read_review(folder, vocabulary))

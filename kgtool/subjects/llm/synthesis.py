@@ -12,7 +12,7 @@ from kgtool.errors import KgtoolError, StoreError
 from kgtool.formats.reading import Reading
 from kgtool.formats.records.reading import RecordNamer
 from kgtool.formats.records.record import SYNTHETIC_BASE, Record, record_triples
-from kgtool.graphs.inputs import GraphInput
+from kgtool.graphs.inputs import GraphInput, as_stated
 from kgtool.graphs.loading import staged_source
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.models.protocol import JsonSchema, LanguageModel, reply_object
@@ -64,6 +64,8 @@ def synthesize(
     abstract_words: int = 150,
     language: str | None = None,
     seed: int = 0,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Synthesis:
     """Have a language model write `count` records, and store those that it grades `min_grade` as a source.
@@ -80,7 +82,7 @@ def synthesize(
         )
     if not _mark(min_grade):
         raise KgtoolError(f"--min-grade must be from 1 to {prompts.FULL_MARKS}.")
-    with open_records(corpus, folder, language=language) as opened:
+    with open_records(as_stated(corpus, from_format, encoding), folder, language=language) as opened:
         model = open_llm(llm)
         vocabulary = read_vocabulary(vocab, language=language, store=store)
         examples = examples_from(opened.records, vocabulary)
