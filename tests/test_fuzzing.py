@@ -7,6 +7,7 @@ import random
 import re
 import zipfile
 from contextlib import suppress
+from dataclasses import replace
 
 import pymarc
 import pytest
@@ -17,6 +18,8 @@ from kgtool.formats.documents.nif import corpus_triples
 from kgtool.formats.documents.reading import DocumentReader
 from kgtool.formats.ieee import IEEE
 from kgtool.formats.records import marc_writer
+from kgtool.formats.records.marc_amendments import Amendment, Heading, new_fields, retraction
+from kgtool.formats.records.marc_headings import heading_field
 from kgtool.formats.records.marc_records import MarcRecord
 from kgtool.formats.records.reading import read_marc
 from kgtool.formats.records.results import read_annif_results
@@ -167,14 +170,12 @@ def read_as_corpus(path):
 
 def change_subjects(path):
     """As `subjects export --marc` does, which leaves a damaged record as it is."""
-    heading = marc_writer.Heading("urn:x:1", "Käfer", "kgtool", "20240101", 0.5, "urn:x:2")
+    heading = Heading("urn:x:1", "Käfer", "kgtool", "20240101", 0.5, "urn:x:2")
+    forms = {heading.iri: heading_field(heading.iri, heading.label)}
     amendments = [
-        marc_writer.Amendment(
-            added=marc_writer.new_fields(each, [heading], None),
-            removed=marc_writer.retracted_fields(each, ["gnd:1-1", "gnd:2-2"]),
-        )
+        replace(retraction(each, ["gnd:1-1", "gnd:2-2"]), added=new_fields(each, [heading], forms, None))
         if isinstance(each, MarcRecord)
-        else marc_writer.Amendment()
+        else Amendment()
         for each in read_marc(path)
     ]
     amend = marc_writer.amend_xml if path.suffix == ".xml" else marc_writer.amend_binary
