@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -18,9 +19,15 @@ from kgtool.errors import KgtoolError
 Result = TypeVar("Result")
 
 _WATCH_SECONDS = 0.05
+#: SIGKILL, and SIGABRT, with which Rust and C++ give up when they get no memory.
+_KILLED = (-9, -6)
 
 
-class LimitError(KgtoolError):
+class ChildError(KgtoolError):
+    """The child process failed, for a cause that is not known to be the input."""
+
+
+class LimitError(ChildError):
     """A job was stopped because it took too long, or grew too large."""
 
 
@@ -49,17 +56,27 @@ def in_child_process(
             with suppress(BrokenPipeError):
                 pickle.dump((function, arguments, limits.yielding), child.stdin)
                 child.stdin.flush()
-            reply = _await(child.stdout, child.pid, limits, job)
+            if (reply := _await(child.stdout, child.pid, limits, job)) is None:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(1)
         finally:
             child.kill()
             # A child that died before it had read its job has left some of that unsent.
             with suppress(BrokenPipeError):
                 child.stdin.close()
     if reply is None:
-        raise LimitError(f"{job}'s process ended without an answer. It may have run out of memory.")
+        # The system ends a process that takes too much memory with the signal that `kill` also sends.
+        hint = (
+            "It may have run out of memory."
+            if child.returncode in _KILLED
+            else f"Its status was {child.returncode}."
+        )
+        raise LimitError(f"{job}'s process ended without an answer. {hint}")
     error, result = reply
+    if isinstance(error, MemoryError):
+        raise LimitError(f"{job} ran out of memory.")
     if error:
-        raise (LimitError if result else KgtoolError)(error)
+        raise error
     return result  # type: ignore[no-any-return]
 
 
@@ -98,23 +115,30 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
+def _portable(error: BaseException) -> Exception:
+    """An error that says the same, and is sure to be unpickled."""
+    if isinstance(error, MemoryError):
+        return MemoryError()
+    if isinstance(error, KgtoolError | OSError):
+        return (LimitError if isinstance(error, LimitError) else KgtoolError)(str(error)[:2000])
+    failure = ChildError(f"The child process failed with {type(error).__name__}: {str(error)[:2000]}")
+    failure.add_note("".join(traceback.format_exception(error))[-10_000:])
+    return failure
+
+
 def _answer() -> None:
     # Ctrl-C reaches the parent too, which kills this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    function, arguments, yielding = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    if yielding and hasattr(os, "nice"):
-        os.nice(19)
-    reply: tuple[str, object]
     try:
-        reply = "", function(*arguments)
-    except (KgtoolError, OSError) as error:
-        reply = str(error)[:2000], isinstance(error, LimitError)
-    except MemoryError:
-        return
-    pickle.dump(reply, replies)
+        function, arguments, yielding = pickle.load(sys.stdin.buffer)
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+        if yielding and hasattr(os, "nice"):
+            os.nice(19)
+        replies.write(pickle.dumps((None, function(*arguments))))
+    except BaseException as error:  # A panic in Rust is no `Exception`.
+        pickle.dump((_portable(error), None), replies)
     replies.flush()
 
 

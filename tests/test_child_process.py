@@ -1,8 +1,10 @@
+import os
 import shutil
 
 import pytest
 
 from kgtool.child_process import LimitError, in_child_process
+from kgtool.errors import KgtoolError
 
 
 def test_a_child_that_dies_before_it_has_read_its_job_is_a_message(monkeypatch):
@@ -10,3 +12,18 @@ def test_a_child_that_dies_before_it_has_read_its_job_is_a_message(monkeypatch):
     more_than_a_pipe_holds = "x" * 2**22
     with pytest.raises(LimitError, match="ended without an answer"):
         in_child_process(len, more_than_a_pipe_holds)
+
+
+def test_an_exception_in_the_child_is_named_and_not_taken_for_lack_of_memory():
+    with pytest.raises(KgtoolError, match="failed with ValueError: invalid literal") as raised:
+        in_child_process(int, "seven")
+    assert "memory" not in str(raised.value)
+    assert "Traceback" in raised.value.__notes__[0]
+
+
+@pytest.mark.parametrize(
+    ("job", "cause"), [((bytearray, 2**60), "ran out of memory"), ((os._exit, 3), "status was 3")]
+)
+def test_a_child_that_ends_says_how(job, cause):
+    with pytest.raises(LimitError, match=cause):
+        in_child_process(*job)

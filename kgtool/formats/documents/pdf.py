@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from kgtool.child_process import LimitError, Limits, in_child_process
+from kgtool.child_process import ChildError, Limits, in_child_process
 from kgtool.errors import InputError
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.identities import letters, stated_doi
@@ -22,7 +22,7 @@ _BREAK = re.compile("[\ufffe\x02\xad]")
 def read_pdf(path: Path) -> Document:
     try:
         read = in_child_process(pdf_pages, read_bytes(path), limits=_LIMITS, job="Its reader")
-    except LimitError as error:
+    except ChildError as error:
         raise InputError(path, str(error), remedy="Give its text, or GROBID's TEI.") from None
     if isinstance(read, str):
         raise InputError(
