@@ -10,7 +10,7 @@ from pathlib import Path
 from pyoxigraph import Store, Triple
 
 from kgtool.checks.consistency import INCONSISTENCY, SECONDS, Consistency
-from kgtool.checks.faults import find_faults, in_order
+from kgtool.checks.faults import find_faults, in_order, require_checked_content
 from kgtool.checks.findings import Finding, beyond, new_findings
 from kgtool.checks.previews import Preview
 from kgtool.checks.rendering import form_of, save_report
@@ -26,10 +26,8 @@ from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.graphs.proposals import Proposal
-from kgtool.namespaces import DCTERMS, KG, NIF, RDF, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.graph import Graph
 from kgtool.store.predictions import Change, Prediction
 from kgtool.store.runs import Job, record_run
 from kgtool.store.sources import Source
@@ -86,7 +84,7 @@ def check(
         check_output(output, inputs=[*inputs, baseline])
         form = form_of(Path(output), form)
     rules = packaged_rules() | {INCONSISTENCY.check: INCONSISTENCY}
-    waiving = read_waivers(Path(waivers), rules) if waivers else []
+    waiving = read_waivers(paths_of(waivers)[0], rules) if waivers is not None else []
     known = read_baseline(Path(baseline)) if baseline else {}
     checkers: list[_Checker] = []
     user_shapes = None
@@ -147,14 +145,8 @@ def _examine(
     findings = find_faults(graph, language=language)
     for checker in checkers:
         findings += checker(opened.curated_as_written(), Names(graph, language))
-    marks = [(RDF.type, SKOS.Concept), (RDF.type, KG.Run), (SKOS.prefLabel, None), (SKOS.broader, None)]
-    marks += [
-        (RDF.type, DCTERMS.BibliographicResource),
-        (RDF.type, NIF.ContextCollection),
-        (NIF.anchorOf, None),
-    ]
-    if not (findings or checkers or any(Graph(graph).has(None, *mark) for mark in marks)):
-        log.warning("%s holds no SKOS concepts, so there was nothing to check.", opened.name)
+    if not checkers:
+        require_checked_content(graph, opened.name, findings)
     return in_order(findings), graph, None
 
 

@@ -1,15 +1,35 @@
 """Check a graph against the packaged shapes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from pyoxigraph import Store
+from pyoxigraph import DefaultGraph, Quad, Store, Triple
 
-from kgtool.checks.findings import Finding, Severity
+from kgtool.checks.entailment import entailed
+from kgtool.checks.findings import Finding, Node, Severity
 from kgtool.checks.findings import new_findings as new_findings
 from kgtool.checks.paths import PathChecks
 from kgtool.checks.shapes import packaged_rules
 from kgtool.checks.solutions import query_findings
 from kgtool.checks.wording import Names
+from kgtool.errors import KgtoolError
+from kgtool.namespaces import DCTERMS, KG, NIF, RDF, SKOS, SKOSXL
+
+_CHECKED_KINDS = (
+    SKOS.Concept,
+    SKOS.ConceptScheme,
+    KG.Run,
+    DCTERMS.BibliographicResource,
+    NIF.ContextCollection,
+)
+_CHECKED_PROPERTIES = (
+    SKOS.prefLabel,
+    SKOSXL.prefLabel,
+    SKOS.broader,
+    SKOS.narrower,
+    SKOS.related,
+    NIF.anchorOf,
+)
 
 
 def find_faults(
@@ -20,6 +40,10 @@ def find_faults(
     The graph is only read. Messages name concepts by their labels, in `language` where they have one.
     """
     names = names or Names(graph, language)
+    if implied := entailed(graph):
+        stated, graph = graph, Store()
+        graph.bulk_extend(stated.quads_for_pattern(None, None, None, DefaultGraph()))
+        graph.bulk_extend(Quad(*triple) for triple in implied)
     by_algorithm = PathChecks(graph, names).by_name
     findings: list[Finding] = []
     for rule in packaged_rules().values():
@@ -27,7 +51,31 @@ def find_faults(
             continue
         algorithm = by_algorithm.get(rule.check)
         findings += algorithm(rule) if algorithm else query_findings(rule, graph, names)
-    return in_order(findings)
+    return in_order(_as_stated(each, implied) for each in findings) if implied else in_order(findings)
+
+
+def _as_stated(finding: Finding, implied: dict[Triple, Triple]) -> Finding:
+    """A repair must name a statement that the vocabulary has."""
+
+    def stated(link: Triple) -> Triple:
+        back = {SKOS.broader: SKOS.narrower, SKOS.related: SKOS.related}.get(link.predicate)
+        inverse = Triple(link.object, back, link.subject) if back and isinstance(link.object, Node) else link
+        return implied.get(link) or implied.get(inverse, link)
+
+    return replace(finding, triples=tuple(map(stated, finding.triples)))
+
+
+def require_checked_content(graph: Store, name: str, findings: Iterable[Finding]) -> None:
+    """A graph that no check applies to has not passed."""
+    marks = [(RDF.type, kind) for kind in _CHECKED_KINDS] + [(each, None) for each in _CHECKED_PROPERTIES]
+    marks += [(SKOS[f"{kind}Match"], None) for kind in ("exact", "close", "broad", "narrow", "related")]
+    if not any(each.severity is Severity.ERROR for each in findings) and not any(
+        next(graph.quads_for_pattern(None, *mark), None) for mark in marks
+    ):
+        raise KgtoolError(
+            f"{name} holds no SKOS concepts, so there is nothing to check. For OWL or other RDF, "
+            "give --owl or your own --shapes."
+        )
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:

@@ -3,14 +3,19 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeVar
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 Node = NamedNode | BlankNode
 Term = NamedNode | BlankNode | Literal
+if TYPE_CHECKING:
+    _Value = TypeVar("_Value")
+    _Attribute = Annotated[_Value, "set by the constructor"]
+else:
+    _Attribute = InitVar
 
 
 class Severity(StrEnum):
@@ -42,7 +47,7 @@ class Cause:
     statement: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Finding:
     check: str
     severity: Severity
@@ -54,14 +59,20 @@ class Finding:
     parts: tuple[str, ...] = ()
     #: The statements at fault. Hierarchical links point upwards, whichever way they were written.
     triples: tuple[Triple, ...] = ()
-    results: tuple[Result, ...] = field(default=(), repr=False)
-    #: From a user's shape: the result as pySHACL described it, starting with its own node.
-    described: tuple[Triple, ...] = field(default=(), repr=False, compare=False)
     causes: tuple[Cause, ...] = ()
+    # The rest are no fields, since `asdict`, and so `pandas.DataFrame`, would copy the graph behind them.
+    results: _Attribute[tuple[Result, ...]] = ()
+    #: From a user's shape: the result as pySHACL described it, starting with its own node.
+    described: _Attribute[tuple[Triple, ...]] = ()
     #: Yields the links that make `triples` a fault. Lazy, since a path can be very long.
-    trace: Callable[[], Iterable[Triple]] | None = field(default=None, repr=False, compare=False)
+    trace: _Attribute[Callable[[], Iterable[Triple]] | None] = None
     #: For a finding that sums up many concepts: the same finding about the parts at these positions only.
-    narrow: "Callable[[Sequence[int]], Finding] | None" = field(default=None, repr=False, compare=False)
+    narrow: _Attribute["Callable[[Sequence[int]], Finding] | None"] = None
+
+    if not TYPE_CHECKING:
+
+        def __post_init__(self, results, described, trace, narrow):
+            vars(self).update(results=results, described=described, trace=trace, narrow=narrow)
 
     @property
     def key(self) -> str:

@@ -52,6 +52,18 @@ CASES = {
         [TYPED + ":a sms:referredToByVersion :c ."],
         [TYPED + ":a sms:referredToByVersion :b ."],
     ),
+    "text-for-iri": (
+        [':a skos:broader "Trees" .', ':a skos:inScheme "Mine" ; skos:exactMatch "https://example.org/b" .'],
+        [':a skos:broader :b ; skos:inScheme [] ; skos:notation "1" .'],
+    ),
+    "misspelt-namespace": (
+        [
+            ":a <https://www.w3.org/2004/02/skos/core#broader> :b .",
+            ":a a <http://www.w3.org/2004/02/skos/core/Concept> .",
+            ':a <http://www.w3.org/2004/02/skos/coreprefLabel> "x" .',
+        ],
+        [":a skos:broader :b ; skosxl:prefLabel [] ; :broader :c ."],
+    ),
     "hierarchy-cycle": (
         [
             ":a skos:broader :b ; skos:narrower :b .",
