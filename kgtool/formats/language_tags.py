@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from pyoxigraph import Literal, RdfFormat
@@ -30,6 +31,28 @@ def checked_tag(tag: str) -> str:
     raise KgtoolError(f"{tag!r} is not a language tag. Use one such as en, de or pt-BR.")
 
 
+@lru_cache(maxsize=1000)
+def language_named(text: str, *, marked: bool = False) -> str | None:
+    """The tag for `de`, `ger`, `German` or `Deutsch`.
+
+    Nearly any short word is some language's code or name, so only those with a two-letter code count,
+    unless the text is `marked` as a language.
+    """
+    import langcodes
+
+    first, hyphen, rest = text.strip().replace("_", "-").lower().partition("-")
+    with suppress(LookupError, ValueError):
+        if len(first) == 3 and langcodes.tag_is_valid(first):
+            first = min(first, langcodes.standardize_tag(first).lower(), key=len)
+        elif len(first) > 3 and len(text) < 40:
+            first, hyphen, rest = str(langcodes.find(text)).lower().partition("-")
+        if (marked and len(first) <= 3) or (
+            len(first) == 2 and langcodes.tag_is_valid(first + hyphen + rest)
+        ):
+            return Literal("", language=first + hyphen + rest).language
+    return None
+
+
 def customary_case(tag: str) -> str:
     """The spelling that RFC 5646 (2.1.1) recommends.
 
@@ -52,5 +75,7 @@ def unusual_spellings(path: Path, syntax: RdfFormat) -> dict[str, str]:
     with opened_as_utf8(path) as file:
         while chunk := file.read(2**20):
             counts.update(pattern.findall(chunk + file.readline(2**20)))
-    usual = {tag.decode().lower(): tag.decode() for tag, _ in reversed(counts.most_common())}
+    usual = {
+        tag.decode().lower(): tag.decode() for tag, _ in sorted(counts.items(), key=lambda each: each[::-1])
+    }
     return {tag: written for tag, written in usual.items() if written != customary_case(tag)}

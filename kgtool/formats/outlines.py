@@ -1,100 +1,194 @@
-"""Lists of terms, one a line, in which indentation shows the parent."""
+"""Lists of terms, one a line, in which indentation, marks, numbers or paths show the parent."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from pyoxigraph import NamedNode, Triple
+from pyoxigraph import Literal, Triple
 
 from kgtool.errors import InputError
 from kgtool.formats.cells import visible
-from kgtool.formats.files import extension
+from kgtool.formats.known_formats import FORMATS, format_of
+from kgtool.formats.list_markup import Line, bare_term, marked_lines
+from kgtool.formats.reading import Repairs
 from kgtool.formats.schemes import Conversion
+from kgtool.formats.tree_codes import (
+    code_key,
+    coded_terms,
+    only_count,
+    parent_code,
+    path_separator,
+    path_steps,
+)
 from kgtool.namespaces import SKOS
 from kgtool.terms import clean_term, concept_node
 
-_BULLET = re.compile(r"^[-*•] ")
-_HEADING = re.compile(r"#+ ")
 _THESAURUS_CODE = re.compile(r"\s+(BT|NT|UF|USE):?\s")
-_TAB_WIDTH = 4
+_RULE = re.compile(r"[-=*_─━ ]{3,}|[│┃|. ]+|#+")
+_SENTENCE_END = re.compile(r"(?:(?<!\betc)(?<!\.\w)\.|[!?…:])[^\w]{0,6}$")
+_TO_THE_READER = re.compile(r"(?i)\b(?:you|your|i|me)\b")
+_AFTERWORD = re.compile(r"(?i)\W*(?:notes?|tips?|explanation|remarks|summary|next steps)\W*(?::.*)?")
+_TITLE_WORD = re.compile(
+    r"(?i)\b(?:taxonom|hierarch|outline|vocabular|thesaur|classification|overview|draft|propos|suggest"
+    r"|(?:terms|topics|categories|concepts|list|structure)\b)"
+)
+_MOST_TITLES = 2
+_NOT_TERMS = "Titles, comments and sentences left out"
+
+NumberedLine = tuple[int, str]
 
 
 class Item(NamedTuple):
-    line: int
-    indent: int
     term: str
+    parent: str | None = None
+    notation: str | None = None
 
 
-def read_outline(path: Path, text: str) -> list[Item]:
-    """The lines of a list that is indented with spaces, tabs or dots, or not at all."""
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if visible(line)]
-    is_markdown = extension(path) == ".md"
-    if is_markdown and lines and _HEADING.match(lines[0][1]):
-        del lines[0]  # the document's title
-    for number, line in lines:
-        if is_markdown and _HEADING.match(line):
-            remedy = "Make it an item of the list, or delete it."
-            raise InputError(
-                path, "it is not clear whether this heading is a term", line=number, remedy=remedy
-            )
+def read_outline(path: Path, text: str, repairs: Repairs) -> list[Item]:
+    """Each term with its parent. Of a plain list, every line is a term as it is spelt."""
+    found = format_of(path)
+    texts = [(number, line) for number, line in enumerate(text.split("\n"), 1) if visible(line)]
+    if found is FORMATS["terms"]:
+        return [Item(clean_term(visible(line))) for _, line in texts]
+    written = {number: visible(line) for number, line in texts}
+    lines = marked_lines([each for each in texts if not _RULE.fullmatch(written[each[0]])])
+    kept = _without_titles(_without_prose(lines, written), found is FORMATS["markdown"])
+    # A line with a mark of Markdown has no code at its start.
+    for titles in range(min(_MOST_TITLES, len(kept) // 3) + 1):
+        if items := coded_items([written[line.number] for line in kept[titles:]], repairs):
+            kept = kept[titles:]
+            break
+    else:
+        _refuse_tables(path, texts)
+        is_marked = any(line.is_marked for line in kept)
+        for line in kept:
+            line.text = bare_term(line.text, repairs) if is_marked else clean_term(line.text)
+        items = nested_items(path, [line for line in kept if line.text])
+    numbers = {line.number for line in kept}
+    for line in lines:
+        if line.number not in numbers:
+            repairs.note(_NOT_TERMS, written[line.number])
+    return items
+
+
+def _without_prose(lines: list[Line], written: dict[int, str]) -> list[Line]:
+    """Without what a chatbot says before, between and after the terms."""
+    is_marked = sum(line.is_marked for line in lines) > sum(line.heading == 1 for line in lines)
+    kept: list[Line] = []
+    for at, line in enumerate(lines):
+        words, end = len(line.text.split(maxsplit=20)), _SENTENCE_END.search(line.text[-12:])
+        if kept and is_marked and not line.indent and _begins_afterword(line, lines[at + 1 : at + 2]):
+            break
+        if line.is_marked or not end:
+            is_prose = is_marked and not line.is_marked and words > 14
+        elif not kept and not line.indent:
+            is_apart = is_marked or ":" in end[0] or line.number + 1 not in written
+            is_prose = is_apart and (words > 2 or "!" in end[0]) and line is not lines[-1]
+        else:
+            # In a list without marks, a sentence stands apart, and only sentences follow it.
+            is_last = not line.indent and line.number - 1 not in written and len(lines) - at < 6
+            is_last = is_last and all(_SENTENCE_END.search(each.text[-12:]) for each in lines[at:])
+            is_prose = (is_marked or is_last) and (words > 3 + (":" in end[0]) or "!" in end[0])
+        if not is_prose:
+            kept.append(line)
+    return kept
+
+
+def _begins_afterword(line: Line, following: list[Line]) -> bool:
+    if not (line.heading or line.kind in ("plain", "bold")) or line.is_drawn:
+        return False
+    if _AFTERWORD.fullmatch(line.text):
+        return any(len(each.text.split()) > 5 for each in (line, *following))
+    return (
+        line.text.endswith((":", "?"))
+        and len(line.text.split()) > 3
+        and bool(_TO_THE_READER.search(line.text))
+    )
+
+
+def _without_titles(lines: list[Line], is_markdown: bool) -> list[Line]:
+    others = [line for line in lines if line.heading != 1]
+    if others and not is_markdown and not any(line.is_marked for line in others):
+        return others  # In a plain list, `#` starts a comment.
+    if len(lines) < 2:
+        return lines
+    first, rest = lines[0], lines[1:]
+    if first.heading and first.number == 1 and not any(line.heading for line in rest):
+        return rest
+    # A title has all the rest under it, or none of it.
+    is_apart = rest[0].rank <= first.rank or all(line.rank > first.rank for line in rest)
+    heads_marks = first.kind in ("plain", "bold") and rest[0].is_marked and not rest[0].indent
+    return rest if is_apart and (first.heading or heads_marks) and _TITLE_WORD.search(first.text) else lines
+
+
+def _refuse_tables(path: Path, texts: Sequence[NumberedLine]) -> None:
+    for number, line in texts:
         if _THESAURUS_CODE.match(line):
             cause = "this is a thesaurus display, in which indentation does not show the parent"
             remedy = (
                 "Save it as a table with the columns subject, predicate (BT, NT, RT, UF, USE) and object."
             )
             raise InputError(path, cause, line=number, remedy=remedy)
-        if "\t" in line.strip():
+        # A word processor puts a tab after a bullet or a number.
+        if "\t" in re.sub(r"^(?:\W+|\w{1,4}[.)])\t", "", line.strip()):
             cause = "there is a tab within the line, but no header that names columns"
             remedy = "Keep to one term a line, or add a header such as: term, parent, synonyms."
             raise InputError(path, cause, line=number, remedy=remedy)
-    texts = [line.expandtabs(_TAB_WIDTH) for _, line in lines]
-    dots = [len(text.lstrip()) - len(text.lstrip().lstrip(".")) for text in texts]
-    if step := _step(dots):
-        # What is left over belongs to the term, as in `.NET`.
-        indents = [count // step for count in dots]
-        terms = [text.lstrip()[depth * step :] for text, depth in zip(texts, indents, strict=True)]
-    else:
-        spaces = [len(text) - len(text.lstrip()) for text in texts]
-        margin = min(spaces, default=0)
-        spaces = [count - margin for count in spaces]
-        # One stray space is padding, unless the whole list is indented by single spaces.
-        indents = spaces if _step(spaces) == 1 else [count // 2 for count in spaces]
-        terms = texts
-    return [
-        Item(number, indent, term)
-        for (number, _), indent, text in zip(lines, indents, terms, strict=True)
-        if (term := _BULLET.sub("", clean_term(visible(text))))
-    ]
 
 
-def _step(widths: Sequence[int]) -> int:
-    """The width of one level, from the first line that is indented beyond doubt; 0 if there is none."""
-    for above, width in pairwise(widths):
-        if width > 1:
-            return 1 if (above, width) == (1, 2) else width
-    return 0
+def coded_items(texts: Sequence[str], repairs: Repairs) -> list[Item]:
+    """The terms of lines such as `1.2 Trees` or `Breast;A01.236`, in any order; else none."""
+    coded = coded_terms(texts) or []
+    terms = {code_key(code): bare_term(term, repairs) if "**" in term else term for code, term in coded}
+    is_count = only_count(terms)
+    items = []
+    for code, _ in coded:
+        if is_count:
+            repairs.note("Outline numbers read as the tree, and not kept", code)
+        parent = terms.get(parent_code(code_key(code), terms) or "")
+        items.append(Item(terms[code_key(code)], parent, None if is_count else code.rstrip(".")))
+    return items
 
 
-def outline_triples(path: Path, items: Iterable[Item], conversion: Conversion) -> Iterator[Triple]:
+def nested_items(path: Path, lines: Sequence[Line]) -> list[Item]:
+    items, ancestors = [], list[Line]()
+    for line in lines:
+        sibling = line
+        while ancestors and ancestors[-1].rank >= line.rank:
+            sibling = ancestors.pop()
+        has_level = sibling.indent == line.indent or (ancestors and ancestors[-1].indent == line.indent)
+        if not (has_level or line.heading or (line.kind in ("plain", "bold") and sibling.is_marked)):
+            cause = f"{line.text!r} is indented differently from every level above it"
+            raise InputError(path, cause, line=line.number, remedy="Line it up with its siblings.")
+        items.append(Item(line.text, ancestors[-1].text if ancestors else None))
+        ancestors.append(line)
+    return items if any(item.parent for item in items) else _paths([item.term for item in items]) or items
+
+
+def _paths(texts: list[str]) -> list[Item]:
+    """Lines such as `Plants > Trees`, each perhaps behind an id, as in Google's product taxonomy."""
+    ids = [re.fullmatch(r"(\d+) - (.+)", text) for text in texts]
+    coded = [(each[1], each[2]) for each in ids if each] if all(ids) else [(None, text) for text in texts]
+    if not (separator := path_separator([text for _, text in coded])):
+        return []
+    notations = {path_steps(text, separator): code for code, text in coded}
+    paths = dict.fromkeys(steps[:depth] for steps in notations for depth in range(1, len(steps) + 1))
+    return [Item(steps[-1], steps[-2] if len(steps) > 1 else None, notations.get(steps)) for steps in paths]
+
+
+def outline_triples(items: Iterable[Item], conversion: Conversion) -> Iterator[Triple]:
     """A term that stands in several places is one concept with several parents."""
     scheme, base = conversion.scheme(), conversion.concept_base
-    ancestors: list[tuple[int, NamedNode]] = []
     seen = set()
-    for line, indent, term in items:
+    for term, parent, notation in items:
         node = concept_node(base, term)
         if node in seen:
             conversion.repairs.note("Terms listed more than once, read as one concept", term)
         else:
             seen.add(node)
             yield from scheme.concept(node, [conversion.text(term)])
-        sibling_indent = indent
-        while ancestors and ancestors[-1][0] >= indent:
-            sibling_indent = ancestors.pop()[0]
-        if sibling_indent != indent:
-            cause = f"{term!r} is indented differently from every level above it"
-            raise InputError(path, cause, line=line, remedy="Line it up with its siblings.")
-        if ancestors:
-            scheme.link(node, SKOS.broader, ancestors[-1][1])
-        ancestors.append((indent, node))
+        if notation:
+            yield Triple(node, SKOS.notation, Literal(notation))
+        if parent:
+            scheme.link(node, SKOS.broader, concept_node(base, parent))

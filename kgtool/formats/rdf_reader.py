@@ -1,12 +1,13 @@
 """RDF in every syntax that Oxigraph reads, as it was written."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
@@ -19,6 +20,10 @@ from kgtool.namespaces import RDF
 
 _REMEMBERED_TERMS = 100_000
 _MOST_TRIPLE_TERMS = 5000
+_MOST_LOOKED_UP = 10
+_RESPELT = "Language tags given a hyphen for their underscore, or trimmed"
+#: Turtle's grammar has no room for `"colour"@en_GB`, so no parser gets as far as the term.
+_UNDERSCORED_TAG = re.compile(rb"(?<=[^\\\s][\"']@)[a-z]{2,3}_[A-Za-z]{2}(?=\s*[;,.\]])")
 _WITH_GRAPHS = (RdfFormat.TRIG, RdfFormat.N_QUADS, RdfFormat.JSON_LD)
 
 
@@ -32,6 +37,7 @@ class RdfFile:
     base: str | None = None
     context: Path | None = None
     prefixes: dict[str, str] = field(default_factory=dict)
+    _lines: dict[str, int | None] = field(default_factory=dict, init=False)
 
     def triples(self) -> Iterator[Triple]:
         """The file's triples. Only a file that the strict parser refuses pays for checking each term here."""
@@ -39,8 +45,9 @@ class RdfFile:
         # Strict JSON-LD drops a node with an invalid IRI and says nothing.
         if self.syntax != RdfFormat.JSON_LD:
             with suppress(SyntaxError):
-                for triple in self._flattened(self._quads(lenient=False)):
-                    yield triple
+                # Each waits for the next, since the last before a fault may be cut short: `@en` of `@en_GB`.
+                for triple, _ in pairwise(chain(self._flattened(self._quads(lenient=False)), [None])):
+                    yield cast(Triple, triple)
                     done += 1
                 return
         try:
@@ -97,18 +104,24 @@ class RdfFile:
                 return term
             if not term.language:
                 return Literal(term.value, datatype=self._mended_term(term.datatype))
-            if "_" in term.language:
-                self.repairs.note("Language tags given a hyphen for their underscore", term.language)
             try:
-                return Literal(term.value, language=term.language.replace("_", "-"))
-            except ValueError as error:
-                raise self._invalid(term.language, "a language tag") from error
+                tagged = Literal(term.value, language=term.language.strip().replace("_", "-"))
+            except ValueError:
+                line = self._line_of(term.language, rb"(?:lang\w*\W{1,4}|[\"']@|\")")
+                kind = "Invalid language tags dropped, and their texts kept without one"
+                self.repairs.note(kind, f"{term.language[:60]} (line {line})" if line else term.language)
+                return Literal(term.value)
+            if tagged.language != term.language.lower():
+                self.repairs.note(_RESPELT, term.language)
+            return tagged
         if not isinstance(term, NamedNode):
             return term
         try:
             node = mended_iri(term.value)
         except ValueError as error:
-            raise self._invalid(term.value, f"an IRI ({error})") from error
+            self._lines.clear()
+            cause, line = f"{term.value[:200]!r} is not an IRI ({error})", self._line_of(term.value)
+            raise InputError(self.path, cause, line=line, remedy="Correct it there.") from error
         if node != term:
             self.repairs.note("Invalid IRIs trimmed or percent-encoded", term.value)
         if not self.base and node.value.startswith(RELATIVE_BASE):
@@ -123,7 +136,8 @@ class RdfFile:
             return
         check_text(self.path)
         with opened_as_utf8(self.path) as file:
-            document: Any = self._json_ld() if self.syntax == RdfFormat.JSON_LD else _Shallow(self.path, file)
+            shallow = _Shallow(self.path, file, self.repairs if lenient else None)
+            document: Any = self._json_ld() if self.syntax == RdfFormat.JSON_LD else shallow
             parser = parse(document, self.syntax, base_iri=base, lenient=lenient)
             try:
                 yield from parser
@@ -179,18 +193,28 @@ class RdfFile:
         ]
         return json.dumps(nodes if isinstance(document, list) else nodes[0]).encode()
 
-    def _invalid(self, text: str, what: str) -> InputError:
-        """Parsed terms do not know their line, so it is looked up."""
-        start = text.strip().partition("\n")[0].removeprefix(self.base or RELATIVE_BASE).encode().lower()
-        with opened_as_utf8(self.path) as file:
-            lines = iter(lambda: file.readline(MAX_LINE_BYTES), b"")
-            line = next((number for number, written in enumerate(lines, 1) if start in written.lower()), None)
-        return InputError(self.path, f"{text[:200]!r} is not {what}", line=line, remedy="Correct it there.")
+    def _line_of(self, text: str, before: bytes = b"") -> int | None:
+        """Parsed terms do not know their line, so it is looked up, for the first few."""
+        if text not in self._lines and len(self._lines) < _MOST_LOOKED_UP:
+            start = text.strip().partition("\n")[0].removeprefix(self.base or RELATIVE_BASE)
+            found = re.compile(before + re.escape(start.encode()), re.IGNORECASE).search
+            with opened_as_utf8(self.path) as file:
+                lines = enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1)
+                self._lines[text] = next((number for number, written in lines if found(written)), None)
+        return self._lines.get(text)
 
     def _explained(self, error: SyntaxError) -> InputError:
         if "remote contexts" in error.msg:
-            cause = "its JSON-LD context is on the web, and kgtool fetches nothing on a file's say-so"
-            remedy = "Download the address under @context, and name the copy with --context FILE."
+            addresses: dict[str, None] = {}
+
+            def note_contexts(node: dict[str, Any]) -> None:
+                for each in [*_listed(node.get("@context")), node.get("@import")]:
+                    addresses.update({each: None} if isinstance(each, str) else {})
+
+            for file in filter(None, (self.path, self.context)):
+                read_json(file, object_hook=note_contexts)
+            cause = f"its JSON-LD context is at {', '.join(addresses)[:300]}, and kgtool fetches none"
+            remedy = "Download that, and name the copy with --context FILE."
             return InputError(self.path, cause, remedy=remedy)
         detail = error.msg.partition(": ")[2] if error.msg.startswith("Parser error") else error.msg
         if "UTF-8" in detail:
@@ -209,10 +233,19 @@ class _Shallow:
 
     path: Path
     file: BinaryIO
+    #: With these, language tags are mended on the way.
+    repairs: Repairs | None = None
     openings: int = 0
 
     def read(self, size: int = -1) -> bytes:
-        chunk = self.file.read(size)
+        if self.repairs and size > 1:
+            chunk = self.file.read(size // 2)
+            chunk += self.file.readline(size // 2)
+            for tag in _UNDERSCORED_TAG.findall(chunk):
+                self.repairs.note(_RESPELT, tag.decode())
+            chunk = _UNDERSCORED_TAG.sub(lambda tag: tag[0].replace(b"_", b"-"), chunk)
+        else:
+            chunk = self.file.read(size)
         self.openings += chunk.count(b"<<(")
         if self.openings > _MOST_TRIPLE_TERMS:
             raise _triple_terms(self.path)

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pyoxigraph import Triple
+from pyoxigraph import NamedNode, Triple
 
 _EXAMPLES_SHOWN, _NAMES_SHOWN = 3, 100
+IMPLIED = "Linked terms without a row of their own, added as concepts"
 
 
 @dataclass
@@ -14,8 +15,8 @@ class Reading:
     """An input as RDF.
 
     `triples` is streamed, can be read once, and raises `InputError` where the input is bad. Literals keep
-    their written form, and blank nodes get the same ids on every reading. `repairs`, `prefixes` and
-    `language_tags` are complete once `triples` is exhausted.
+    their written form, and blank nodes get the same ids on every reading. The fields after it are
+    complete once `triples` is exhausted.
     """
 
     content: Literal["graph", "pairs", "records"]
@@ -25,6 +26,8 @@ class Reading:
     prefixes: dict[str, str] = field(default_factory=dict)
     #: The input's spelling of each tag that it does not write in the customary case, for `write_rdf`.
     language_tags: dict[str, str] = field(default_factory=dict)
+    #: The concepts that a table names only as a parent or the like, without a row of their own.
+    implied: set[NamedNode] = field(default_factory=set)
 
 
 class Repairs:

@@ -16,8 +16,9 @@ Link = tuple[NamedNode, NamedNode]
 class Scheme:
     """A concept scheme in the making. Descriptions stream through; links wait for `finish`."""
 
-    def __init__(self, node: NamedNode, title: Literal | None, repairs: Repairs) -> None:
-        self.node, self._title, self._repairs = node, title, repairs
+    def __init__(self, node: NamedNode, title: Literal | None, conversion: "Conversion") -> None:
+        self.node, self._title = node, title
+        self._repairs, self._described = conversion.repairs, conversion.described
         self._concepts: dict[NamedNode, None] = {}
         self._deprecated: set[NamedNode] = set()
         self._parents: dict[Link, None] = {}
@@ -26,7 +27,7 @@ class Scheme:
     def concept(
         self, node: NamedNode, preferred: Iterable[Literal] = (), synonyms: Iterable[Literal] = ()
     ) -> Iterator[Triple]:
-        if node not in self._concepts:
+        if node not in self._concepts and node not in self._described:
             self._concepts[node] = None
             yield Triple(node, RDF.type, SKOS.Concept)
             yield Triple(node, SKOS.inScheme, self.node)
@@ -51,9 +52,10 @@ class Scheme:
             self._parents[(first, second) if predicate == SKOS.broader else (second, first)] = None
 
     def finish(self) -> Iterator[Triple]:
-        yield Triple(self.node, RDF.type, SKOS.ConceptScheme)
-        if self._title:
-            yield Triple(self.node, SKOS.prefLabel, self._title)
+        if self._concepts and self.node not in self._described:
+            yield Triple(self.node, RDF.type, SKOS.ConceptScheme)
+            if self._title:
+                yield Triple(self.node, SKOS.prefLabel, self._title)
         for child, parent in self._parents:
             yield Triple(child, SKOS.broader, parent)
             yield Triple(parent, SKOS.narrower, child)
@@ -65,7 +67,7 @@ class Scheme:
                 yield Triple(node, SKOS.topConceptOf, self.node)
                 yield Triple(self.node, SKOS.hasTopConcept, node)
         for node in (node for links in (self._parents, self._related) for link in links for node in link):
-            if node not in self._concepts:
+            if node not in self._concepts and node not in self._described:
                 self._repairs.note(
                     "Linked concepts that the input does not describe (links kept)", node.value
                 )
@@ -83,6 +85,9 @@ class Conversion:
     schemes: dict[str, Scheme] = field(default_factory=dict)
     prefixes: dict[str, str] = field(default_factory=dict)
     language_tags: dict[str, str] = field(default_factory=dict)
+    #: What the source's RDF files give a type. A table may say more of it, but does not place it anew.
+    described: set[object] = field(default_factory=set)
+    implied: set[NamedNode] = field(default_factory=set)
 
     @property
     def concept_base(self) -> str:
@@ -92,7 +97,7 @@ class Conversion:
     def scheme(self, iri: str | None = None, title: Literal | None = None) -> Scheme:
         iri = iri or self.base or "urn:kgtool:scheme"
         if iri not in self.schemes:
-            self.schemes[iri] = Scheme(NamedNode(iri), title, self.repairs)
+            self.schemes[iri] = Scheme(NamedNode(iri), title, self)
         return self.schemes[iri]
 
     def text(self, text: str, default_language: str = "en") -> Literal:

@@ -19,6 +19,8 @@ from kgtool.formats.pairs import pair_triples
 from kgtool.formats.reading import Reading
 from kgtool.formats.records.reading import RecordReader, holds_records
 from kgtool.formats.schemes import Conversion
+from kgtool.formats.table_sources import has_vocabulary_header
+from kgtool.namespaces import RDF
 from kgtool.terms import Pair
 
 _Part = Iterator[Triple] | list[Pair]
@@ -41,12 +43,13 @@ def read_source(
     stated = FORMATS.get(stated_format(paths[0]) or "") if paths else None
     if paths and (not stated or stated.serves("documents")) and is_annotated(paths[0]):
         return DocumentReader(paths).as_source()
-    if (not stated or stated.serves("records")) and holds_records(paths):
+    if (not stated or stated.serves("records")) and holds_records(paths) and not _has_terms(paths[0]):
         return RecordReader(paths, language=language).as_source()
     conversion = Conversion(language and checked_tag(language), base and checked_base(base), context)
     files = conversion.files = _files(paths, conversion)
-    reading = Reading("graph", "", (), prefixes=conversion.prefixes, language_tags=conversion.language_tags)
-    parts = ((path, _read_file(path, conversion, reading)) for path in files)
+    reading = Reading("graph", "", (), [], conversion.prefixes, conversion.language_tags, conversion.implied)
+    # Tables come last, since they may add to concepts that the other files describe.
+    parts = ((path, _read_file(path, conversion, reading)) for path in sorted(files, key=_is_table))
     first = next(parts)
     listed = isinstance(first[1], list)
     reading.triples = _joined(chain([first], parts), listed, conversion, reading)
@@ -69,10 +72,19 @@ def _is_rdf_syntax(path: Path) -> bool:
     return bool((found := format_of(path)) and found.serves("rdf"))
 
 
+def _is_table(path: Path) -> bool:
+    return bool((found := format_of(path)) and found.reader == FORMATS["csv"].reader)
+
+
+def _has_terms(path: Path) -> bool:
+    """A vocabulary's header goes before the guess that rows of text and IRIs are records."""
+    return path.is_file() and _is_table(path) and has_vocabulary_header(path)
+
+
 def _joined(
     parts: Iterable[tuple[Path, _Part]], listed: bool, conversion: Conversion, reading: Reading
 ) -> Iterator[Triple]:
-    pairs = []
+    pairs, has_tables = [], any(map(_is_table, conversion.files))
     for path, part in parts:
         if isinstance(part, list) != listed:
             cause = "pair lists and vocabularies cannot be one source"
@@ -81,9 +93,14 @@ def _joined(
             pairs += part
         elif (first := next(part, None)) is None:
             raise InputError(path, "the file holds no statements")
-        else:
+        elif _is_table(path) or not has_tables:
             yield first
             yield from part
+        else:
+            for triple in chain([first], part):
+                if triple.predicate == RDF.type:
+                    conversion.described.add(triple.subject)
+                yield triple
     yield from pair_triples(pairs)
     for scheme in conversion.schemes.values():
         yield from scheme.finish()

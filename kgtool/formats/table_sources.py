@@ -1,6 +1,5 @@
 """Which of the things that people keep in tables and lists a file holds."""
 
-import re
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -9,12 +8,16 @@ from pyoxigraph import Triple
 
 from kgtool.errors import InputError
 from kgtool.formats import ieee
-from kgtool.formats.known_formats import format_of
-from kgtool.formats.outlines import Item, outline_triples, read_outline
+from kgtool.formats.known_formats import FORMATS, format_of
+from kgtool.formats.list_markup import Line
+from kgtool.formats.outlines import Item, coded_items, nested_items, outline_triples, read_outline
 from kgtool.formats.pairs import find_pairs, is_relation, pairs_in
+from kgtool.formats.reading import Repairs
 from kgtool.formats.schemes import Conversion
-from kgtool.formats.tables import NumberedCells, Table, TableFile, header_key
-from kgtool.formats.term_columns import column_name, is_iri
+from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile, header_key
+from kgtool.formats.templates import Template, read_template
+from kgtool.formats.term_columns import column_name, is_iri, kind_of
+from kgtool.formats.term_headers import find_term_table, names_terms
 from kgtool.formats.term_tables import TermTable
 from kgtool.formats.thesauri import is_code, read_entries, thesaurus_triples
 from kgtool.terms import Pair, clean_term, concept_node
@@ -29,115 +32,147 @@ _THESAURUS_COLUMNS = {
 
 def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple] | list[Pair]]:
     """The name of the file's format, and its pairs or its concepts."""
-    file = TableFile(path)
-    if table := _find_thesaurus(file):
-        _note_unread(table, conversion)
-        entries = read_entries(table)
-        if ieee.is_ieee_table(entries, conversion.base):
-            return "IEEE Thesaurus table", ieee.ieee_table_triples(entries, conversion)
-        node_of = cache(partial(concept_node, conversion.concept_base))
-        return "thesaurus table", thesaurus_triples(entries, node_of, conversion.scheme(), conversion)
-    if (table := find_pairs(file)) and not _below_vocabulary_header(table):
-        _note_unread(table, conversion)
+    file, repairs = TableFile(path), conversion.repairs
+    for line in file.outside:
+        repairs.note("Lines outside the code fence left out", line)
+    stated = found.name if (found := format_of(path)) and not found.extensions else None
+    finders = {
+        "thesaurus": _find_thesaurus,
+        "pairs": _find_pairs,
+        "vocabulary": find_term_table if stated else _find_terms,
+        "annif-subjects": _find_annif_subjects,
+    }
+    for layout, find in finders.items():
+        if stated in (None, layout) and (table := find(file)):
+            break
+    else:
+        if stated in finders:
+            raise file.missing_header(_EXPECTED)
+        items = _list_items(file, repairs)
+        if not items:
+            raise InputError(path, "it holds no terms", remedy="Give one term a line.")
+        name = "indented list" if any(item.parent for item in items) else "list of terms"
+        return name, outline_triples(items, conversion)
+    template = read_template(file, table, repairs) if layout == "vocabulary" else Template([table])
+    _note_unread(file, template, repairs)
+    if layout == "pairs":
         return "pair list", pairs_in(table)
-    if table := file.find_headless(("iri", "term", "notation"), lambda row: len(row) > 1 and is_iri(row[0])):
-        _note_unread(table, conversion)
-        return "Annif subjects", TermTable(table, conversion).triples()
-    if table := file.find(_level_name, lambda names: len(names) > 1):
-        _note_unread(table, conversion)
-        return "table of levels", outline_triples(path, _levels(table), conversion)
-    if table := _find_terms(file):
-        _note_unread(table, conversion)
-        return "vocabulary table", TermTable(table, conversion).triples()
-    items = _list_items(file, conversion)
-    name = "indented list" if any(item.indent for item in items) else "list of terms"
-    return name, outline_triples(path, items, conversion)
+    if layout != "thesaurus":
+        return "vocabulary table" if table.header else "Annif subjects", TermTable(
+            template, conversion
+        ).triples()
+    entries = read_entries(table)
+    if ieee.is_ieee_table(entries, conversion.base):
+        return "IEEE Thesaurus table", ieee.ieee_table_triples(entries, conversion)
+    node_of = cache(partial(concept_node, conversion.concept_base))
+    return "thesaurus table", thesaurus_triples(entries, node_of, conversion.scheme(), conversion)
+
+
+def has_vocabulary_header(path: Path) -> bool:
+    return any(
+        not {"title", "abstract", "text"} & set(map(header_key, cells))
+        and {"iri", "parents", "parent ids", "children", "synonyms"} & _kinds(cells)
+        for _, cells in _vocabulary_headers(TableFile(path).grids)
+    )
+
+
+def _kinds(cells: list[str]) -> set[str]:
+    return {kind_of(name) for name in map(column_name, cells) if name}
+
+
+def _vocabulary_headers(grids: list[Grid]) -> Iterator[NumberedCells]:
+    rows = (row for grid in grids for row in grid.top())
+    return (row for row in rows if len(kinds := _kinds(row[1])) > 1 and names_terms(kinds))
+
+
+def _believed(file: TableFile, table: Table | None) -> Table | None:
+    """Nothing below a vocabulary's header is another table: it may well hold `Subject` and `Object`."""
+    if table is None:
+        return None
+    first = table.header_line + (not table.header)
+    headers = _vocabulary_headers([table.grid] if table.grid.sheet else file.grids)
+    return None if any(line < first for line, _ in headers) else table
+
+
+def _find_pairs(file: TableFile) -> Table | None:
+    return _believed(file, find_pairs(file))
+
+
+def _find_annif_subjects(file: TableFile) -> Table | None:
+    return file.find_headless(("iri", "term", "notation"), lambda row: len(row) > 1 and is_iri(row[0]))
 
 
 def _find_thesaurus(file: TableFile) -> Table | None:
-    table = file.find_named(_THESAURUS_COLUMNS, list(_THESAURUS_COLUMNS)) or file.find_headless(
-        list(_THESAURUS_COLUMNS),
-        lambda cells: (
-            len(cells) > 2 and not any(cells[3:]) and is_code(cells[1]) and not column_name(cells[2])
-        ),
-    )
+    def fits(cells: list[str]) -> bool:
+        return len(cells) > 2 and not any(cells[3:]) and is_code(cells[1]) and not _kinds(cells[::2])
+
+    names = list(_THESAURUS_COLUMNS)
+    table = _believed(file, file.find_named(_THESAURUS_COLUMNS, names) or file.find_headless(names, fits))
     return table if table and any(is_code(row.cells["relation"]) for row in table.rows()) else None
 
 
 def _find_terms(file: TableFile) -> Table | None:
-    table = file.find(column_name, lambda names: any(name.startswith("term") for name in names))
-    if table is None or len(table.columns) > 1:
+    table = find_term_table(file)
+    if table is None or len(_kinds(table.header)) > 1 or len(table.columns) > 1:
         return table
     # One word such as `Concept` may as well be a term in a list, and what stands above it no title.
     follows_a_row = any(line == table.header_line - 1 for line, _ in table.grid.top())
-    if not _is_table(file) or (follows_a_row and len(table.header) == 1):
+    is_bare = len(table.header) == 1
+    if (follows_a_row and is_bare) or not (_is_table(file) or (not is_bare and "\t" in (file.text or ""))):
         return None
-    if {is_relation(row.cells.get("term", "")) for row in table.rows()} == {True}:
+    if all(is_relation(row.cells.get("term", "")) for row in table.rows()) and not is_bare:
         # These are pairs, under headers that we don't know and one `label`.
         raise file.missing_header(_EXPECTED)
     return table
-
-
-def _below_vocabulary_header(table: Table) -> bool:
-    """In a vocabulary of grammar, a row may well hold the terms `Subject` and `Object`."""
-    above = (
-        {column_name(cell) for cell in cells} for line, cells in table.grid.top() if line < table.header_line
-    )
-    return any("term" in names and len(names - {None}) > 1 for names in above)
 
 
 def _is_table(file: TableFile) -> bool:
     return file.text is None or bool((found := format_of(file.path)) and found.serves("table"))
 
 
-def _level_name(header: str) -> str | None:
-    match = re.fullmatch(r"(?:level|ebene|tier)(\d{1,2})", header_key(header))
-    return f"level {int(match[1]):02}" if match else None
-
-
-def _levels(table: Table) -> Iterator[Item]:
-    """Columns `Level 1`, `Level 2` and so on. Empty cells at the start of a row repeat the row above."""
-    levels = sorted(table.columns)
-    trail: list[str] = []
-    for line, cells in table.rows():
-        for depth, term in enumerate(clean_term(cells[level]) for level in levels):
-            if term and trail[depth : depth + 1] != [term]:
-                trail[depth:] = [*[""] * (depth - len(trail)), term]
-                yield Item(line, depth, term)
-
-
-def _list_items(file: TableFile, conversion: Conversion) -> list[Item]:
+def _list_items(file: TableFile, repairs: Repairs) -> list[Item]:
     if file.text is not None and not _is_table(file):
-        return read_outline(file.path, file.text)
-    # Without a header, a table is a list only if no row has two cells; the column then gives the depth.
-    if any(map(_has_two_cells, file.grids[0].rows())) or any(
-        sum(map(_has_two_cells, grid.top())) > len(grid.top()) / 2 for grid in file.grids[1:]
-    ):
-        raise file.missing_header(_EXPECTED)
+        start = file.text.lstrip()[:1000].encode()
+        if file.outside or file.text.startswith("\n"):
+            for each in FORMATS.values():
+                if each.serves("rdf") and each.recognise and each.recognise(start):
+                    raise InputError(file.path, "this is RDF", remedy="Remove the Markdown fence around it.")
+        return read_outline(file.path, file.text, repairs)
     if file.text is None and len(file.grids) > 1:
         raise InputError(file.path, "it has several sheets, and none has a header with a term column")
+    # Without a header, a table is a list only if no row has two cells, but for a code beside its term.
+    cutting = [grid for grid in file.grids if sum(map(_has_two_cells, grid.top())) > len(grid.top()) / 2]
+    for grid in cutting:
+        rows = [[cell for cell in cells if cell] for _, cells in grid.rows()]
+        if {len(row) for row in rows} == {2} and (items := coded_items(list(map("\t".join, rows)), repairs)):
+            return items
+    if cutting or any(map(_has_two_cells, file.grids[0].rows())):
+        raise file.missing_header(_EXPECTED)
     width = max((len(cells) for _, cells in file.grids[0].rows()), default=0)
     table = Table(file.path, file.grids[0], 0, [], {f"column {at + 1}": at for at in range(width)})
-    items = [
-        Item(line, depth, clean_term(cell))
+    lines = [
+        Line(line, clean_term(cell), indent=depth)
         for line, cells in table.rows()
         for depth, cell in enumerate(cells.values())
         if cell
     ]
-    if not items:
-        raise InputError(file.path, "the file is empty")
-    conversion.repairs.note("First rows read as a term, as they are no known header", items[0].term)
-    return items
+    if lines:
+        repairs.note("First rows read as a term, as they are no known header", lines[0].text)
+    return coded_items([line.text for line in lines], repairs) or nested_items(file.path, lines)
 
 
 def _has_two_cells(row: NumberedCells) -> bool:
     return sum(map(bool, row[1])) > 1
 
 
-def _note_unread(table: Table, conversion: Conversion) -> None:
-    for line, cells in table.grid.top():
-        if line < table.header_line + (not table.header):
-            conversion.repairs.note("Rows above the header left out", " ".join(cells).strip())
-    for position, header in enumerate(table.header):
-        if header and position not in table.columns.values():
-            conversion.repairs.note("Columns not read", header)
+def _note_unread(file: TableFile, template: Template, repairs: Repairs) -> None:
+    first = template.tables[0]
+    for grid in file.grids:
+        if grid.sheet not in (first.grid.sheet, *template.sheets):
+            repairs.note("Sheets not read", grid.sheet or "")
+    for line, cells in first.grid.top():
+        if line < first.header_line + (not first.header) and line not in template.lines:
+            repairs.note("Rows above the header left out", " ".join(cells).strip())
+    for table in template.tables:
+        for column in table.unread_columns():
+            repairs.note("Columns not read", column)

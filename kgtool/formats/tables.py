@@ -17,8 +17,11 @@ from kgtool.formats.known_formats import FORMATS, format_of
 #: How far down the header may stand, below titles and export details.
 HEADER_ROWS = 30
 _ZIP_MAGIC, _OLD_EXCEL_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-# Excel's hint at the separator, and the fences around a table copied from Markdown.
-_NOT_A_ROW = re.compile(r'\A(?:"?sep=."?|```\w*) *$|^```\s*\Z', re.MULTILINE)
+_SEPARATOR_HINT = re.compile(r'\A"?sep=."? *$', re.MULTILINE)
+_MARKDOWN_RULE = re.compile(r"^\|?(?: *:?--+:? *\|)+(?: *:?--+:?)? *$", re.MULTILINE)
+_FENCE = re.compile(r"^ {0,3}```[\w -]*$", re.MULTILINE)
+#: Sheets that are not the data, even if they have its header.
+_ASIDE = re.compile(r"(?i)\W*(?:example|beispiel|exemple|collections$|instructions|documentation)")
 _LINE = re.compile(r".*\n|.+")
 
 NumberedCells = tuple[int, list[str]]
@@ -76,6 +79,20 @@ class Table:
             if any(named.values()):
                 yield Row(line, named)
 
+    def unread_columns(self) -> list[str]:
+        """By their headers. One without a header counts if it holds anything."""
+        read = set(self.columns.values())
+        unread = {at: name for at, name in enumerate(self.header) if name and at not in read}
+        if self.grid.sheet or not all(self.header or [""]):
+            for line, cells in self.grid.rows():
+                if line > self.header_line and (len(cells) > len(read) or not all(self.header)):
+                    unread |= {
+                        at: f"column {at + 1}"
+                        for at, cell in enumerate(cells)
+                        if cell and at not in read and at not in unread
+                    }
+        return [unread[at] for at in sorted(unread)]
+
 
 class TableFile:
     """A file that is read once, and then asked which table it holds."""
@@ -84,6 +101,8 @@ class TableFile:
         self.path = path
         #: The whole text, unless the file is a workbook.
         self.text: str | None = None
+        #: The lines around a Markdown code fence, which are no part of the text.
+        self.outside: list[str] = []
         start = head(path)
         if start.startswith(_OLD_EXCEL_MAGIC):
             cause = "this is an old .xls workbook, or one with a password"
@@ -95,19 +114,40 @@ class TableFile:
                 Grid(partial(sheet_rows, sheet), name) for name, sheet in read_workbook(path).items() if sheet
             ]
         else:
-            self.text = _NOT_A_ROW.sub("", read_text(path))
+            self.text = _SEPARATOR_HINT.sub("", self._fenced(read_text(path)))
+            if "--" in self.text and _MARKDOWN_RULE.search(self.text):
+                self.text = _MARKDOWN_RULE.sub("", self.text).replace("**", "")
             separators = ",;\t|" if format_of(path) is FORMATS["csv"] else "\t,;|"
             self.grids = [Grid(partial(_split, path, self.text, separator)) for separator in separators]
         if not self.grids or (self.text is not None and not self.text.strip()):
             raise InputError(path, "the file is empty")
 
-    def find(self, namer: ColumnNamer, suffices: Callable[[set[str]], bool]) -> Table | None:
-        """The table under the row that names most of our columns, if those suffice."""
+    def _fenced(self, text: str) -> str:
+        """Only what stands in code fences, if there are any, on the lines where it stood."""
+        parts = _FENCE.split(text) if "```" in text else [text]
+        if len(parts) == 1 or parts[0].count('"') % 2:  # The fence is within a quoted cell.
+            return text
+        if len(parts) == 2 and not parts[1].strip():
+            return parts[0]
+        self.outside = [line for part in parts[::2] for line in part.split("\n") if line.strip()]
+        return "".join(part if at % 2 else "\n" * part.count("\n") for at, part in enumerate(parts))
+
+    def find(
+        self,
+        namer: ColumnNamer,
+        suffices: Callable[[set[str]], bool],
+        repeats: Callable[[str], bool] = lambda _: False,
+    ) -> Table | None:
+        """The table under the row that names most of our columns, if those suffice.
+
+        A column that `repeats` may stand several times, and is then named as `synonyms#4`.
+        """
         found = []
         for grid in self.grids:
             headers = [(line, cells, set(filter(None, map(namer, cells)))) for line, cells in grid.top()]
             if usable := [header for header in headers if suffices(header[2])]:
-                found.append((grid, *max(usable, key=lambda header: len(header[2]))))
+                found.append((grid, *max(usable, key=_claim)))
+        found = [match for match in found if not _ASIDE.match(match[0].sheet or "")] or found
         if not found:
             return None
         grid, line, cells, names = max(found, key=lambda match: (len(match[3]), len(match[2])))
@@ -118,6 +158,8 @@ class TableFile:
             raise InputError(self.path, cause, remedy="Hide the others, or save each as a file of its own.")
         columns: dict[str, int] = {}
         for position, name in enumerate(map(namer, cells)):
+            if name in columns and repeats(name):
+                name = f"{name}#{position}"
             if name and columns.setdefault(name, position) != position:
                 cause = f"both {cells[columns[name]]!r} and {cells[position]!r} could be the {name} column"
                 raise InputError(self.path, cause, line=line, remedy="Rename or remove one of them.")
@@ -158,6 +200,12 @@ class TableFile:
         line, cells = next(iter(self.grids[0].rows()), (None, []))
         cause = f"no header names the columns {wanted}; the first row has {', '.join(cells)[:200]!r}"
         return InputError(self.path, cause, line=line, remedy="Put such a header above the rows.")
+
+
+def _claim(header: tuple[int, list[str], set[str]]) -> tuple[bool, int]:
+    """SKOS Play's own header stands below one in plain words."""
+    _, cells, names = header
+    return len(names) > 1 and any(cell.startswith("skos:") for cell in cells), len(names)
 
 
 def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str]) -> list[Row]:

@@ -2,28 +2,54 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
+from html.entities import name2codepoint
 
 from pyoxigraph import Literal
 
+from kgtool.formats.language_tags import language_named
 from kgtool.formats.tables import header_key
 from kgtool.namespaces import SKOS
 from kgtool.terms import clean_term
 
-LINK_COLUMNS = {"parents": SKOS.broader, "children": SKOS.narrower, "related": SKOS.related}
-NOTE_COLUMNS = {"definition": SKOS.definition, "scope note": SKOS.scopeNote}
+#: Of these, a row's first that is filled names its parents.
+PARENT_COLUMNS = ("parent ids", "parents", "parent labels")
+LINK_COLUMNS = {
+    **dict.fromkeys(PARENT_COLUMNS, SKOS.broader),
+    "children": SKOS.narrower,
+    "related": SKOS.related,
+}
+NOTE_COLUMNS = {
+    "definition": SKOS.definition,
+    **{f"{kind} note": SKOS[f"{kind}Note"] for kind in ("scope", "history", "editorial", "change")},
+}
+MAPPING_COLUMNS = {
+    f"{kind} match": SKOS[f"{kind}Match"] for kind in ("exact", "close", "broad", "narrow", "related")
+}
 
 _HEADERS = {
-    "iri": "iri, uri, concept iri, concept uri",
+    "iri": "iri, uri, concept iri, concept uri, class id",
     "id": "id, identifier, concept id, term id",
+    "row number": "no, nr, number",
     "term": "term, label, pref label, preferred label, preferred term, name, concept, topic, descriptor, "
     "keyword, child, child term, begriff, benennung",
+    "language": "language, lang, language code, language tag, xml lang, sprache, "
+    "preferred label language code",
+    "definition language": "definition language code",
     "synonyms": "synonym, alt label, alternative label, alternate label, alternative term, alias, aliases, "
     "uf, used for, use for, synonyme",
     "hidden": "hidden label",
-    "parents": "parent, parent term, parent id, parent uri, parent iri, parent label, parent concept, "
-    "broader, broader term, broader concept, bt, oberbegriff",
+    "use": "use, use instead",
+    "parents": "parent, parent term, parent concept, broader, broader term, broader concept, bt, oberbegriff",
+    "parent labels": "parent label, parent name, broader label",
     "children": "children, narrower, narrower term, narrower concept, nt, unterbegriff",
     "related": "related, related term, related concept, rt, see also",
+    "path": "path, full path, category path, breadcrumb, hierarchy",
+    "tree number": "tree number, outline number, outline",
+    "level 01": "category",
+    "level 02": "subcategory, subcategories",
+    "level 03": "subsubcategory",
+    **{kind: kind for kind in (*NOTE_COLUMNS, *MAPPING_COLUMNS)},
     "definition": "definition, description",
     "scope note": "scope note, sn",
     "notation": "notation, code",
@@ -35,45 +61,84 @@ _KINDS = {
     for header in headers.split(",")
     for prefix in ("", "skos")
     for plural in ("", "s")
-}
-_REPEATABLE = ("synonyms", *LINK_COLUMNS)
-_NUMBERED = re.compile(r"(\D+)(\d+)")
-_LONGEST_HEADER = 80
+} | {"rdfslabel": "term", "rdftype": "type", "owldeprecated": "deprecated"}
+REPEATABLE = ("synonyms", "hidden", "notation", *LINK_COLUMNS, *NOTE_COLUMNS, *MAPPING_COLUMNS)
 _HAS_LANGUAGE = ("term", "synonyms", "hidden", *NOTE_COLUMNS)
-# After a mere space or underscore, three letters are more often a word (`term_old`) than a language.
-_WITH_LANGUAGE = re.compile(
-    r"(.+?)(?: ?@([a-z]{2,8}(?:-\w+)*)|[ _.:(\[-]+([a-z]{2}(?:[-_][a-z0-9]{2,8})*)[)\]]?)", re.IGNORECASE
-)
+_LONGEST_HEADER = 120
+#: SKOS Play's options, and a datatype.
+_SETTINGS = re.compile(r"\(\w+\s*=.*\)|\^\^\S+")
 _IRI = re.compile(r"<[a-z][\w+.-]*:.*>|(?:https?://|urn:).*", re.IGNORECASE)
-_VALUE = re.compile(r"(?:\\[;|\\]|[^;|\n])+")
+#: A semicolon that ends an HTML entity, or stands within brackets, separates nothing.
+_WHOLE = rf"&(?:#\w+|apos|{'|'.join(name2codepoint)});|\([^()|\n\\#]*\)"
 
 
 def column_name(header: str) -> str | None:
-    """Our name for a header: `term@fi` for `label_fi`, `parents#2` for `BT 2`."""
-    if len(header) > _LONGEST_HEADER:
+    """Our name for a header: `term@fi` for `label_fi`, `parents` for `BT 2`."""
+    if len(header) > _LONGEST_HEADER or is_iri(header):
         return None
-    if "@" not in header and (kind := _KINDS.get(header_key(header))):
+    header = _SETTINGS.sub("", header).strip(" *")
+    name, at, tag = header.partition("@")
+    if at:
+        kind, language = _kind(name), _tag(tag) if _kind(name) else None
+        return f"{kind}@{language}" if language and kind in _HAS_LANGUAGE else None
+    if kind := _kind(header):
         return kind
-    if (numbered := _NUMBERED.fullmatch(header_key(header))) and _KINDS.get(numbered[1]) in _REPEATABLE:
-        return f"{_KINDS[numbered[1]]}#{numbered[2]}"
-    match = _WITH_LANGUAGE.fullmatch(header)
-    if not match or (kind := _KINDS.get(header_key(match[1]))) not in _HAS_LANGUAGE:
-        return None
+    for gap in re.finditer(r"[ _.:(\[-]+", header):
+        before, after = header[: gap.start()], header[gap.end() :].rstrip(")].")
+        if (kind := _kind(before)) in _HAS_LANGUAGE and (language := language_named(after)):
+            return f"{kind}@{language}"
+        if (
+            (kind := _kind(after)) in _HAS_LANGUAGE
+            and len(before) > 3
+            and (language := language_named(before))
+        ):
+            return f"{kind}@{language}"
+    return None
+
+
+def _tag(text: str) -> str | None:
+    """After `@`, a tag is taken as it is written, so that an export loads back."""
     try:
-        return f"{kind}@{Literal('', language=(match[2] or match[3]).replace('_', '-')).language}"
+        return Literal("", language=text.strip().replace("_", "-")).language
     except ValueError:
         return None
+
+
+def _kind(header: str) -> str | None:
+    if kind := _KINDS.get(key := header_key(header)):
+        return kind
+    if level := re.fullmatch(r"(?:level|ebene|tier|niveau|category)(\d{1,2})", key):
+        return f"level {int(level[1]):02}"
+    if (kind := _KINDS.get(key.rstrip("0123456789"))) in REPEATABLE:
+        return kind
+    # `Parent no`, `Narrower concept IRIs`
+    kind = _KINDS.get(re.sub(r"(?:[ui]ri|id|no|nr|number|code)s?$", "", key))
+    if kind in LINK_COLUMNS or kind in MAPPING_COLUMNS:
+        return "parent ids" if kind == "parents" else kind
+    return "id" if kind == "term" and key.endswith("number") else None
+
+
+def kind_of(column: str) -> str:
+    """`synonyms` for `synonyms@de#4`."""
+    return re.split("[@#]", column)[0]
 
 
 def is_iri(text: str) -> bool:
     return bool(_IRI.fullmatch(text))
 
 
-def split_values(cell: str) -> list[str]:
-    """The values between semicolons, bars or line breaks. A backslash makes a separator plain text."""
-    values = (clean_term(re.sub(r"\\([;|\\])", r"\1", value)) for value in _VALUE.findall(cell))
+def split_values(cell: str, separator: str = "") -> list[str]:
+    """The values between line breaks and `separator`, or else `;`, `|` and `##`. A backslash escapes them."""
+    found = _values(separator).findall(cell)
+    values = (clean_term(re.sub(r"\\([;|\\#,])", r"\1", value)) for value in found)
     return [value for value in values if value]
 
 
+@cache
+def _values(separator: str) -> re.Pattern[str]:
+    between = re.escape(separator) if separator else "[;|]|##"
+    return re.compile(rf"{between}|((?:\\[;|\\#,]|{_WHOLE}|(?!{between}).)+)")
+
+
 def join_values(values: Iterable[str]) -> str:
-    return " | ".join(re.sub(r"([;|\\])", r"\\\1", clean_term(value)) for value in values)
+    return " | ".join(re.sub(r"([;|\\]|#(?=#)|(?<=#)#)", r"\\\1", clean_term(value)) for value in values)

@@ -4,23 +4,34 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
-from kgtool.formats.cells import loose_key
-from kgtool.formats.gnd import GND, OLD_GND, gnd_node
-from kgtool.formats.iris import mended_iri
+from kgtool.formats.gnd import GND, OLD_GND
+from kgtool.formats.language_tags import language_named
+from kgtool.formats.reading import IMPLIED
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tables import Row, Table, header_key
-from kgtool.formats.term_columns import LINK_COLUMNS, NOTE_COLUMNS, is_iri, split_values
-from kgtool.namespaces import SKOS
+from kgtool.formats.templates import Template
+from kgtool.formats.term_columns import (
+    LINK_COLUMNS,
+    MAPPING_COLUMNS,
+    NOTE_COLUMNS,
+    PARENT_COLUMNS,
+    kind_of,
+    split_values,
+)
+from kgtool.formats.term_headers import cells_of
+from kgtool.formats.term_index import FLOAT_ID, PREFIXED, TermIndex
+from kgtool.formats.tree_codes import code_key, parent_code, path_separator, path_steps
+from kgtool.namespaces import OWL, SKOS
 from kgtool.terms import clean_term, concept_node
 
 _PLACEHOLDERS = {"", "na", "nan", "none", "null", "root", "top", "0"}
 _TRUE = {"true", "yes", "y", "x", "1", "deprecated", "ja", "wahr"}
 _FALSE = {"", "false", "no", "n", "0", "nein", "falsch"}
+_TAGGED = re.compile(r'"?(.+?)"?@([a-z]{2}(?:-[A-Za-z]{2,4})?)', re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -32,155 +43,257 @@ class _Labels:
 class TermTable:
     """Rows with the same id, or without ids the same term, describe one concept."""
 
-    def __init__(self, table: Table, conversion: Conversion) -> None:
-        self._table, self._conversion = table, conversion
+    def __init__(self, template: Template, conversion: Conversion) -> None:
+        self._template, self._conversion = template, conversion
+        self._table = table = template.tables[0]
         self._note = conversion.repairs.note
-        self._scheme = conversion.scheme()
         self._labels: defaultdict[NamedNode, _Labels] = defaultdict(_Labels)
         # The first of these with a value gives the IRI, so their order must not be that of the columns.
         self._term_columns = sorted(
-            (column for column in table.columns if column.startswith("term")),
+            (column for column in table.columns if kind_of(column) == "term"),
             key=lambda column: (column not in ("term", f"term@{conversion.language or 'en'}"), column),
         )
-        self._gnd_namespace = GND if len(conversion.files) > 1 else None
-        self._ids: dict[str, NamedNode] = {}
-        # A link names its target by id, by label, by notation or, failing those, by a label typed loosely.
-        self._by_label: defaultdict[str, list[NamedNode]] = defaultdict(list)
-        self._by_notation: defaultdict[str, list[NamedNode]] = defaultdict(list)
+        self._index = TermIndex(
+            table.path, template.prefixes, conversion.repairs, old_gnd=self._cites_old_gnd()
+        )
+        self._float_ids = "id" in table.columns and all(map(FLOAT_ID.fullmatch, cells_of(table, "id")))
+        scheme = self._index.iri(1, template.scheme or "")
+        title = self._text(template.title) if template.title else None
+        self._scheme = conversion.scheme(scheme.value if scheme else None, title)
+        self._links: list[tuple[int, NamedNode, str, str, str]] = []
+        self._paths: dict[tuple[str, ...], NamedNode] = {}
+        self._codes: dict[str, NamedNode] = {}
 
     def triples(self) -> Iterator[Triple]:
-        links = []
-        for row in self._table.rows():
-            node = self._node(row)
-            for numbered_column, cell in row.cells.items():
-                column = numbered_column.partition("#")[0]
-                if cell and column in LINK_COLUMNS:
-                    links.append((row.line, node, column, cell))
-                elif cell:
-                    yield from self._describe(row.line, node, column, cell)
+        unnamed, references = [], []
+        for table in self._template.tables:
+            columns = self._columns(table)
+            for row, path in self._placed(table):
+                term = next(filter(None, (row.cells.get(column) for column in self._term_columns)), "")
+                if "Collection" in (kind := row.cells.get("type", "")) or "Scheme" in kind:
+                    self._note("Rows that are no concepts left out", term)
+                elif row.cells.get("use") and header_key(row.cells["use"]) not in _PLACEHOLDERS:
+                    references.append((row, term))
+                elif term or path or self._index.iri(row.line, self._identifier(row)):
+                    yield from self._concept(row, columns, term, path)
+                else:
+                    unnamed.append((row, columns))
+        yield from self._unnamed(unnamed)
+        self._refer(references)
         if not self._labels:
             raise InputError(self._table.path, "there are no terms below the header")
-        for line, node, column, cell in links:
-            for name in self._names(cell):
-                if target := self._target(line, name):
-                    self._scheme.link(node, LINK_COLUMNS[column], target)
+        yield from self._link()
         for node, labels in self._labels.items():
+            if not labels.preferred:
+                self._note("Concepts without a label", node.value)
             yield from self._scheme.concept(node, labels.preferred, labels.synonyms)
 
-    def _node(self, row: Row) -> NamedNode:
-        identifier = row.cells.get("iri") or row.cells.get("id", "")
-        terms = [row.cells[column] for column in self._term_columns if row.cells[column]]
-        if not (identifier or terms):
-            remedy = "Fill it in or delete the row."
-            raise InputError(self._table.path, "the term is empty", line=row.line, remedy=remedy)
-        if is_iri(identifier) or gnd_node(identifier):
-            node = self._iri(row.line, identifier)
-        elif identifier and not self._table.header:
+    def _cites_old_gnd(self) -> bool:
+        """A corpus cites subjects as their list spells them, so a list on its own keeps its http."""
+        column = "iri" if "iri" in self._table.columns else "id"
+        if len(self._conversion.files) > 1 or column not in self._table.columns:
+            return False
+        return sum((OLD_GND in cell) - (GND in cell) for cell in cells_of(self._table, column)) > 0
+
+    def _columns(self, table: Table) -> list[tuple[str, str, str, str]]:
+        """Each column with its kind, its language and the separator of its values."""
+        return [
+            (
+                column,
+                kind_of(column),
+                column.partition("#")[0].partition("@")[2],
+                self._template.separator_of(table.header[at] if table.header else ""),
+            )
+            for column, at in table.columns.items()
+        ]
+
+    def _placed(self, table: Table) -> Iterator[tuple[Row, tuple[str, ...]]]:
+        """Each row with the path that its `path` or `Level 1`, `Level 2` columns give."""
+        levels = sorted(column for column in table.columns if column.startswith("level"))
+        separator = path_separator(list(cells_of(table, "path"))) if "path" in table.columns else None
+        above: list[str] = []
+        for row in table.rows():
+            steps = [clean_term(row.cells[level]) for level in levels]
+            if any(steps):
+                # Empty cells at the start of a row repeat the row above.
+                first = next(depth for depth, step in enumerate(steps) if step)
+                steps = above = (above or steps)[:first] + steps[first:]
+            yield row, path_steps(row.cells["path"], separator) if separator else tuple(filter(None, steps))
+
+    def _identifier(self, row: Row) -> str:
+        return row.cells.get("iri") or row.cells.get("id", "").removesuffix(".0" * self._float_ids)
+
+    def _node(self, row: Row, term: str) -> NamedNode:
+        identifier = self._identifier(row)
+        if node := self._index.iri(row.line, identifier):
+            return node
+        if identifier and not self._table.header:
             cause = f"{identifier!r} is not an IRI, as the first column's other cells are"
             raise InputError(self._table.path, cause, line=row.line)
-        else:
-            node = concept_node(self._conversion.concept_base, clean_term(identifier or terms[0]))
-        if identifier and not terms:
-            self._note("Concepts without a label", identifier)
-        for name in filter(None, (identifier, row.cells.get("id"))):
-            self._ids[name] = node
+        prefixed = PREFIXED.fullmatch(identifier.lower() if row.cells.get("iri") else identifier)
+        if prefixed and (row.cells.get("iri") or not prefixed[2].isdecimal()):
+            raise self._index.undeclared(row.line, identifier)
+        if not (identifier or term):
+            remedy = "Fill it in or delete the row."
+            raise InputError(self._table.path, "the term is empty", line=row.line, remedy=remedy)
+        return concept_node(self._conversion.concept_base, clean_term(identifier or self._text(term).value))
+
+    def _concept(
+        self, row: Row, columns: list[tuple[str, str, str, str]], term: str, path: tuple[str, ...]
+    ) -> Iterator[Triple]:
+        node = self._node(row, term or "".join(path[-1:]))
         self._labels.setdefault(node, _Labels())
-        return node
+        for name in filter(None, (self._identifier(row), row.cells.get("id"), row.cells.get("row number"))):
+            self._index.ids.setdefault(name, node)
+        if path:
+            if not term:
+                self._name(node, self._text(path[-1], self._language(row, "language")))
+            self._paths[path if clean_term(term) in ("", path[-1]) else (*path, clean_term(term))] = node
+        filled = [each for each in columns if row.cells[each[0]]]
+        parents = min(
+            (each[1] for each in filled if each[1] in PARENT_COLUMNS), key=PARENT_COLUMNS.index, default=""
+        )
+        for column, kind, language, separator in filled:
+            if kind in LINK_COLUMNS or kind in MAPPING_COLUMNS:
+                if kind == parents or kind not in PARENT_COLUMNS:
+                    self._links.append((row.line, node, kind, row.cells[column], separator))
+            else:
+                language = (
+                    language or self._language(row, f"{kind} language") or self._language(row, "language")
+                )
+                yield from self._describe(row.line, node, kind, row.cells[column], language, separator)
 
-    def _iri(self, line: int, text: str) -> NamedNode:
-        text = text.removeprefix("<").removesuffix(">")
-        if node := gnd_node(text):
-            # A corpus cites subjects as their list spells them, so a list on its own keeps its http.
-            self._gnd_namespace = self._gnd_namespace or (OLD_GND if text.startswith(OLD_GND) else GND)
-            node, repair = NamedNode(node.value.replace(GND, self._gnd_namespace)), "GND ids given one form"
-        else:
-            try:
-                node, repair = mended_iri(text), "Invalid IRIs trimmed or percent-encoded"
-            except ValueError as error:
-                raise InputError(self._table.path, f"{text!r} is not an IRI ({error})", line=line) from error
-        if node.value != text:
-            self._note(repair, text)
-        return node
+    def _language(self, row: Row, column: str) -> str:
+        if not (cell := row.cells.get(column)) or (tag := language_named(cell, marked=True)):
+            return tag if cell and tag else ""
+        remedy = "Write one code, such as en, de or pt-BR."
+        raise InputError(self._table.path, f"{cell!r} is not a language", line=row.line, remedy=remedy)
 
-    def _describe(self, line: int, node: NamedNode, column: str, cell: str) -> Iterator[Triple]:
-        kind, _, language = column.partition("@")
+    def _text(self, text: str, language: str = "") -> Literal:
+        if not language and "@" in text and (tagged := _TAGGED.fullmatch(text)) and language_named(tagged[2]):
+            text, language = tagged.groups()
+        return Literal(text, language=language) if language else self._conversion.text(text)
 
-        def text(value: str) -> Literal:
-            return Literal(value, language=language) if language else self._conversion.text(value)
-
+    def _describe(
+        self, line: int, node: NamedNode, kind: str, cell: str, language: str, separator: str
+    ) -> Iterator[Triple]:
         if kind == "term":
-            self._name(node, text(clean_term(cell)))
+            self._name(node, self._text(clean_term(cell), language))
         elif kind == "synonyms":
-            values = split_values(cell)
-            self._labels[node].synonyms += map(text, values)
-            if len(values) == 1 and "," in cell:
+            values = split_values(cell, separator)
+            for value in values:
+                self._add_synonym(node, self._text(value, language))
+            if len(values) == 1 and "," in cell and not separator:
                 self._note("Synonyms with a comma kept as one (separate several with ; or |)", cell)
         elif kind == "hidden":
-            yield from (Triple(node, SKOS.hiddenLabel, text(value)) for value in split_values(cell))
+            for value in split_values(cell, separator):
+                yield Triple(node, SKOS.hiddenLabel, self._text(value, language))
         elif kind in NOTE_COLUMNS:
-            yield Triple(node, NOTE_COLUMNS[kind], text(cell))
-        elif kind == "notation":
-            for value in split_values(cell):
-                self._by_notation[value].append(node)
+            for value in split_values(cell, separator) if separator == "|" else [cell]:
+                yield Triple(node, NOTE_COLUMNS[kind], self._text(value, language))
+        elif predicate := self._template.properties.get(kind):
+            for value in split_values(cell, separator) if separator else [cell]:
+                target = self._index.iri(line, value) if " " not in value else None
+                yield Triple(node, predicate, target or self._text(value, language))
+        elif kind == "tree code":
+            self._codes[code_key(cell)] = node
+        elif kind in ("notation", "tree number"):
+            for value in split_values(cell, separator):
+                self._index.notations[value].append(node)
                 yield Triple(node, SKOS.notation, Literal(value))
-        elif kind == "deprecated" and header_key(cell) not in _FALSE:
-            if header_key(cell) not in _TRUE:
+                if kind == "tree number":
+                    self._codes[code_key(value)] = node
+        elif kind == "deprecated" and (word := header_key(cell.removesuffix(".0"))) not in _FALSE:
+            if word not in _TRUE:
                 cause = f"{cell!r} does not say whether the concept is deprecated"
                 raise InputError(self._table.path, cause, line=line, remedy="Write yes or no.")
             yield self._scheme.deprecate(node)
 
     def _name(self, node: NamedNode, label: Literal) -> None:
         self._labels[node].preferred.append(label)
-        self._by_label[label.value].append(node)
+        self._index.labels[label.value].append(node)
 
-    def _names(self, cell: str) -> list[str]:
-        """A cell's link targets. A separator within a known term's name separates nothing."""
-        if self._matches(clean_term(cell)):
-            return [clean_term(cell)]
-        names: list[str] = []
-        for name in split_values(cell):
-            parts = re.split(r" ?, ?", name)
-            names += parts if not self._matches(name) and all(map(self._matches, parts)) else [name]
-        return names
+    def _add_synonym(self, node: NamedNode, synonym: Literal) -> None:
+        self._labels[node].synonyms.append(synonym)
+        self._index.synonyms[synonym.value].append(node)
 
-    @cached_property
-    def _by_loose_label(self) -> dict[str, list[NamedNode]]:
-        index: defaultdict[str, list[NamedNode]] = defaultdict(list)
-        for label, nodes in self._by_label.items():
-            index[loose_key(label)] += nodes
-        return index
+    def _unnamed(self, rows: list[tuple[Row, list[tuple[str, str, str, str]]]]) -> Iterator[Triple]:
+        """A row with neither a term nor an IRI, such as a total, counts only if another row has its id."""
+        linked = {name for *_, cell, _ in self._links for name in split_values(cell)} if rows else set()
+        for row, columns in rows:
+            if self._node(row, "") in self._labels or self._identifier(row) in linked:
+                yield from self._concept(row, columns, "", ())
+            else:
+                self._note("Rows without a term left out", self._identifier(row))
 
-    @cached_property
-    def _by_synonym(self) -> dict[str, list[NamedNode]]:
-        index: defaultdict[str, list[NamedNode]] = defaultdict(list)
-        for node, labels in self._labels.items():
-            for synonym in labels.synonyms:
-                index[loose_key(synonym.value)].append(node)
-        return index
+    def _refer(self, references: list[tuple[Row, str]]) -> None:
+        """A row with a USE cell is a synonym of the concepts that it names."""
+        uses = {clean_term(term): row.cells["use"] for row, term in references}
+        found = []
+        for row, term in references:
+            self._node(row, term)
+            cell, seen = row.cells["use"], set()
+            while cell in uses and cell not in seen and cell not in self._index.labels:
+                seen.add(cell)
+                cell = uses[cell]
+            targets = self._targets(row.line, cell, self._template.separator)
+            found += [
+                (target, self._text(clean_term(term), self._language(row, "language"))) for target in targets
+            ]
+            self._note("Non-preferred terms turned into synonyms (skos:altLabel)", term)
+            if any(
+                cell
+                for column, cell in row.cells.items()
+                if kind_of(column) not in ("term", "use", "language")
+            ):
+                self._note("Other cells of non-preferred terms left out", term)
+        for target, synonym in found:
+            self._add_synonym(target, synonym)
+        self._index.refresh()
 
-    def _matches(self, name: str) -> list[NamedNode]:
-        if name in self._ids:
-            return [self._ids[name]]
-        exact = self._by_label.get(name) or self._by_notation.get(name)
-        key = loose_key(name)
-        return exact or self._by_loose_label.get(key) or self._by_synonym.get(key, [])
+    def _link(self) -> Iterator[Triple]:
+        for line, node, kind, cell, separator in self._links:
+            if kind in LINK_COLUMNS:
+                for target in self._targets(line, cell, separator):
+                    self._scheme.link(node, LINK_COLUMNS[kind], target)
+                continue
+            for name in self._index.names(cell, separator):
+                if match := self._index.iri(line, name):
+                    yield Triple(node, MAPPING_COLUMNS[kind], match)
+                else:
+                    self._note("Mappings left out, as they are no IRIs", name)
+        for path, node in list(self._paths.items()):
+            while path := path[:-1]:
+                is_new = path not in self._paths
+                parent = self._paths[path] = self._implied(path[-1]) if is_new else self._paths[path]
+                self._scheme.link(node, SKOS.broader, parent)
+                node, path = parent, path if is_new else ()
+        for code, node in self._codes.items():
+            if above := parent_code(code, self._codes):
+                self._note("Parents told from dotted numbers", code)
+                self._scheme.link(node, SKOS.broader, self._codes[above])
+
+    def _targets(self, line: int, cell: str, separator: str) -> list[NamedNode]:
+        targets = (self._target(line, name) for name in self._index.names(cell, separator))
+        return [target for target in targets if target is not None and target != OWL.Thing]
 
     def _target(self, line: int, name: str) -> NamedNode | None:
-        if matches := set(self._matches(name)):
-            if len(matches) > 1:
-                cause = f"{name!r} names {len(matches)} concepts"
-                raise InputError(self._table.path, cause, line=line, remedy="Give the id or IRI of one.")
-            if not (name in self._ids or name in self._by_label or name in self._by_notation):
-                self._note("Linked terms matched by a synonym, or despite their case or punctuation", name)
-            return matches.pop()
-        if is_iri(name) or gnd_node(name):
-            return self._iri(line, name)
-        if header_key(name) in _PLACEHOLDERS:
+        if node := self._index.match(line, name) or self._index.iri(line, name):
+            return node
+        if header_key(name) in _PLACEHOLDERS or name in ("0.0", "-1", "-1.0"):
             self._note("Placeholders read as no link", name)
             return None
-        if name.isdecimal() and "id" in self._table.columns:
+        if name.removesuffix(".0").isdecimal() and {"id", "row number"} & self._table.columns.keys():
             raise InputError(self._table.path, f"no row has the id {name}", line=line)
-        self._note("Linked terms without a row of their own, added as concepts", name)
+        if PREFIXED.fullmatch(name) and {"id", "iri"} & self._table.columns.keys():
+            raise self._index.undeclared(line, name)
+        return self._implied(name)
+
+    def _implied(self, name: str) -> NamedNode:
+        """It is kept out of the index, so that no row's links depend on the rows before it."""
         node = concept_node(self._conversion.concept_base, name)
-        self._name(node, self._conversion.text(name))
+        if node not in self._labels:
+            self._note(IMPLIED, name)
+            self._labels[node].preferred.append(self._conversion.text(name))
+            self._conversion.implied.add(node)
         return node

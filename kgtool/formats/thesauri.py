@@ -86,7 +86,7 @@ def thesaurus_triples(
             synonyms[node_of(descriptor)].append(synonym)
 
     for node, counts in spellings.items():
-        preferred, *variants = (spelling for spelling, _ in counts.most_common())
+        preferred, *variants = sorted(counts, key=lambda spelling: (-counts[spelling], spelling))
         if variants:
             note("Spellings of one term merged into one concept", " / ".join(counts))
         labels = map(conversion.text, variants + synonyms[node])

@@ -9,11 +9,16 @@ from typing import Any
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
-from kgtool.errors import KgtoolError
+from kgtool.errors import InputError, KgtoolError
+from kgtool.formats.cells import visible
 from kgtool.formats.language_tags import customary_case
+from kgtool.formats.schemes import Conversion
 from kgtool.formats.table_writer import write_table
-from kgtool.formats.term_columns import is_iri, join_values
-from kgtool.namespaces import OWL, RDF, RDFS, SKOS, SKOSXL
+from kgtool.formats.tables import Grid, Table
+from kgtool.formats.templates import Template
+from kgtool.formats.term_columns import column_name, is_iri, join_values, kind_of
+from kgtool.formats.term_tables import TermTable
+from kgtool.namespaces import OWL, PREFIXES, RDF, RDFS, SKOS, SKOSXL
 from kgtool.terms import clean_term
 
 _TEXT_COLUMNS = {
@@ -27,54 +32,92 @@ _HIERARCHY = (SKOS.broader, SKOS.narrower, SKOS.related)
 _READ = {
     *(predicate for predicates in _TEXT_COLUMNS.values() for predicate in predicates),
     *(*_HIERARCHY, RDF.type, RDF.value, RDFS.label, SKOS.notation, SKOSXL.literalForm, *DEPRECATION),
+    *(SKOS.inScheme, SKOS.topConceptOf, SKOS.hasTopConcept, RDFS.subClassOf),
 }
-_NOT_CONCEPTS = {SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection, OWL.Ontology}
-#: Reading the table gives these back.
-_IMPLIED = {SKOS.inScheme, SKOS.topConceptOf, SKOS.hasTopConcept}
+_NOT_CONCEPTS = {SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection, OWL.Ontology, SKOSXL.Label}
+_NOT_CONCEPTS |= {RDF.Property, OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty}
+_CLASSES = {OWL.Class, RDFS.Class}
 
 log = logging.getLogger(__name__)
 
 
 def write_vocabulary_table(triples: Iterable[Triple], path: Path) -> None:
-    """Write each concept's IRI, labels, links, notes, notation and deprecation as CSV, TSV or xlsx."""
-    vocabulary = _Vocabulary(triples)
-    rows = {node: vocabulary.cells(node) for node in vocabulary.concepts}
-    if not rows:
+    """Write each concept's IRI, labels, links, notes, notation and deprecation as CSV, TSV or xlsx.
+
+    Whatever would not load back as it is, is counted in a warning.
+    """
+    given = set(triples)
+    vocabulary = _Vocabulary(given)
+    concepts = [vocabulary.cells(node) for node in vocabulary.concepts]
+    if not concepts:
         raise KgtoolError(f"{path}: there are no SKOS concepts to put in a table. Write RDF instead.")
     order = ["iri", "label", "parents", "synonyms", "hidden labels", "related", *list(_TEXT_COLUMNS)[3:]]
     order += ["notation", "deprecated"]
-    header = sorted(
-        {"parents", "related", "notation", "deprecated"}.union(*rows.values()),
-        key=lambda column: (order.index(column.partition("@")[0]), column),
+    used = {column for cells in concepts for column in cells}
+    used.update(() if "label" in map(kind_of, used) else ["label"])
+    columns = sorted(used, key=lambda column: (order.index(kind_of(column)), column))
+    header = [column.partition("#")[0] for column in columns]
+    rows = [[cells.get(column, "") for column in columns] for cells in concepts]
+    write_table(path, header, rows)
+    try:
+        lost = given - _read_back(path, header, rows)
+    except InputError as error:
+        log.warning("This table will not load back. %s", error)
+        return
+    unheld = [each for each in lost if each.predicate not in _READ]
+    _warn("A table has no column for %s statements (%s). RDF holds them.", unheld)
+    _warn(
+        "%s more will not load back as they are (%s): a table holds no schemes, datatypes or padding, "
+        "and one preferred label in each language.",
+        lost.difference(unheld),
     )
-    write_table(path, header, ([cells.get(column, "") for column in header] for cells in rows.values()))
-    if unheld := vocabulary.unheld:
-        commonest = ", ".join(each.value for each, _ in unheld.most_common(3))
-        log.warning(
-            "A table has no column for %s statements (%s). RDF holds them.", unheld.total(), commonest
-        )
+
+
+def _read_back(path: Path, header: list[str], rows: list[list[str]]) -> set[Triple]:
+    """By the reader itself, so that no loss can be overlooked."""
+    grid = Grid(lambda: ((line, list(map(visible, row))) for line, row in enumerate(rows, 2)))
+    columns = {
+        f"{name}#{at}" if header.index(cell) < at else name: at
+        for at, cell in enumerate(header)
+        if (name := column_name(cell))
+    }
+    conversion = Conversion()
+    triples = set(TermTable(Template([Table(path, grid, 1, header, columns)]), conversion).triples())
+    return triples.union(conversion.scheme().finish())
+
+
+def _warn(message: str, triples: Iterable[Triple]) -> None:
+    if counts := Counter(sorted(each.predicate.value for each in triples)):
+        named = [f"{count:,} {_short(iri)}" for iri, count in counts.most_common()]
+        log.warning(message, f"{counts.total():,}", ", ".join(named[:10]) + ", ..." * (len(named) > 10))
+
+
+def _short(iri: str) -> str:
+    names = (
+        f"{prefix}:{iri.removeprefix(start)}" for prefix, start in PREFIXES.items() if iri.startswith(start)
+    )
+    return next(names, iri)
 
 
 class _Vocabulary:
     def __init__(self, triples: Iterable[Triple]) -> None:
         self._values: dict[NamedNode, defaultdict[Any, list[Any]]] = {p: defaultdict(list) for p in _READ}
-        self.unheld: Counter[NamedNode] = Counter()
         for subject, predicate, value in triples:
             if predicate in _READ:
                 self._values[predicate][subject].append(value)
                 if predicate in (SKOS.narrower, SKOS.related):
                     inverse = SKOS.broader if predicate == SKOS.narrower else SKOS.related
                     self._values[inverse][value].append(subject)
-            elif predicate not in _IMPLIED:
-                self.unheld[predicate] += 1
         described = {node for p in (RDF.type, *_TEXT_COLUMNS["label"]) for node in self._values[p]}
+        # An ontology without SKOS concepts is written by its classes.
+        self._has_classes = not any(SKOS.Concept in kinds for kinds in self._values[RDF.type].values())
         self.concepts = sorted(filter(self._is_concept, described), key=str)
         self._labels = {node: self._texts(node, "label") for node in self.concepts}
         # Links read best in one language throughout.
         languages = Counter(language for labels in self._labels.values() for language in labels)
         self._language = min(languages, key=lambda tag: (-languages[tag], tag != "en", tag), default="")
         self._uses = Counter(
-            name for labels in self._labels.values() for name in {clean_term(t[0]) for t in labels.values()}
+            name for labels in self._labels.values() for name in {_shown(t[0]) for t in labels.values()}
         )
 
     def _all(self, node: Any, *predicates: NamedNode) -> list[Any]:
@@ -85,7 +128,12 @@ class _Vocabulary:
 
     def _is_concept(self, node: Any) -> bool:
         kinds = self._all(node, RDF.type)
+        if self._has_classes and isinstance(node, NamedNode) and _CLASSES.intersection(kinds):
+            return True
+        if not isinstance(node, NamedNode) and not self._texts(node, "label"):
+            return False
         used_as_one = self._all(node, *_HIERARCHY) or self._is_deprecated(node) or not kinds
+        used_as_one = used_as_one or self._all(node, SKOS.inScheme, SKOS.topConceptOf)
         return SKOS.Concept in kinds or bool(used_as_one and _NOT_CONCEPTS.isdisjoint(kinds))
 
     def _texts(self, node: Any, column: str) -> dict[str, list[str]]:
@@ -97,15 +145,15 @@ class _Vocabulary:
         for value in values:
             forms = [value] if isinstance(value, Literal) else self._all(value, SKOSXL.literalForm, RDF.value)
             for form in forms:
-                if isinstance(form, Literal) and form.value.strip():
+                if isinstance(form, Literal) and visible(form.value):
                     texts[form.language or ""].add(form.value)
         return {language: sorted(found) for language, found in texts.items()}
 
-    def _names(self, node: Any, predicate: NamedNode) -> Iterator[str]:
+    def _names(self, node: Any, *predicates: NamedNode) -> Iterator[str]:
         """A label where it names only that concept, else the IRI."""
-        for target in set(self._all(node, predicate)):
-            label = clean_term(self._labels.get(target, {}).get(self._language, [""])[0])
-            if self._uses[label] == 1 and not is_iri(label):
+        for target in set(self._all(node, *predicates)) - {OWL.Thing}:
+            label = _shown(self._labels.get(target, {}).get(self._language, [""])[0])
+            if self._uses[label] == 1 and label and not (is_iri(label) or "@" in label):
                 yield label
             elif isinstance(target, NamedNode):
                 yield _written(target)
@@ -113,7 +161,9 @@ class _Vocabulary:
     def cells(self, node: Any) -> dict[str, str]:
         cells = {
             "iri": _written(node) if isinstance(node, NamedNode) else "",
-            "parents": join_values(sorted(self._names(node, SKOS.broader))),
+            "parents": join_values(
+                sorted(self._names(node, SKOS.broader, *[RDFS.subClassOf] * self._has_classes))
+            ),
             "related": join_values(sorted(self._names(node, SKOS.related))),
             "notation": join_values(sorted({value.value for value in self._all(node, SKOS.notation)})),
             "deprecated": "yes" if self._is_deprecated(node) else "",
@@ -124,11 +174,18 @@ class _Vocabulary:
             texts["synonyms"].setdefault(language, []).extend(labels[1:])
             del labels[1:]
         for column, by_language in texts.items():
-            join = join_values if column in ("synonyms", "hidden labels") else "\n".join
             for language, values in by_language.items():
-                if values:
-                    cells[f"{column}@{customary_case(language)}" if language else column] = join(values)
+                name = f"{column}@{customary_case(language)}" if language else column
+                if values and column in ("synonyms", "hidden labels"):
+                    cells[name] = join_values(values)
+                else:
+                    # A note may hold any separator, so a second one has a second column.
+                    cells |= {f"{name}#{at:03}": value for at, value in enumerate(values)}
         return cells
+
+
+def _shown(label: str) -> str:
+    return clean_term(visible(label))
 
 
 def _written(node: NamedNode) -> str:

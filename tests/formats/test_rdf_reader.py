@@ -176,3 +176,49 @@ def test_deeply_nested_triple_terms_are_refused_before_they_crash_the_parser(rea
     path.write_text("<a:a> <a:b> " + "<<( <a:a> <a:b> " * 100_000 + "<a:c>" + " )>>" * 100_000 + " .\n")
     with pytest.raises(InputError, match="triple terms"):
         read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "v.rdf",
+            '<rdf:Description xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" rdf:about="urn:a">\n'
+            '<rdf:value xml:lang="en_GB">Bees</rdf:value>\n<rdf:value xml:lang="seefootnote">Ants</rdf:value>'
+            "</rdf:Description>",
+        ),
+        ("v.ttl", '# seefootnote\n<urn:a> <urn:p> "Bees"@en_GB ,\n"Ants"@seefootnote .'),
+        (
+            "v.jsonld",
+            '{"@id": "urn:a", "urn:p": [\n{"@value": "Bees", "@language": "en_GB"},\n'
+            '{"@value": "Ants", "@language": "seefootnote"}]}',
+        ),
+    ],
+)
+def test_a_bad_language_tag_is_located_and_costs_nothing_else(saved, read, name, content):
+    source = read(saved(name, content))
+    assert {str(value) for _, _, value in source.triples} == {'"Bees"@en-gb', '"Ants"'}
+    assert "seefootnote (line 3)" in source.report
+
+
+def test_a_remote_context_is_named_by_its_address(saved, read):
+    with pytest.raises(InputError, match=r"https://example\.invalid/context"):
+        read(saved("v.jsonld", '{"@context": ["https://example.invalid/context"], "id": "urn:a"}'))
+
+
+@pytest.mark.parametrize(
+    ("many", "last", "form", "content"),
+    [
+        ('gndo:preferredNameForTheSubjectHeading "T"', ':z skos:prefLabel "Z" .', "Turtle", "graph"),
+        (":p :q", ':z gndo:preferredNameForTheSubjectHeading "Z" .', "GND RDF", "graph"),
+        (":p :q", ':z a dcterms:BibliographicResource ; dcterms:title "Z" .', "Turtle", "records"),
+    ],
+)
+def test_no_order_of_triples_changes_what_a_file_is_taken_for(turtle, read, many, last, form, content):
+    prefix = "@prefix gndo: <https://d-nb.info/standards/elementset/gnd#> .\n"
+    lines = [*(f":n{number} {many} ." for number in range(600)), last]
+    forwards, backwards = (read(turtle(prefix + "\n".join(each))) for each in (lines, lines[::-1]))
+    assert forwards.triples == backwards.triples
+    assert {(each.reading.format, each.reading.content) for each in (forwards, backwards)} == {
+        (form, content)
+    }

@@ -1,5 +1,6 @@
 import csv
 
+import pandas as pd
 import pytest
 
 import kgtool
@@ -16,6 +17,15 @@ def extend(small_encoder):
         return {each.term: each for each in result.placements}
 
     return run
+
+
+@pytest.mark.parametrize("form", ["file", "frame", "column", "any one column"])
+def test_only_the_term_column_of_a_table_is_placed(sky, extend, tmp_path, form):
+    frame = pd.DataFrame({"term": [*NEW[:2], None], "parent": ["Nebulous things", "Stars", None]})
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    given = {"file": tmp_path / "new.csv", "frame": frame, "column": frame.term}
+    placed = extend("sky", given.get(form, frame[["term"]].rename(columns={"term": "candidates"})))
+    assert list(pd.DataFrame(list(placed.values())).term) == NEW[:2]
 
 
 def test_each_term_gets_a_verdict(sky, extend):

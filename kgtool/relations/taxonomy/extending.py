@@ -76,7 +76,7 @@ def extend(
     folder = store_for_run(store, run)
     if output:
         check_output(output, TABLE_EXTENSIONS, inputs=[vocab, terms])
-    label, texts = open_terms(terms, folder)
+    label, texts = open_terms(terms, folder, implied=False)
     rankers = open_rankers(model, folder)
     source = vocabulary_source(vocab, folder, language=language, base=base)
     name = source.entry.name

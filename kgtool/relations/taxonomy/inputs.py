@@ -1,6 +1,7 @@
 """What the taxonomy commands read: lists of terms, and vocabularies in their curated view."""
 
 import hashlib
+import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,17 +11,18 @@ from pathlib import Path
 from pyoxigraph import Literal
 
 from kgtool.errors import InputError, KgtoolError
-from kgtool.formats.files import extension, read_text
+from kgtool.formats.files import read_text
 from kgtool.formats.input_file import as_path
-from kgtool.formats.outlines import read_outline
+from kgtool.formats.known_formats import format_of
+from kgtool.formats.reading import IMPLIED
 from kgtool.graphs.concepts import labels_in
-from kgtool.graphs.inputs import GraphInput, PathLike
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.inputs import GraphInput, PathLike, read_input
+from kgtool.graphs.opening import is_file, open_graph
 from kgtool.namespaces import RDF, SKOS
 from kgtool.relations.taxonomy.hierarchy import Hierarchy, read_hierarchy
 from kgtool.relations.verdicts import MAX_TERM_LENGTH
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Graph, Term
+from kgtool.store.graph import Graph
 from kgtool.store.sources import Source
 from kgtool.terms import clean_term
 
@@ -28,20 +30,21 @@ TermsInput = PathLike | Sequence[str]
 
 #: The search for neighbours is exact, so its time grows with the square of the number of terms.
 MAX_TERMS = 100_000
+_NAMING = (SKOS.prefLabel, RDF.type)
+
+log = logging.getLogger(__name__)
 
 
-def open_terms(terms: TermsInput, folder: StoreFolder) -> tuple[str, list[str]]:
-    """What to call a list, and its distinct terms in order. A table or a graph gives its preferred labels."""
+def open_terms(terms: TermsInput, folder: StoreFolder, *, implied: bool = True) -> tuple[str, list[str]]:
+    """What to call a list, and its distinct terms in order. A table or a graph gives its preferred labels.
+
+    Without `implied`, a term that a table names only as a parent or the like is not among them.
+    """
     if not isinstance(terms, str | AnyPath):
-        label, texts = "terms", [clean_term(term) for term in terms]
-    elif extension(path := as_path(terms)) in ("", ".txt") and terms not in folder.catalogue().entries:
-        text = read_text(path)
-        # Told before the lines are parsed, with room for a term that is indented in several ways.
-        if len({line.strip() for line in text.split("\n")}) > 2 * MAX_TERMS:
-            raise InputError(path.name, f"it is far over the limit of {MAX_TERMS:,} terms")
-        label, texts = path.name, [item.term for item in read_outline(path, text)]
+        # A data frame's column has numbers for missing values.
+        label, texts = "terms", [clean_term(str(term)) for term in terms if isinstance(term, str | int)]
     else:
-        label, texts = path.name, _preferred_labels(terms, folder)
+        label, texts = Path(terms).name, _preferred_labels(terms, folder, implied)
     distinct = [text for text in dict.fromkeys(texts) if text]
     if not distinct:
         raise InputError(label, "it holds no terms", remedy="Give one term a line.")
@@ -55,27 +58,40 @@ def open_terms(terms: TermsInput, folder: StoreFolder) -> tuple[str, list[str]]:
     return label, distinct
 
 
-def _preferred_labels(source: PathLike, folder: StoreFolder) -> list[str]:
-    labels: dict[Term, list[Literal]] = defaultdict(list)
-    schemes = set()
-    with open_graph(source, store=folder.path) as opened:
-        for triple in opened.curated_as_written():
-            if triple.predicate == SKOS.prefLabel and isinstance(triple.object, Literal):
-                labels[triple.subject].append(triple.object)
-            elif (triple.predicate, triple.object) == (RDF.type, SKOS.ConceptScheme):
-                schemes.add(triple.subject)
-    texts = [label for node, each in labels.items() if node not in schemes for label in each]
+def _preferred_labels(source: PathLike, folder: StoreFolder, implied: bool) -> list[str]:
+    others: set[object] = set()
+    if isinstance(source, str) and not is_file(source, folder, None):
+        with open_graph(source, store=folder.path) as opened:
+            triples = [each for each in opened.curated_as_written() if each.predicate in _NAMING]
+    else:
+        # Told before the lines are parsed, with room for a term that is indented in several ways.
+        text = read_text(as_path(source)) if _is_list(source) else ""
+        if len({line.strip() for line in text.split("\n")}) > 2 * MAX_TERMS:
+            raise InputError(Path(source).name, f"it is far over the limit of {MAX_TERMS:,} terms")
+        reading = read_input(source)
+        triples = [each for each in reading.triples if each.predicate in _NAMING]
+        others.update(() if implied else reading.implied)
+        for repair in reading.repairs:
+            if implied or not repair.startswith(IMPLIED):
+                log.warning("%s: %s", source, repair)
+    others.update(each.subject for each in triples if each.object == SKOS.ConceptScheme)
+    texts = [
+        each.object for each in triples if isinstance(each.object, Literal) and each.subject not in others
+    ]
     if len(languages := sorted({label.language or "none" for label in texts})) > 1:
         cause = f"it has terms in several languages ({', '.join(languages)})"
         raise InputError(source, cause, remedy="Give a list in one language.")
     return [clean_term(label.value) for label in texts]
 
 
+def _is_list(source: PathLike) -> bool:
+    path = as_path(source)
+    return path.is_file() and bool((found := format_of(path)) and found.serves("list"))
+
+
 def has_links(terms: TermsInput, folder: StoreFolder) -> bool:
     """Whether what was given as terms is a vocabulary with a hierarchy."""
-    if not isinstance(terms, str | AnyPath) or extension(Path(terms)) == ".txt":
-        return False
-    if not extension(Path(terms)) and terms not in folder.catalogue().entries:
+    if not isinstance(terms, str | AnyPath) or (terms not in folder.catalogue().entries and _is_list(terms)):
         return False
     with open_graph(terms, store=folder.path) as opened:
         return any(triple.predicate in (SKOS.broader, SKOS.narrower) for triple in opened.written())
