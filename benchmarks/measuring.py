@@ -1,6 +1,7 @@
 """What a process costs, with its children: time by the clock, CPU time and peak memory."""
 
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from typing import NamedTuple
 
 import psutil
 
+TOKEN = secrets.token_hex()
+AUTHORIZATION = {"Authorization": f"Bearer {TOKEN}"}
 KGTOOL = Path(sys.executable).with_name("kgtool")
 
 
@@ -117,6 +120,7 @@ def serving(*command, **options):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     words = [str(each).replace("{port}", str(port)) for each in command]
+    options["env"] = {**(options.get("env") or os.environ), "KGTOOL_TOKEN": TOKEN}
     with psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as server:
         try:
             while True:

@@ -52,7 +52,9 @@ class Client:
         sent = urlencode(form) if form else json.dumps(body) if body else None
         headers = {"Content-Type": "application/x-www-form-urlencoded" if form else "application/json"}
         started = time.perf_counter()
-        self.connection.request("POST" if sent else "GET", path, sent and sent.encode(), headers)
+        self.connection.request(
+            "POST" if sent else "GET", path, sent and sent.encode(), headers | measuring.AUTHORIZATION
+        )
         response = self.connection.getresponse()
         text = response.read().decode()
         self.times["refusal" if response.status == 409 else kind].append(time.perf_counter() - started)

@@ -1,5 +1,6 @@
 """Calling a function in a process of its own, which can be killed, and whose memory comes back."""
 
+import logging
 import os
 import pickle
 import signal
@@ -17,6 +18,8 @@ from typing import IO, Any, TypeVar
 from kgtool.errors import KgtoolError
 
 Result = TypeVar("Result")
+#: Is given the level and the text of each message that a job logs.
+Listener = Callable[[int, str], object]
 
 _WATCH_SECONDS = 0.05
 #: SIGKILL, and SIGABRT, with which Rust and C++ give up when they get no memory.
@@ -42,7 +45,11 @@ class Limits:
 
 
 def in_child_process(
-    function: Callable[..., Result], *arguments: object, limits: Limits | None = None, job: str = "The job"
+    function: Callable[..., Result],
+    *arguments: object,
+    limits: Limits | None = None,
+    job: str = "The job",
+    listener: Listener | None = None,
 ) -> Result:
     """The function, its arguments and its result must pickle. The child never outlives this process."""
     limits = limits or Limits()
@@ -54,9 +61,9 @@ def in_child_process(
         try:
             # The pipe stays open: the child ends when it closes.
             with suppress(BrokenPipeError):
-                pickle.dump((function, arguments, limits.yielding), child.stdin)
+                pickle.dump((function, arguments, limits.yielding, bool(listener)), child.stdin)
                 child.stdin.flush()
-            if (reply := _await(child.stdout, child.pid, limits, job)) is None:
+            if (reply := _await(child.stdout, child.pid, limits, job, listener)) is None:
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(1)
         finally:
@@ -80,10 +87,12 @@ def in_child_process(
     return result  # type: ignore[no-any-return]
 
 
-def _await(pipe: IO[bytes], pid: int, limits: Limits, job: str) -> Any:
+def _await(pipe: IO[bytes], pid: int, limits: Limits, job: str, listener: Listener | None) -> Any:
     def receive() -> None:
         try:
-            reply.set_result(pickle.load(pipe))
+            while isinstance((sent := pickle.load(pipe))[0], int) and listener:
+                listener(*sent)
+            reply.set_result(sent)
         except Exception:  # The child ended before it had answered.
             reply.set_result(None)
 
@@ -93,12 +102,23 @@ def _await(pipe: IO[bytes], pid: int, limits: Limits, job: str) -> Any:
     started = time.monotonic()
     while not wait([reply], _WATCH_SECONDS).done:
         if limits.abandoned and limits.abandoned.is_set():
+            _end_workers(pid)
             raise LimitError(f"{job} was abandoned.")
         if limits.seconds is not None and time.monotonic() - started > limits.seconds:
             raise LimitError(f"{job} was stopped after {limits.seconds:g} seconds.")
         if limits.memory_bytes is not None and _memory(pid) > limits.memory_bytes:
             raise LimitError(f"{job} was stopped at {limits.memory_bytes / 2**20:,.0f} MiB of memory.")
     return reply.result()
+
+
+def _end_workers(pid: int) -> None:
+    """Those that the child has started would otherwise finish their share."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for worker in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                worker.kill()
 
 
 def _memory(pid: int) -> int:
@@ -108,6 +128,16 @@ def _memory(pid: int) -> int:
         return int(psutil.Process(pid).memory_info().rss)
     except psutil.Error:
         return 0
+
+
+class _ToParent(logging.Handler):
+    def __init__(self, pipe: IO[bytes]) -> None:
+        super().__init__()
+        self._pipe = pipe
+
+    def emit(self, record: logging.LogRecord) -> None:
+        pickle.dump((record.levelno, record.getMessage()), self._pipe)
+        self._pipe.flush()
 
 
 def _end_with_parent() -> None:
@@ -132,7 +162,10 @@ def _answer() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     try:
-        function, arguments, yielding = pickle.load(sys.stdin.buffer)
+        function, arguments, yielding, heard = pickle.load(sys.stdin.buffer)
+        if heard:
+            logging.getLogger("kgtool").addHandler(_ToParent(replies))
+            logging.getLogger("kgtool").setLevel(logging.INFO)
         threading.Thread(target=_end_with_parent, daemon=True).start()
         if yielding and hasattr(os, "nice"):
             os.nice(19)

@@ -22,7 +22,10 @@ class Step:
 
 
 def demo(folder: PathLike | None = None, *, llm: str | None = None) -> Iterator[Step]:
-    """Run the example step by step in a new folder, with a store of its own, and leave curated SKOS there."""
+    """Run the example step by step in a new folder, with a store of its own, and leave curated SKOS there.
+
+    Most proposals stay pending, to be reviewed in the browser.
+    """
     names = (Path(f"kgtool-demo-{n}" if n > 1 else "kgtool-demo") for n in count(1))
     home = Path(folder) if folder else next(name for name in names if not name.exists())
     if home.exists() and any(home.iterdir()):
@@ -57,9 +60,11 @@ def _steps(home: Path, llm: str | None) -> Iterator[Step]:
     )
     yield Step("kgtool query predicted-parents", kgtool.query("predicted-parents", store=store))
     yield Step("kgtool check sky --with guesses", kgtool.check("sky", with_run="guesses", store=store))
-    yield Step(
-        "kgtool review accept guesses --above 0.8 --skip-conflicts --who demo",
-        kgtool.review.accept("guesses", above=0.8, skip_conflicts=True, who="demo", store=store),
-    )
+    proposals = kgtool.review.list_proposals("guesses", store=store)
+    if surest := [each.number for each in proposals if each.relation == "has parent"][:3]:
+        yield Step(
+            f"kgtool review accept guesses {' '.join(map(str, surest))} --skip-conflicts --who demo",
+            kgtool.review.accept("guesses", surest, skip_conflicts=True, who="demo", store=store),
+        )
     kgtool.export("sky", home / CURATED, store=store)
     yield Step(f"kgtool export sky -o {CURATED}", home / CURATED)

@@ -5,7 +5,7 @@ import kgtool
 
 #: From the bottom up. A part imports only itself, and those in the layers before its own.
 LAYERS = [
-    "errors version namespaces packaged lazy parallel",
+    "errors version namespaces packaged lazy parallel forms",
     "terms deprecation cluster child_process",
     "store",
     "formats models",

@@ -30,7 +30,9 @@ def test_the_wheel_runs_the_demo_from_any_folder(tmp_path):
         return done.stdout.decode()
 
     assert python("-c", "import kgtool; print(kgtool.__file__)").startswith(str(tmp_path))
-    assert "macro_f1" in python("-m", "kgtool", "demo")
+    printed = python("-m", "kgtool", "demo")
+    assert "macro_f1" in printed and printed.endswith("kgtool serve --store kgtool-demo/kgtool-store\n")
+    assert "has parent" in python("-m", "kgtool", "review", "list", "guesses", "--store", printed.split()[-1])
     curated = Graph().parse(tmp_path / "kgtool-demo/sky-curated.ttl")
     source = Graph().parse(tmp_path / "kgtool-demo/sky.ttl")
     assert not source - curated

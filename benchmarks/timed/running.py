@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
-from measuring import KGTOOL, CommandError, Cost, cpu_seconds, measure, serving, watching
+from measuring import AUTHORIZATION, KGTOOL, CommandError, Cost, cpu_seconds, measure, serving, watching
 
 from timed.jobs import AMOUNTS, JOBS, SIZES
 
@@ -116,7 +116,7 @@ class Runner:
 
 def _ask(connection, path, body):
     try:
-        headers = {"Content-Type": "application/json"}
+        headers = {"Content-Type": "application/json"} | AUTHORIZATION
         connection.request("POST" if body else "GET", path, body and json.dumps(body).encode(), headers)
         response = connection.getresponse()
         text = response.read()

@@ -1,5 +1,6 @@
 """The `demo` command."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -47,5 +48,7 @@ def _print(result: Any) -> None:
             print_outcome(result)
         case Path():
             click.echo(f"The curated vocabulary is in {result}.")
+            click.echo("\nThe other proposals are yours to review. Run this, and open the address it prints:")
+            click.secho(f"kgtool serve --store {shlex.quote(str(result.parent / 'kgtool-store'))}", bold=True)
         case _:
             print_report(result)

@@ -17,7 +17,7 @@ from kgtool.cli.options import llm_option, store_option, who_option
     metavar="ADDRESS",
     help="Any but loopback needs $KGTOOL_TOKEN.",
 )
-@llm_option("the built-in model", "The language model for /api/pairs.")
+@llm_option("the built-in model", "The large model for /api/pairs, and for jobs that a page starts.")
 @click.option(
     "--query-timeout",
     type=click.FloatRange(0, min_open=True),
@@ -28,7 +28,7 @@ from kgtool.cli.options import llm_option, store_option, who_option
 @who_option
 @store_option
 def serve(**options: Any) -> None:
-    """Serve the review pages, a SPARQL endpoint and the store's models.
+    """Serve pages for the whole job, a SPARQL endpoint and the store's models.
 
     Example: kgtool serve --port 8000
     """

@@ -1,7 +1,9 @@
 """Answering one query, in the process that is made for it."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, QueryResultsFormat, QueryTriples, RdfFormat, Store
 
@@ -20,6 +22,25 @@ def answer_query(
     text: str, graphs: list[str], curated: bool, infer: bool, store: str, logged: int, answer: Path
 ) -> bool:
     """Write the results to a file. True if they are triples."""
+    with (
+        opened_dataset(text, graphs, curated, infer, store, logged) as (database, dataset),
+        explaining_failures(),
+        writing_temporary_files(),
+        answer.open("wb") as file,
+    ):
+        results = database.query(text, prefixes=QUERY_PREFIXES, **dataset)
+        if isinstance(results, QueryTriples):
+            results.serialize(file, RdfFormat.N_TRIPLES)
+            return True
+        results.serialize(file, QueryResultsFormat.JSON)
+        return False
+
+
+@contextmanager
+def opened_dataset(
+    text: str, graphs: list[str], curated: bool, infer: bool, store: str, logged: int
+) -> Iterator[tuple[Store, dict[str, Any]]]:
+    """The database for a query, and the keywords that choose its graphs."""
     with ExitStack() as stack:
         opened = [stack.enter_context(open_graph(graph, store=store)) for graph in dict.fromkeys(graphs)]
         default: NamedNode | None = None
@@ -40,13 +61,7 @@ def answer_query(
                 with StoreFolder(store).read() as snapshot:
                     for decision in read_decisions(snapshot):
                         database.extend(quads(describe_decision(decision), DECISIONS))
-        with explaining_failures(), writing_temporary_files(), answer.open("wb") as file:
-            results = database.query(text, prefixes=QUERY_PREFIXES, default_graph=default, named_graphs=named)
-            if isinstance(results, QueryTriples):
-                results.serialize(file, RdfFormat.N_TRIPLES)
-                return True
-            results.serialize(file, QueryResultsFormat.JSON)
-            return False
+        yield database, {"default_graph": default, "named_graphs": named}
 
 
 def _merged(graphs: list[OpenGraph], curated: bool, infer: bool) -> Store:

@@ -10,14 +10,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat, Store
+from pyoxigraph import NamedNode, QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat, Store
 
 from kgtool.child_process import LimitError, Limits, in_child_process
 from kgtool.errors import KgtoolError
+from kgtool.formats.table_writer import write_delimited
 from kgtool.namespaces import PREFIXES
 from kgtool.store.catalogue import GRAPHS
-from kgtool.store.decisions import logged_bytes, mirror_decisions, reading_with_decisions
+from kgtool.store.decisions import logged_bytes, mirror_decisions
 from kgtool.store.folder import StoreFolder
+from kgtool.store.graph import plain_value
 
 QUERY_PREFIXES = PREFIXES | {"graph": GRAPHS}
 
@@ -53,6 +55,11 @@ class Question:
     #: IRIs. If either is given, they are the whole dataset.
     default_graphs: Sequence[str] = ()
     named_graphs: Sequence[str] = ()
+    #: In their place, a stored source or run as the `query` command sees it.
+    stored: str = ""
+    curated: bool = False
+    #: Whether a table comes as that command writes CSV, in which no text can pass for a formula.
+    for_spreadsheet: bool = False
     #: The media types for a table or a truth value, and for a graph.
     table_type: str = next(iter(TABLE_FORMATS))
     graph_type: str = next(iter(GRAPH_FORMATS))
@@ -119,21 +126,30 @@ class _Bounded(io.BytesIO):
 
 
 def _answer(question: Question, store: str, logged: int, most_bytes: int) -> tuple[str, bytes]:
-    with explaining_failures(), reading_with_decisions(store, logged) as snapshot:
+    from kgtool.querying.query_worker import opened_dataset
+
+    graphs = [question.stored] if question.stored else []
+    opening = opened_dataset(question.text, graphs, question.curated, False, store, logged)
+    with explaining_failures(), opening as (database, dataset):
         refuse_service(question.text)
-        dataset: dict[str, Any] = {}
         if question.default_graphs or question.named_graphs:
             dataset["default_graph"] = [NamedNode(iri) for iri in dict.fromkeys(question.default_graphs)]
             dataset["named_graphs"] = [NamedNode(iri) for iri in dict.fromkeys(question.named_graphs)]
-        results = snapshot.database.query(question.text, prefixes=QUERY_PREFIXES, **dataset)
+        results = database.query(question.text, prefixes=QUERY_PREFIXES, **dataset)
         output = _Bounded(most_bytes)
         if isinstance(results, QueryTriples):
             results.serialize(output, GRAPH_FORMATS[question.graph_type])
             return question.graph_type, output.getvalue()
+        if question.for_spreadsheet and isinstance(results, QuerySolutions):
+            text = io.TextIOWrapper(output, encoding="utf-8", newline="", write_through=True)
+            rows = (list(map(plain_value, row)) for row in results)
+            write_delimited(text, [each.value for each in results.variables], rows)
+            return "text/csv", output.getvalue()
         results.serialize(output, TABLE_FORMATS[question.table_type])
         return question.table_type, output.getvalue()
 
 
 def _brief(error: SyntaxError) -> str:
     """Without the parser's list of every character that it would have taken."""
-    return re.sub(r"(?s),? \[['^].*", " …", str(error))[:300]
+    placed = re.sub(r"^error at (\d+):(\d+)", r"line \1, column \2", str(error))
+    return re.sub(r"(?s),? \[['^].*", " …", placed)[:300]

@@ -72,9 +72,12 @@ async def information() -> dict[str, str]:
 async def list_projects(service: Served) -> dict[str, list[dict[str, Any]]]:
     """List the store's subject models."""
     entries = service.folder.catalogue().entries.values()
-    models = [each for each in entries if (each.kind, each.content) == ("model", "subjects")]
+    return {"projects": [_project(each) for each in entries if is_project(each)]}
+
+
+def is_project(entry: Entry) -> bool:
     # A language model's adapter is too slow to answer a request.
-    return {"projects": [_project(each) for each in models if each.provenance.get("profile") != "lora"]}
+    return (entry.kind, entry.content) == ("model", "subjects") and entry.provenance.get("profile") != "lora"
 
 
 @router.get("/projects/{project_id}")

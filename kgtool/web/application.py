@@ -8,14 +8,23 @@ from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from kgtool.version import __version__
-from kgtool.web import annif_api, prediction_api, review_api, run_pages, sparql, store_pages, vocabulary_pages
-from kgtool.web.gate import Gate
+from kgtool.web import (
+    annif_api,
+    job_pages,
+    prediction_api,
+    review_api,
+    run_pages,
+    sparql,
+    store_pages,
+    vocabulary_pages,
+)
+from kgtool.web.gate import Gate, Token
 from kgtool.web.problems import EXPECTED, explained, problem
 from kgtool.web.rendering import render
 from kgtool.web.service import Service
 
 
-def create_application(service: Service, token: str | None) -> FastAPI:
+def create_application(service: Service, token: Token) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
@@ -28,7 +37,7 @@ def create_application(service: Service, token: str | None) -> FastAPI:
     application.state.service = service
     for api in (annif_api, sparql, prediction_api, review_api):
         application.include_router(api.router)
-    for pages in (store_pages, run_pages, vocabulary_pages):
+    for pages in (store_pages, job_pages, run_pages, vocabulary_pages):
         application.include_router(pages.router, include_in_schema=False)
     application.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for kind in EXPECTED:

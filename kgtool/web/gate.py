@@ -1,21 +1,23 @@
 """What every request must pass, and the headers that every answer carries."""
 
 import base64
-import ipaddress
+import hashlib
 import secrets
 from contextlib import suppress
-from urllib.parse import urlsplit
+from dataclasses import dataclass
+from urllib.parse import quote
 
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from kgtool.web.peers import is_own_account
 from kgtool.web.problems import problem
+from kgtool.web.rendering import render_alone
+from kgtool.web.uploads import UPLOAD_BYTES
 
 BODY_BYTES = 2**23
 
-_TOO_LARGE = f"The request is over the limit of {BODY_BYTES // 2**20} MiB."
 _POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 _HEADERS = [
     (b"content-security-policy", _POLICY.encode()),
@@ -23,75 +25,97 @@ _HEADERS = [
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"referrer-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
-    (b"cache-control", b"no-cache"),
 ]
 #: A link on another site may open a page, but not start work here or a download.
 _NOT_BY_LINK = ("/sparql", "/export/", "/parts/", "/api/", "/v1/")
+_TAKING_FILES = ("/api/jobs/", "/export/")
+#: What the page that asks for the token is made of.
+_PUBLIC = ("/static/frame.css", "/static/mark.svg")
+
+
+@dataclass(frozen=True)
+class Token:
+    secret: str
+    #: Whether somebody chose it, to give to others. Their browsers then ask for it, and for a name.
+    shared: bool = False
+
+    @property
+    def cookie(self) -> str:
+        """Not the secret itself, since a browser sends its cookies to every port of a host."""
+        return hashlib.sha256(self.secret.encode()).hexdigest()
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    def __init__(self, app: ASGIApp, token: Token) -> None:
         self._app, self._token = app, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
+        limit = UPLOAD_BYTES if scope["path"].startswith(_TAKING_FILES) else BODY_BYTES
         received = 0
+        # Going back must not bring up a page as it was before a decision.
+        caching = (b"cache-control", b"no-cache" if scope["path"].startswith("/static/") else b"no-store")
 
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > BODY_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
+            if received > limit:
+                raise HTTPException(413, _too_large(limit))
             return message
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *_HEADERS]
+                message["headers"] = [*message.get("headers", ()), *_HEADERS, caching]
             await send(message)
 
-        refusal = self._refusal(scope, Headers(scope=scope))
-        await (problem(*refusal) if refusal else self._app)(scope, receive_within_limit, send_with_headers)
+        instead = self._answer_instead(Request(scope), limit)
+        await (instead or self._app)(scope, receive_within_limit, send_with_headers)
 
-    def _refusal(self, scope: Scope, headers: Headers) -> tuple[int, str] | None:
-        host = headers.get("host", "").lower()
-        # Another site can point its own name at this machine. With a token, that gains it nothing.
-        if self._token is None and not _names_loopback(host):
-            return 403, "This server answers only to localhost and loopback addresses."
-        if self._token is None and not (scope["client"] and is_own_account(scope["client"], scope["server"])):
-            return (
-                403,
-                "This server answers only to the account that started it. To share it, set KGTOOL_TOKEN.",
-            )
-        origin = headers.get("origin")
-        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
-            return 403, "Pages of other sites may not use this server."
-        if headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-            is_link = scope["method"] == "GET" and headers.get("sec-fetch-dest") == "document"
-            if not is_link or scope["path"].startswith(_NOT_BY_LINK):
-                return 403, "Pages of other sites may not use this server."
-        if self._token is not None:
-            user, secret = _credentials(headers.get("authorization", ""))
-            if not secrets.compare_digest(secret, self._token.encode()):
-                return 401, "Give the server's token, as a bearer token or as the password."
-            scope.setdefault("state", {})["user"] = user
-        if int(headers.get("content-length", 0)) > BODY_BYTES:
-            return 413, _TOO_LARGE
-        return None
+    def _answer_instead(self, request: Request, limit: int) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
+        is_page = request.method == "GET" and (
+            headers.get("sec-fetch-dest") == "document" or "upgrade-insecure-requests" in headers
+        )
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+        if (origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")) or (
+            foreign and (not is_page or path.startswith(_NOT_BY_LINK))
+        ):
+            return problem(403, "Pages of other sites may not use this server.")
+
+        user, secret = _credentials(headers.get("authorization", ""))
+        in_address = request.query_params.get("token", "").strip()
+        cookie = f"kgtool-{(request.scope['server'] or ('', 0))[1]}"
+        by_address = secrets.compare_digest(in_address.encode(), self._token.secret.encode())
+        if secrets.compare_digest(secret, self._token.secret.encode()):
+            request.state.user = user
+        elif not (
+            by_address
+            or secrets.compare_digest(request.cookies.get(cookie, "").encode(), self._token.cookie.encode())
+            or path in _PUBLIC
+        ):
+            return self._locked(request, is_page, wrong=bool(secret or in_address))
+        if by_address and is_page:
+            query = request.url.remove_query_params("token").query
+            onward = RedirectResponse(f"/{quote(path.lstrip('/'))}{'?' * bool(query)}{query}", 303)
+            onward.set_cookie(cookie, self._token.cookie, httponly=True, secure=request.url.scheme == "https")
+            return onward
+        return problem(413, _too_large(limit)) if int(headers.get("content-length", 0)) > limit else None
+
+    def _locked(self, request: Request, is_page: bool, *, wrong: bool) -> Response:
+        detail = "Give the server's token: KGTOOL_TOKEN, or the end of the address that kgtool serve printed."
+        answer = render_alone("locked.html", status=401, wrong=wrong) if is_page else problem(401, detail)
+        in_browser = is_page or "sec-fetch-dest" in request.headers
+        if not in_browser or (self._token.shared and "token" not in request.query_params):
+            answer.headers["WWW-Authenticate"] = 'Basic realm="kgtool", charset="UTF-8"'
+        return answer
 
 
-def is_loopback(name: str) -> bool:
-    with suppress(ValueError):
-        return name == "localhost" or ipaddress.ip_address(name).is_loopback
-    return False
-
-
-def _names_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return "@" not in host and is_loopback(urlsplit(f"//{host}").hostname or "")
-    return False
+def _too_large(limit: int) -> str:
+    return f"The request is over the limit of {limit // 2**20:,} MiB."
 
 
 def _credentials(authorization: str) -> tuple[str, bytes]:

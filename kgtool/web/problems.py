@@ -18,8 +18,7 @@ EXPECTED = (HTTPException, RequestValidationError, KgtoolError, UnicodeError)
 
 def problem(status: int, detail: str) -> JSONResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    challenge = {"WWW-Authenticate": 'Basic realm="kgtool", charset="UTF-8"'} if status == 401 else None
-    return JSONResponse(body, status, challenge, "application/problem+json")
+    return JSONResponse(body, status, media_type="application/problem+json")
 
 
 def explained(error: Exception) -> tuple[int, str]:

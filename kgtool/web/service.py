@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ from kgtool.querying.sparql_protocol import Question, answer
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import mirror_decisions, reviewer
 from kgtool.store.folder import StorePath
+from kgtool.web.jobs import Jobs
 from kgtool.web.loaded_models import LoadedModels
 
 Result = TypeVar("Result")
@@ -36,6 +38,7 @@ class Service:
         self.desk = Desk(store)
         self.folder = self.desk.folder
         self.models = LoadedModels(self.folder, llm)
+        self.llm, self.jobs = llm, Jobs()
         self.query_limits = Limits(query_timeout, QUERY_MEMORY_BYTES, yielding=True)
         self.result_bytes = RESULT_BYTES
         self.who = ""
@@ -67,12 +70,24 @@ class Service:
         asking = partial(answer, question, self.folder, most_bytes=self.result_bytes)
         return await _while_awaited(request, asking, self.query_limits, self._queries)
 
-    async def report(self, request: Request, function: Callable[..., Result], *arguments: object) -> Result:
+    async def report(
+        self,
+        request: Request,
+        function: Callable[..., Result],
+        *arguments: object,
+        warnings: list[str] | None = None,
+    ) -> Result:
         """For a job that reads a whole graph. In this process, it would slow every reviewer."""
-        job = partial(in_child_process, function, *arguments)
+
+        def hear(level: int, message: str) -> None:
+            if level >= logging.WARNING and warnings is not None:
+                warnings.append(message)
+
+        job = partial(in_child_process, function, *arguments, listener=hear)
         return await _while_awaited(request, job, Limits(yielding=True), self._reports)
 
     def close(self) -> None:
+        self.jobs.close()
         self.desk.close()
         with suppress(StoreError):
             mirror_decisions(self.folder.path)

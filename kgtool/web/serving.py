@@ -1,15 +1,18 @@
 """The `serve` verb."""
 
+import ipaddress
 import logging
 import os
+import secrets
 import socket
+from contextlib import suppress
 
 import uvicorn
 
 from kgtool.errors import KgtoolError
-from kgtool.store.folder import StorePath
+from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.web.application import create_application
-from kgtool.web.gate import is_loopback
+from kgtool.web.gate import Token
 from kgtool.web.service import Service
 
 _SHORTEST_TOKEN = 16
@@ -28,25 +31,29 @@ def serve(
     who: str | None = None,
     store: StorePath = None,
 ) -> None:
-    """Serve a store's review pages, SPARQL endpoint and models until the process is interrupted.
+    """Serve a store's pages, SPARQL endpoint and models until the process is interrupted.
 
-    Any `host` but loopback needs a `token`, by default `$KGTOOL_TOKEN`. `llm` is the language model that
-    classifies pairs. `who` is the reviewer where a request names none. Port 0 takes any free one.
+    Every request needs the `token`, by default `$KGTOOL_TOKEN`. Without one, only a loopback `host` is
+    allowed, and a new token is logged as part of the address. `llm` is the large model that jobs may ask.
+    `who` is the reviewer where a request names none. Port 0 takes any free one.
     """
-    token = token or os.environ.get("KGTOOL_TOKEN") or None
-    service = Service(store, llm=llm, query_timeout=query_timeout, who=who)
-    with listen(host, port, token) as listener:
+    given = token or os.environ.get("KGTOOL_TOKEN") or None
+    secret = given or secrets.token_hex(24)
+    with listen(host, port, given) as listener:
+        open_or_create(store)
+        service = Service(store, llm=llm, query_timeout=query_timeout, who=who)
         name = f"[{host}]" if ":" in host else host
-        log.info(
-            "Serving %s at http://%s:%s/ until Ctrl-C.", service.folder.path, name, listener.getsockname()[1]
-        )
-        create_server(service, token).run([listener])
+        address = f"http://{name}:{listener.getsockname()[1]}/{'' if given else f'?token={secret}'}"
+        # Without this line nobody gets in, so it shows even where logging was never set up.
+        level = logging.INFO if given else logging.WARNING
+        log.log(level, "Serving %s at %s until Ctrl-C.", service.folder.path, address)
+        create_server(service, Token(secret, shared=bool(given))).run([listener])
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
     if token is not None and len(token) < _SHORTEST_TOKEN:
         raise KgtoolError(f"The token is easy to guess. Give at least {_SHORTEST_TOKEN} random characters.")
-    if token is None and not is_loopback(host):
+    if token is None and not _is_loopback(host):
         raise KgtoolError(
             f"At {host!r}, other machines could read and change the store. Set KGTOOL_TOKEN to a secret."
         )
@@ -64,15 +71,26 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
     return listener
 
 
-def create_server(service: Service, token: str | None) -> uvicorn.Server:
+def _is_loopback(name: str) -> bool:
+    with suppress(ValueError):
+        return name == "localhost" or ipaddress.ip_address(name).is_loopback
+    return False
+
+
+def open_or_create(store: StorePath) -> None:
+    folder = StoreFolder(store)
+    if not folder.path.exists() or (folder.path.is_dir() and not any(folder.path.iterdir())):
+        with folder.write():
+            log.info("There was no store at %s, so this one is new and empty.", folder.path)
+
+
+def create_server(service: Service, token: Token) -> uvicorn.Server:
     config = uvicorn.Config(
         create_application(service, token),
         log_level="warning",
         access_log=False,
         ws="none",
         server_header=False,
-        # Without a token, the gate must see the client's true address.
-        proxy_headers=token is not None,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     return uvicorn.Server(config)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from kgtool.querying.sparql_protocol import GRAPH_FORMATS, TABLE_FORMATS, Question
+from kgtool.web.rendering import download_headers
 from kgtool.web.service import Served, Service
 
 router = APIRouter(tags=["SPARQL"])
@@ -46,6 +47,22 @@ async def query_by_post(request: Request, service: Served) -> Response:
     else:
         raise HTTPException(415, f"Send {_FORM} or {_DIRECT}.")
     return await _answer(request, fields, service)
+
+
+@router.post("/parts/query", include_in_schema=False)
+async def query_from_page(request: Request, service: Served) -> Response:
+    sent = {name: values[0] for name, values in _fields(await request.body()).items()}
+    graph = service.folder.catalogue().entry(sent["graph"]) if "graph" in sent else None
+    question = Question(
+        text=sent.get("query", ""),
+        stored=graph.name if graph else "",
+        curated="curated" in sent,
+        for_spreadsheet="download" in sent,
+        table_type="text/csv" if "download" in sent else next(iter(TABLE_FORMATS)),
+    )
+    media_type, body = await service.query(request, question)
+    name = "results.csv" if media_type == "text/csv" else "results.ttl"
+    return Response(body, media_type=media_type, headers=download_headers(name))
 
 
 async def _answer(request: Request, fields: dict[str, list[str]], service: Service) -> Response:

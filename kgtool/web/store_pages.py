@@ -9,9 +9,12 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from kgtool.curation.exporting import export
+from kgtool.graphs.housekeeping import drop, show
 from kgtool.querying.asking import packaged_queries
 from kgtool.store.scratch import scratch_folder
-from kgtool.web.rendering import render
+from kgtool.web.annif_api import is_project
+from kgtool.web.job_forms import FORMS
+from kgtool.web.rendering import download_headers, render
 from kgtool.web.service import Served
 
 router = APIRouter()
@@ -19,7 +22,28 @@ router = APIRouter()
 
 @router.get("/")
 def overview(request: Request, service: Served) -> Response:
-    return render(request, "overview.html", entries=list(service.folder.catalogue().entries.values()))
+    entries = list(service.folder.catalogue().entries.values())
+    jobs = [each for each in list(service.jobs.all.values())[-5:] if each.state not in ("done", "cancelled")]
+    projects = [each.name for each in entries if is_project(each)]
+    return render(request, "overview.html", entries=entries, jobs=jobs, forms=FORMS, projects=projects)
+
+
+@router.get("/sources/{name}")
+def load_report(name: str, request: Request, service: Served) -> Response:
+    source = service.entry(name, "source")
+    classes = show(name, store=service.folder.path).classes
+    return render(request, "source.html", source=source, classes=classes, forms=FORMS)
+
+
+@router.get("/models/{name}")
+def model_page(name: str, request: Request, service: Served) -> Response:
+    model = service.entry(name, "model")
+    return render(request, "model.html", model=model, is_project=is_project(model))
+
+
+@router.delete("/api/entries/{name}")
+async def delete(name: str, request: Request, service: Served) -> None:
+    await service.report(request, partial(drop, name, store=service.folder.path))
 
 
 @router.get("/query")
@@ -41,11 +65,17 @@ async def download(
     name: str,
     request: Request,
     service: Served,
-    format: Literal["ttl", "rdf", "jsonld", "nt", "xlsx", "csv"] = "ttl",
+    format: Literal["ttl", "rdf", "jsonld", "nt", "xlsx", "csv", "html"] = "ttl",
 ) -> Response:
     service.entry(name, "source")
     with ExitStack() as kept:
         path = kept.enter_context(scratch_folder()) / f"export.{format}"
-        await service.report(request, partial(export, name, path, store=service.folder.path))
+        warnings: list[str] = []
+        await service.report(
+            request, partial(export, name, path, store=service.folder.path), warnings=warnings
+        )
         discard = kept.pop_all().close
-    return FileResponse(path, filename=f"{name}-curated.{format}", background=BackgroundTask(discard))
+    told = download_headers(f"{name}-curated.{format}", warnings)
+    return FileResponse(
+        path, headers=told, filename=f"{name}-curated.{format}", background=BackgroundTask(discard)
+    )

@@ -10,10 +10,12 @@ import pytest
 import kgtool
 from kgtool.formats.records.record import Record
 from kgtool.packaged import packaged_path
+from kgtool.web.gate import Token
 from kgtool.web.service import Service
-from kgtool.web.serving import create_server, listen
+from kgtool.web.serving import create_server, listen, open_or_create
 from tests.server_fixtures import PATIENCE, QuietHandler, server_thread, wait_until
 
+SECRET = "made-up-by-the-server"
 SKY = "https://example.org/sky/"
 WORDS = {
     "Comets": "icy tail nucleus coma perihelion",
@@ -24,9 +26,11 @@ WORDS = {
 
 @contextmanager
 def running(token=None, **options):
+    """Without a `token`, the server has one of its own, which the client sends."""
+    open_or_create(None)
     service = Service(None, query_timeout=PATIENCE, **options)
     with listen("127.0.0.1", 0, token) as listener:
-        server = create_server(service, token)
+        server = create_server(service, Token(token or SECRET, shared=bool(token)))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         wait_until(lambda: server.started or not thread.is_alive())
@@ -37,6 +41,8 @@ def running(token=None, **options):
         try:
             with httpx.Client(base_url=address, timeout=PATIENCE, limits=limits, trust_env=False) as client:
                 client.address, client.service = address, service
+                client.printed = f"{address}/?token={SECRET}"
+                client.headers.update({} if token else {"Authorization": f"Bearer {SECRET}"})
                 yield client
         finally:
             server.should_exit = True

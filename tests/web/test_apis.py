@@ -6,13 +6,18 @@ from annif_client import AnnifClient
 import kgtool
 from kgtool import review
 from kgtool.subjects import Record, open_model
+from tests.web.conftest import SECRET
 
 SKY = "https://example.org/sky/"
 TEXTS = ["The icy tail and the coma", "A mirror with a wide aperture", "Moons and rings", ""]
 
 
+def annif_client(server):
+    return AnnifClient(server.address.replace("//", f"//:{SECRET}@") + "/v1/")
+
+
 def test_annifs_own_client_works_unchanged(serve, catalogue):
-    client = AnnifClient(f"{serve().address}/v1/")
+    client = annif_client(serve())
     assert client.api_info["version"] == kgtool.__version__
     assert [each["project_id"] for each in client.projects] == ["indexer"]
     assert client.get_project("indexer")["language"] == "en"
@@ -51,7 +56,7 @@ def test_requests_at_once_get_what_the_library_gives_each(serve, catalogue):
 
 
 def test_a_concept_that_is_merged_away_is_no_longer_suggested(serve, catalogue, pair_run):
-    client = AnnifClient(f"{serve().address}/v1/")
+    client = annif_client(serve())
     assert client.suggest("indexer", TEXTS[0])[0]["label"] == "Comets"
     pair_run([("Planets", "Comets", "same-as", 0.9)])
     review.accept("run", [1])

@@ -9,41 +9,15 @@ from rdflib import DCTERMS, SKOS, Graph, URIRef
 import kgtool
 from kgtool import review
 from kgtool.packaged import packaged_path
+from tests.web import pages
+from tests.web.pages import accept_from, choose, chosen, open_review
 
 ATTACK = "<img src=x onerror=\"document.title='run'\"></li>'"
 TERMS = ["Machine learning", "Reinforcement learning", "Deep reinforcement learning", "Cheese", "Blue cheese"]
 
 
-def chosen(page):
-    return page.locator("#rows [aria-selected=true]")
-
-
-def open_review(page, server, run):
-    page.goto(server.address)
-    page.get_by_role("row", name=re.compile(f"^{run} ")).get_by_role("link", name="Review").click()
-    expect(page.locator("#card h2")).to_be_visible()
-
-
-def choose(page, text):
-    row = page.locator("#rows li").filter(has_text=re.compile(text)).first
-    row.click()
-    expect(page.locator("#card article")).to_have_attribute("data-number", row.get_attribute("data-number"))
-
-
-def accept_from(page, threshold):
-    page.keyboard.press("t")
-    page.get_by_label("Threshold").fill(threshold)
-    expect(page.locator("#due")).to_contain_text("pending proposal")
-    page.keyboard.press("Enter")
-    expect(page.locator("#notice")).to_contain_text("Accepted")
-
-
 def exported(page, cli, path):
-    page.locator("#export summary").click()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Turtle").click()
-    download.value.save_as(path)
-    cli("check", path)
+    cli("check", path := pages.exported(page, "Turtle", path.parent))
     return Graph().parse(path)
 
 
@@ -164,7 +138,7 @@ def test_the_run_page_scores_against_gold_and_the_query_page_answers(page, serve
     )
     review.accept("run", [1])
     server = serve()
-    page.goto(f"{server.address}/runs/run")
+    page.goto(server.printed.replace("/?", "/runs/run?"))
     page.get_by_label("Gold data").select_option("gold")
     expect(page.locator(".confusion")).to_be_visible()
     points = page.locator("section", has_text="Against gold data").locator(".precision circle title")
@@ -186,13 +160,15 @@ def test_the_run_page_scores_against_gold_and_the_query_page_answers(page, serve
 def test_another_sites_page_can_neither_read_nor_write(chromium, serve, bystander, sky, pair_run, path):
     pair_run([("Stars", "Novae", "broader", 0.9)])
     server, page, statuses = serve(), chromium.new_page(), []
+    page.goto(server.printed)
     page.goto(bystander.address)
     page.on("response", lambda got: got.url.startswith(f"{server.address}/") and statuses.append(got.status))
     script = """async ([server, path]) => {
         const body = JSON.stringify({action: "accept", numbers: [1]});
-        const options = {method: "POST", mode: "no-cors", body};
+        const options = {method: "POST", mode: "no-cors", credentials: "include", body};
         await fetch(server + "/api/runs/run/decisions", options).catch(() => {});
-        return fetch(server + path).then((response) => response.text(), () => "refused");
+        return fetch(server + path, {credentials: "include"})
+            .then((response) => response.text(), () => "refused");
     }"""
     assert page.evaluate(script, [server.address, path]) == "refused"
     assert review.log() == [] and set(statuses) <= {403}

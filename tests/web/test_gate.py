@@ -1,12 +1,14 @@
 """What the server refuses by default."""
 
-import os
+import io
+import logging
+import re
 import socket
 
 import pytest
+from starlette.testclient import TestClient
 
 import kgtool
-from kgtool.web import peers
 from kgtool.web.gate import BODY_BYTES
 
 TOKEN = "a-secret-of-some-length"
@@ -18,32 +20,30 @@ def run(sky, pair_run):
     pair_run([("Stars", "Novae", "broader", 0.9)])
 
 
-def test_another_account_needs_the_token(serve):
-    def status(server, headers=""):
-        with socket.socket() as connection:
-            try:
-                os.fchown(connection.fileno(), os.geteuid() + 1, -1)
-            except OSError:
-                pytest.skip("only root can give a connection to another account")
-            connection.connect(("127.0.0.1", int(server.address.rpartition(":")[2])))
-            connection.sendall(f"GET / HTTP/1.0\r\nHost: localhost\r\n{headers}\r\n".encode())
-            return int(connection.makefile("rb").readline().split()[1])
+def test_by_default_only_the_printed_address_gets_in(cli, monkeypatch, tmp_path):
+    answers = []
 
-    if not peers._system_tells():
-        pytest.skip("this system does not tell whose a connection is")
-    assert status(serve(), "X-Forwarded-For: elsewhere\r\n") == 403
-    assert status(serve(token=TOKEN), f"Authorization: Bearer {TOKEN}\r\n") == 200
+    def run(server, _):
+        client = TestClient(server.config.app, headers={"Sec-Fetch-Dest": "document"})
+        [secret] = re.findall(r"/\?token=(\w{32,}) ", printed.getvalue())
+        for path in ("/", "/sparql?query=ASK{}", "/v1/projects", "/?token=wrong", f"/?token={secret}", "/"):
+            answers.append(client.get(path))
+
+    logging.getLogger("kgtool").addHandler(logging.StreamHandler(printed := io.StringIO()))
+    monkeypatch.setattr("uvicorn.Server.run", run)
+    kgtool.serve(port=0, store=tmp_path / "new")
+    assert [each.status_code for each in answers] == [401, 401, 401, 401, 200, 200]
+    assert "is not this server" in answers[3].text and "www-authenticate" not in answers[3].headers
+    assert "token" not in str(answers[4].url) and "This store is empty" in answers[5].text
 
 
-def test_other_origins_and_host_names_are_refused(serve):
+def test_other_origins_are_refused(serve):
     server = serve()
     port = server.address.rpartition(":")[2]
     for headers in (
         {"Origin": "https://example.org"},
         {"Origin": "null"},
         {"Origin": "http://127.0.0.1"},
-        {"Host": f"example.org:{port}", "Origin": f"http://example.org:{port}"},
-        {"Host": "localhost.example.org"},
         {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "iframe"},
     ):
         assert server.get("/", headers=headers).status_code == 403

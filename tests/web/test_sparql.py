@@ -13,6 +13,7 @@ from SPARQLWrapper import JSON, SPARQLWrapper
 import kgtool
 from kgtool.querying.sparql_protocol import refuse_service
 from tests.server_fixtures import wait_until
+from tests.web.conftest import SECRET
 
 COUNT = "SELECT (COUNT(*) AS ?n) { ?s ?p ?o }"
 CROSSED = " ".join(f"?s{n} ?p{n} ?o{n} ." for n in range(7))
@@ -44,6 +45,7 @@ def test_the_protocols_three_requests_and_its_formats(serve, sky):
     )
     assert len(Graph().parse(data=described.text, format="xml")) == sky.triples
     client = SPARQLWrapper(f"{server.address}/sparql", returnFormat=JSON)
+    client.setCredentials("reader", SECRET)
     client.setQuery("SELECT DISTINCT ?g { GRAPH ?g { ?s ?p ?o } }")
     assert client.queryAndConvert()["results"]["bindings"] == [
         {"g": {"type": "uri", "value": sky.graph.value}}
@@ -133,6 +135,6 @@ def test_a_query_ends_when_its_client_leaves(serve, sky):
     server, earlier = serve(), children()
     server.service.query_limits = replace(server.service.query_limits, seconds=None, memory_bytes=None)
     with closing(HTTPConnection(server.base_url.host, server.base_url.port)) as client:
-        client.request("GET", f"/sparql?{urlencode(ENDLESS)}")
+        client.request("GET", f"/sparql?{urlencode(ENDLESS)}&token={SECRET}")
         [worker] = wait_until(lambda: children() - earlier)
     assert wait_until(lambda: not worker.is_running())

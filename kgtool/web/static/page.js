@@ -1,12 +1,15 @@
 // What every page does. HTML comes only from the server's templates; any other text goes in as text.
 
 export const $ = (selector, within = document) => within.querySelector(selector);
+export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
+export const many = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export function address(parts, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value !== "" && value != null);
   return `/${parts.map(encodeURIComponent).join("/")}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
 }
 
+/** An error has a `status` if the server answered. */
 export async function request(path, options) {
   // Against the origin, since fetch refuses a page's address that has a password in it.
   const response = await fetch(new URL(path, location.origin), options).catch(() => {
@@ -17,28 +20,46 @@ export async function request(path, options) {
   throw Object.assign(new Error(problem.detail), { status: response.status });
 }
 
-export const part = async (path) => (await request(path)).text();
+export const part = async (path, signal) => (await request(path, { signal })).text();
+export const reviewer = () => $("#who").value.trim();
 
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
-  const signed = JSON.stringify({ who: $("#who").value, ...body });
+  const signed = JSON.stringify({ who: reviewer(), ...body });
   return (await request(path, { method: "POST", headers, body: signed })).json();
 }
 
-export function element(name, className, text) {
+/** A form's fields and files. A browser that is refused in the middle of sending would not show why. */
+export function filled(form) {
+  const sent = new FormData(form);
+  const limit = Number($("[data-limit]", form)?.dataset.limit ?? Infinity);
+  if ([...sent.values()].reduce((sum, each) => sum + (each.size ?? 0), 0) > limit) {
+    throw new Error(`The files are over the limit of ${(limit / 2 ** 20).toLocaleString("en")} MiB.`);
+  }
+  return sent;
+}
+
+export function element(name, className = "", text = "") {
   return Object.assign(document.createElement(name), { className, textContent: text });
 }
 
 export const showFailure = (place, error) => place.replaceChildren(element("p", "alert", error.message));
 
-/** Wraps a function that fetches, so that an answer which a later call has overtaken comes as null. */
+/** Wraps `fetching(signal, ...)`. A call stops the one before it, which then gives null whatever became of it. */
 export function latestOnly(fetching) {
-  let calls = 0;
-  return async (...given) => {
-    const call = ++calls;
-    const answer = await fetching(...given);
-    return call === calls ? answer : null;
+  let latest;
+  const call = async (...given) => {
+    latest?.abort();
+    const { signal } = (latest = new AbortController());
+    try {
+      const answer = await fetching(signal, ...given);
+      return signal.aborted ? null : answer;
+    } catch (error) {
+      if (signal.aborted) return null;
+      throw error;
+    }
   };
+  return Object.assign(call, { stop: () => latest?.abort() });
 }
 
 let noticeTimer;
@@ -47,16 +68,71 @@ export function notify(text, kind = "") {
   clearTimeout(noticeTimer);
   if (kind !== "busy") noticeTimer = setTimeout(() => (notice.hidden = true), 3000 + 40 * text.length);
 }
+export const complain = (error) => notify(error.message, "failure");
 
-$("#who").value = localStorage.getItem("reviewer") || $("#who").value;
-$("#who").addEventListener("change", ({ target }) => localStorage.setItem("reviewer", target.value.trim()));
+/** Warnings, which stay until they are closed. */
+export function showNotes(notes) {
+  $("#notes ul").replaceChildren(...notes.map((note) => element("li", "", note)));
+  $("#notes").hidden = !notes.length;
+}
+export const noteOnNextPage = (notes) => sessionStorage.setItem("notes", JSON.stringify(notes));
 
-for (const place of document.querySelectorAll("[data-part]")) {
+/** Saves what the server answers as a file, and shows the warnings that came with it. */
+export async function download(path, options) {
+  notify("Preparing the file", "busy");
+  try {
+    const response = await request(path, options);
+    const { name, warnings } = JSON.parse(response.headers.get("Kgtool-Download"));
+    const link = Object.assign(element("a"), { href: URL.createObjectURL(await response.blob()), download: name });
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+    showNotes(warnings);
+  } finally {
+    notify("");
+  }
+}
+
+// A name that was typed belongs to the login under which it was typed.
+const typedName = `reviewer:${$("#who").defaultValue}`;
+if (!$("#who").readOnly) $("#who").value = localStorage.getItem(typedName) || $("#who").defaultValue;
+$("#who").addEventListener("change", () => localStorage.setItem(typedName, reviewer()));
+
+showNotes(JSON.parse(sessionStorage.getItem("notes") ?? "[]"));
+sessionStorage.removeItem("notes");
+$("#notes button").addEventListener("click", () => showNotes([]));
+
+for (const place of $$("[data-part]")) {
   part(place.dataset.part).then((html) => (place.innerHTML = html), (error) => showFailure(place, error));
 }
-for (const form of document.querySelectorAll("[data-submit-on-change]")) {
-  form.addEventListener("change", () => form.submit());
-}
-document.addEventListener("click", ({ target }) => {
-  if (!target.closest(".menu summary")) $(".menu[open]")?.removeAttribute("open");
+for (const form of $$("[data-submit-on-change]")) form.addEventListener("change", () => form.submit());
+
+const CLICKS = {
+  "[data-download]": (link) => download(link.href),
+  "[data-opens]": (button) => document.getElementById(button.dataset.opens).showModal(),
+  "[data-closes]": (button) => button.closest("dialog").close(),
+  "[data-deletes]": async ({ dataset }) => {
+    if (!confirm(`Delete ${dataset.name} from the store? This cannot be undone.`)) return;
+    await request(dataset.deletes, { method: "DELETE" });
+    location.assign("/");
+  },
+};
+document.addEventListener("click", async (event) => {
+  if (!event.target.closest(".menu summary")) $(".menu[open]")?.removeAttribute("open");
+  for (const [selector, act] of Object.entries(CLICKS)) {
+    const clicked = event.target.closest(selector);
+    if (clicked) event.preventDefault(), Promise.resolve(act(clicked)).catch(complain);
+  }
 });
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.dataset.downloads) return;
+  event.preventDefault();
+  try {
+    await download(form.dataset.downloads, { method: "POST", body: filled(form) });
+    form.closest("dialog").close();
+  } catch (error) {
+    showFailure($(".failure", form), error);
+  }
+});
+// A page that the browser kept in memory shows the store as it was.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

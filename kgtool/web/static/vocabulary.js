@@ -2,8 +2,8 @@ import { $, address, latestOnly, notify, part, showFailure } from "./page.js";
 
 const { name, run, concept: firstConcept } = $("#vocabulary").dataset;
 const fetchPart = (kind, query) => part(address(["parts", "vocabularies", name, kind], { run, ...query }));
-const fetchConcept = latestOnly((iri) => fetchPart("concept", { iri }));
-const fetchMatches = latestOnly((text) => (text ? fetchPart("search", { text }) : ""));
+const fetchConcept = latestOnly((_, iri) => fetchPart("concept", { iri }));
+const fetchMatches = latestOnly((_, text) => (text ? fetchPart("search", { text }) : ""));
 const complain = (error) => notify(error.message, "failure");
 
 async function unfold(item, open = true) {
