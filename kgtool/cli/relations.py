@@ -83,6 +83,7 @@ def classify(pairs: str, form: str, **options: Any) -> None:
 @seed_option
 @click.option("--language", metavar="TAG", help="Which labels to draw.  [default: the commonest]")
 @format_option()
+@input_options("VOCAB")
 @store_option
 def sample(vocab: str, form: str, **options: Any) -> None:
     """Draw a gold set from a vocabulary, with equally many pairs of each relation.

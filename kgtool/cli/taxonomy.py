@@ -103,6 +103,7 @@ def extend(vocab: str, terms: str, form: str, **options: Any) -> None:
 @model_option()
 @encoder_option("by language")
 @format_option()
+@input_options("VOCAB")
 @store_option
 def audit(vocab: str, form: str, **options: Any) -> None:
     """List doubtful links, missing links and duplicates, likeliest first.
@@ -129,6 +130,7 @@ def audit(vocab: str, form: str, **options: Any) -> None:
 )
 @encoder_option("by language")
 @format_option()
+@input_options("VOCABS")
 @store_option
 def train(vocabs: tuple[str, ...], form: str, **options: Any) -> None:
     """Learn the rankers of `build`, `extend` and `audit` from vocabularies like the one that you want.

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 from kgtool.errors import InputError
 from kgtool.formats.files import MAX_LINE_BYTES, check_text, extension, head, opened_as_utf8, read_utf8
+from kgtool.formats.known_formats import FORMATS
 
 CORRECT_IT = "Correct it there; if the file was cut short, copy or download it again."
 _LINES_START = re.compile(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
@@ -41,7 +42,7 @@ def parsed_json(data: bytes, path: Path, *, line: int | None = None, **hooks: An
 def json_values(path: Path) -> Iterator[tuple[int | None, Any]]:
     """The values of JSON Lines or of an array, whatever the file's name. A bad line gives its error."""
     start = head(path)
-    named_so = extension(path) not in (".json", ".jsonld")
+    named_so = extension(path) not in FORMATS["jsonld"].suffixes
     if not (_LINES_START.match(start) or (named_so and not _SPREAD_START.match(start))):
         whole = read_json(path)
         yield from ((None, value) for value in (whole if isinstance(whole, list) else [whole]))

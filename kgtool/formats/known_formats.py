@@ -12,7 +12,7 @@ from kgtool.formats.files import extension, head
 from kgtool.formats.input_file import stated_format
 
 #: What a file can hold. A `source` is RDF, or a vocabulary or pair list that becomes RDF.
-Use = Literal["source", "rdf", "table", "list", "records", "documents"]
+Use = Literal["source", "rdf", "table", "list", "records", "documents", "archive"]
 
 _XML_START = re.compile(rb"\s*<(?:[?!]|[\w.-]+(?::[\w.-]+)?\s+[\w:.-]+\s*=|[\w.-]+>\s*<[\w.-]+[ >])")
 _XML_ROOT = re.compile(rb"(?:[^<]++|<!--.*?-->|<[?!][^<>]*+>?)*+<([^>]*)", re.DOTALL)
@@ -89,7 +89,9 @@ FORMATS = {each.name: each for each in (
     Format("pdf", "documents", ".pdf", _PDF_START.match),
     Format("csv", _TABLE_USES, ".csv", None, _TABLE, _TABLE_OUT),
     Format("tsv", _TABLE_USES, ".tsv", None, _TABLE, _TABLE_OUT),
-    Format("xlsx", _TABLE_USES, ".xlsx .xlsm .xls .ods", None, _TABLE, _TABLE_OUT),
+    Format("xlsx", _TABLE_USES, ".xlsx", None, _TABLE, _TABLE_OUT),
+    Format("workbook", _TABLE_USES, ".xlsm .xls .ods", None, _TABLE),
+    Format("tar", "archive", ".tar .tgz"),
     Format("text", "source list records documents", ".txt .text .tab .lst .list .", None, _TABLE),
     Format("markdown", "source list documents", ".md .markdown", None, _TABLE),
     # What a table or a text holds. Unless it is stated, its header tells, or else its first rows.

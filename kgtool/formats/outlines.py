@@ -22,7 +22,7 @@ from kgtool.formats.tree_codes import (
     path_steps,
 )
 from kgtool.namespaces import SKOS
-from kgtool.terms import clean_term, concept_node
+from kgtool.terms import clean_term
 
 _THESAURUS_CODE = re.compile(r"\s+(BT|NT|UF|USE):?\s")
 _RULE = re.compile(r"[-=*_─━ ]{3,}|[│┃|. ]+|#+")
@@ -43,6 +43,14 @@ class Item(NamedTuple):
     term: str
     parent: str | None = None
     notation: str | None = None
+
+
+def is_outline(text: str) -> bool:
+    """Whether most of the first lines have marks, so that `- Terms, Definitions` among them is no header."""
+    top = [line for line in text[: 2**14].split("\n") if line.strip()][:30]
+    lines = marked_lines(list(enumerate(top)))
+    marked = (each.is_marked or (each.indent and "\t" not in top[each.number]) for each in lines)
+    return 2 * sum(map(bool, marked)) > len(top) + sum(each.heading == 1 for each in lines) * 2
 
 
 def read_outline(path: Path, text: str, repairs: Repairs) -> list[Item]:
@@ -179,10 +187,9 @@ def _paths(texts: list[str]) -> list[Item]:
 
 def outline_triples(items: Iterable[Item], conversion: Conversion) -> Iterator[Triple]:
     """A term that stands in several places is one concept with several parents."""
-    scheme, base = conversion.scheme(), conversion.concept_base
-    seen = set()
+    scheme, seen = conversion.scheme(), set()
     for term, parent, notation in items:
-        node = concept_node(base, term)
+        node = conversion.node_of(term)
         if node in seen:
             conversion.repairs.note("Terms listed more than once, read as one concept", term)
         else:
@@ -191,4 +198,4 @@ def outline_triples(items: Iterable[Item], conversion: Conversion) -> Iterator[T
         if notation:
             yield Triple(node, SKOS.notation, Literal(notation))
         if parent:
-            scheme.link(node, SKOS.broader, concept_node(base, parent))
+            scheme.link(node, SKOS.broader, conversion.node_of(parent))

@@ -1,5 +1,6 @@
 """Lists of term pairs, with or without gold labels."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -28,6 +29,8 @@ _LABELS: dict[str, Relation | None] = {
     "": None,
 }
 
+log = logging.getLogger(__name__)
+
 
 def read_pairs(path: Path) -> list[Pair]:
     """The pairs in a CSV, TSV or xlsx file, in its order, duplicates included."""
@@ -35,6 +38,10 @@ def read_pairs(path: Path) -> list[Pair]:
     table = find_pairs(file)
     if table is None:
         raise file.missing_header("subject, object")
+    if unread := table.unread_columns():
+        log.warning("%s: Columns not read: %s (%s)", path, len(unread), ", ".join(map(repr, unread)))
+    if above := [line for line, _ in table.grid.top() if line < table.header_line + (not table.header)]:
+        log.warning("%s: Rows above the pairs left out: %s", path, len(above))
     return pairs_in(table)
 
 

@@ -9,6 +9,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.formats.iris import CONCEPT_BASE
 from kgtool.formats.reading import Repairs
 from kgtool.namespaces import OWL, RDF, SKOS
+from kgtool.terms import concept_node
 
 Link = tuple[NamedNode, NamedNode]
 
@@ -85,9 +86,26 @@ class Conversion:
     schemes: dict[str, Scheme] = field(default_factory=dict)
     prefixes: dict[str, str] = field(default_factory=dict)
     language_tags: dict[str, str] = field(default_factory=dict)
-    #: What the source's RDF files give a type. A table may say more of it, but does not place it anew.
+    #: What the source's RDF files give a type or a label. A table adds to it, and leaves its place alone.
     described: set[object] = field(default_factory=set)
     implied: set[NamedNode] = field(default_factory=set)
+    _by_label: dict[str, set[NamedNode]] = field(default_factory=dict)
+    _stated_schemes: set[NamedNode] = field(default_factory=set)
+
+    def take_note(self, triple: Triple) -> None:
+        """Of a triple that the source has beside its tables."""
+        node, value = triple.subject, triple.object
+        if isinstance(node, NamedNode) and triple.predicate in (RDF.type, SKOS.prefLabel):
+            self.described.add(node)
+            if value == SKOS.ConceptScheme:
+                self._stated_schemes.add(node)
+            elif isinstance(value, Literal):
+                self._by_label.setdefault(value.value, set()).add(node)
+
+    def node_of(self, label: str) -> NamedNode:
+        """The one concept that the source's RDF has with this label, or else one named after the label."""
+        named = self._by_label[label] - self._stated_schemes if label in self._by_label else ()
+        return next(iter(named)) if len(named) == 1 else concept_node(self.concept_base, label)
 
     @property
     def concept_base(self) -> str:
@@ -95,6 +113,8 @@ class Conversion:
         return base if base.endswith(tuple("/#:_-=")) else base + "/"
 
     def scheme(self, iri: str | None = None, title: Literal | None = None) -> Scheme:
+        if not iri and len(self._stated_schemes) == 1:
+            iri = next(iter(self._stated_schemes)).value
         iri = iri or self.base or "urn:kgtool:scheme"
         if iri not in self.schemes:
             self.schemes[iri] = Scheme(NamedNode(iri), title, self)

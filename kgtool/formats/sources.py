@@ -20,7 +20,6 @@ from kgtool.formats.reading import Reading
 from kgtool.formats.records.reading import RecordReader, holds_records
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.table_sources import has_vocabulary_header
-from kgtool.namespaces import RDF
 from kgtool.terms import Pair
 
 _Part = Iterator[Triple] | list[Pair]
@@ -98,8 +97,7 @@ def _joined(
             yield from part
         else:
             for triple in chain([first], part):
-                if triple.predicate == RDF.type:
-                    conversion.described.add(triple.subject)
+                conversion.take_note(triple)
                 yield triple
     yield from pair_triples(pairs)
     for scheme in conversion.schemes.values():
@@ -122,7 +120,7 @@ def _files(paths: Sequence[Path], conversion: Conversion) -> list[Path]:
             raise InputError(folder, "the folder holds no RDF, table, JSON or XML file", remedy=remedy)
         for file in inside:
             if file not in data:
-                conversion.repairs.note("Files in the folder left out", str(file.relative_to(folder)))
+                conversion.repairs.name("Files in the folder left out", str(file.relative_to(folder)))
         return list(data)
 
     return input_files(paths, choose)

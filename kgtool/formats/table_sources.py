@@ -1,7 +1,7 @@
 """Which of the things that people keep in tables and lists a file holds."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from pyoxigraph import Triple
@@ -10,7 +10,7 @@ from kgtool.errors import InputError
 from kgtool.formats import ieee
 from kgtool.formats.known_formats import FORMATS, format_of
 from kgtool.formats.list_markup import Line
-from kgtool.formats.outlines import Item, coded_items, nested_items, outline_triples, read_outline
+from kgtool.formats.outlines import Item, coded_items, is_outline, nested_items, outline_triples, read_outline
 from kgtool.formats.pairs import find_pairs, is_relation, pairs_in
 from kgtool.formats.reading import Repairs
 from kgtool.formats.schemes import Conversion
@@ -20,7 +20,7 @@ from kgtool.formats.term_columns import column_name, is_iri, kind_of
 from kgtool.formats.term_headers import find_term_table, names_terms
 from kgtool.formats.term_tables import TermTable
 from kgtool.formats.thesauri import is_code, read_entries, thesaurus_triples
-from kgtool.terms import Pair, clean_term, concept_node
+from kgtool.terms import Pair, clean_term
 
 _EXPECTED = "subject, object (for pairs) or term, parent, synonyms (for a vocabulary)"
 _THESAURUS_COLUMNS = {
@@ -36,6 +36,7 @@ def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator
     for line in file.outside:
         repairs.note("Lines outside the code fence left out", line)
     stated = found.name if (found := format_of(path)) and not found.extensions else None
+    may_be_table = not stated and (_is_table(file) or not is_outline(file.text or ""))
     finders = {
         "thesaurus": _find_thesaurus,
         "pairs": _find_pairs,
@@ -43,7 +44,7 @@ def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator
         "annif-subjects": _find_annif_subjects,
     }
     for layout, find in finders.items():
-        if stated in (None, layout) and (table := find(file)):
+        if (stated == layout or may_be_table) and (table := find(file)):
             break
     else:
         if stated in finders:
@@ -64,7 +65,7 @@ def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator
     entries = read_entries(table)
     if ieee.is_ieee_table(entries, conversion.base):
         return "IEEE Thesaurus table", ieee.ieee_table_triples(entries, conversion)
-    node_of = cache(partial(concept_node, conversion.concept_base))
+    node_of = cache(conversion.node_of)
     return "thesaurus table", thesaurus_triples(entries, node_of, conversion.scheme(), conversion)
 
 
@@ -169,10 +170,10 @@ def _note_unread(file: TableFile, template: Template, repairs: Repairs) -> None:
     first = template.tables[0]
     for grid in file.grids:
         if grid.sheet not in (first.grid.sheet, *template.sheets):
-            repairs.note("Sheets not read", grid.sheet or "")
+            repairs.name("Sheets not read", grid.sheet or "")
     for line, cells in first.grid.top():
         if line < first.header_line + (not first.header) and line not in template.lines:
             repairs.note("Rows above the header left out", " ".join(cells).strip())
     for table in template.tables:
         for column in table.unread_columns():
-            repairs.note("Columns not read", column)
+            repairs.name("Columns not read", column)

@@ -11,12 +11,13 @@ from typing import BinaryIO, TextIO
 from kgtool.errors import KgtoolError
 from kgtool.formats.cells import guarded
 from kgtool.formats.files import extension, replacing_packed
+from kgtool.formats.known_formats import extensions_of
 from kgtool.store.scratch import scratch_folder
 
 Cell = str | int | float | None
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-TABLE_EXTENSIONS = (*_SEPARATORS, ".xlsx")
+TABLE_EXTENSIONS = tuple(extensions_of("table", written=True))
 _XLSX_ROWS, _XLSX_CELL_LENGTH = 1_048_576, 32_767
 
 

@@ -10,7 +10,7 @@ from pyoxigraph import NamedNode
 from kgtool.formats.cells import LostCell
 from kgtool.formats.reading import Repairs
 from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile, header_key
-from kgtool.formats.term_columns import REPEATABLE, column_name, is_iri, kind_of
+from kgtool.formats.term_columns import NOTE_COLUMNS, REPEATABLE, column_name, is_iri, kind_of
 from kgtool.formats.term_headers import cells_of
 from kgtool.namespaces import DCTERMS, PREFIXES
 
@@ -40,7 +40,9 @@ class Template:
 
     def separator_of(self, header: str) -> str:
         stated = re.search(r"separator\s*=\s*[\"']([^\"']+)", header)
-        return stated[1] if stated else self.separator
+        # Opentheso puts `##` between notes, in which any other separator is text.
+        is_note = header.startswith("skos:") and kind_of(column_name(header) or "") in NOTE_COLUMNS
+        return stated[1] if stated else self.separator or "##" * is_note
 
 
 def read_template(file: TableFile, table: Table, repairs: Repairs) -> Template:

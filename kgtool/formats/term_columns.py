@@ -1,7 +1,9 @@
 """The columns of a vocabulary table, and cells that hold several values."""
 
+import ast
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from html.entities import name2codepoint
 
@@ -40,7 +42,8 @@ _HEADERS = {
     "uf, used for, use for, synonyme",
     "hidden": "hidden label",
     "use": "use, use instead",
-    "parents": "parent, parent term, parent concept, broader, broader term, broader concept, bt, oberbegriff",
+    "parents": "parent, parent term, parent concept, parent category, "
+    "broader, broader term, broader concept, bt, oberbegriff",
     "parent labels": "parent label, parent name, broader label",
     "children": "children, narrower, narrower term, narrower concept, nt, unterbegriff",
     "related": "related, related term, related concept, rt, see also",
@@ -67,6 +70,8 @@ _HAS_LANGUAGE = ("term", "synonyms", "hidden", *NOTE_COLUMNS)
 _LONGEST_HEADER = 120
 #: SKOS Play's options, and a datatype.
 _SETTINGS = re.compile(r"\(\w+\s*=.*\)|\^\^\S+")
+#: A list of texts, as a data frame writes it into a cell.
+_LIST = re.compile(r"""\[(?:(?:'[^'\\]*'|"[^"\\]*")(?:, ?|(?=\])))*\]""")
 _IRI = re.compile(r"<[a-z][\w+.-]*:.*>|(?:https?://|urn:).*", re.IGNORECASE)
 #: A semicolon that ends an HTML entity, or stands within brackets, separates nothing.
 _WHOLE = rf"&(?:#\w+|apos|{'|'.join(name2codepoint)});|\([^()|\n\\#]*\)"
@@ -76,6 +81,8 @@ def column_name(header: str) -> str | None:
     """Our name for a header: `term@fi` for `label_fi`, `parents` for `BT 2`."""
     if len(header) > _LONGEST_HEADER or is_iri(header):
         return None
+    if header.startswith("^"):  # SKOS Play's inverse of a property.
+        return {"parents": "children", "children": "parents"}.get(column_name(header[1:]) or "")
     header = _SETTINGS.sub("", header).strip(" *")
     name, at, tag = header.partition("@")
     if at:
@@ -129,8 +136,11 @@ def is_iri(text: str) -> bool:
 
 def split_values(cell: str, separator: str = "") -> list[str]:
     """The values between line breaks and `separator`, or else `;`, `|` and `##`. A backslash escapes them."""
+    if _LIST.fullmatch(cell):
+        with suppress(SyntaxError, ValueError):
+            return [text for value in ast.literal_eval(cell) if (text := clean_term(value))]
     found = _values(separator).findall(cell)
-    values = (clean_term(re.sub(r"\\([;|\\#,])", r"\1", value)) for value in found)
+    values = (clean_term(re.sub(r"\\([;|\\#,[])", r"\1", value)) for value in found)
     return [value for value in values if value]
 
 
@@ -141,4 +151,6 @@ def _values(separator: str) -> re.Pattern[str]:
 
 
 def join_values(values: Iterable[str]) -> str:
-    return " | ".join(re.sub(r"([;|\\]|#(?=#)|(?<=#)#)", r"\\\1", clean_term(value)) for value in values)
+    return " | ".join(
+        re.sub(r"([;|\\]|#(?=#)|(?<=#)#|^\[(?=['\"\]]))", r"\\\1", clean_term(value)) for value in values
+    )

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from kgtool.formats.language_tags import language_named
 from kgtool.formats.tables import Table, TableFile
-from kgtool.formats.term_columns import LINK_COLUMNS, REPEATABLE, column_name, is_iri, kind_of
+from kgtool.formats.term_columns import LINK_COLUMNS, PARENT_COLUMNS, REPEATABLE, column_name, is_iri, kind_of
 from kgtool.formats.tree_codes import code_key, path_separator
 
 
 def find_term_table(file: TableFile) -> Table | None:
     table = file.find(column_name, names_terms, _repeats)
-    if table is None:
+    if table is None and any(cells[1:] for grid in file.grids for _, cells in grid.top()[:1]):
         # A glossary whose headers are only languages: `id, en, de`.
         table = file.find(_language_column, lambda names: len(names) > 1 and names_terms(names), _repeats)
         table = table if table and table.header_line == table.grid.top()[0][0] else None
@@ -24,7 +24,9 @@ def find_term_table(file: TableFile) -> Table | None:
 
 def names_terms(names: set[str]) -> bool:
     levels = sum(name.startswith("level") for name in names)
-    return levels > 1 or any(kind_of(name) in ("term", "path") for name in names)
+    return levels + bool(names & set(PARENT_COLUMNS)) > 1 or any(
+        kind_of(name) in ("term", "path") for name in names
+    )
 
 
 def _repeats(name: str) -> bool:
@@ -55,9 +57,11 @@ def _settled(table: Table) -> Table:
             del columns[column]
     levels = [column for column in columns if column.startswith("level")]
     if len(levels) == 1:
-        del columns[levels.pop()]
+        at = columns.pop(levels.pop())
+        columns |= {} if names_terms(set(columns)) else {"term": at}  # `category, parent`
     terms = [column for column in columns if kind_of(column) == "term"]
-    is_linked = bool(levels) or any(kind_of(column) in LINK_COLUMNS for column in columns)
+    links = LINK_COLUMNS.keys() & map(kind_of, columns)
+    is_linked = bool(levels or links - {"related"})
     if "path" in columns and not path_separator(list(cells_of(table, "path"))):
         del columns["path"]
     elif terms == ["term"] and not is_linked and path_separator(list(cells_of(table, "term"))):
@@ -71,7 +75,7 @@ def _settled(table: Table) -> Table:
         } & table.columns.keys():
             if _is_tree({code_key(cell) for cell in cells_of(table, column)}):
                 columns["tree code"] = min(columns[column], columns.get("tree code", len(table.header)))
-    if not is_linked and columns.get("row number") != columns.get("tree code"):
+    if not links and columns.get("row number") != columns.get("tree code"):
         columns.pop("row number", None)
     return replace(table, columns=columns)
 

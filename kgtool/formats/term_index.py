@@ -20,6 +20,7 @@ from kgtool.terms import clean_term
 PREFIXED = re.compile(r"([a-z][\w.-]*):([^\s:]+)")
 #: As a data frame writes whole numbers, once one is missing.
 FLOAT_ID = re.compile(r"-?\d+\.0")
+_NUMBER = re.compile(r"-?\d{1,15}\.\d{1,15}(?:[eE]\+?\d\d?)?")
 _BEFORE_IRI = re.compile(r"[,\s]+(?=<?(?:https?://|urn:))")
 
 
@@ -79,8 +80,10 @@ class TermIndex:
         if name in self.ids:
             return [self.ids[name]]
         exact = self.labels.get(name) or self.notations.get(name)
-        if not exact and FLOAT_ID.fullmatch(name):
-            return self.matches(name[:-2])
+        if not exact and _NUMBER.fullmatch(name) and float(name).is_integer():
+            return self.matches(str(int(float(name))))
+        if not exact and " > " in name and (last := self.labels.get(name.rpartition(" > ")[2])):
+            return last
         return (
             exact or self._loose_labels.get(loose_key(name)) or self._loose_synonyms.get(loose_key(name), [])
         )

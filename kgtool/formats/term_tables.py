@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
+from kgtool.formats.files import holds_any
 from kgtool.formats.gnd import GND, OLD_GND
 from kgtool.formats.language_tags import language_named
 from kgtool.formats.reading import IMPLIED
@@ -84,7 +85,7 @@ class TermTable:
             raise InputError(self._table.path, "there are no terms below the header")
         yield from self._link()
         for node, labels in self._labels.items():
-            if not labels.preferred:
+            if not labels.preferred and node not in self._conversion.described:
                 self._note("Concepts without a label", node.value)
             yield from self._scheme.concept(node, labels.preferred, labels.synonyms)
 
@@ -93,7 +94,11 @@ class TermTable:
         column = "iri" if "iri" in self._table.columns else "id"
         if len(self._conversion.files) > 1 or column not in self._table.columns:
             return False
-        return sum((OLD_GND in cell) - (GND in cell) for cell in cells_of(self._table, column)) > 0
+        if self._table.grid.sheet:
+            return not any(GND in cell for cell in cells_of(self._table, column)) and any(
+                OLD_GND in cell for cell in cells_of(self._table, column)
+            )
+        return [holds_any([self._table.path], each.encode()) for each in (OLD_GND, GND)] == [True, False]
 
     def _columns(self, table: Table) -> list[tuple[str, str, str, str]]:
         """Each column with its kind, its language and the separator of its values."""
@@ -136,7 +141,9 @@ class TermTable:
         if not (identifier or term):
             remedy = "Fill it in or delete the row."
             raise InputError(self._table.path, "the term is empty", line=row.line, remedy=remedy)
-        return concept_node(self._conversion.concept_base, clean_term(identifier or self._text(term).value))
+        if identifier:
+            return concept_node(self._conversion.concept_base, clean_term(identifier))
+        return self._conversion.node_of(clean_term(self._text(term).value))
 
     def _concept(
         self, row: Row, columns: list[tuple[str, str, str, str]], term: str, path: tuple[str, ...]
@@ -189,12 +196,13 @@ class TermTable:
             for value in split_values(cell, separator):
                 yield Triple(node, SKOS.hiddenLabel, self._text(value, language))
         elif kind in NOTE_COLUMNS:
-            for value in split_values(cell, separator) if separator == "|" else [cell]:
+            for value in split_values(cell, separator) if separator in ("|", "##") else [cell]:
                 yield Triple(node, NOTE_COLUMNS[kind], self._text(value, language))
         elif predicate := self._template.properties.get(kind):
             for value in split_values(cell, separator) if separator else [cell]:
                 target = self._index.iri(line, value) if " " not in value else None
-                yield Triple(node, predicate, target or self._text(value, language))
+                text = self._text(value, language) if re.search(r"[^\W\d]{2}", value) else Literal(value)
+                yield Triple(node, predicate, target or text)
         elif kind == "tree code":
             self._codes[code_key(cell)] = node
         elif kind in ("notation", "tree number"):
@@ -263,6 +271,8 @@ class TermTable:
                 else:
                     self._note("Mappings left out, as they are no IRIs", name)
         for path, node in list(self._paths.items()):
+            if path[1:] and "path" in self._table.columns:
+                self._note("Paths read as the tree", " > ".join(path))
             while path := path[:-1]:
                 is_new = path not in self._paths
                 parent = self._paths[path] = self._implied(path[-1]) if is_new else self._paths[path]
@@ -291,8 +301,8 @@ class TermTable:
 
     def _implied(self, name: str) -> NamedNode:
         """It is kept out of the index, so that no row's links depend on the rows before it."""
-        node = concept_node(self._conversion.concept_base, name)
-        if node not in self._labels:
+        node = self._conversion.node_of(name)
+        if node not in self._labels and node not in self._conversion.described:
             self._note(IMPLIED, name)
             self._labels[node].preferred.append(self._conversion.text(name))
             self._conversion.implied.add(node)

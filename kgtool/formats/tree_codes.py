@@ -8,7 +8,8 @@ from kgtool.terms import clean_term
 _ARROWS = (" > ", " >> ", " -> ", " => ", " → ", " › ", " » ", " :: ")
 #: These also stand within terms, such as `Input/output`.
 _DOUBTFUL = (">", "::", "/", "\\", "|")
-_CODE = r"[A-Z]{0,3}\d+(?:\.\d+)*\.?"
+_DEEPEST = 100
+_CODE = r"[A-Z]{0,3}\d{1,9}(?:\.\d{1,9}){0,99}\.?"
 _CODED = (
     re.compile(rf"(?P<code>{_CODE})\)?(?:\s*[;,:|]|\s+[-–]\s|\s)\s*(?P<term>\S.*)"),
     re.compile(rf"(?P<term>.*[^\s;,|])(?: ?[;,|\t] ?| [\[(])(?P<code>{_CODE})[\])]?"),
@@ -18,7 +19,10 @@ _CODED = (
 def path_separator(texts: Collection[str]) -> str | None:
     """What separates the steps, if these are paths."""
     for separator in (*_ARROWS, *_DOUBTFUL):
-        if deep := [text for text in texts if separator in text.strip(separator.strip())]:
+        deep = [text for text in texts if separator in text.strip(separator.strip())]
+        # `Age > 65` is a term.
+        is_measure = all(text.rpartition(separator)[2].lstrip()[:1].isdigit() for text in deep)
+        if not is_measure and all(text.count(separator) < _DEEPEST for text in deep):
             listed = {path_steps(text, separator) for text in texts}
             whole = all(path_steps(text, separator)[:-1] in listed for text in deep)
             many = 2 * len(deep) >= len(texts)
@@ -38,7 +42,7 @@ def code_key(code: str) -> str:
 
 def parent_code(code: str, known: Container[str]) -> str | None:
     """The nearest known key above this one."""
-    while code := code.rpartition(".")[0]:
+    while code := code[:1000].rpartition(".")[0]:
         if code in known:
             return code
     return None

@@ -116,8 +116,11 @@ class _Vocabulary:
         # Links read best in one language throughout.
         languages = Counter(language for labels in self._labels.values() for language in labels)
         self._language = min(languages, key=lambda tag: (-languages[tag], tag != "en", tag), default="")
+        # An untagged `Baum@de` is read back as `Baum`.
         self._uses = Counter(
-            name for labels in self._labels.values() for name in {_shown(t[0]) for t in labels.values()}
+            name
+            for labels in self._labels.values()
+            for name in {_shown(texts[0]).split("@")[0].strip('" ') for texts in labels.values()}
         )
 
     def _all(self, node: Any, *predicates: NamedNode) -> list[Any]:
@@ -153,7 +156,7 @@ class _Vocabulary:
         """A label where it names only that concept, else the IRI."""
         for target in set(self._all(node, *predicates)) - {OWL.Thing}:
             label = _shown(self._labels.get(target, {}).get(self._language, [""])[0])
-            if self._uses[label] == 1 and label and not (is_iri(label) or "@" in label):
+            if self._uses[label.strip('" ')] == 1 and label and not (is_iri(label) or "@" in label):
                 yield label
             elif isinstance(target, NamedNode):
                 yield _written(target)

@@ -9,7 +9,7 @@ from pathlib import Path
 from kgtool.errors import KgtoolError
 from kgtool.formats.file_sets import replacing_together
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
-from kgtool.graphs.inputs import GraphInput, PathLike, one_or_more
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.relations.classify import PairsInput, open_pairs
@@ -42,6 +42,8 @@ def sample(
     exclude: PathLike | Sequence[PairsInput] = (),
     seed: int = 0,
     language: str | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> list[GoldSet]:
     """Draw equally many pairs of each relation, `size` in all or as many as the vocabulary allows.
@@ -49,6 +51,7 @@ def sample(
     `other` pairs are random, or with `hard` siblings and related terms. `split` makes three sets that share
     no term, and writes them beside `output`, as NAME-train, NAME-val and NAME-test.
     """
+    vocab = as_stated(vocab, from_format, encoding)
     if size < 4:
         raise KgtoolError("The size must be 4 or more: one pair for each relation.")
     folder, shares = StoreFolder(store), _SPLITS if split else _WHOLE

@@ -66,6 +66,11 @@ def test_an_outline_reads_as_its_tree(saved, read, name, form):
     assert source.concepts() == {term for link in TREE for term in link}
 
 
+def test_an_item_of_an_outline_is_no_header(saved, read):
+    source = read(saved("a.md", "- Lexicography\n  - Terms, Definitions\n  - Glosses\n"))
+    assert source.concepts() == {"Lexicography", "Terms, Definitions", "Glosses"}
+
+
 def test_what_is_no_term_is_named(saved, read):
     report = read(saved("a.md", BEFORE + "- **Oaks**: trees with acorns\n" + AFTER)).report
     assert "sentences left out: 2 ('Sure! Here" in report
@@ -78,6 +83,7 @@ def test_what_is_no_term_is_named(saved, read):
         ["A. thaliana", "B. subtilis", "C. elegans", "E. coli", "J. S. Bach"],
         ["1. FC Köln", "802.11 networks", "3D printing", "1984", "2 Chronicles"],
         ["Input", "Input/output", "Age > 65", "C#", "#MeToo", "A*", "__init__"],
+        ["Age", "Age > 65"],
         ["Acme Tools and Parts Inc.", "Star Wars: a new hope", "Yahoo!", "Other food products n.e.c."],
     ],
 )

@@ -55,6 +55,12 @@ def test_gold_labels_win_over_predictions_beside_them(saved):
     assert read_pairs(path) == [Pair("a", "b", Relation.BROADER)]
 
 
+def test_what_a_pair_list_holds_besides_is_named(saved, caplog):
+    read_pairs(saved("p.csv", "Draft\nsubject,object,verdict\na,b,broader\n"))
+    assert "Columns not read: 1 ('verdict')" in caplog.text
+    assert "Rows above the pairs left out: 1" in caplog.text
+
+
 def test_a_stray_quote_in_tsv_is_text(saved):
     path = saved("pairs.tsv", 'subject\tobject\n"Smart" cities\tCities\n"3.5 inch\tDisks\na\tb\n')
     assert [pair.subject for pair in read_pairs(path)] == ['"Smart" cities', '"3.5 inch', "a"]

@@ -28,6 +28,8 @@ PIECES = [
     "é",
     "@fr",
     "BT",
+    "[]",
+    "['a']",
 ]
 TIDY = st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map(lambda p: " ".join("".join(p).split()))
 UNTIDY = st.lists(st.sampled_from([*PIECES, " ", "\n", "\t", "\u200b", "http://x/", "```"])).map("".join)

@@ -22,6 +22,12 @@ FORMS = {
     f"{V}1,Tree,false,http://www.w3.org/2002/07/owl#Thing,\n{V}2,Oak,false,{V}1,\n{V}3,Ash,false,{V}1,\n",
     "IRIs between commas": f'URI,Label,Children URI\n{V}1,Tree,"{V}a,b,\n{V}3"\n"{V}a,b",Oak,\n{V}3,Ash,\n',
     "IRIs between spaces": f"URI,Label,Narrower\n{V}1,Tree,{V}2 {V}3\n{V}2,Oak,\n{V}3,Ash,\n",
+    "a data frame's lists": "term,children\nTree,\"['Oak', 'Ash']\"\nOak,[]\nAsh,[]\n",
+    "an inverse": "skos:prefLabel,^skos:broader\nTree,Oak;Ash\n",
+    "an exponent": "id,term,parent\n10,Tree,\n2,Oak,1.00E+01\n3,Ash,10\n",
+    "category and parent": "Category,Parent category\nOak,Tree\nAsh,Tree\n",
+    "Opentheso": f"URI,identifier,skos:prefLabel@en,skos:broader,broaderId\n{V}a,1,Tree,,\n"
+    f"{V}b,2,Oak,{V}a,1\n{V}c,3,Ash,{V}a,1\n",
     "hashes": "term,NT\nTree,Oak##Ash\n",
     "prefixes": f'PREFIX,ex,{V}\nURI,skos:prefLabel,skos:narrower\nex:1,Tree,"ex:2, {V}3"\n'
     f"{V}2,Oak,\nex:3,Ash,\n",
@@ -111,6 +117,22 @@ def test_a_table_of_translations_only_adds_labels(saved, read, turtle, order):
     both = read(*[rdf, saved("de.csv", "iri,label@de\nhttps://example.org/a,Eiche\n")][::order])
     added = Triple(NamedNode("https://example.org/a"), SKOS.prefLabel, Literal("Eiche", language="de"))
     assert both.triples == read(rdf).triples | {added}
+
+
+def test_a_table_beside_rdf_may_name_its_concepts_by_label(saved, read, turtle):
+    rdf = turtle(
+        ':s a skos:ConceptScheme . :a a skos:Concept ; skos:prefLabel "Tree"@en ; skos:inScheme :s .'
+    )
+    both = read(rdf, saved("more.csv", "label@en,label@de,parent\nTree,Baum,\nOak,,Tree\n"))
+    tree, oak = NamedNode("https://example.org/a"), NamedNode("urn:kgtool:concept:Oak")
+    assert both.triples - read(rdf).triples == {
+        Triple(tree, SKOS.prefLabel, Literal("Baum", language="de")),
+        Triple(tree, SKOS.narrower, oak),
+        Triple(oak, SKOS.broader, tree),
+        Triple(oak, RDF.type, SKOS.Concept),
+        Triple(oak, SKOS.prefLabel, Literal("Oak", language="en")),
+        Triple(oak, SKOS.inScheme, NamedNode("https://example.org/s")),
+    }
 
 
 def workbook(path, **sheets):

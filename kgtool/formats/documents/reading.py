@@ -33,7 +33,7 @@ from kgtool.terms import encodable
 MAX_DOCUMENT_BYTES = 100 * 2**20
 _MAX_ARCHIVE_BYTES = 4 * 2**30
 _UNREAD_ARTICLES = (".doc", ".docx", ".html", ".rtf", ".odt")
-_ARCHIVES = (".tar", ".tgz")
+_ARCHIVES = extensions_of("archive")
 
 log = logging.getLogger(__name__)
 

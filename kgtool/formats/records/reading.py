@@ -212,7 +212,7 @@ def holds_records(paths: Sequence[Path]) -> bool:
     except KgtoolError:
         return False
     if kind in (_JSON, _JSON_LINES):
-        return extension(first) in (".jsonl", ".ndjson") or bool(
+        return extension(first) in FORMATS["jsonl"].suffixes or bool(
             stated_format(first) == "jsonl" or _RECORD_JSON.search(start)
         )
     return bool(

@@ -7,7 +7,7 @@ from pathlib import Path
 from pyoxigraph import Triple
 
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
-from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
 from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.models.encoders import open_encoder
@@ -55,6 +55,8 @@ def audit(
     run: str | None = None,
     output: PathLike | None = None,
     language: str | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> Audit:
     """Propose to take out doubtful links, to add missing ones and to merge duplicates.
@@ -62,6 +64,7 @@ def audit(
     No link is judged by a ranker that was trained on it. `model` serves for duplicates, and for a
     vocabulary that is too small to learn from.
     """
+    vocab = as_stated(vocab, from_format, encoding)
     folder = store_for_run(store, run)
     if output:
         check_output(output, TABLE_EXTENSIONS, inputs=[vocab])

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.concepts import folded
-from kgtool.graphs.inputs import GraphInput, one_or_more
+from kgtool.graphs.inputs import GraphInput, as_stated, one_or_more
 from kgtool.models.encoders import Encoder, Vectors, open_encoder
 from kgtool.relations.taxonomy.doubting import fit_link_judge, hearings
 from kgtool.relations.taxonomy.features import Describer
@@ -50,12 +50,15 @@ def train(
     model: str,
     languages: str | Sequence[str] = (),
     encoder: str | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
     store: StorePath = None,
 ) -> TrainingReport:
     """Save rankers for `build`, for synonyms and for small vocabularies as `model`, a name or a folder.
 
     Each vocabulary is read in every one of `languages` that it has; by default, in its commonest.
     """
+    vocabs = as_stated(vocabs, from_format, encoding)
     folder = StoreFolder(store)
     check_destination(folder, model, TASK)
     sources = one_or_more(vocabs)
