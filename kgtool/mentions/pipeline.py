@@ -12,7 +12,7 @@ from kgtool.mentions.classifying import classify
 from kgtool.mentions.finding import Finder, Thresholds
 from kgtool.mentions.forms import certain_marks
 from kgtool.mentions.linking import linked
-from kgtool.mentions.lookalikes import possible_software, without_lookalikes
+from kgtool.mentions.lookalikes import other_numbers, possible_software, without_lookalikes
 from kgtool.mentions.model import MentionModel
 from kgtool.mentions.relating import Answer, chosen_answers, nearest_answers
 from kgtool.mentions.tagging import (
@@ -120,8 +120,9 @@ def annotate(document: Document, method: Method, model: MentionModel, given: Giv
         sentences = {number: each for number, each in sentences.items() if each.marks}
     if given != "mentions":
         method.add_attributes(document, sentences)
+        others = other_numbers(document.text) if sentences else set()
         for sentence in sentences.values():
-            sentence.marks = without_lookalikes(sentence, model.lexicon)
+            sentence.marks = without_lookalikes(sentence, model.lexicon, others)
     answers = method.relations(document, sentences)
     mentions: list[Mention] = []
     relations = []

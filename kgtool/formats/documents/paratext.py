@@ -49,6 +49,8 @@ _NOTICE = (
     r"|\bThe images or other third party material|\bIf material is not included in the article"
     r"|\bThe copyright holder for this preprint|\bIt is made available under a ?CC"
 )
+#: Each notice has one of these, and they are found much sooner.
+_NOTICE_WORDS = ("uthor", "ccess", "ACCESS", "under", "Commons", "copy", "material")
 _LICENCE = re.compile(_NOTICE.replace(" ?", r"\s*").replace(" ", r"\s+"))
 
 
@@ -59,7 +61,10 @@ def mined_sentences(text: str, references: Sequence[Span] = ()) -> tuple[tuple[S
     sentences = []
     for part in zip(edges[::2], edges[1::2], strict=True):
         for start, end in split_sentences(text, *part):
-            if notice := _LICENCE.search(text, start, end):
+            sentence = text[start:end]
+            if any(map(sentence.__contains__, _NOTICE_WORDS)) and (
+                notice := _LICENCE.search(text, start, end)
+            ):
                 left_out[LICENCE] += end - notice.start()
                 end = start + len(text[start : notice.start()].rstrip())
             if start < end:
@@ -92,12 +97,13 @@ def _is_in_contents(text: str, heading: re.Match[str]) -> bool:
 
 
 def _end_of_list(text: str, start: int) -> int:
-    named = _NAMED_SECTION.search(text, start - 1)
-    end = max(start, named.start() + 1) if named else len(text)
+    end = following.start() if (following := _REFERENCES.search(text, start)) else len(text)
+    if named := _NAMED_SECTION.search(text, start - 1, end + 1):
+        end = max(start, named.start() + 1)
     for found in _LETTERED_SECTION.finditer(text, start - 1, end + 1):
         # Else it may be the start of a title that was wrapped: "A Simple Method for".
-        following = re.split(r"\.\s", text[found.end() : found.end() + 300])[0]
-        if _BLANK_LINE.search(text, found.start() - 1, found.end()) or _PROSE.search(following):
+        sentence = re.split(r"\.\s", text[found.end() : found.end() + 300])[0]
+        if _BLANK_LINE.search(text, found.start() - 1, found.end()) or _PROSE.search(sentence):
             end = max(start, found.start() + 1)
             break
     for dated in _DATED_LINE.finditer(text, start, end):

@@ -49,7 +49,8 @@ def record_table(file: TableFile) -> Table | None:
     if data_of(file.path) and (file.text or "").startswith("term\n"):
         return file.find(lambda header: "abstract#0" if header == "term" else None, bool)
     table = file.find(
-        lambda header: header if header in ("PT", *_WEB_OF_SCIENCE) else None, {"PT", "TI"}.issubset
+        lambda header: tag if (tag := header.upper()) in ("PT", *_WEB_OF_SCIENCE) else None,
+        {"PT", "TI"}.issubset,
     )
     if table:
         columns = {f"{_WEB_OF_SCIENCE[tag]}#{at}": at for tag, at in table.columns.items() if tag != "PT"}

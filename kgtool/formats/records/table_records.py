@@ -29,7 +29,8 @@ _TEXTS = ("title", "abstract", "language", "type")
 _NO_ABSTRACT = "[No abstract available]"
 _TELLING = re.compile("abstract|subjecturi|documentid")
 _TABLE_START = re.compile(
-    rb'(?im)\t<?(?:https?|urn):|(?:^|[\t,;])"?(?:dc.)?(?:ti|title|titel|abstract|text)\b\S{0,9}(?:[\t,;]|\r?$)'
+    rb'(?im)\t<?(?:https?|urn):|(?:^|[\t,;])"?'
+    rb"(?:dc.)?(?:ti|title|titel|abstract|text)\b\S{0,9} *(?:[\t,;]|\r?$)"
 )
 _UNREAD_EXPORTS = {
     "BibTeX": r"^@[A-Za-z]+\{[^,\s]*,",
@@ -136,7 +137,11 @@ def is_record_table(path: Path) -> bool:
         return False
     headers = " ".join(header_key(table.header[at]) for at in table.columns.values())
     parts = {column.partition("#")[0] for column in table.columns}
-    return {"title", "subjects"} <= parts or "PT" in table.header or bool(_TELLING.search(headers))
+    return (
+        {"title", "subjects"} <= parts
+        or "pt" in map(header_key, table.header)
+        or bool(_TELLING.search(headers))
+    )
 
 
 def holds_table(path: Path) -> bool:

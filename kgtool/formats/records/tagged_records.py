@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kgtool.errors import InputError
+from kgtool.formats.cells import visible
 from kgtool.formats.files import read_text
 from kgtool.formats.reading import Repairs
 from kgtool.formats.records.record import Record
@@ -13,15 +14,15 @@ from kgtool.formats.records.record import Record
 #: By the tag that starts a record: the form of a tagged line, and each part's tags, the preferred one first.
 _DIALECTS = {
     "TY": (
-        r"([A-Z][A-Z\d]) {1,2}-(?: |\Z)(.*)",
+        r"([A-Z][A-Z\d])\s{1,2}[-–—](?:\s|\Z)(.*)",
         {"title": "TI T1", "abstract": "AB N2", "identifier": "ID AN DO", "subjects": "KW", "type": "TY"},
     ),
     "PT": (
-        r"([A-Z][A-Z\d])(?: |\Z)(.*)",
+        r"([A-Z][A-Z\d])(?:\s|\Z)(.*)",
         {"title": "TI", "abstract": "AB", "identifier": "UT DI", "subjects": "DE", "type": "PT"},
     ),
     "PMID": (
-        r"([A-Z]{2,4}) {0,2}-(?: |\Z)(.*)",
+        r"([A-Z]{2,4})\s{0,2}[-–—](?:\s|\Z)(.*)",
         {"title": "TI BTI", "abstract": "AB", "identifier": "PMID", "subjects": "MH OT"},
     ),
 }
@@ -35,7 +36,7 @@ _TYPES = {
 
 
 def read_tagged_records(path: Path, left_out: Repairs) -> Iterator[Record]:
-    text = read_text(path)
+    text = visible(read_text(path))
     if not (start := _FIRST.search(text)):
         raise InputError(path, "no record starts with RIS's TY, Web of Science's PT or PubMed's PMID")
     first = start[start.lastindex or 0]
