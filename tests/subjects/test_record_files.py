@@ -169,6 +169,7 @@ def test_a_file_without_records_gets_its_cause(tmp_path, name, text, cause):
         "term\tparent\nAbstract\tText\n",
         "term\turi\nBees\turn:s:1\n",
         "Abstract\nAlgebra\n",
+        "term\ttitle_id\tsubject\nBees\t7\tInsects\n",
     ],
 )
 def test_vocabularies_and_pair_lists_are_not_taken_for_records(tmp_path, text):

@@ -37,7 +37,8 @@ _WEB_OF_SCIENCE = {
 }
 # Dublin Core's prefix, and a language or a number: `dc.title[en]`, `Abstract (de)`, `subject 2`.
 _DECORATED = re.compile(
-    r"(?:dc(?:terms)?[.:_ ])?(.+?)(?:\[[\w-]*\]| ?[(@][a-z]{2}(?:-\w+)?\)?|[ _][a-z]{2}|[ _.#-]*\d+)?",
+    r"(?:dc(?:terms)?[.:_ ])?(.+?)(?:\[[\w-]*\]| ?[(@][a-z]{2}(?:-\w+)?\)?"
+    r"|[ _](?!id|no|nr)[a-z]{2}|[ _.#-]*\d+)?",
     re.IGNORECASE,
 )
 _SEVERAL = ("title", "abstract", "subjects")
