@@ -16,7 +16,7 @@ _HEADERS = {
     "abstract": "text, abstract, abstract note, description abstract, summary, description, "
     "zusammenfassung, beschreibung, résumé",
     "language": "language, lang, language iso, language of original document, sprache",
-    "type": "type, record type, document type, item type, typ",
+    "type": "item type, type, record type, document type, typ",
     "subjects": "subject uris, subject uri, subject ids, subject id, gnd, gnd ids, gnd id, subjects, "
     "subject, subject headings, subject heading, schlagwörter, schlagworte, schlagwort, mesh terms, "
     "index keywords, keywords, keyword, author keywords, manual tags",
