@@ -5,32 +5,21 @@ import hashlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from pathlib import Path
-from typing import TypeVar
 
-import rustworkx
 from jinja2 import Template
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
-from kgtool.deprecation import DEPRECATION
 from kgtool.errors import KgtoolError
 from kgtool.formats.blank_nodes import stable_names
+from kgtool.formats.concepts import Node, deprecated_by, kinds_in, parents_by, tree_roots
 from kgtool.formats.files import replacing_packed
 from kgtool.formats.language_tags import customary_case
-from kgtool.namespaces import DCTERMS, OWL, RDF, RDFS, SKOS, SKOSXL
-
-Node = NamedNode | BlankNode
-Item = TypeVar("Item", bound=Hashable)
+from kgtool.namespaces import RDFS, SKOS, SKOSXL
 
 _NAMES = (SKOS.prefLabel, SKOSXL.prefLabel, RDFS.label)
-_LINKS = (SKOS.broader, SKOS.narrower, SKOS.related, DCTERMS.isReplacedBy)
-_CONTAINERS = {
-    SKOS.ConceptScheme: "scheme",
-    SKOS.Collection: "collection",
-    SKOS.OrderedCollection: "collection",
-}
 
 
 def write_vocabulary_page(triples: Iterable[Triple], path: Path, *, name: str) -> None:
@@ -58,24 +47,6 @@ def write_vocabulary_page(triples: Iterable[Triple], path: Path, *, name: str) -
         file.write(page.encode())
 
 
-def tree_roots(concepts: Sequence[Item], parents: Callable[[Item], Iterable[Item]]) -> list[Item]:
-    """The fewest concepts from which all can be reached: those without a parent among them, and the first
-    of each cycle that hangs under nothing."""
-    places = {concept: place for place, concept in enumerate(concepts)}
-    links = [(place, places[up]) for each, place in places.items() for up in parents(each) if up in places]
-    graph: rustworkx.PyDiGraph[int, None] = rustworkx.PyDiGraph()
-    graph.add_nodes_from(range(len(places)))
-    graph.add_edges_from_no_data(links)
-    first = {
-        place: least
-        for cycle in rustworkx.strongly_connected_components(graph)
-        for least in [min(cycle)]
-        for place in cycle
-    }
-    hanging = {first[child] for child, parent in links if first[child] != first[parent]}
-    return [concepts[place] for place in sorted(set(first.values()) - hanging)]
-
-
 def property_in_words(iri: str) -> str:
     """
     >>> property_in_words("http://www.w3.org/2004/02/skos/core#scopeNote")
@@ -92,39 +63,19 @@ class _Vocabulary:
         names: dict[object, BlankNode] = {**stable_names(distinct)}  # type: ignore[dict-item]
         self._said: defaultdict[Node, defaultdict[NamedNode, list[Node | Literal]]]
         self._said = defaultdict(lambda: defaultdict(list))
-        self._parents: defaultdict[Node, list[Node]] = defaultdict(list)
-        self._linked: set[Node] = set()
-        for subject, predicate, value in distinct:
-            subject, value = names.get(subject, subject), names.get(value, value)
+        self._stated: defaultdict[NamedNode, list[Triple]] = defaultdict(list)
+        for triple in distinct:
+            subject, predicate, value = triple
+            if subject in names or value in names:
+                subject, value = names.get(subject, subject), names.get(value, value)
+                triple = Triple(subject, predicate, value)
             self._said[subject][predicate].append(value)
-            if predicate in _LINKS and not isinstance(value, Literal):
-                self._linked |= {subject, value}
-                if predicate == SKOS.broader:
-                    self._parents[subject].append(value)
-                elif predicate == SKOS.narrower:
-                    self._parents[value].append(subject)
-        self.kinds = {node: kind for node in self._said if (kind := self._kind(node))}
+            self._stated[predicate].append(triple)
+        self.kinds = kinds_in(self._stated.__getitem__)
 
     def _all(self, node: Node | Literal, *predicates: NamedNode) -> list[Node | Literal]:
         said = None if isinstance(node, Literal) else self._said.get(node)
         return [value for predicate in predicates for value in said.get(predicate, ())] if said else []
-
-    def _is_deprecated(self, node: Node) -> bool:
-        return any(value in marks for each, marks in DEPRECATION.items() for value in self._all(node, each))
-
-    def _kind(self, node: Node) -> str | None:
-        classes = self._all(node, RDF.type)
-        classes += [upper for each in classes for upper in self._all(each, RDFS.subClassOf)]
-        if SKOS.Concept in classes:
-            return "concept"
-        for container, kind in _CONTAINERS.items():
-            if container in classes:
-                return kind
-        # Many vocabularies leave the class out, or take it from a concept that they deprecate.
-        if self._all(node, SKOS.prefLabel, SKOSXL.prefLabel) and not classes:
-            return "concept"
-        used_as_one = node in self._linked or self._all(node, SKOS.inScheme) or self._is_deprecated(node)
-        return "concept" if used_as_one and self._all(node, *_NAMES) and OWL.Class not in classes else None
 
     def _reached(self) -> list[Node]:
         """The entries, whatever SKOS links to them, and the labels, notes and the like that they lead to."""
@@ -165,6 +116,7 @@ class _Vocabulary:
                 yield [properties[predicate], *map(written, sorted(values, key=str))]
 
         concepts = [node for node in nodes if self.kinds.get(node) == "concept"]
+        parents, deprecated = parents_by(self._stated.__getitem__), deprecated_by(self._stated.__getitem__)
         languages = Counter(
             customary_case(text.language)
             for node in concepts
@@ -175,8 +127,8 @@ class _Vocabulary:
         return {
             "languages": sorted(languages, key=lambda tag: (-languages[tag], tag)),
             "properties": [[each.value, property_in_words(each.value)] for each in used],
-            "roots": [places[node] for node in tree_roots(concepts, self._parents.__getitem__)],
-            "deprecated": [places[node] for node in concepts if self._is_deprecated(node)],
+            "roots": [places[node] for node in tree_roots(concepts, lambda node: parents.get(node, ()))],
+            "deprecated": [places[node] for node in concepts if node in deprecated],
             "nodes": [[_id(node), self.kinds.get(node, ""), *statements(node)] for node in nodes],
         }
 

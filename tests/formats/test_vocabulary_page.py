@@ -4,7 +4,8 @@ import pytest
 from pyoxigraph import parse
 
 import kgtool
-from kgtool.formats.vocabulary_page import tree_roots, write_vocabulary_page
+from kgtool.formats.concepts import tree_roots
+from kgtool.formats.vocabulary_page import write_vocabulary_page
 from tests.web.conftest import chromium  # noqa: F401
 
 expect = pytest.importorskip("playwright.sync_api").expect
