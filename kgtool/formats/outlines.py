@@ -27,6 +27,7 @@ from kgtool.terms import clean_term
 _THESAURUS_CODE = re.compile(r"\s+(BT|NT|UF|USE):?\s")
 _RULE = re.compile(r"[-=*_─━ ]{3,}|[│┃|. ]+|#+")
 _SENTENCE_END = re.compile(r"(?:(?<!\betc)(?<!\.\w)\.|[!?…:])[^\w]{0,6}$")
+_CHAT = re.compile(r"(?i)(?:here|below|sure|certainly|of course|hope|let me|feel free|this|i)\b[ ,'’]")
 _TO_THE_READER = re.compile(r"(?i)\b(?:you|your|i|me)\b")
 _AFTERWORD = re.compile(r"(?i)\W*(?:notes?|tips?|explanation|remarks|summary|next steps)\W*(?::.*)?")
 _TITLE_WORD = re.compile(
@@ -89,7 +90,8 @@ def _without_prose(lines: list[Line], written: dict[int, str]) -> list[Line]:
         if kept and is_marked and not line.indent and _begins_afterword(line, lines[at + 1 : at + 2]):
             break
         if line.is_marked or not end:
-            is_prose = is_marked and not line.is_marked and words > 14
+            is_wordy = words > 14 or (words > 2 and bool(_CHAT.match(line.text)))
+            is_prose = is_marked and not line.is_marked and is_wordy
         elif not kept and not line.indent:
             is_apart = is_marked or ":" in end[0] or line.number + 1 not in written
             is_prose = is_apart and (words > 2 or "!" in end[0]) and line is not lines[-1]

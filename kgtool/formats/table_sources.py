@@ -8,6 +8,7 @@ from pyoxigraph import Triple
 
 from kgtool.errors import InputError
 from kgtool.formats import ieee
+from kgtool.formats.cells import LostCell
 from kgtool.formats.known_formats import FORMATS, format_of
 from kgtool.formats.list_markup import Line
 from kgtool.formats.outlines import Item, coded_items, is_outline, nested_items, outline_triples, read_outline
@@ -173,7 +174,10 @@ def _note_unread(file: TableFile, template: Template, repairs: Repairs) -> None:
             repairs.name("Sheets not read", grid.sheet or "")
     for line, cells in first.grid.top():
         if line < first.header_line + (not first.header) and line not in template.lines:
-            repairs.note("Rows above the header left out", " ".join(cells).strip())
+            repairs.note(
+                "Rows above the header left out",
+                " ".join(c for c in cells if not isinstance(c, LostCell)).strip(),
+            )
     for table in template.tables:
         for column in table.unread_columns():
             repairs.name("Columns not read", column)

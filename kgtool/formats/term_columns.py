@@ -84,16 +84,18 @@ def column_name(header: str) -> str | None:
     if header.startswith("^"):  # SKOS Play's inverse of a property.
         return {"parents": "children", "children": "parents"}.get(column_name(header[1:]) or "")
     header = _SETTINGS.sub("", header).strip(" *")
+    if (bare := re.sub(r"[ _]\d+$", "", header)) != header and kind_of(column_name(bare) or "") in REPEATABLE:
+        return column_name(bare)
     name, at, tag = header.partition("@")
     if at:
         kind, language = _kind(name), _tag(tag) if _kind(name) else None
-        return f"{kind}@{language}" if language and kind in _HAS_LANGUAGE else None
+        return _in_language(kind, language)
     if kind := _kind(header):
         return kind
     for gap in re.finditer(r"[ _.:(\[-]+", header):
         before, after = header[: gap.start()], header[gap.end() :].rstrip(")].")
-        if (kind := _kind(before)) in _HAS_LANGUAGE and (language := language_named(after)):
-            return f"{kind}@{language}"
+        if (kind := _kind(before)) and (found := _in_language(kind, language_named(after))):
+            return found
         if (
             (kind := _kind(after)) in _HAS_LANGUAGE
             and len(before) > 3
@@ -101,6 +103,13 @@ def column_name(header: str) -> str | None:
         ):
             return f"{kind}@{language}"
     return None
+
+
+def _in_language(kind: str | None, language: str | None) -> str | None:
+    """A link has no language, whichever it is named in."""
+    if language and kind in _HAS_LANGUAGE:
+        return f"{kind}@{language}"
+    return kind if language and kind in LINK_COLUMNS else None
 
 
 def _tag(text: str) -> str | None:

@@ -1,6 +1,7 @@
 """Finding a vocabulary's table, and settling by their cells what some of its headers mean."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,6 +9,8 @@ from kgtool.formats.language_tags import language_named
 from kgtool.formats.tables import Table, TableFile
 from kgtool.formats.term_columns import LINK_COLUMNS, PARENT_COLUMNS, REPEATABLE, column_name, is_iri, kind_of
 from kgtool.formats.tree_codes import code_key, path_separator
+
+_MAYBE_NUMBERS = re.compile(r"@(?:no|nr|id)(?:#|$)")
 
 
 def find_term_table(file: TableFile) -> Table | None:
@@ -30,7 +33,7 @@ def names_terms(names: set[str]) -> bool:
 
 
 def _repeats(name: str) -> bool:
-    return kind_of(name) in REPEATABLE
+    return kind_of(name) in REPEATABLE or bool(_MAYBE_NUMBERS.search(name))
 
 
 def _language_column(header: str) -> str | None:
@@ -44,44 +47,53 @@ def cells_of(table: Table, column: str) -> Iterator[str]:
 
 
 def _settled(table: Table) -> Table:
-    columns = dict(table.columns)
+    columns = {column: at for column, at in table.columns.items() if _holds_its_kind(table, column)}
     for column, at in table.columns.items():
-        kind, _, language = column.partition("@")
-        # `term_no` and `label_id` may be Norwegian and Indonesian, or numbers.
-        if language in ("no", "nr", "id") and "@" not in table.header[at]:
-            if all(re.search(r"\d", cell) for cell in cells_of(table, column)):
-                del columns[column]
-                if kind == "term":
-                    columns.setdefault("row number" if {"id", "iri"} & columns.keys() else "id", at)
-        elif kind.endswith("language") and not any(map(_is_language, cells_of(table, column))):
-            del columns[column]
+        if column not in columns and kind_of(column) == "term":
+            columns.setdefault("row number" if {"id", "iri"} & columns.keys() else "id", at)
     levels = [column for column in columns if column.startswith("level")]
     if len(levels) == 1:
         at = columns.pop(levels.pop())
         columns |= {} if names_terms(set(columns)) else {"term": at}  # `category, parent`
-    terms = [column for column in columns if kind_of(column) == "term"]
+    table = replace(table, columns=columns)
     links = LINK_COLUMNS.keys() & map(kind_of, columns)
-    is_linked = bool(levels or links - {"related"})
-    if "path" in columns and not path_separator(list(cells_of(table, "path"))):
-        del columns["path"]
-    elif terms == ["term"] and not is_linked and path_separator(list(cells_of(table, "term"))):
-        columns.setdefault("path", columns.pop("term"))
-    elif not (is_linked or "path" in columns or "tree number" in columns):
-        # Annif's subject files have notations beside their IRIs, and no hierarchy.
-        for column in {
-            "id",
-            "row number",
-            *([] if "iri" in columns else ["notation"]),
-        } & table.columns.keys():
-            if _is_tree({code_key(cell) for cell in cells_of(table, column)}):
-                columns["tree code"] = min(columns[column], columns.get("tree code", len(table.header)))
+    if not (levels or links - {"related"} or {"path", "tree number"} & columns.keys()):
+        _find_tree(table)
     if not links and columns.get("row number") != columns.get("tree code"):
         columns.pop("row number", None)
-    return replace(table, columns=columns)
+    return table
 
 
-def _is_language(cell: str) -> bool:
-    return bool(language_named(cell))
+def _holds_its_kind(table: Table, column: str) -> bool:
+    """Some headers are everyday words, and `term_no` may be Norwegian or a number."""
+    header, cells = table.header[table.columns[column]], cells_of(table, column)
+    if _MAYBE_NUMBERS.search(column) and "@" not in header:
+        return not all(re.search(r"\d", cell) for cell in cells)
+    match column:
+        case "language" | "definition language":
+            said = Counter(cells)
+            return 2 * sum(said[cell] for cell in said if language_named(cell)) >= said.total()
+        case "path":
+            return bool(path_separator(list(cells)))
+        case "tree number":
+            return all(len(cell.split()) == 1 or ";" in cell or "|" in cell for cell in cells)
+        case "use" if header != "USE":
+            named = (each for each in table.columns if kind_of(each) in ("term", "id", "iri"))
+            return not {cell for each in named for cell in cells_of(table, each)}.isdisjoint(cells)
+    return True
+
+
+def _find_tree(table: Table) -> None:
+    """Without links, the terms may be paths, or the ids dotted numbers."""
+    columns = table.columns
+    terms = [column for column in columns if kind_of(column) == "term"]
+    if terms == ["term"] and path_separator(list(cells_of(table, "term"))):
+        columns["path"] = columns.pop("term")
+        return
+    # Annif's subject files have notations beside their IRIs, and no hierarchy.
+    for column in ("id", "row number", *([] if "iri" in columns else ["notation"])):
+        if column in columns and _is_tree({code_key(cell) for cell in cells_of(table, column)}):
+            columns.setdefault("tree code", columns[column])
 
 
 def _is_tree(keys: set[str]) -> bool:

@@ -41,6 +41,11 @@ class _Labels:
     synonyms: list[Literal] = field(default_factory=list)
 
 
+def _is_remark(row: Row, term: str) -> bool:
+    is_total = "id" in row.cells and header_key(term) in ("total", "grandtotal", "sum", "summe", "gesamt")
+    return (is_total or term.startswith("# ")) and not any(row.cells.get(each) for each in LINK_COLUMNS)
+
+
 class TermTable:
     """Rows with the same id, or without ids the same term, describe one concept."""
 
@@ -73,6 +78,8 @@ class TermTable:
                 term = next(filter(None, (row.cells.get(column) for column in self._term_columns)), "")
                 if "Collection" in (kind := row.cells.get("type", "")) or "Scheme" in kind:
                     self._note("Rows that are no concepts left out", term)
+                elif not self._identifier(row) and _is_remark(row, term):
+                    self._note("Comments and totals left out", term)
                 elif row.cells.get("use") and header_key(row.cells["use"]) not in _PLACEHOLDERS:
                     references.append((row, term))
                 elif term or path or self._index.iri(row.line, self._identifier(row)):

@@ -5,9 +5,9 @@ from collections.abc import Collection, Container, Sequence
 
 from kgtool.terms import clean_term
 
-_ARROWS = (" > ", " >> ", " -> ", " => ", " → ", " › ", " » ", " :: ")
+_ARROWS = (" > ", " >> ", " -> ", " => ", " → ", " › ", " » ", " :: ", "->", "→", "::", ">")
 #: These also stand within terms, such as `Input/output`.
-_DOUBTFUL = (">", "::", "/", "\\", "|")
+_DOUBTFUL = ("/", "\\", "|")
 _DEEPEST = 100
 _CODE = r"[A-Z]{0,3}\d{1,9}(?:\.\d{1,9}){0,99}\.?"
 _CODED = (
@@ -25,7 +25,7 @@ def path_separator(texts: Collection[str]) -> str | None:
         if not is_measure and all(text.count(separator) < _DEEPEST for text in deep):
             listed = {path_steps(text, separator) for text in texts}
             whole = all(path_steps(text, separator)[:-1] in listed for text in deep)
-            many = 2 * len(deep) >= len(texts)
+            many = 2 * len(deep) >= len(texts) + (separator == separator.strip())
             if (whole or many) if separator in _ARROWS else (whole and many):
                 return separator
     return None

@@ -18,6 +18,8 @@ FORMS = {
     "sentences": BEFORE + BULLETS + AFTER,
     "sentences close by": "Here's the taxonomy:\n" + BULLETS + "This covers the main groups.",
     "sentences and no marks": BEFORE + INDENTED + "\nIt is a start.\n" + AFTER,
+    "sentences without stops": f"Below is the hierarchy\n\n{BULLETS}\nHope this helps",
+    "tight paths": "Plants>Trees>Oaks\nPlants>Grasses\nAnimals>Dogs",
     "fence": f'Here is the "tree":\n\n```text\n{INDENTED}```\n{AFTER}',
     "fence alone": f"```\n{DRAWN}```",
     "fence and afterword": f"```markdown\n{BULLETS}```\n{AFTER}",

@@ -28,6 +28,11 @@ FORMS = {
     "category and parent": "Category,Parent category\nOak,Tree\nAsh,Tree\n",
     "Opentheso": f"URI,identifier,skos:prefLabel@en,skos:broader,broaderId\n{V}a,1,Tree,,\n"
     f"{V}b,2,Oak,{V}a,1\n{V}c,3,Ash,{V}a,1\n",
+    "links in a language": "label_en,parent_en\n# Draft\nOak,Tree\nAsh,Tree\n",
+    "a total as a term": "id,term,parent,count\n1,Tree,,1\n2,Oak,1,1\n3,Ash,1,1\n,Total,,3\n",
+    "dotted numbers": "Concept No,Term\n1,Tree\n1.1,Oak\n1.2,Ash\n",
+    "everyday headers": "term,parent,use,outline,language\nOak,Tree,ships,In brief,Java\nAsh,Tree,oars,,C\n"
+    "Tree,,,,Rust\n",
     "hashes": "term,NT\nTree,Oak##Ash\n",
     "prefixes": f'PREFIX,ex,{V}\nURI,skos:prefLabel,skos:narrower\nex:1,Tree,"ex:2, {V}3"\n'
     f"{V}2,Oak,\nex:3,Ash,\n",
@@ -66,6 +71,7 @@ def test_each_layout_gives_the_tree(saved, read, form):
         "id,label_eng,label_ger,label_old\n1,Tree,Baum,x\n",
         "id,Label (English),Label [Deutsch]\n1,Tree,Baum\n",
         "English term,German term,short name,full name,common name,old term,new term\nTree,Baum,a,b,c,d,e\n",
+        "concept_no,label_en,label_no,label_de\n1,Tree,,Baum\n",
         "id,en,de\n1,Tree,Baum\n",
         "id,label\n1,Tree\n1,Baum@de\n",
     ],
@@ -92,7 +98,7 @@ def test_a_header_that_only_looks_like_a_language_or_a_path_is_named_as_unread(s
     ],
 )
 def test_separators_within_a_cell(saved, read, cell, synonyms):
-    source = read(saved("t.csv", f"term,synonyms,synonyms\nx,{cell},y\n"))
+    source = read(saved("t.csv", f"term,synonyms,synonym_en_2\nx,{cell},y\n"))
     assert {synonym for _, synonym in source.pairs(SKOS.altLabel)} == {*synonyms, "y"}
 
 
