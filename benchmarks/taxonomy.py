@@ -1,6 +1,6 @@
 """Quality and speed of `taxonomy extend`, `build` and `audit`, through the installed command.
 
-python benchmarks/taxonomy.py DATA extend|build|audit|extend-speed|build-speed [--seed N] [--llm none]
+python benchmarks/taxonomy.py DATA ROW [--only NAME] [--seed N] [--llm SPEC]
 
 DATA holds the files named below. The quality rows use the cache of embeddings; the speed rows start cold.
 """
@@ -11,7 +11,9 @@ import json
 import logging
 import os
 import random
+import sys
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +22,7 @@ from measuring import KGTOOL, measure
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.formats.rdf_writer import write_rdf
+from kgtool.formats.table_writer import write_table
 from kgtool.graphs.opening import open_graph
 from kgtool.models.encoders import open_encoder
 from kgtool.namespaces import RDF, SKOS
@@ -27,6 +30,7 @@ from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy, Link, read_h
 from kgtool.store.graph import Graph
 
 IEEE, PHYSH, STW = "ieee/ieee-thesaurus_2023.ttl", "vocabularies/physh.ttl", "vocabularies/stw-9.06.ttl"
+VOCABULARIES = {"ieee": (IEEE, "en"), "physh": (PHYSH, "en"), "stw-en": (STW, "en"), "stw-de": (STW, "de")}
 CUT, PLANTED, READ = 200, 100, 200
 #: The baseline as it was first measured uses this encoder.
 BASELINE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -54,36 +58,76 @@ class Bench:
         """The command's output, and what it cost."""
         settings = {"KGTOOL_STORE": str(self.folder / "store")}
         settings |= {"KGTOOL_CACHE": str(self.folder / "cache")} if cold else {}
-        cost, output, _ = measure(KGTOOL, *arguments, env=os.environ | settings)
+        cost, output, _ = measure(KGTOOL, *arguments, statuses=(0, 3), env=os.environ | settings)
+        if not output and arguments[0] == "taxonomy":
+            print("Waiting for the batch's results.")
+            sys.exit(3)
         return output, str(cost)
 
     def evaluate(self, run: str, gold: Path, *measures: str) -> str:
         scores = json.loads(self.kgtool("evaluate", run, "--gold", gold, "--format", "json")[0])
         return ", ".join(f"{measure} {scores[measure]:.3f}" for measure in measures)
 
+    @cached_property
     def unseen_model(self) -> Path:
         """Rankers that know none of IEEE, PhySH and STW."""
         model = self.folder / "unseen"
         self.kgtool("taxonomy", "train", self.options.data / "vocabularies/silknow.ttl", "--model", model)
         return model
 
-    def extend(self) -> None:
-        model = self.unseen_model()
-        for number, (file, language) in enumerate([(IEEE, "en"), (PHYSH, "en"), (STW, "en"), (STW, "de")]):
+    def extend(self, *, branches: bool = False) -> None:
+        for name, (file, language) in VOCABULARIES.items():
+            if not name.startswith(self.options.only):
+                continue
             triples, hierarchy = self.read(file, language)
-            cut = [hierarchy.concepts[leaf] for leaf in self.random.sample(hierarchy.leaves(), CUT)]
+            cut = [hierarchy.concepts[at] for at in self.cut(hierarchy, branches)]
             gone = {concept.node for concept in cut}
             rest = [triple for triple in triples if triple.subject not in gone and triple.object not in gone]
-            vocabulary, terms = (
-                self.write(f"cut{number}.nt", rest),
-                self.write("terms.txt", [c.label for c in cut]),
+            terms = self.write("terms.txt", sorted(concept.label for concept in cut))
+            model = [] if file == IEEE else ["--model", self.unseen_model]
+            self.place(name, self.write(f"{name}.nt", rest), terms, hierarchy, *model, "--language", language)
+
+    def branches(self) -> None:
+        self.extend(branches=True)
+
+    def cut(self, hierarchy: Hierarchy, branches: bool) -> list[int]:
+        """Leaves, or concepts that have 2 to 15 below them, with those."""
+        chance, cut = random.Random(self.options.seed), set()
+        if not branches:
+            return chance.sample(hierarchy.leaves(), CUT)
+        for top in chance.sample(range(len(hierarchy)), len(hierarchy)):
+            if len(cut) < CUT and hierarchy.parents(top) and 2 <= len(hierarchy.descendants(top)) <= 15:
+                cut |= hierarchy.descendants(top) | {top}
+        return sorted(cut)
+
+    def semeval(self) -> None:
+        for name in (each for each in ("env", "sci", "food") if each.startswith(self.options.only)):
+            stem = self.options.data / "expansion" / name
+            seed, test = (
+                [line.split("\t") for line in Path(f"{stem}-{part}.tsv").read_text().splitlines()[1:]]
+                for part in ("seed", "test")
             )
-            _, cost = self.kgtool(
-                "taxonomy", "extend", vocabulary, terms, "--model", model, "--run", f"e{number}"
-            )
-            gold = self.write("gold.nt", as_skos(hierarchy))
-            scores = self.evaluate(f"e{number}", gold, "hit_at_1", "hit_at_5", "mean_reciprocal_rank")
-            print(f"{file} {language}: {scores} ({cost})", flush=True)
+            definitions = json.loads(Path(f"{stem}-definitions.json").read_bytes())
+            new = sorted({child for child, _ in test})
+            names = [*sorted({term for link in seed + test for term in link} - set(new)), *new]
+            concepts = [
+                Concept(term, NamedNode(f"urn:x:{at}"), term, definition=definitions.get(term, ""))
+                for at, term in enumerate(names)
+            ]
+            whole = Hierarchy(concepts, "en", [tuple(map(names.index, link)) for link in seed + test])
+            vocabulary = self.write(f"{name}.nt", as_skos(whole.only(range(len(names) - len(new)))))
+            terms = self.folder / "terms.csv"
+            write_table(terms, ["term", "definition"], [(term, definitions.get(term, "")) for term in new])
+            self.place(name, vocabulary, terms, whole)
+
+    def place(self, name: str, vocabulary: Path, terms: Path, gold: Hierarchy, *options: object) -> None:
+        run = f"in-{name}"
+        _, cost = self.kgtool("taxonomy", "extend", vocabulary, terms, "--run", run, *options, *self.llm)
+        measures = "terms", "hit_at_1", "hit_at_5", "mean_reciprocal_rank"
+        print(
+            f"{name}: {self.evaluate(run, self.write('gold.nt', as_skos(gold)), *measures)} ({cost})",
+            flush=True,
+        )
 
     def build(self) -> None:
         _, thesaurus = self.read(IEEE)
@@ -91,7 +135,7 @@ class Bench:
         sized = sorted(
             (len(members), name) for name, members in branches.items() if 500 <= len(members) <= 2000
         )
-        for size, name in (each for each in sized if each[1].startswith(self.options.branch)):
+        for size, name in (each for each in sized if each[1].startswith(self.options.only)):
             branch = thesaurus.only(sorted(branches[name]))
             terms, scheme = self.write(f"b{size}.txt", branch.names), self.folder / "built.ttl"
             _, cost = self.kgtool("taxonomy", "build", terms, "--run", f"b{size}", "-o", scheme, *self.llm)
@@ -103,8 +147,9 @@ class Bench:
             print(f"{name}, {size}: {scores}; baseline {nearest_shorter_f1(branch):.3f} ({cost})", flush=True)
 
     def audit(self) -> None:
-        model, (triples, hierarchy) = self.unseen_model(), self.read(PHYSH)
-        for kind in ("anywhere", "same-branch"):
+        model, (triples, hierarchy) = self.unseen_model, self.read(PHYSH)
+        for kind in (each for each in ("anywhere", "same-branch") if each.startswith(self.options.only)):
+            self.random.seed(self.options.seed)
             nodes, planted = [each.node for each in hierarchy.concepts], self.plant(hierarchy, kind)
             wrong = {(nodes[child], nodes[parent]) for child, parent in planted.values()}
             right = {frozenset((nodes[child], nodes[parent])) for child, parent in planted}
@@ -113,7 +158,7 @@ class Bench:
                 f"{kind}.nt", kept + [Triple(one, SKOS.broader, two) for one, two in wrong]
             )
             listing = self.folder / "audit.csv"
-            _, cost = self.kgtool("taxonomy", "audit", vocabulary, "--model", model, "-o", listing)
+            _, cost = self.kgtool("taxonomy", "audit", vocabulary, "--model", model, "-o", listing, *self.llm)
             with listing.open(encoding="utf-8") as file:
                 rows = list(csv.DictReader(file))
             doubted = [row for row in rows if row["kind"] == "doubtful-link"]
@@ -191,6 +236,9 @@ def as_skos(hierarchy: Hierarchy) -> list[Triple]:
         texts = [
             Triple(concept.node, role, Literal(text, language=hierarchy.language)) for role, text in labels
         ]
+        texts += [Triple(concept.node, SKOS.definition, Literal(concept.definition))] * bool(
+            concept.definition
+        )
         return [Triple(concept.node, RDF.type, SKOS.Concept), *texts]
 
     nodes = [concept.node for concept in hierarchy.concepts]
@@ -209,10 +257,12 @@ def nearest_shorter_f1(gold: Hierarchy) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("row", choices=["extend", "build", "audit", "extend-speed", "build-speed"])
+    parser.add_argument(
+        "row", choices=["extend", "branches", "semeval", "build", "audit", "extend-speed", "build-speed"]
+    )
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--llm", help="passed on to build")
-    parser.add_argument("--branch", default="", help="build only the branch whose name starts so")
+    parser.add_argument("--llm", help="passed on to the command")
+    parser.add_argument("--only", default="", help="the start of a vocabulary's, branch's or slip's name")
     parser.add_argument("--terms", type=int, default=2000, help="the length of build-speed's list")
     parser.add_argument("--warm", action="store_true", help="let a speed row use the cache of embeddings")
     chosen = parser.parse_args()

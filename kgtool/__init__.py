@@ -6,7 +6,7 @@ where the command would exit with status 2, and logs its progress to the `kgtool
 
 from typing import TYPE_CHECKING
 
-from kgtool.errors import EndpointError, InputError, KgtoolError, ModelError, StoreError
+from kgtool.errors import EndpointError, InputError, KgtoolError, ModelError, ResultsPending, StoreError
 from kgtool.lazy import lazy_attributes
 from kgtool.version import __version__
 
@@ -30,6 +30,7 @@ __all__ = [
     "InputError",
     "KgtoolError",
     "ModelError",
+    "ResultsPending",
     "StoreError",
     "__version__",
     "backup",

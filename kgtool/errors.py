@@ -26,5 +26,9 @@ class ModelError(KgtoolError):
     """A model cannot be loaded, or did not answer."""
 
 
+class ResultsPending(KgtoolError):
+    """Requests have been written for a batch. The same job goes on once their results are there."""
+
+
 class EndpointError(KgtoolError):
     """A SPARQL endpoint cannot be reached, or did not do all that was asked."""

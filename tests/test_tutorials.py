@@ -30,8 +30,9 @@ def commands(name):
 def accept_a_row(path, term):
     book = load_workbook(path)
     header, *rows = book.active.iter_rows()
-    row = next(row for row in rows if term in [cell.value for cell in row])
-    row[[cell.value for cell in header].index("decision")].value = "accept"
+    column = [cell.value for cell in header].index
+    row = next(row for row in rows if row[column("subject")].value == term)
+    row[column("decision")].value = "accept"
     book.save(path)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from kgtool.errors import KgtoolError
+from kgtool.errors import KgtoolError, ResultsPending
 from kgtool.version import __version__
 
 _MODULES = {
@@ -44,6 +44,9 @@ class _Commands(click.Group):
             # The reader, such as `head`, has what it wanted.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
+        except ResultsPending as pending:
+            _tell(str(pending))
+            ctx.exit(3)
         except (KgtoolError, OSError) as error:
             _tell(f"Error: {error}")
             ctx.exit(2)

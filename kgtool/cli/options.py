@@ -7,6 +7,8 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+ANY_LLM = "A GGUF file, a Hugging Face model, http://host/v1#model or batch:FOLDER#model."
+
 
 def _store_or_global(context: click.Context, _: click.Parameter, value: str | None) -> str | None:
     return value or context.find_root().params.get("store")

@@ -6,6 +6,7 @@ import click
 
 import kgtool
 from kgtool.cli.options import (
+    ANY_LLM,
     base_option,
     cluster_option,
     encoder_option,
@@ -34,13 +35,15 @@ def relations() -> None:
 
 @relations.command()
 @click.argument("pairs")
-@click.option("--vocab", metavar="VOCAB", help="The vocabulary that accepted relations would change.")
+@click.option(
+    "--vocab", metavar="VOCAB", help="The vocabulary to consult, which accepted relations would change."
+)
 @model_option()
-@llm_option("the model's own")
+@llm_option("the model's own", ANY_LLM)
 @click.option(
     "--strategy",
-    type=click.Choice(["probe", "logits", "two-way", "one-way"]),
-    help="Use the LLM alone.  [default with --llm: probe; on a server, logits or two-way]",
+    type=click.Choice(["probe", "judge", "logits", "two-way", "one-way"]),
+    help="Use the LLM alone.  [default with --llm: probe; for a server or a batch, judge]",
 )
 @encoder_option("where it was", "Where a trained model's encoder is now.")
 @cluster_option

@@ -7,6 +7,7 @@ import click
 
 import kgtool
 from kgtool.cli.options import (
+    ANY_LLM,
     base_option,
     encoder_option,
     format_option,
@@ -45,7 +46,7 @@ def taxonomy() -> None:
 @base_option
 @model_option()
 @encoder_option("by language")
-@llm_option("built in, for English", "The language model that reads doubtful links, or none.")
+@llm_option("built in, for English", f"{ANY_LLM} With none, no model is asked.")
 @format_option()
 @input_options("TERMS")
 @store_option
@@ -72,6 +73,7 @@ def build(terms: str, form: str, **options: Any) -> None:
 @base_option
 @model_option()
 @encoder_option("by language")
+@llm_option("none", ANY_LLM)
 @format_option()
 @input_options("TERMS")
 @store_option
@@ -102,6 +104,7 @@ def extend(vocab: str, terms: str, form: str, **options: Any) -> None:
 @click.option("--language", metavar="TAG", help="The language of the labels to read.  [default: commonest]")
 @model_option()
 @encoder_option("by language")
+@llm_option("none", ANY_LLM)
 @format_option()
 @input_options("VOCAB")
 @store_option
@@ -114,8 +117,9 @@ def audit(vocab: str, form: str, **options: Any) -> None:
     if form == "json":
         print_json({"run": result.run.name, "suspicions": result.suspicions})
     elif not options["output"]:
+        columns = ["number", "kind", "label", "other_label", "new_parent_label", "score", "evidence"]
         shown = result.suspicions[: _SHOWN if form == "table" else None]
-        print_records(shown, ["number", "kind", "label", "other_label", "score", "evidence"], form)
+        print_records(shown, columns, form)
     summary = (
         f"Stored {len(result.suspicions):,} proposals. `kgtool review list {result.run.name}` shows them."
     )

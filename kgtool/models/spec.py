@@ -23,6 +23,10 @@ def is_server(spec: str) -> bool:
     return spec.strip().lower().startswith(("http://", "https://"))
 
 
+def is_batch(spec: str) -> bool:
+    return spec.strip().lower().startswith("batch:")
+
+
 def open_llm(spec: str | None = None, *, adapter: Path | None = None) -> LanguageModel:
     """Finds the model, downloading it if need be. Weights are loaded when first used.
 
@@ -33,6 +37,12 @@ def open_llm(spec: str | None = None, *, adapter: Path | None = None) -> Languag
         from kgtool.models.server_backend import ServerModel
 
         return ServerModel(spec)
+    if is_batch(spec):
+        from kgtool.models.batch_backend import BatchModel
+
+        if adapter:
+            raise ModelError("A batch cannot apply an adapter.")
+        return BatchModel(spec)
     if "://" in spec or "/v1#" in spec:
         # The text is not repeated, since an address may hold a password.
         raise ModelError("A model server is given as http://host/v1#model or https://host/v1#model.")

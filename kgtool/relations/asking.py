@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import Sequence
 
 from kgtool.models.protocol import LanguageModel, fault_of
@@ -91,7 +92,7 @@ def _quoted(reply: str) -> str:
 class AskingClassifier:
     def __init__(self, model: LanguageModel, *, both_ways: bool) -> None:
         self.model, self._both_ways = model, both_ways
-        self.batch_size = 8 if model.provenance["backend"] == "server" else 1
+        self.batch_size = {"server": 8, "batch": sys.maxsize}.get(model.provenance["backend"], 1)
         self.provenance = {
             **model.provenance,
             "strategy": "two-way" if both_ways else "one-way",

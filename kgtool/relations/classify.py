@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from os import PathLike as AnyPath
@@ -72,8 +72,8 @@ def classify(
 ) -> Classification:
     """Predict the relation of each pair, and store the predictions as a run with their provenance.
 
-    `pairs` is a table, a stored pair list, or the pairs themselves; gold labels are never read. `vocab`
-    only links terms to concepts, and has no effect on a score. A job that was stopped resumes.
+    `pairs` is a table, a stored pair list, or the pairs themselves; gold labels are never read. Where
+    `vocab` has both terms, what it says of them counts. A job that was stopped resumes.
     `model` is one that `train` made; `llm` and `encoder` then only say where its pretrained models are now.
     `cluster` is the address of a Dask scheduler, whose workers then predict.
     """
@@ -116,6 +116,11 @@ def classify_with(
     store: StorePath = None,
 ) -> Classification:
     """`classify`, with a classifier that is already open. `label` names the pair list."""
+    from kgtool.relations.judge import JudgeClassifier
+    from kgtool.relations.priors import weighed
+    from kgtool.relations.taxonomy.hierarchy import Hierarchy
+    from kgtool.relations.taxonomy.inputs import curated_hierarchy, digest_of
+
     folder = StoreFolder(store)
     asked = [Pair(pair.subject, pair.object) for pair in pairs]
     target = link_terms(
@@ -127,11 +132,18 @@ def classify_with(
         folder=folder,
     )
     digest = hashlib.sha256(json.dumps([(pair.subject, pair.object) for pair in asked]).encode()).hexdigest()
+    settings = {"language": target.language, "base": target.base}
+    hierarchy = Hierarchy([], target.language)
+    if vocab is not None:
+        hierarchy = curated_hierarchy(target.source, folder, target.language)
+        settings["curated_view"] = digest_of(hierarchy)
+    if isinstance(classifier, JudgeClassifier):
+        classifier = replace(classifier, hierarchy=hierarchy)
     job = Job(
         task="relations",
         target=target.name,
         inputs={label: digest, target.name: target.digest},
-        parameters={**classifier.provenance, "language": target.language, "base": target.base},
+        parameters=classifier.provenance | settings,
     )
 
     distinct = list(dict.fromkeys(asked))
@@ -149,7 +161,8 @@ def classify_with(
                 yield from _judged(classifier, distinct[start : start + size])
 
     def predictions(batch: Sequence[tuple[Pair, Verdict]]) -> Iterator[Prediction]:
-        for pair, verdict in batch:
+        for pair, given in batch:
+            verdict = weighed(given, pair, hierarchy)
             first, second, relation = term_node(pair.subject), term_node(pair.object), verdict.relation
             yield Prediction(
                 relation_triple(first, second, relation) if relation else Triple(first, KG.unparsed, second),

@@ -167,5 +167,5 @@ def _decided_pairs(opened: OpenGraph, sampler: PairSampler, language: str) -> It
             continue  # The concept has gone from the vocabulary, and its label with it.
         if proposal.status == "accepted":
             yield Pair(first, second, stated)
-        elif len(known := sampler.relations(first, second)) == 1 and known != [stated]:
+        elif len(known := sampler.hierarchy.relations(first, second)) == 1 and known != [stated]:
             yield Pair(first, second, known[0])

@@ -8,9 +8,9 @@ import numpy as np
 from kgtool.models.protocol import Floats
 from kgtool.relations.cascade import Cascade, Judges, evidence, first_direction
 from kgtool.relations.clues import Clues
-from kgtool.relations.head import Head, balancing_weights, cross_fit, labels_of
+from kgtool.relations.head import RELATIONS, Head, balancing_weights, cross_fit, labels_of
 from kgtool.relations.screen import fit_screen
-from kgtool.terms import Pair
+from kgtool.terms import Pair, Relation
 
 _JUDGE_STRENGTH = 5.0
 #: Where the screen doubts fewer pairs than this, the probe also learns from ones that it is sure of.
@@ -25,6 +25,8 @@ class Example:
     pair: Pair
     #: Whether later pairs will be about other terms, as when a vocabulary has already settled these.
     settled: bool = False
+    #: Whether it is as hard as the pairs that will be asked about. Only such pairs calibrate the scores.
+    typical: bool = True
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Recipe:
     probe_strength: float = 2.0
     #: The probabilities above which the screen decides alone, and with one reading.
     sure_above: tuple[float, float] = (0.95, 0.9)
+    #: A factor on the logits, and the share of same-as pairs to expect, relative to each other relation's.
+    sharpness: float = 1.0
+    same_as_prior: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,15 @@ def fit_cascade(
     weights = balancing_weights(labels)
     terms = [(each.pair.subject, each.pair.object) if each.settled else () for each in examples]
     screen, leanings = fit_screen(clues, labels, terms)
-    heads = [cross_fit(evidence(leanings), labels, weights, _JUDGE_STRENGTH)[0]]
+    typical = np.array([example.typical for example in examples])
+
+    def calibrator(features: Floats, rows: "np.ndarray") -> Head:
+        shares = weights[rows] if recipe.doubtful_only else balancing_weights(labels[rows])
+        head = cross_fit(features[rows], labels[rows], shares, _JUDGE_STRENGTH)[0]
+        prior = np.log([recipe.same_as_prior if each == Relation.SAME_AS else 1 for each in RELATIONS])
+        return Head(head.weights * recipe.sharpness, head.bias * recipe.sharpness + prior)
+
+    heads = [calibrator(evidence(leanings), typical)]
     doubtful = heads[0].probabilities(evidence(leanings)).max(axis=1) <= recipe.sure_above[0]
     probe: Head | None = None
     logits, shares = np.zeros((len(pairs), 2, 4)), np.ones(len(pairs))
@@ -74,10 +87,9 @@ def fit_cascade(
             weights[read] = balancing_weights(labels[read])
         probe, logits[read] = cross_fit(states, labels[read], weights[read], recipe.probe_strength)
         once = logits[np.arange(len(pairs)), first_direction(leanings)]
-        for reading in (once, logits.mean(axis=1)):
-            heads.append(
-                cross_fit(evidence(leanings, reading)[read], labels[read], weights[read], _JUDGE_STRENGTH)[0]
-            )
+        heads += [
+            calibrator(evidence(leanings, each), read & typical) for each in (once, logits.mean(axis=1))
+        ]
         shares[doubtful] = read[doubtful] * doubtful.sum() / max(1, read[doubtful].sum())
     judges = Judges(heads, recipe.sure_above)
     held_out, readings = judges.decide(leanings, lambda rows, directions: logits[rows, directions])

@@ -18,7 +18,7 @@ from kgtool.relations.examples import consistent, distinct, shuffled
 from kgtool.relations.fitting import Example, Recipe
 from kgtool.relations.parts import open_parts
 from kgtool.relations.probing import BUILT_IN_HEAD, PACKAGED_PAIRS, PROBE_STRENGTH, packaged_pairs
-from kgtool.relations.sampling import Kind, PairSampler, term_keys
+from kgtool.relations.sampling import Kind, PairSampler, question_of, term_keys
 from kgtool.relations.trained import built_in_model
 from kgtool.relations.training import train_on
 from kgtool.store.folder import StoreFolder
@@ -30,51 +30,40 @@ TEST_SET = "relation-pairs/IEEE-Rel-1K.csv"
 #: By file and language: how many pairs to draw of each `Kind`, in its order, or to take from a pair list.
 Counts = Mapping[tuple[str, str], tuple[int, ...]]
 
-_PHYSH, _STW = "vocabularies/physh_skos_compat.ttl", "vocabularies/stw-9.06.ttl"
+_STW = "vocabularies/stw-9.06.ttl"
 #: The language model reads these and the packaged pairs.
 _READ: Counts = {
     ("relation-pairs/PhySH-Rel-875-Train.csv", "en"): (613,),
     ("relation-pairs/MeSH-Rel-4K-Train.csv", "en"): (160,),
-    (_PHYSH, "en"): (0, 0, 150, 0, 0, 0),
-    (_STW, "en"): (60, 0, 60, 40, 10, 10),
-    (_STW, "de"): (120, 0, 80, 60, 10, 10),
+    ("hierarchies/plos.ttl.gz", "en"): (700, 100, 300, 100, 350, 350, 150),
+    ("vocabularies/physh_skos_compat.ttl", "en"): (400, 0, 200, 100, 200, 200, 150),
+    ("hierarchies/mesh.ttl.gz", "en"): (200, 0, 100, 0, 100, 0, 100),
+    (_STW, "en"): (300, 0, 100, 40, 100, 200, 50),
+    (_STW, "de"): (400, 0, 200, 80, 150, 150, 30),
 }
-_SMALL_VOCABULARIES = [
-    "yso-skosmos-subset.ttl",
-    "yso-archaeology.rdf",
-    "tadirah-2.0.3.ttl",
-    "silknow.ttl",
-    "doremus-genre-iaml.ttl",
-    "gnd-geographic-area-codes.ttl",
-    "ics-chronostrat-2023.ttl",
-]
-_SMALL: Counts = {(f"vocabularies/{name}", "en"): (20, 0, 10, 10, 0, 0) for name in _SMALL_VOCABULARIES}
 #: For each model: its encoder, and what its screen learns from besides.
 _MODELS: dict[str, tuple[str, Counts]] = {
-    "en": (
-        "sentence-transformers/all-MiniLM-L6-v2",
-        {
-            **_SMALL,
-            ("relation-pairs/MeSH-Rel-4K-Train.csv", "en"): (300,),
-            (_PHYSH, "en"): (200, 150, 400, 200, 30, 20),
-            (_STW, "en"): (200, 50, 150, 150, 20, 20),
-        },
-    ),
-    "de": (MULTILINGUAL_ENCODER, {(_STW, "de"): (800, 50, 500, 400, 60, 60)}),
+    "en": ("sentence-transformers/all-MiniLM-L6-v2", {}),
+    "de": (MULTILINGUAL_ENCODER, {(_STW, "de"): (800, 50, 400, 200, 300, 300, 100)}),
 }
-#: The English ones were set on development pairs, to match the plain probe with a third of its readings.
-_SURE_ABOVE = {"en": (0.84, 0.7), "de": (0.95, 0.9)}
+#: On a vocabulary that it has not seen, a model is right less often than on held-out pairs, and above all
+#: when it says same-as. These were set on development pairs.
+_RECIPE = Recipe(0, False, PROBE_STRENGTH, sure_above=(0.9, 0.8), sharpness=0.8, same_as_prior=0.5)
 
 
 def built_in_examples(data: Path, language: str) -> tuple[list[Example], int]:
     """The examples, and how many of them, from the start, the language model reads."""
     barred = term_keys(read_pairs(data / TEST_SET))
 
-    def examples(pairs: list[Pair]) -> list[Example]:
-        return [Example(pair, settled=True) for pair in shuffled(consistent(pairs, barred), 0)]
+    def examples(given: list[Pair], counts: Counts) -> list[Example]:
+        # Published pair lists are far easier than a vocabulary's own neighbours.
+        own = {key: each for key, each in counts.items() if key[1] == language and len(each) > 1}
+        typical = set(map(question_of, _drawn(data, own, barred)))
+        pairs = shuffled(consistent([*given, *_drawn(data, counts, barred)], barred), 0)
+        return [Example(pair, settled=True, typical=question_of(pair) in typical) for pair in pairs]
 
-    read = examples([*packaged_pairs(), *_drawn(data, _READ, barred)])
-    return distinct([*read, *examples(_drawn(data, _MODELS[language][1], barred))]), len(read)
+    read = examples(packaged_pairs(), _READ)
+    return distinct([*read, *examples([], _MODELS[language][1])]), len(read)
 
 
 def _drawn(data: Path, counts: Counts, barred: Collection[str]) -> list[Pair]:
@@ -104,7 +93,7 @@ def main() -> None:
     for language, (encoder, _) in _MODELS.items():
         examples, read = built_in_examples(data, language)
         parts = open_parts(encoder=encoder, language=language, llm=None, with_llm=True)
-        recipe = Recipe(read, False, PROBE_STRENGTH, _SURE_ABOVE[language])
+        recipe = replace(_RECIPE, probe_pairs=read)
         folder = built_in_model(language)
         facts = {"sources": f"{PACKAGED_PAIRS.name} and the trainable data named in docs/models.md"}
         print(train_on(examples, parts, recipe, model=str(folder), folder=StoreFolder(None), facts=facts))

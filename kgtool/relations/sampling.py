@@ -1,9 +1,9 @@
 """Labelled pairs drawn from a vocabulary."""
 
 import random
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
-from functools import cache
 from itertools import islice, product
 
 from kgtool.errors import KgtoolError
@@ -26,6 +26,8 @@ class Kind(StrEnum):
     RANDOM = "random"
     SIBLING = "sibling"
     RELATED = "related"
+    #: Unlinked concepts whose names differ in one word, and so pass for synonyms.
+    LOOKALIKE = "lookalike"
 
 
 _RELATIONS = {
@@ -53,6 +55,16 @@ def reverse(pair: Pair) -> Pair:
     return Pair(pair.object, pair.subject, pair.relation and pair.relation.inverse)
 
 
+def _alike_but_for_a_word(names: Sequence[str]) -> list[list[int]]:
+    groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for concept, name in enumerate(names):
+        words = name.lower().split()
+        for at in range(len(words) if len(words) > 1 else 0):
+            groups[*words[:at], "", *words[at + 1 :]].append(concept)
+    # Two of each group, or the commonest head words would crowd out the rest.
+    return [group[:2] for group in groups.values()]
+
+
 class PairSampler:
     """Draws from a curated view in one language. A larger draw with the same seed extends a smaller one."""
 
@@ -65,13 +77,6 @@ class PairSampler:
         }
         if hierarchy and len(self._untranslated) == len(set(hierarchy.names)):
             raise KgtoolError(f"{vocabulary.name} has no preferred label in the language {language!r}.")
-        self._ancestors = cache(hierarchy.ancestors)
-        # One text may be a label of several concepts, and a pair is only `other` if it is for them all.
-        self._concepts: dict[str, list[int]] = {}
-        for number, concept in enumerate(hierarchy.concepts):
-            for label in (concept.name, *concept.synonyms):
-                self._concepts.setdefault(plain_term(label), []).append(number)
-        self._related = set(hierarchy.related)
 
     def draw(self, kind: Kind, count: int, *, barred: Collection[str] = ()) -> list[Pair]:
         """Up to `count` distinct pairs, parents first, without a term whose `term_key` is barred."""
@@ -83,16 +88,6 @@ class PairSampler:
         siblings = self.draw(Kind.SIBLING, count, barred=barred)
         return (siblings[: max(count - len(related), (count + 1) // 2)] + related)[:count]
 
-    def relations(self, first: str, second: str) -> list[Relation]:
-        """What the vocabulary says of two terms, at any depth. Homonyms and cycles give several answers."""
-        links = self._links(first, second)
-        holds = {
-            Relation.SAME_AS: any(one == two for one, two in links),
-            Relation.BROADER: any(one in self._ancestors(two) for one, two in links),
-            Relation.NARROWER: any(two in self._ancestors(one) for one, two in links),
-        }
-        return [relation for relation in holds if holds[relation]] or [Relation.OTHER]
-
     def _pairs(self, kind: Kind, barred: Collection[str]) -> Iterator[Pair]:
         seen, relation = set(), _RELATIONS.get(kind, Relation.OTHER)
         for first, second in self._candidates(kind, random.Random(f"{kind} {self._seed}")):
@@ -102,15 +97,12 @@ class PairSampler:
             usable = (len(term) <= MAX_TERM_LENGTH and term_key(term) not in barred for term in question)
             if len(question) == 2 and question not in seen and all(usable):
                 seen.add(question)
-                is_related = not self._related.isdisjoint(self._links(first, second))
+                # One text may be a label of several concepts, and a pair is only `other` if it is for all.
+                concepts = product(self.hierarchy.named(first), self.hierarchy.named(second))
+                is_related = any(self.hierarchy.are_related(*each) for each in concepts)
                 fits = relation != Relation.OTHER or is_related == (kind == Kind.RELATED)
-                if fits and self.relations(first, second) == [relation]:
+                if fits and self.hierarchy.relations(first, second) == [relation]:
                     yield Pair(first, second, relation)
-
-    def _links(self, first: str, second: str) -> list[Link]:
-        return list(
-            product(self._concepts.get(plain_term(first), ()), self._concepts.get(plain_term(second), ()))
-        )
 
     def _candidates(self, kind: Kind, generator: random.Random) -> Iterator[tuple[str, str]]:
         hierarchy, names = self.hierarchy, self.hierarchy.names
@@ -133,6 +125,8 @@ class PairSampler:
                 links = paired_off([range(len(hierarchy))])
             case Kind.SIBLING:
                 links = paired_off([hierarchy.children(parent) for parent in range(len(hierarchy))])
+            case Kind.LOOKALIKE:
+                links = paired_off(_alike_but_for_a_word(names))
             case Kind.HIERARCHY:
                 links = shuffled((parent, child) for child, parent in hierarchy.links)
             case Kind.GRANDPARENT:

@@ -5,7 +5,7 @@ from kgtool.models.model_files import is_adapter
 from kgtool.relations.verdicts import PairClassifier
 from kgtool.store.folder import StoreFolder, StorePath
 
-STRATEGIES = ("probe", "logits", "two-way", "one-way")
+STRATEGIES = ("probe", "judge", "logits", "two-way", "one-way")
 
 
 def open_classifier(
@@ -42,18 +42,22 @@ def open_classifier(
 
 
 def _open_strategy(llm: str | None, strategy: str | None) -> PairClassifier:
+    from kgtool.models.large_model import LargeModel
     from kgtool.models.protocol import LocalModel
     from kgtool.models.spec import open_llm
     from kgtool.relations.asking import AskingClassifier
+    from kgtool.relations.judge import JudgeClassifier
     from kgtool.relations.probing import logits_classifier, probe_classifier
 
     model = open_llm(llm)
     if strategy in (None, "probe") and isinstance(model, LocalModel):
         return probe_classifier(model)
-    if strategy in (None, "logits") and model.scores_options:
+    if strategy in (None, "judge"):
+        return JudgeClassifier(LargeModel(model))
+    if strategy == "logits" and model.scores_options:
         return logits_classifier(model)
     if strategy == "probe":
-        raise ModelError("A server gives no hidden states to probe. Use the strategy logits or two-way.")
+        raise ModelError("A server gives no hidden states to probe. Use the strategy judge.")
     if strategy == "logits":
-        raise ModelError("This server gives no token probabilities. Use the strategy two-way.")
+        raise ModelError("This server gives no token probabilities. Use the strategy judge.")
     return AskingClassifier(model, both_ways=strategy != "one-way")

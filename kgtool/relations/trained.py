@@ -15,8 +15,6 @@ from kgtool.terms import Pair, primary_language
 TASK = "relations"
 BUILT_IN_MODELS = Path(__file__).parent / "data"
 
-_HOW = ("by the screen", "read once", "read both ways")
-
 
 def built_in_model(language: str | None) -> Path:
     return BUILT_IN_MODELS / ("english" if primary_language(language) == "en" else "multilingual")
@@ -34,14 +32,14 @@ class TrainedClassifier:
         encoder: str | None = None,
     ) -> None:
         with open_model(store, model, TASK) as folder:
-            self._cascade = Cascade.load(folder.path)
-        self._parts = reopen_parts(folder.provenance, encoder=encoder, llm=llm)
+            self.cascade = Cascade.load(folder.path)
+        self.parts = reopen_parts(folder.provenance, encoder=encoder, llm=llm)
         name = f"built-in {folder.name}" if folder.path.parent == BUILT_IN_MODELS else folder.name
         self.provenance = {
             # Without a language model, the trained model is all that there is to name.
             "model": name,
             "revision": folder.digest,
-            **self._parts.provenance,
+            **self.parts.provenance,
             "strategy": "trained",
             "trained_model": name,
             "trained_model_digest": folder.digest,
@@ -51,13 +49,10 @@ class TrainedClassifier:
         return verdicts_for(pairs, self._answers)
 
     def _answers(self, pairs: list[Pair]) -> list[Chances]:
-        probabilities, readings = self._cascade.decide(pairs, self._parts.clues(pairs), self._parts.read)
-        return [
-            (row, [_HOW[count], self._wording(pair)])
-            for pair, row, count in zip(pairs, probabilities, readings, strict=True)
-        ]
+        probabilities, _ = self.cascade.decide(pairs, self.parts.clues(pairs), self.parts.read)
+        return [(row, [self._wording(pair)]) for pair, row in zip(pairs, probabilities, strict=True)]
 
     def _wording(self, pair: Pair) -> str:
-        longer, shorter = (wording(term, self._parts.language) for term in (pair.subject, pair.object))
+        longer, shorter = (wording(term, self.parts.language) for term in (pair.subject, pair.object))
         reason = in_words(compare(longer, shorter))
         return reason and f"wording: {reason}"

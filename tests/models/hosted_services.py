@@ -23,6 +23,30 @@ def items_of(prompt):
     return [json.loads(line) for line in prompt.splitlines() if line.startswith('{"id"')]
 
 
+def form_filled(prompt, answer):
+    """`answer` gives the fields that matter for an item."""
+    usual = {"reason": "so it is", "choices": [], "confidence": 90}
+    return json.dumps({"answers": [{"id": item["id"]} | usual | answer(item) for item in items_of(prompt)]})
+
+
+def serving_answers(answer):
+    return lambda request, _: said(form_filled(prompt_of(request), answer))
+
+
+def run_batch(folder, answer):
+    """Answers the folder's open requests, and gives their items."""
+    items = []
+    for asked in folder.glob("requests-*.jsonl"):
+        if not (results := asked.with_name(asked.name.replace("requests", "results"))).exists():
+            with results.open("w") as file:
+                for request in map(json.loads, asked.read_text().splitlines()):
+                    status, body = serving_answers(answer)(request["body"], 0)
+                    response = {"status_code": status, "body": body}
+                    print(json.dumps({"custom_id": request["custom_id"], "response": response}), file=file)
+                    items += items_of(prompt_of(request["body"]))
+    return items
+
+
 def answer_to(request):
     """What the model writes. It knows a schema only from the request or from the prompt."""
     prompt = prompt_of(request)
@@ -30,11 +54,7 @@ def answer_to(request):
     if prompt == "Say yes.":
         return '{"said": "yes"}' if "said" in schema else "Yes."
     if '"answers"' in schema:
-        answers = [
-            {"id": item["id"], "reason": "a kind", "verdict": "broader", "choices": [], "confidence": 90}
-            for item in items_of(prompt)
-        ]
-        return json.dumps({"answers": answers})
+        return form_filled(prompt, lambda _: {"verdict": "broader"})
     if '"intention"' in schema:
         return json.dumps({"mentions": [{"text": "SPSS", "type": "Application", "intention": "Usage"}]})
     if '"mentions"' in schema:

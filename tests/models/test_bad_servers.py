@@ -114,7 +114,7 @@ def test_what_is_no_probability_or_no_answer_gives_no_score(server, top):
 @pytest.mark.parametrize("text", ["\ud800", "5. " * 100_000], ids=["half a character", "endless"])
 def test_a_reply_that_is_no_text_is_stored_as_unparsed(server, text):
     server.reply = answer(choice(text))
-    [found] = kgtool.relations.classify([("a", "b")], llm=server.spec).answers
+    [found] = kgtool.relations.classify([("a", "b")], llm=server.spec, strategy="two-way").answers
     assert found.relation is None and len(found.evidence) < 100
 
 
@@ -123,7 +123,16 @@ def test_answers_that_cannot_be_read_are_counted(server, cli, tmp_path):
     server.reply = answer(choice("Lovely weather."))
     assert (
         "1 of 1"
-        in cli("relations", "classify", tmp_path / "pairs.csv", "--llm", server.spec, status=1).stderr
+        in cli(
+            "relations",
+            "classify",
+            tmp_path / "pairs.csv",
+            "--llm",
+            server.spec,
+            "--strategy",
+            "two-way",
+            status=1,
+        ).stderr
     )
 
 

@@ -17,7 +17,7 @@ def no_waits(monkeypatch):
 
 def relations(spec, terms, strategy):
     answers = kgtool.relations.classify(
-        [("Life", each) for each in terms], llm=spec, strategy=strategy
+        [("Flora", each) for each in terms], llm=spec, strategy=strategy
     ).answers
     return [each.relation or each.evidence for each in answers]
 
@@ -66,6 +66,7 @@ def test_a_job_without_a_usable_reply_fails_and_names_the_cause(reply, cause, sk
     (tmp_path / "article.txt").write_text("Data were analysed with SPSS.")
     jobs = [
         (1, "relations", "classify", tmp_path / "pairs.csv", "--strategy", "two-way"),
+        (2, "relations", "classify", tmp_path / "pairs.csv"),
         (2, "subjects", "suggest", tmp_path / "records.csv", "--vocab", "sky", "--encoder", SMALL_ENCODER),
         (1, "mentions", "extract", tmp_path / "article.txt", "--retrieval", "random"),
     ]

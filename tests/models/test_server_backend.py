@@ -104,7 +104,7 @@ def test_requests_run_side_by_side_and_replies_keep_their_order(server):
 def test_the_key_is_sent_and_shows_nowhere_else(server, caplog):
     caplog.set_level(logging.DEBUG)
     server.answer = lambda _: completion(f"Your key is {SECRET}")
-    classifier = open_classifier(llm=server.spec)
+    classifier = open_classifier(llm=server.spec, strategy="two-way")
     verdicts = classifier.classify([Pair("a", "b")])
     server.answer = lambda _: (400, {"error": f"Bad key {SECRET}"})
     with pytest.raises(ModelError) as failure:
@@ -165,8 +165,8 @@ def test_plain_completions_are_read_in_their_older_shape_too(server):
     assert thursday - friday == pytest.approx(2.9) and server.requests[-1]["prompt"] == "ab"
 
 
-def test_a_server_with_logprobs_defaults_to_logits_and_has_no_probe(llama_server):
-    assert open_classifier(llm=llama_server).provenance["strategy"] == "logits"
+def test_a_server_with_logprobs_defaults_to_judge_and_has_no_probe(llama_server):
+    assert open_classifier(llm=llama_server).provenance["strategy"] == "judge"
     with pytest.raises(ModelError, match="no hidden states"):
         open_classifier(llm=llama_server, strategy="probe")
 
@@ -183,8 +183,7 @@ def test_a_reasoning_model_is_asked_both_ways_without_the_parameters_that_it_ref
         return (400, {"error": refused[0]}) if refused else completion("<think>1. Hm.</think>5.")
 
     server.answer = answer
-    classifier = open_classifier(llm=server.spec)
-    assert classifier.provenance["strategy"] == "two-way"
+    classifier = open_classifier(llm=server.spec, strategy="two-way")
     assert classifier.classify([Pair("car", "automobile")])[0].relation == "same-as"
     with pytest.raises(ModelError, match="no token probabilities"):
         open_classifier(llm=server.spec, strategy="logits")
@@ -193,7 +192,7 @@ def test_a_reasoning_model_is_asked_both_ways_without_the_parameters_that_it_ref
 def test_a_model_that_never_names_an_option_is_refused_for_logits(server):
     server.answer = lambda _: completion(top={"Well": 0.9})
     with pytest.raises(ModelError, match="two-way"):
-        open_classifier(llm=server.spec).classify([Pair("a", "b")])
+        open_classifier(llm=server.spec, strategy="logits").classify([Pair("a", "b")])
 
 
 @pytest.mark.parametrize("refuses", [False, True])

@@ -1,11 +1,15 @@
 import csv
 import json
+from types import SimpleNamespace
 
 import pytest
 
 import kgtool
 from kgtool.packaged import packaged_path
+from kgtool.relations.classify import classify_with
 from kgtool.relations.strategies import open_classifier
+from kgtool.relations.verdicts import Verdict
+from kgtool.terms import Pair, Relation
 
 PAIRS = packaged_path("examples/sky-pairs.csv")
 
@@ -79,3 +83,27 @@ def test_a_table_given_as_the_vocabulary_gets_the_language_and_base(pair_run, tm
     rows = [("Insekten", "Wespen", "broader", 0.9)]
     pair_run(rows, vocab=str(tmp_path / "tiere.csv"), language="de", base="https://example.org/x/")
     assert kgtool.query('ASK { <https://example.org/x/Bienen> skos:prefLabel "Bienen"@de }').boolean
+
+
+LOOKALIKES = [
+    ("Hubble Space Telescope", "James Webb Space Telescope"),
+    ("cold neutral medium", "warm neutral medium"),
+]
+
+
+def test_terms_that_differ_in_a_telling_word_are_not_taken_for_one():
+    for answer in kgtool.relations.classify(LOOKALIKES).answers:
+        assert answer.relation != "same-as" or answer.score < 0.5
+
+
+def test_what_the_vocabulary_says_of_two_terms_counts(sky):
+    sure = {Relation.BROADER: 0.01, Relation.NARROWER: 0.01, Relation.SAME_AS: 0.9, Relation.OTHER: 0.08}
+    model = SimpleNamespace(
+        provenance={"model": "given"},
+        batch_size=9,
+        classify=lambda pairs: [Verdict(Relation.SAME_AS, 0.9, "alike", sure) for _ in pairs],
+    )
+    pairs = [Pair("Comets", "Planets"), Pair("Variable stars", "celestial bodies"), Pair("Stars", "Suns")]
+    answers = classify_with(model, "pairs", pairs, vocab="sky").answers
+    assert [each.relation for each in answers] == ["other", "narrower", "same-as"]
+    assert "siblings" in answers[0].evidence and answers[2].score == 0.9

@@ -73,7 +73,7 @@ def test_a_verdict_depends_neither_on_other_pairs_nor_on_capitals(classifier):
 
 
 def test_logits_on_a_server_is_invertible_too(llama_server):
-    verdicts = open_classifier(llm=llama_server).classify([*UNSEEN, *swapped(UNSEEN)])
+    verdicts = open_classifier(llm=llama_server, strategy="logits").classify([*UNSEEN, *swapped(UNSEEN)])
     assert [v.relation.inverse for v in verdicts[: len(UNSEEN)]] == [
         v.relation for v in verdicts[len(UNSEEN) :]
     ]
@@ -158,7 +158,7 @@ def test_what_cannot_be_a_term_is_refused_before_the_model_loads(small_model, st
 
 
 def test_an_unknown_strategy_is_refused():
-    with pytest.raises(ModelError, match="one of probe, logits"):
+    with pytest.raises(ModelError, match="one of probe, judge, logits"):
         open_classifier(strategy="guess")
 
 

@@ -62,10 +62,11 @@ def test_the_reported_quality_foretells_that_on_new_pairs(trained, classifier):
 
 
 def test_the_screen_decides_some_pairs_and_the_probe_the_others(classifier):
-    verdicts = classifier.classify(UNSEEN)
-    screened = [verdict for verdict in verdicts if "by the screen" in verdict.evidence]
-    assert 0 < len(screened) < len(verdicts)
-    assert all(verdict.score > 0.95 for verdict in screened)
+    chances, readings = classifier.cascade.decide(
+        UNSEEN, classifier.parts.clues(UNSEEN), classifier.parts.read
+    )
+    assert 0 < sum(readings == 0) < len(UNSEEN)
+    assert all(chances[readings == 0].max(axis=1) > 0.95)
 
 
 def test_swapping_the_terms_gives_exactly_the_inverse(classifier):

@@ -7,6 +7,7 @@ import kgtool
 from kgtool.relations.taxonomy.second_opinion import ask_about, revised
 from kgtool.relations.verdicts import Verdict
 from kgtool.terms import Relation
+from tests.models.hosted_services import hosting, serving_answers
 
 TERMS = [
     *("Neural networks", "neural networks", "Neural network", "Convolutional neural networks"),
@@ -140,3 +141,35 @@ def test_rankers_trained_on_a_vocabulary_can_build(build, shop, as_file, small_e
     result, graph = build(["Kettles", "Copper kettles", "Ropes", "Hemp ropes"], model="shop")
     assert result.run.provenance["model"] == "shop"
     assert links(graph) == {("Copper kettles", "Kettles"), ("Hemp ropes", "Ropes")}
+
+
+def test_a_keyword_stands_under_its_heading_at_the_documented_threshold(build):
+    headings = {
+        "Jupiter, rings": "Jupiter",
+        "Saturn, rings": "Saturn",
+        "Jupiter, rings, dust": "Jupiter, rings",
+        "stars: binaries": "stars: general",
+        "Rivers -- Spain": "River",
+    }
+    result, _ = build([*headings, *headings.values(), "Rings", "Metals", "Metals, gases, and liquids"])
+    kgtool.review.accept(result.run.name, above=0.8)
+    kept = links(kgtool.export_graph(result.run.target))
+    assert set(headings.items()) <= kept and ("Metals, gases, and liquids", "Metals") not in kept
+
+
+def test_a_large_model_arranges_and_marks_the_groups_that_it_adds(build):
+    answers = {
+        "Animals": {"verdict": "top"},
+        "Owls": {"verdict": "group", "choices": ["Birds", "Animals"]},
+        "Rooks": {"verdict": "group", "choices": ["birds", "Animals"]},
+        "Eels": {"verdict": "group", "choices": ["Fish", "Animals"]},
+        "Barn owls": {"verdict": "child", "choices": ["Owls"]},
+    }
+    with hosting(serving_answers(lambda item: answers[item["term"]])) as host:
+        _, graph = build(list(answers), llm=host.spec)
+    assert links(graph) == {
+        *(("Owls", "Birds"), ("Rooks", "Birds"), ("Birds", "Animals")),
+        *(("Eels", "Animals"), ("Barn owls", "Owls")),
+    }
+    [(group, note)] = graph.subject_objects(SKOS.editorialNote)
+    assert str(graph.value(group, SKOS.prefLabel)) == "Birds" and "language model" in note

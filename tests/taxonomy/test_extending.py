@@ -2,10 +2,12 @@ import csv
 
 import pandas as pd
 import pytest
+from rdflib import SKOS, Literal, URIRef
 
 import kgtool
 from kgtool.errors import KgtoolError
 from kgtool.packaged import packaged_path
+from tests.models.hosted_services import hosting, serving_answers
 
 NEW = ["Spiral galaxies", "Neutron stars", "Income tax", "Comet", "Stars"]
 
@@ -93,3 +95,82 @@ def test_a_bad_list_is_refused_before_anything_is_stored(terms, message, store, 
     with pytest.raises(KgtoolError, match=message):
         kgtool.taxonomy.extend(turtle(':a skos:prefLabel "Boats"@en .'), terms)
     assert not store.exists()
+
+
+def sky_concept(name):
+    return URIRef(f"https://example.org/sky/{name}")
+
+
+def test_a_new_term_can_be_anothers_parent(sky, extend):
+    placed = extend("sky", ["Barred spiral galaxies", "Spiral galaxies"])
+    assert [each.parents[0].label for each in placed.values()] == ["Spiral galaxies", "Galaxies"]
+    kgtool.review.accept("run", above=0)
+    parent = URIRef(placed["Barred spiral galaxies"].parents[0].concept)
+    assert kgtool.export_graph("sky").value(parent, SKOS.broader) == sky_concept("Galaxies")
+
+
+def test_a_tables_definitions_synonyms_and_parents_are_used_and_kept(sky, extend, tmp_path):
+    (tmp_path / "new.csv").write_text(
+        "term,definition,synonyms,parent\n"
+        "Centaurs,Comets that orbit between Jupiter and Neptune,Cometoids,\n"
+        "Magnetars,,,Cosmology\n"
+        "Island universes,,Galaxies,\n"
+    )
+    placed = extend("sky", tmp_path / "new.csv")
+    assert [placed[term].parents[0].label for term in ("Centaurs", "Magnetars")] == ["Comets", "Cosmology"]
+    assert (placed["Island universes"].verdict, placed["Island universes"].synonym.label) == (
+        "synonym",
+        "Galaxies",
+    )
+    kgtool.review.accept("run", above=0)
+    said = dict(kgtool.export_graph("sky").predicate_objects(sky_concept("Centaurs")))
+    assert said[SKOS.altLabel] == Literal("Cometoids", "en") and "Neptune" in said[SKOS.definition]
+
+
+@pytest.mark.parametrize("table", ["term\nKometen\n", "term@de,term@en\nKometen,Comets\n"])
+def test_a_translation_becomes_a_label_and_no_child(turtle, tmp_path, table):
+    vocabulary = turtle(
+        ':a skos:prefLabel "Comets"@en ; skos:broader :b . :b skos:prefLabel "Astronomy"@en .'
+    )
+    (tmp_path / "new.csv").write_text(table)
+    result = kgtool.taxonomy.extend(vocabulary, tmp_path / "new.csv", language="de", run="run")
+    assert (result.placements[0].verdict, result.placements[0].synonym.concept) == (
+        "synonym",
+        "https://example.org/a",
+    )
+    kgtool.review.accept("run", above=0.5)
+    labels = kgtool.export_graph(result.run.target).objects(URIRef("https://example.org/a"), SKOS.prefLabel)
+    assert set(labels) == {Literal("Comets", "en"), Literal("Kometen", "de")}
+
+
+def test_shared_initials_make_no_synonym(turtle, extend):
+    vocabulary = turtle(':a skos:prefLabel "Coherent population trapping"@en ; skos:altLabel "CPT"@en .')
+    [placed] = extend(vocabulary, ["Cosmological perturbation theory"]).values()
+    assert placed.synonym is None
+
+
+def test_a_large_model_chooses_and_its_answers_close_no_cycle(sky, extend):
+    answers = {
+        "Hens": {"verdict": "child", "choices": ["No such concept", "Eggs"]},
+        "Eggs": {"verdict": "child", "choices": ["Hens", "comet"], "confidence": 60},
+        "Suns": {"verdict": "synonym", "choices": ["Stars"]},
+        "Dwarf suns": {"verdict": "child", "choices": ["Suns"]},
+        "Neutron stars": {"verdict": "nowhere"},
+    }
+    with hosting(serving_answers(lambda item: answers[item["term"]])) as host:
+        placed = extend("sky", [*answers, "Stars"], llm=host.spec)
+    assert [each.verdict for each in placed.values()] == [
+        "parent",
+        "parent",
+        "synonym",
+        "parent",
+        "nowhere",
+        "known",
+    ]
+    assert [placed[term].parents[0].label for term in ("Hens", "Eggs", "Dwarf suns")] == [
+        "Eggs",
+        "Comets",
+        "Stars",
+    ]
+    assert (placed["Hens"].parents[0].score, placed["Hens"].parents[0].evidence) == (0.9, "so it is")
+    assert all(len({parent.concept for parent in each.parents}) == 5 for each in placed.values())

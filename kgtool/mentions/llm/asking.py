@@ -22,7 +22,7 @@ from kgtool.mentions.relating import Answer, Question, nearest_answers, question
 from kgtool.mentions.tagging import Sentence
 from kgtool.models.encoders import open_encoder
 from kgtool.models.protocol import fault_of, object_schema, reply_object
-from kgtool.models.spec import open_llm
+from kgtool.models.spec import is_batch, open_llm
 from kgtool.store.folder import StoreFolder
 
 if TYPE_CHECKING:
@@ -41,6 +41,10 @@ class Asker:
             documents = [each for each in given if each.split != "test" and each.mentions]
         if not documents:
             raise KgtoolError(f"{source} has no annotated sentences to show, outside any test split.")
+        if is_batch(settings.llm or ""):
+            raise KgtoolError(
+                "Each answer decides the next question, so a batch cannot serve. Give a server."
+            )
         self._model = open_llm(settings.llm)
         encoder = (
             None if settings.retrieval == "random" else open_encoder(settings.encoder or SENTENCE_ENCODER)

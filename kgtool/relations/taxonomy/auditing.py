@@ -11,19 +11,24 @@ from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
 from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.models.encoders import open_encoder
+from kgtool.models.large_model import LargeModel
+from kgtool.models.spec import open_llm
 from kgtool.namespaces import KG, SKOS
-from kgtool.relations.taxonomy.doubting import Kind, find_doubts
+from kgtool.relations.judge import PAIR_FORM
+from kgtool.relations.taxonomy.doubting import find_doubts
+from kgtool.relations.taxonomy.doubts import Kind
 from kgtool.relations.taxonomy.hierarchy import Hierarchy
 from kgtool.relations.taxonomy.inputs import digest_of, open_hierarchy
+from kgtool.relations.taxonomy.questions import LINK, llm_parameters
 from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.store.catalogue import Entry
 from kgtool.store.columns import read_predictions
 from kgtool.store.folder import StorePath
-from kgtool.store.graph import Term
-from kgtool.store.predictions import Prediction
+from kgtool.store.predictions import Change, Prediction
 from kgtool.store.runs import Job, record_run
 
 COLUMNS = ["number", "kind", "concept", "label", "other", "other_label", "score", "evidence"]
+COLUMNS += ["new_parent", "new_parent_label"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,9 @@ class Suspicion:
     other_label: str
     score: float
     evidence: str
+    #: Where accepting a doubtful link moves the concept. Empty if it only takes the link out.
+    new_parent: str = ""
+    new_parent_label: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,7 @@ def audit(
     *,
     model: str | None = None,
     encoder: str | None = None,
+    llm: str | None = None,
     run: str | None = None,
     output: PathLike | None = None,
     language: str | None = None,
@@ -59,10 +68,10 @@ def audit(
     encoding: str | None = None,
     store: StorePath = None,
 ) -> Audit:
-    """Propose to take out doubtful links, to add missing ones and to merge duplicates.
+    """Propose to move concepts away from doubtful parents, to add missing links and to merge duplicates.
 
     No link is judged by a ranker that was trained on it. `model` serves for duplicates, and for a
-    vocabulary that is too small to learn from.
+    vocabulary that is too small to learn from. `llm` is a large model, which judges the likeliest faults.
     """
     vocab = as_stated(vocab, from_format, encoding)
     folder = store_for_run(store, run)
@@ -73,6 +82,8 @@ def audit(
     hierarchy = open_hierarchy(source, folder, language)
     embedder = open_encoder(encoder, language=hierarchy.language)
     settings = {"language": hierarchy.language, "curated_view": digest_of(hierarchy)}
+    judge = LargeModel(open_llm(llm)) if llm else None
+    settings |= llm_parameters(judge.provenance(LINK, PAIR_FORM)) if judge else {}
     job = Job(
         task="audit",
         target=source.entry.name,
@@ -81,23 +92,32 @@ def audit(
     )
 
     def predict(_: Sequence[Hierarchy]) -> Iterator[Prediction]:
-        for rank, doubt in enumerate(find_doubts(hierarchy, embedder, rankers), 1):
-            one, other = hierarchy.concepts[doubt.concept].node, hierarchy.concepts[doubt.other].node
-            triple = Triple(one, KG.synonym if doubt.kind == "duplicate" else SKOS.broader, other)
-            yield Prediction(triple, doubt.score, doubt.evidence, rank, removes=doubt.kind == "doubtful-link")
+        nodes = [concept.node for concept in hierarchy.concepts]
+        for rank, doubt in enumerate(find_doubts(hierarchy, embedder, rankers, judge), 1):
+            relation = KG.synonym if doubt.kind == "duplicate" else SKOS.broader
+            triple = Triple(nodes[doubt.concept], relation, nodes[doubt.other])
+            if doubt.instead is None:
+                yield Prediction(
+                    triple, doubt.score, doubt.evidence, rank, removes=doubt.kind == "doubtful-link"
+                )
+            else:
+                new = Triple(triple.subject, SKOS.broader, nodes[doubt.instead])
+                yield Prediction(
+                    new, doubt.score, doubt.evidence, rank, companions=(Change(triple, removes=True),)
+                )
 
     entry = record_run(folder, job, [hierarchy], predict, name=run, target=source)
     with folder.read() as snapshot:
         predictions = read_predictions(snapshot.graph(entry))
-    labels = {concept.node: concept.label for concept in hierarchy.concepts}
+    labels = {concept.node: (concept.node.value, concept.label) for concept in hierarchy.concepts}
     suspicions = []
     for number, each in predictions.items():
-        one: Term = each.triple.subject
-        other: Term = each.triple.object
-        link: Kind = "doubtful-link" if each.removes else "missing-link"
-        kind: Kind = "duplicate" if each.triple.predicate == KG.synonym else link
-        ends = one.value, labels[one], other.value, labels[other]
-        suspicions.append(Suspicion(number, kind, *ends, each.score or 0.0, each.evidence))
+        doubted = each.companions[0].triple if each.companions else each.triple
+        link: Kind = "doubtful-link" if each.removes or each.companions else "missing-link"
+        kind: Kind = "duplicate" if doubted.predicate == KG.synonym else link
+        ends = *labels[doubted.subject], *labels[doubted.object]
+        new_parent = labels[each.triple.object] if each.companions else ("", "")
+        suspicions.append(Suspicion(number, kind, *ends, each.score or 0.0, each.evidence, *new_parent))
     if output:
         write_table(Path(output), COLUMNS, ([getattr(each, name) for name in COLUMNS] for each in suspicions))
     return Audit(entry, suspicions)

@@ -1,5 +1,6 @@
 """Building a scheme from a list of terms, as a stored run."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,17 +17,25 @@ from kgtool.graphs.opening import open_graph
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.targets import Target, link_terms
 from kgtool.models.encoders import open_encoder
+from kgtool.models.large_model import LargeModel
+from kgtool.models.spec import is_batch, is_server, open_llm
 from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.relations.strategies import open_classifier
 from kgtool.relations.taxonomy.arranging import Arrangement, Settled, arrange
 from kgtool.relations.taxonomy.inputs import TermsInput, digest_of, open_terms
+from kgtool.relations.taxonomy.questions import arranging_form, llm_parameters
 from kgtool.relations.taxonomy.rankers import open_rankers
+from kgtool.relations.verdicts import PairClassifier
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term
-from kgtool.store.predictions import Prediction
+from kgtool.store.predictions import Change, Prediction
 from kgtool.store.runs import Job, record_run
 from kgtool.terms import primary_language, term_node
+
+_ADDED = "New: a language model added this concept to group terms of the list."
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,24 +68,32 @@ def build(
 
     `output` is the scheme that accepting the whole run gives. What was accepted or rejected in an earlier
     build of a list with the same name and base still holds. The order of the terms has no effect.
-    `llm` reads the doubtful links. By default the built-in one does for English; `none` asks no model.
+    A local `llm` reads the doubtful links, as the built-in one does for English unless it is `none`. A server
+    or a batch chooses every term's parent, and may add concepts to group terms.
     """
     terms = as_stated(terms, from_format, encoding)
     folder = store_for_run(store, run)
     if output:
         check_output(output, list(RDF_EXTENSIONS), inputs=[terms])
-    label, listed = open_terms(terms, folder)
-    texts = sorted(listed)
+    label, listed, stated = open_terms(terms, folder, language=language)
+    texts, language = sorted(listed), language or stated
+    if any(row.concept(text).translations for text, row in listed.items()):
+        log.warning("%s: labels in other languages than %s are left out.", label, language)
     rankers = open_rankers(model, folder)
     embedder = open_encoder(encoder, language=language)
-    classifier = None
-    if llm != "none" and (llm or primary_language(language) == "en"):
-        classifier = open_classifier(llm=llm, strategy=None if llm else "probe")
+    reader: PairClassifier | LargeModel | None = None
+    if llm and (is_server(llm) or is_batch(llm)):
+        reader = LargeModel(open_llm(llm))
+    elif llm != "none" and (llm or primary_language(language) == "en"):
+        reader = open_classifier(llm=llm, strategy="probe")
     name = _target_name(label, base, folder)
     target = link_terms(texts, None, default_name=name, language=language or "en", base=base, folder=folder)
     settled = _settled(texts, target, folder)
     settings = {"language": target.language, "base": target.base, "decisions": digest_of(settled)}
-    settings |= {f"llm_{key}": value for key, value in classifier.provenance.items()} if classifier else {}
+    if reader:
+        settings |= llm_parameters(
+            reader.provenance(arranging_form()) if isinstance(reader, LargeModel) else reader.provenance
+        )
     job = Job(
         task="taxonomy",
         target=name,
@@ -85,23 +102,26 @@ def build(
     )
 
     def predict(_: Sequence[list[str]]) -> Iterator[Prediction]:
-        arrangement = arrange(texts, target.language, embedder, rankers, settled, classifier)
-        return _predictions(arrangement, texts, target)
+        arrangement = arrange(texts, target.language, embedder, rankers, settled, reader)
+        named = [*texts, *arrangement.groups]
+        options = {"default_name": name, "language": target.language, "base": target.base}
+        linked = link_terms(named, target.source, folder=folder, **options) if arrangement.groups else target
+        return _predictions(arrangement, named, linked)
 
     entry = record_run(folder, job, [texts], predict, name=run, target=target.source)
     with open_graph(name, store=folder.path) as opened:
         proposals = opened.proposals(entry.name)
         if output:
             write_rdf([*opened.written(), *Edits(opened.concepts, proposals).added], Path(output))
-    stated = Counter(proposal.changes[0].triple.predicate for proposal in proposals)
+    counts = Counter(proposal.changes[0].triple.predicate for proposal in proposals)
     leads = (proposal.changes[0].triple for proposal in proposals)
     placed = {triple.subject for triple in leads if triple.predicate == SKOS.broader}
     return Taxonomy(
         run=entry,
         terms=len(texts),
-        synonyms=stated[KG.synonym] + stated[SKOS.altLabel],
-        links=stated[SKOS.broader],
-        top_concepts=stated[RDF.type] - len(placed) - stated[KG.synonym],
+        synonyms=counts[KG.synonym] + counts[SKOS.altLabel],
+        links=counts[SKOS.broader],
+        top_concepts=counts[RDF.type] - len(placed) - counts[KG.synonym],
         dropped=entry.predictions - len(proposals),
     )
 
@@ -153,6 +173,14 @@ def _predictions(arrangement: Arrangement, texts: list[str], target: Target) -> 
         details, context = about(term)
         triple = Triple(nodes[term], RDF.type, SKOS.Concept)
         yield Prediction(triple, 1.0, "A term of the list", details=details, context=context)
+    for group in range(len(texts) - len(arrangement.groups), len(texts)):
+        details, context = about(group)
+        note = Change(Triple(nodes[group], SKOS.editorialNote, Literal(_ADDED, language="en")))
+        score = max(
+            (link.parent.score for link in arrangement.links if link.parent.concept == group), default=0
+        )
+        triple = Triple(nodes[group], RDF.type, SKOS.Concept)
+        yield Prediction(triple, score, _ADDED, companions=(note,), details=details, context=context)
     for term, name in arrangement.synonyms:
         details, context = about(term, name.concept)
         # Of two new terms, accepting keeps the first. Those that differ only in case are one concept already.

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from kgtool.models.encoders import Encoder, Vectors
+from kgtool.models.large_model import LargeModel
+from kgtool.relations.taxonomy.doubts import Doubt, as_changes, by_score, possible_parents, reconsidered
 from kgtool.relations.taxonomy.features import Candidates, Describer
 from kgtool.relations.taxonomy.hierarchy import Hierarchy
 from kgtool.relations.taxonomy.index import ConceptIndex
@@ -17,26 +18,17 @@ from kgtool.relations.taxonomy.likeness import Indices
 from kgtool.relations.taxonomy.rankers import ENOUGH_TO_LEARN, Rankers
 from kgtool.relations.taxonomy.synonyms import SYNONYM_SHARE, find_synonyms
 
-Kind = Literal["doubtful-link", "missing-link", "duplicate"]
-
-# The scores suppose a kept vocabulary: the odds that a link is wrong, that a true link is not stated, and
-# that a concept is there twice.
-_WRONG, _MISSING, _TWICE = 0.03, 0.05, 0.01
-_LEAST_SCORE = 0.04
+# The scores suppose a kept vocabulary: the odds that a link is far astray, that a true link is not stated,
+# and that a concept is there twice.
+_ASTRAY, _MISSING, _TWICE = 0.01, 0.03, 0.01
+_LEAST_SCORE = 0.08
 _FOLDS = 4
 _MOST_EXAMPLES = 6000
 #: A row of a hearing holds so many stated parents, and as many false ones.
 _SLOTS = 3
+_ALTERNATIVES = 6
 
 log = logging.getLogger(__name__)
-
-
-class Doubt(NamedTuple):
-    kind: Kind
-    concept: int
-    other: int
-    score: float
-    evidence: str
 
 
 @dataclass(frozen=True)
@@ -57,7 +49,9 @@ class Hearing:
         return self.stated.values[self.is_stated & chosen], self.false.values[self.is_false & chosen]
 
 
-def find_doubts(hierarchy: Hierarchy, encoder: Encoder, rankers: Rankers) -> list[Doubt]:
+def find_doubts(
+    hierarchy: Hierarchy, encoder: Encoder, rankers: Rankers, judge: LargeModel | None = None
+) -> list[Doubt]:
     """Likeliest first."""
     if len(hierarchy) < 2:
         return []
@@ -69,7 +63,10 @@ def find_doubts(hierarchy: Hierarchy, encoder: Encoder, rankers: Rankers) -> lis
         (doubt.kind, frozenset(doubt[1:3]) if doubt.kind == "missing-link" else doubt[1:3]): doubt
         for doubt in sorted(doubts, key=lambda doubt: (doubt.score, doubt[:3]))
     }
-    return sorted(distinct.values(), key=lambda doubt: (-doubt.score, doubt[:3]))
+    ranked = by_score(distinct.values())
+    if judge:
+        ranked = by_score(reconsidered(ranked, hierarchy, judge))
+    return list(as_changes([doubt for doubt in ranked if doubt.score >= _LEAST_SCORE], hierarchy))
 
 
 def hearings(describer: Describer) -> Iterator[Hearing]:
@@ -147,31 +144,42 @@ def _judged(
         hearing.stated[rows],
     )
     # In a flat list no link is stated, so a link's absence says nothing.
-    missing = shifted(ranker(shortlist), _MISSING if hierarchy.links else 1)
-    related = set(hierarchy.related)
+    chances = ranker(shortlist)
+    missing = shifted(chances, _MISSING if hierarchy.links else 1)
     for row, column in np.argwhere(missing >= _LEAST_SCORE):
         concept, parent = concepts[row], int(shortlist.concepts[row, column])
-        if not _are_linked(hierarchy, related, concept, parent):
+        if not _are_linked(hierarchy, concept, parent):
             evidence = describer.explain(names, concept, parent)
             yield Doubt("missing-link", concept, parent, float(missing[row, column]), evidence)
     if hierarchy.links:
-        wrong = shifted(judge(stated.values), _WRONG) * hearing.is_stated[rows]
-        for row, slot in np.argwhere(wrong >= _LEAST_SCORE):
+        astray = shifted(judge(stated.values), _ASTRAY)
+        for row, slot in np.argwhere(hearing.is_stated[rows]):
             concept, parent = concepts[row], int(stated.concepts[row, slot])
+            chance = dict(zip(shortlist.concepts[row].tolist(), chances[row].tolist(), strict=True))
+            likely = sorted(chance, key=lambda each: -chance[each])
+            rivals = possible_parents(hierarchy, concept, parent, likely)[:_ALTERNATIVES]
+            # If a parent that it has already is likelier than any other, the link can simply go.
+            others = [each for each in (*hierarchy.parents(concept), *rivals) if each != parent]
+            best = max(others, key=lambda each: chance.get(each, 0), default=-1)
+            odds = _near_miss_odds(chance.get(parent, 0), chance.get(best, 0))
+            score = 1 - (1 - float(astray[row, slot])) / (1 + odds)
             evidence = describer.explain(names, concept, parent, own=concept)
-            likeliest = int(shortlist.concepts[row, missing[row].argmax()])
-            if likeliest != parent and likeliest not in hierarchy.descendants(concept):
-                evidence += f"; likelier parent: {hierarchy.names[likeliest]}"
-            yield Doubt("doubtful-link", concept, parent, float(wrong[row, slot]), evidence)
+            instead = best if best in rivals else None
+            yield Doubt("doubtful-link", concept, parent, score, evidence, tuple(rivals), instead)
+
+
+def _near_miss_odds(stated: float, rival: float) -> float:
+    """That a parent is a wrong one of the right branch, from the ranker's chances. Fitted on PhySH."""
+    return float(0.009 * (rival + 0.02) / (stated + 0.002) ** 0.6)
 
 
 def _duplicates(index: ConceptIndex, judge: Judge) -> Iterator[Doubt]:
-    hierarchy, related = index.hierarchy, set(index.hierarchy.related)
+    hierarchy = index.hierarchy
     best: dict[tuple[int, int], Doubt] = {}
     for concept, guesses in enumerate(find_synonyms(index, index.names, np.arange(len(index)), judge)):
         for other, score, evidence in guesses:
             score = float(shifted(np.array(score), _TWICE / SYNONYM_SHARE))
-            if score >= _LEAST_SCORE and not _are_linked(hierarchy, related, concept, other):
+            if score >= _LEAST_SCORE and not _are_linked(hierarchy, concept, other):
                 # Accepting keeps the first, so that is the one with more beneath it.
                 kept, merged = sorted((concept, other), key=lambda at: (-len(hierarchy.descendants(at)), at))
                 if (kept, merged) not in best or best[kept, merged].score < score:
@@ -179,6 +187,10 @@ def _duplicates(index: ConceptIndex, judge: Judge) -> Iterator[Doubt]:
     return iter(best.values())
 
 
-def _are_linked(hierarchy: Hierarchy, related: set[tuple[int, int]], one: int, other: int) -> bool:
+def _are_linked(hierarchy: Hierarchy, one: int, other: int) -> bool:
     """Whether the editors have already said how the two stand to each other."""
-    return (one, other) in related or other in hierarchy.ancestors(one) or one in hierarchy.ancestors(other)
+    return (
+        hierarchy.are_related(one, other)
+        or other in hierarchy.ancestors(one)
+        or one in hierarchy.ancestors(other)
+    )

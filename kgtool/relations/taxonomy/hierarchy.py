@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 
 import rustworkx
 from pyoxigraph import Literal, NamedNode
 
-from kgtool.graphs.concepts import Concepts
+from kgtool.graphs.concepts import Concepts, folded
 from kgtool.store.graph import Graph, Term
-from kgtool.terms import clean_term, primary_language
+from kgtool.terms import Relation, clean_term, primary_language
 
 Link = tuple[int, int]
 
@@ -27,6 +28,8 @@ class Concept:
     definition: str = ""
     #: False if its name stands in, from another language, for a missing preferred label.
     translated: bool = field(default=True, repr=False)
+    #: Its preferred labels in other languages.
+    translations: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Hierarchy:
     links: Sequence[Link] = ()
     #: Both directions of each `skos:related`.
     related: Sequence[Link] = ()
+    #: The vocabulary's, for messages.
+    name: str = field(default="", repr=False)
 
     def __len__(self) -> int:
         return len(self.concepts)
@@ -64,6 +69,40 @@ class Hierarchy:
 
     def descendants(self, concept: int) -> set[int]:
         return rustworkx.descendants(self.graph, concept)
+
+    def are_related(self, one: int, other: int) -> bool:
+        return (one, other) in self._related
+
+    def are_siblings(self, one: int, other: int) -> bool:
+        return not set(self.parents(one)).isdisjoint(self.parents(other))
+
+    def named(self, text: str) -> list[int]:
+        """The concepts that have this label, in any case. Those that prefer it come first."""
+        return self._by_label.get(folded(text), [])
+
+    def relations(self, first: str, second: str) -> list[Relation]:
+        """What it says of two terms, at any depth. Homonyms and cycles give several answers."""
+        links = list(product(self.named(first), self.named(second)))
+        holds = {
+            Relation.SAME_AS: any(one == two for one, two in links),
+            Relation.BROADER: any(one in self.ancestors(two) for one, two in links),
+            Relation.NARROWER: any(two in self.ancestors(one) for one, two in links),
+        }
+        return [relation for relation in holds if holds[relation]] or [Relation.OTHER]
+
+    @cached_property
+    def _related(self) -> set[Link]:
+        return set(self.related)
+
+    @cached_property
+    def _by_label(self) -> dict[str, list[int]]:
+        numbered = list(enumerate(self.concepts))
+        labels = [(at, text) for at, concept in numbered for text in (concept.name, concept.label) if text]
+        labels += [(at, text) for at, concept in numbered for text in concept.synonyms]
+        found: dict[str, list[int]] = defaultdict(list)
+        for at, key in dict.fromkeys((at, folded(text)) for at, text in labels):
+            found[key].append(at)
+        return dict(found)
 
     def leaves(self) -> list[int]:
         """The concepts that have a parent and no child."""
@@ -112,7 +151,9 @@ def read_hierarchy(graph: Graph, language: str | None = None) -> Hierarchy:
         code, _, rest = label.partition(" ")
         name = rest if rest and code in texts("notation", node) else label
         synonyms = tuple(text for text in texts("alternative", node) if text != name)
-        concepts.append(Concept(name, node, label, synonyms, " ".join(texts("definition", node)), fits(best)))
+        foreign = {clean_term(text.value) for text in preferred[node] if not fits(text)}
+        definition = " ".join(texts("definition", node))
+        concepts.append(Concept(name, node, label, synonyms, definition, fits(best), tuple(sorted(foreign))))
     number = {concept.node: at for at, concept in enumerate(concepts)}
 
     def links(aspect: str) -> list[Link]:

@@ -5,10 +5,12 @@ import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike as AnyPath
 from pathlib import Path
+from typing import NamedTuple
 
-from pyoxigraph import Literal
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.files import read_text
@@ -19,33 +21,65 @@ from kgtool.graphs.concepts import labels_in
 from kgtool.graphs.inputs import GraphInput, PathLike, read_input
 from kgtool.graphs.opening import is_file, open_graph
 from kgtool.namespaces import RDF, SKOS
-from kgtool.relations.taxonomy.hierarchy import Hierarchy, read_hierarchy
+from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy, read_hierarchy
 from kgtool.relations.verdicts import MAX_TERM_LENGTH
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph
 from kgtool.store.sources import Source
-from kgtool.terms import clean_term
+from kgtool.terms import clean_term, primary_language
 
 TermsInput = PathLike | Sequence[str]
 
 #: The search for neighbours is exact, so its time grows with the square of the number of terms.
 MAX_TERMS = 100_000
-_NAMING = (SKOS.prefLabel, RDF.type)
+_TEXTS = (SKOS.prefLabel, SKOS.altLabel, SKOS.definition, SKOS.scopeNote)
+_READ = (*_TEXTS, SKOS.broader, RDF.type)
 
 log = logging.getLogger(__name__)
 
 
-def open_terms(terms: TermsInput, folder: StoreFolder, *, implied: bool = True) -> tuple[str, list[str]]:
-    """What to call a list, and its distinct terms in order. A table or a graph gives its preferred labels.
+@dataclass(frozen=True)
+class Row:
+    """What a table says of a term."""
+
+    #: Its other labels and its notes. Those in the term's own language have no tag.
+    texts: tuple[tuple[NamedNode, Literal], ...] = ()
+    #: Each by its label, or else its IRI.
+    parents: tuple[str, ...] = ()
+
+    def concept(self, term: str) -> Concept:
+        labels = [text for role, text in self.texts if role in (SKOS.prefLabel, SKOS.altLabel)]
+        notes = [text.value for _, text in self.texts if text not in labels and not text.language]
+        return Concept(
+            term,
+            synonyms=tuple(text.value for text in labels if not text.language),
+            definition=clean_term(" ".join(notes)),
+            translations=tuple(text.value for text in labels if text.language),
+        )
+
+
+class TermList(NamedTuple):
+    name: str
+    #: The distinct terms, in order.
+    rows: dict[str, Row]
+    #: Only where a table or a graph has labels in more than English.
+    language: str | None
+
+
+def open_terms(
+    terms: TermsInput, folder: StoreFolder, *, implied: bool = True, language: str | None = None
+) -> TermList:
+    """A table or a graph gives its preferred labels, in `language` or else its commonest.
 
     Without `implied`, a term that a table names only as a parent or the like is not among them.
     """
     if not isinstance(terms, str | AnyPath):
         # A data frame's column has numbers for missing values.
-        label, texts = "terms", [clean_term(str(term)) for term in terms if isinstance(term, str | int)]
+        label, tag = "terms", None
+        rows = {clean_term(str(term)): Row() for term in terms if isinstance(term, str | int)}
     else:
-        label, texts = Path(terms).name, _preferred_labels(terms, folder, implied)
-    distinct = [text for text in dict.fromkeys(texts) if text]
+        label, (rows, tag) = Path(terms).name, _rows(terms, folder, implied, language)
+    distinct = {text: row for text, row in rows.items() if text}
     if not distinct:
         raise InputError(label, "it holds no terms", remedy="Give one term a line.")
     if len(distinct) > MAX_TERMS:
@@ -55,33 +89,59 @@ def open_terms(terms: TermsInput, folder: StoreFolder, *, implied: bool = True) 
             f"the term {longest[:40]!r}… has {len(longest)} characters, and the limit is {MAX_TERM_LENGTH}"
         )
         raise InputError(label, cause, remedy="Give one term a line.")
-    return label, distinct
+    return TermList(label, distinct, tag)
 
 
-def _preferred_labels(source: PathLike, folder: StoreFolder, implied: bool) -> list[str]:
+def _rows(
+    source: PathLike, folder: StoreFolder, implied: bool, language: str | None
+) -> tuple[dict[str, Row], str | None]:
     others: set[object] = set()
     if isinstance(source, str) and not is_file(source, folder, None):
         with open_graph(source, store=folder.path) as opened:
-            triples = [each for each in opened.curated_as_written() if each.predicate in _NAMING]
+            triples = [each for each in opened.curated_as_written() if each.predicate in _READ]
     else:
         # Told before the lines are parsed, with room for a term that is indented in several ways.
         text = read_text(as_path(source)) if _is_list(source) else ""
         if len({line.strip() for line in text.split("\n")}) > 2 * MAX_TERMS:
             raise InputError(Path(source).name, f"it is far over the limit of {MAX_TERMS:,} terms")
         reading = read_input(source)
-        triples = [each for each in reading.triples if each.predicate in _NAMING]
+        triples = [each for each in reading.triples if each.predicate in _READ]
         others.update(() if implied else reading.implied)
         for repair in reading.repairs:
             if implied or not repair.startswith(IMPLIED):
                 log.warning("%s: %s", source, repair)
     others.update(each.subject for each in triples if each.object == SKOS.ConceptScheme)
-    texts = [
-        each.object for each in triples if isinstance(each.object, Literal) and each.subject not in others
-    ]
-    if len(languages := sorted({label.language or "none" for label in texts})) > 1:
-        cause = f"it has terms in several languages ({', '.join(languages)})"
-        raise InputError(source, cause, remedy="Give a list in one language.")
-    return [clean_term(label.value) for label in texts]
+    said: dict[object, list[Triple]] = defaultdict(list)
+    labels: dict[object, dict[str | None, str]] = defaultdict(dict)
+    for each in triples:
+        said[each.subject].append(each)
+        if each.predicate == SKOS.prefLabel and isinstance(each.object, Literal):
+            labels[each.subject].setdefault(each.object.language, clean_term(each.object.value))
+    listed = {node: own for node, own in labels.items() if node not in others}
+    counts = Counter(tag for own in listed.values() for tag in own)
+    wanted = primary_language(language)
+    tag = max(
+        counts,
+        key=lambda tag: (bool(language) and primary_language(tag) == wanted, counts[tag], tag == "en"),
+        default=None,
+    )
+    if counts[tag] < len(listed):
+        cause = f"it has terms in several languages ({', '.join(sorted(each or 'none' for each in counts))})"
+        raise InputError(source, cause, remedy="Give every term in one of them.")
+
+    def row(node: object) -> Row:
+        texts = [
+            (role, Literal(value.value) if value.language == tag else value)
+            for _, role, value in said[node]
+            if role in _TEXTS
+            and isinstance(value, Literal)
+            and (role, value.language) != (SKOS.prefLabel, tag)
+        ]
+        above = [each.object for each in said[node] if each.predicate == SKOS.broader]
+        parents = [labels.get(each, {}).get(tag) or str(each).strip("<>") for each in above]
+        return Row(tuple(sorted(set(texts), key=str)), tuple(sorted(parents)))
+
+    return {own[tag]: row(node) for node, own in listed.items()}, tag if set(counts) != {"en"} else None
 
 
 def _is_list(source: PathLike) -> bool:
@@ -97,13 +157,21 @@ def has_links(terms: TermsInput, folder: StoreFolder) -> bool:
         return any(triple.predicate in (SKOS.broader, SKOS.narrower) for triple in opened.written())
 
 
-def open_hierarchy(
+def curated_hierarchy(
     vocabulary: "GraphInput | Source", folder: StoreFolder, language: str | None, terms: Sequence[str] = ()
 ) -> Hierarchy:
     """Without `language`, in the vocabulary's language that `terms` look most like, or else its commonest."""
     with open_graph(vocabulary, store=folder.path) as opened:
         name, graph = opened.name, Graph(opened.in_memory())
-    hierarchy = read_hierarchy(graph, language or _likeliest_language(graph, terms))
+    return replace(read_hierarchy(graph, language or _likeliest_language(graph, terms)), name=name)
+
+
+def open_hierarchy(
+    vocabulary: "GraphInput | Source", folder: StoreFolder, language: str | None, terms: Sequence[str] = ()
+) -> Hierarchy:
+    """A `curated_hierarchy` of a size that the rankers can work with."""
+    hierarchy = curated_hierarchy(vocabulary, folder, language, terms)
+    name = hierarchy.name
     if not hierarchy:
         raise KgtoolError(f"{name} has no concept with a skos:prefLabel, so there is nothing to work with.")
     if len(hierarchy) > MAX_TERMS:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from kgtool.models.encoders import Vectors
 from kgtool.relations.lexical import Wording, compare, in_words, initials, is_respelling
@@ -19,6 +20,8 @@ LIKELY = 0.5
 # these scores at least. The meaning must be close too, as it is not for `Reis` and `Reise`.
 _VARIANT, _VARIANT_MEANING = 0.9, 0.6
 _ACRONYM, _ACRONYM_MEANING = 0.7, 0.3
+#: A logistic regression on the similarity and its lead over the next, fitted on STW's German and English.
+_TRANSLATION = (-8.1, 8.2, 11.0)
 _NEAREST = 4
 _MOST_BY_SPELLING = 20
 
@@ -56,6 +59,18 @@ def find_synonyms(index: ConceptIndex, terms: Terms, own: Indices, judge: Judge)
     return [sorted(guesses.values(), key=lambda guess: -guess.score) for guesses in best]
 
 
+def find_translations(index: ConceptIndex, terms: Terms) -> Iterator[Guess | None]:
+    """For each term, its nearest concept if that has no label in the term's language yet."""
+    for rows in index.blocks(len(terms)):
+        for cosines in terms.meaning[rows] @ index.names.meaning.T:
+            nearest, *rest = top(cosines[None], 2)[0].tolist()
+            lead = cosines[nearest] - max(cosines[rest], default=cosines[nearest])
+            score = min(_VARIANT, float(expit(np.dot(_TRANSLATION, [1, cosines[nearest], lead]))))
+            concept = index.hierarchy.concepts[nearest]
+            evidence = f"a translation of {concept.name}; similarity {cosines[nearest]:.2f}"
+            yield None if concept.translated else Guess(nearest, score, evidence)
+
+
 def match_rows(matches: list[Match]) -> Vectors:
     return np.array([match.features for match in matches] or np.zeros((0, 1)), np.float32)
 
@@ -78,10 +93,16 @@ def close_labels(index: ConceptIndex, terms: Terms, own: Indices) -> Iterator[Ma
             alike = {place for key in _keys(asked, "long", "short") for place in spelt.get(key, ())}
             closest = sorted(alike, key=lambda place: (-closeness[row, place], place))[:_MOST_BY_SPELLING]
             for place in dict.fromkeys(nearest + closest):
-                if owners[place] != own[term]:
-                    label = labels.wordings[place]
+                label, owner = labels.wordings[place], index.hierarchy.concepts[owners[place]]
+                # Its concept says what an acronym stands for. Another phrase only shares the initials.
+                is_spelt_out = any(len(text.split()) > 1 for text in (owner.name, *owner.synonyms))
+                if owners[place] != own[term] and not (is_spelt_out and _only_initials(label, asked)):
                     features = [meaning[row, place], spelling[row, place], *_wording_features(asked, label)]
                     yield Match(term, int(owners[place]), label.text, features)
+
+
+def _only_initials(label: Wording, phrase: Wording) -> bool:
+    return bool(label.acronym) and len(label.words) == 1 < len(phrase.words) and not phrase.acronym
 
 
 def _keys(term: Wording, as_acronym: str, as_phrase: str) -> list[str]:
