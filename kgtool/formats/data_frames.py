@@ -1,5 +1,6 @@
 """A pandas or Polars data frame as the table that it would be in a file."""
 
+import hashlib
 import io
 from typing import Any
 
@@ -22,8 +23,10 @@ def frame_file(frame: Any) -> InputFile:
         header = []
     text = io.StringIO()
     write_delimited(text, header, ([_cell(value) for value in row] for row in rows))
-    file = input_file("data-frame.csv", None, None)
-    file.data = text.getvalue().encode(errors="replace")
+    data = text.getvalue().encode(errors="replace")
+    # A job stores its vocabulary under the file's name, which two frames must not share.
+    file = input_file(f"data-frame-{hashlib.sha256(data).hexdigest()[:8]}.csv", None, None)
+    file.data = data
     return file
 
 

@@ -9,7 +9,7 @@ from kgtool.formats.cells import visible
 from kgtool.formats.reading import Repairs
 from kgtool.terms import clean_term
 
-_TAB_WIDTH = 4
+_TAB_WIDTH, _LONGEST = 4, 2000
 _DRAWING = re.compile(r"[\s│┃║|]*(?:[├└┣┗╰┌╠╚][─━═\-┬>]*|[+`\\|](?:[-_]{2,}>?|- ))\s?")
 _HEADING = re.compile(r"(#{1,6}) +")
 _BULLET = re.compile(r"(-+|\*+|[+•◦▪▫‣⁃●○■□–—·→➤►↳]) +(?:\[[ x]\] )?")
@@ -72,7 +72,9 @@ def marked_lines(texts: Sequence[tuple[int, str]]) -> list[Line]:
 
 def _measure_indents(lines: list[Line]) -> None:
     dots = [len(line.text) - len(line.text.lstrip(".")) for line in lines]
-    if step := _step(dots):
+    # A term may start with dots too.
+    rivals = max(sum(line.indent > lines[0].indent for line in lines), len(lines) // 10)
+    if sum(map(bool, dots)) > rivals and (step := _step(dots)):
         for line, count in zip(lines, dots, strict=True):
             # What is left over belongs to the term, as in `.NET`.
             line.indent, line.text = count // step, line.text[count - count % step :].lstrip()
@@ -122,7 +124,12 @@ def _take_numbers(lines: list[Line]) -> None:
                 line.kind = "bold" if opens_bold and kind == "1" else kind
 
 
-def bare_term(text: str, repairs: Repairs) -> str:
+def has_glosses(lines: Sequence[Line]) -> bool:
+    """Whether a colon or a dash starts an explanation here. Where that is rare, it is part of a term."""
+    return 20 * sum(bool(_GLOSS.search(line.text[:_LONGEST])) for line in lines) >= len(lines)
+
+
+def bare_term(text: str, repairs: Repairs, *, glossed: bool = False) -> str:
     """Without Markdown, and without the gloss in `**Oaks**: trees with acorns`."""
     text = _PICTURE.sub("", _LINK.sub(r"\1", clean_term(text)))
     if bold := _BOLD.fullmatch(text) or re.fullmatch(r"(\*\*)([^*]+:)\*\*(.*)", text):
@@ -130,7 +137,7 @@ def bare_term(text: str, repairs: Repairs) -> str:
         if gloss.startswith("(") and not _GLOSS.search(" " + gloss):
             term, gloss = f"{term} {gloss}", ""
     else:
-        found = _GLOSS.search(text) if len(text) < 2000 else None
+        found = _GLOSS.search(text) if glossed and len(text) < _LONGEST else None
         term, gloss = (text[: found.start()], found[0]) if found else (text, "")
     if gloss.strip(": "):
         repairs.note("Explanations after a term left out", text)

@@ -10,7 +10,7 @@ from pyoxigraph import Literal, Triple
 from kgtool.errors import InputError
 from kgtool.formats.cells import visible
 from kgtool.formats.known_formats import FORMATS, format_of
-from kgtool.formats.list_markup import Line, bare_term, marked_lines
+from kgtool.formats.list_markup import Line, bare_term, has_glosses, marked_lines
 from kgtool.formats.reading import Repairs
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tree_codes import (
@@ -63,16 +63,16 @@ def read_outline(path: Path, text: str, repairs: Repairs) -> list[Item]:
     written = {number: visible(line) for number, line in texts}
     lines = marked_lines([each for each in texts if not _RULE.fullmatch(written[each[0]])])
     kept = _without_titles(_without_prose(lines, written), found is FORMATS["markdown"])
-    # A line with a mark of Markdown has no code at its start.
     for titles in range(min(_MOST_TITLES, len(kept) // 3) + 1):
         if items := coded_items([written[line.number] for line in kept[titles:]], repairs):
             kept = kept[titles:]
             break
     else:
         _refuse_tables(path, texts)
-        is_marked = any(line.is_marked for line in kept)
+        is_marked, glossed = _is_marked(kept), has_glosses(kept)
         for line in kept:
-            line.text = bare_term(line.text, repairs) if is_marked else clean_term(line.text)
+            is_markup = is_marked or line.is_marked
+            line.text = bare_term(line.text, repairs, glossed=glossed) if is_markup else clean_term(line.text)
         items = nested_items(path, [line for line in kept if line.text])
     numbers = {line.number for line in kept}
     for line in lines:
@@ -81,9 +81,14 @@ def read_outline(path: Path, text: str, repairs: Repairs) -> list[Item]:
     return items
 
 
+def _is_marked(lines: list[Line]) -> bool:
+    """A stray dash does not make Markdown of a long list."""
+    return 10 * sum(line.is_marked and line.heading != 1 for line in lines) >= len(lines)
+
+
 def _without_prose(lines: list[Line], written: dict[int, str]) -> list[Line]:
     """Without what a chatbot says before, between and after the terms."""
-    is_marked = sum(line.is_marked for line in lines) > sum(line.heading == 1 for line in lines)
+    is_marked = _is_marked(lines)
     kept: list[Line] = []
     for at, line in enumerate(lines):
         words, end = len(line.text.split(maxsplit=20)), _SENTENCE_END.search(line.text[-12:])

@@ -21,7 +21,7 @@ PREFIXED = re.compile(r"([a-z][\w.-]*):([^\s:]+)")
 #: As a data frame writes whole numbers, once one is missing.
 FLOAT_ID = re.compile(r"-?\d+\.0")
 _NUMBER = re.compile(r"-?\d{1,15}\.\d{1,15}(?:[eE]\+?\d\d?)?")
-_BEFORE_IRI = re.compile(r"[,\s]+(?=<?(?:https?://|urn:))")
+_BEFORE_IRI = re.compile(r"(?<![,\s])[,\s]++(?=<?(?:https?://|urn:))")
 
 
 class TermIndex:

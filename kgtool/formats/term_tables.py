@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 from pyoxigraph import Literal, NamedNode, Triple
 
@@ -67,8 +68,8 @@ class TermTable:
         title = self._text(template.title) if template.title else None
         self._scheme = conversion.scheme(scheme.value if scheme else None, title)
         self._links: list[tuple[int, NamedNode, str, str, str]] = []
-        self._paths: dict[tuple[str, ...], NamedNode] = {}
-        self._codes: dict[str, NamedNode] = {}
+        self._paths: defaultdict[tuple[str, ...], set[NamedNode]] = defaultdict(set)
+        self._codes: defaultdict[str, set[NamedNode]] = defaultdict(set)
 
     def triples(self) -> Iterator[Triple]:
         unnamed, references = [], []
@@ -162,7 +163,7 @@ class TermTable:
         if path:
             if not term:
                 self._name(node, self._text(path[-1], self._language(row, "language")))
-            self._paths[path if clean_term(term) in ("", path[-1]) else (*path, clean_term(term))] = node
+            self._paths[path if clean_term(term) in ("", path[-1]) else (*path, clean_term(term))].add(node)
         filled = [each for each in columns if row.cells[each[0]]]
         parents = min(
             (each[1] for each in filled if each[1] in PARENT_COLUMNS), key=PARENT_COLUMNS.index, default=""
@@ -211,13 +212,13 @@ class TermTable:
                 text = self._text(value, language) if re.search(r"[^\W\d]{2}", value) else Literal(value)
                 yield Triple(node, predicate, target or text)
         elif kind == "tree code":
-            self._codes[code_key(cell)] = node
+            self._codes[code_key(cell)].add(node)
         elif kind in ("notation", "tree number"):
             for value in split_values(cell, separator):
                 self._index.notations[value].append(node)
                 yield Triple(node, SKOS.notation, Literal(value))
                 if kind == "tree number":
-                    self._codes[code_key(value)] = node
+                    self._codes[code_key(value)].add(node)
         elif kind == "deprecated" and (word := header_key(cell.removesuffix(".0"))) not in _FALSE:
             if word not in _TRUE:
                 cause = f"{cell!r} does not say whether the concept is deprecated"
@@ -277,18 +278,19 @@ class TermTable:
                     yield Triple(node, MAPPING_COLUMNS[kind], match)
                 else:
                     self._note("Mappings left out, as they are no IRIs", name)
-        for path, node in list(self._paths.items()):
-            if path[1:] and "path" in self._table.columns:
-                self._note("Paths read as the tree", " > ".join(path))
-            while path := path[:-1]:
-                is_new = path not in self._paths
-                parent = self._paths[path] = self._implied(path[-1]) if is_new else self._paths[path]
-                self._scheme.link(node, SKOS.broader, parent)
-                node, path = parent, path if is_new else ()
-        for code, node in self._codes.items():
-            if above := parent_code(code, self._codes):
-                self._note("Parents told from dotted numbers", code)
-                self._scheme.link(node, SKOS.broader, self._codes[above])
+        for path in list(self._paths):
+            while (path := path[:-1]) and path not in self._paths:
+                self._paths[path].add(self._implied(path[-1]))
+        for path, nodes in self._paths.items():
+            self._hang(nodes, self._paths.get(path[:-1], ()), "Paths and levels read as the tree", path[-1])
+        for code, nodes in self._codes.items():
+            above = self._codes.get(parent_code(code, self._codes) or "", ())
+            self._hang(nodes, above, "Parents told from dotted numbers", code)
+
+    def _hang(self, nodes: Iterable[NamedNode], parents: Iterable[NamedNode], how: str, case: str) -> None:
+        for node, parent in product(sorted(nodes, key=str), sorted(parents, key=str)[:1]):
+            self._note(how, case)
+            self._scheme.link(node, SKOS.broader, parent)
 
     def _targets(self, line: int, cell: str, separator: str) -> list[NamedNode]:
         targets = (self._target(line, name) for name in self._index.names(cell, separator))

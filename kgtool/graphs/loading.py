@@ -1,5 +1,6 @@
 """Inputs as sources. One that a job brings along is stored with that job's run, and not before."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from kgtool.store.folder import StoreFolder
 from kgtool.store.sources import Source, stage
 from kgtool.terms import encodable
 
+log = logging.getLogger(__name__)
+
 
 def vocabulary_source(
     vocabulary: GraphInput, folder: StoreFolder, *, language: str | None = None, base: str | None = None
@@ -27,6 +30,8 @@ def vocabulary_source(
         name = name_from(paths[0].name) if paths else "vocabulary"
         new = staged_source(read_input(vocabulary, language=language, base=base), name, paths)
         source = stored_already(new, catalogue) or new
+        for repair in new.entry.repairs if source is new else ():
+            log.warning("%s: %s", name, repair)
     name = source.entry.name
     if (source.entry.kind, source.entry.content) != ("source", "graph"):
         raise KgtoolError(f"{name!r} is not a vocabulary.")

@@ -21,6 +21,7 @@ from pyoxigraph import (
 from kgtool.child_process import Limits, in_child_process
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import read_text
+from kgtool.formats.input_file import data_of
 from kgtool.graphs.inputs import PathLike, one_or_more, to_rdflib
 from kgtool.namespaces import PREFIXES, XSD
 from kgtool.packaged import packaged_path
@@ -88,7 +89,8 @@ def query(
     review decisions to them first, and `infer` adds what SKOS entails. `timeout` is in seconds.
     `endpoint` asks a SPARQL endpoint in place of the store; `graphs` are then IRIs there.
     """
-    names = [os.fspath(each) for each in one_or_more(graphs)]
+    given = one_or_more(graphs)
+    names = [os.fspath(each) for each in given]
     if endpoint:
         if curated or infer:
             raise KgtoolError("An endpoint's graphs cannot be curated or reasoned over. Load them first.")
@@ -106,6 +108,10 @@ def query(
             mirror_decisions(store)
         elif logged and not curated:
             _note_unapplied(names, folder)
+        for at, each in enumerate(given):
+            if (data := data_of(each)) is not None:  # A data frame, which the child process cannot see.
+                Path(scratch, names[at]).write_bytes(data)
+                names[at] = str(Path(scratch, names[at]))
         asked = _query_text(query), names, curated, infer
         is_graph = in_child_process(
             answer_query, *asked, str(folder.path), logged, answer, limits=Limits(timeout), job="The query"

@@ -68,6 +68,13 @@ def test_an_outline_reads_as_its_tree(saved, read, name, form):
     assert source.concepts() == {term for link in TREE for term in link}
 
 
+def test_one_odd_term_does_not_change_how_a_long_list_is_read(saved, read):
+    terms = ["... years old", "Love: first series", *(f"Topic {number}" for number in range(30))]
+    for mark in ("", "- "):
+        source = read(saved("a.txt", f"{mark}Root\n" + "".join(f"  {mark}{term}\n" for term in terms)))
+        assert source.pairs(SKOS.broader) == {(term, "Root") for term in terms}
+
+
 def test_an_item_of_an_outline_is_no_header(saved, read):
     source = read(saved("a.md", "- Lexicography\n  - Terms, Definitions\n  - Glosses\n"))
     assert source.concepts() == {"Lexicography", "Terms, Definitions", "Glosses"}

@@ -63,6 +63,13 @@ def test_each_layout_gives_the_tree(saved, read, form):
     assert source.concepts() == {"Tree", "Oak", "Ash"}
 
 
+@pytest.mark.parametrize("form", ["paths", "tree numbers", "dotted codes", "USE", "float parents", "a total"])
+def test_the_order_of_rows_has_no_effect(saved, read, form):
+    header, *rows = FORMS[form].splitlines()
+    backwards = saved("b.csv", "\n".join([header, *rows[::-1]]))
+    assert read(backwards).triples == read(saved("f.csv", FORMS[form])).triples
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -223,6 +230,7 @@ def test_a_data_frame_is_a_table_and_results_make_one():
         (two, one, "c"),
         (three, one, None),
     ]
+    assert kgtool.query("ASK { ?a skos:broader ?b }", graphs=frame).boolean
     waivers = pd.DataFrame({"check": ["undocumented"], "reason": ["none needed"]})
     findings = pd.DataFrame(kgtool.check(frame, waivers=waivers).findings)
     assert list(findings.columns[:4]) == ["check", "severity", "focus", "message"]
