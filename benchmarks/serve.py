@@ -25,7 +25,7 @@ from urllib.parse import urlencode
 import measuring
 from measuring import KGTOOL
 
-from kgtool.store.decisions import read_decisions
+from kgtool.store.decisions import DecisionLog
 from kgtool.store.folder import StoreFolder
 
 RUNAWAY = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
@@ -108,7 +108,7 @@ def review(options):
         acknowledged = crowd(port, options.seconds) if options.crowd else []
     if acknowledged:
         with StoreFolder(options.folder).read() as snapshot:
-            log = read_decisions(snapshot)
+            log = DecisionLog.of(snapshot).entries
         logged = {(each.number, each.who, each.action, each.prediction.rpartition("#")[2]) for each in log}
         lost = sum((*decision[:3], str(decision[3])) not in logged for decision in acknowledged)
         print(f"  after kill -9, the log lacks {lost} of {len(acknowledged):,} acknowledged decisions")

@@ -13,16 +13,17 @@ from kgtool.version import __version__
 if TYPE_CHECKING:
     from kgtool import datasets, mentions, relations, subjects
     from kgtool.checks.checking import check
-    from kgtool.curation import review
-    from kgtool.curation.differences import diff
+    from kgtool.curation import edit, review
+    from kgtool.curation.diffs import diff
     from kgtool.curation.exporting import export, export_graph
     from kgtool.curation.loading import load
     from kgtool.curation.publishing import publish
+    from kgtool.curation.statement_runs import propose
     from kgtool.demonstration import demo
-    from kgtool.evaluation import evaluate
     from kgtool.graphs.housekeeping import backup, drop, list_graphs, restore, show
     from kgtool.querying.asking import query
     from kgtool.relations import taxonomy
+    from kgtool.tasks.scores import evaluate
     from kgtool.web.serving import serve
 
 __all__ = [
@@ -39,12 +40,14 @@ __all__ = [
     "demo",
     "diff",
     "drop",
+    "edit",
     "evaluate",
     "export",
     "export_graph",
     "list_graphs",
     "load",
     "mentions",
+    "propose",
     "publish",
     "query",
     "relations",
@@ -66,8 +69,10 @@ _MODULES = {
     "taxonomy": "relations.taxonomy",
     "check": "checks.checking",
     "demo": "demonstration",
-    "diff": "curation.differences",
-    "evaluate": "evaluation",
+    "diff": "curation.diffs",
+    "edit": "curation.edit",
+    "evaluate": "tasks.scores",
+    "propose": "curation.statement_runs",
     "load": "curation.loading",
     "publish": "curation.publishing",
     "query": "querying.asking",

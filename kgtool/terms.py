@@ -1,6 +1,7 @@
 """Terms as people type them, and the relations that can hold between two of them."""
 
 import hashlib
+import re
 import unicodedata
 from dataclasses import dataclass
 from enum import StrEnum
@@ -53,6 +54,16 @@ def encodable(text: str) -> str:
 def straightened(text: str) -> str:
     """With the quotes and dashes of a keyboard, for comparing: word processors change them unasked."""
     return text if text.isascii() else text.translate(_AS_TYPED)
+
+
+def folded(text: str) -> str:
+    """The same for labels that differ only in case, spacing, quotes or dashes."""
+    return straightened(clean_term(text)).casefold()
+
+
+def spelling_key(text: str) -> str:
+    """The same for new terms that differ only in case. An acronym keeps its own: WHO is not who."""
+    return text if re.fullmatch("[A-Z]{2,5}", text) else folded(text)
 
 
 def term_node(text: str) -> NamedNode:

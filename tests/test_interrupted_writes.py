@@ -12,7 +12,7 @@ import pytest
 
 import kgtool
 from kgtool.packaged import packaged_path
-from kgtool.store.decisions import read_decisions
+from kgtool.store.decisions import DecisionLog
 from kgtool.store.folder import StoreFolder
 
 #: Runs a command, and kills it at the given step among those that change a file. With 0, counts the steps.
@@ -73,7 +73,7 @@ def state():
         entries = snapshot.catalogue.entries.values()
         return (
             {each.name: (each.state, len(list(snapshot.graph(each).match()))) for each in entries},
-            [each.action for each in read_decisions(snapshot)],
+            [each.action for each in DecisionLog.of(snapshot).entries],
             len(kgtool.export_graph("sky")),
             (backup.testzip(), len(backup.namelist())),
             Path("out.ttl").read_text(),

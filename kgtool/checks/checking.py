@@ -3,34 +3,34 @@
 import hashlib
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from functools import cache
+from contextlib import nullcontext
 from pathlib import Path
 
-from pyoxigraph import Store, Triple
+from pyoxigraph import NamedNode, Triple
 
+from kgtool.checks.breakage import LOST_PARENT, CuratedNames
 from kgtool.checks.consistency import INCONSISTENCY, SECONDS, Consistency
 from kgtool.checks.faults import find_faults, in_order, require_checked_content
 from kgtool.checks.findings import Finding, beyond, new_findings
-from kgtool.checks.previews import Preview
+from kgtool.checks.previews import Preview, previewing
 from kgtool.checks.rendering import form_of, save_report
-from kgtool.checks.repairs import Origins, propose_repairs
+from kgtool.checks.repairs import Origin, Origins, propose_repairs
 from kgtool.checks.report import Report
 from kgtool.checks.shapes import packaged_rules
 from kgtool.checks.waivers import read_baseline, read_waivers, waive
 from kgtool.checks.wording import Names
 from kgtool.errors import KgtoolError
-from kgtool.graphs.edits import Edits
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, paths_of
 from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.outputs import check_output
-from kgtool.graphs.proposals import Proposal
+from kgtool.namespaces import KG
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.predictions import Change, Prediction
+from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
 from kgtool.store.sources import Source
+from kgtool.vocabulary.patched_graph import NetPatch
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def check(
     if output:
         check_output(output, inputs=[*inputs, baseline])
         form = form_of(Path(output), form)
-    rules = packaged_rules() | {INCONSISTENCY.check: INCONSISTENCY}
+    rules = packaged_rules() | {rule.check: rule for rule in (INCONSISTENCY, LOST_PARENT)}
     waiving = read_waivers(paths_of(waivers)[0], rules) if waivers is not None else []
     known = read_baseline(Path(baseline)) if baseline else {}
     checkers: list[_Checker] = []
@@ -102,11 +102,16 @@ def check(
             )
         target = vocabulary_source(graph, folder, language=language, base=base)
 
-    with open_graph(target or graph, store=store, language=language, base=base, context=context) as opened:
-        found, checked, edits = _examine(opened, with_run, checkers, language or "en")
+    with (
+        open_graph(target or graph, store=store, language=language, base=base, context=context) as opened,
+        previewing(opened.curated, opened.run(with_run), language or "en")
+        if with_run
+        else nullcontext() as preview,
+    ):
+        found = _examine(opened, preview, checkers, language or "en")
         new = beyond(known, found) if baseline else found
         findings, waived = waive(new, waiving)
-        repairs = propose_repairs(findings, checked, _origins(opened, edits)) if target else []
+        repairs = propose_repairs(findings, opened.curated, _origins(opened, preview)) if target else []
     if propose and not repairs:
         log.info("There is nothing to repair mechanically, so no run was stored.")
     report = Report(
@@ -127,42 +132,41 @@ def check(
 
 
 def _examine(
-    opened: OpenGraph, with_run: str | None, checkers: list[_Checker], language: str
-) -> tuple[list[Finding], Store, Edits | None]:
-    """The findings, the graph that they are about, and how a run changed that graph."""
-    if with_run:
-        preview = Preview(opened, with_run, language)
-        graph, findings, edits = preview.graph, preview.findings, preview.edits
-        names = Names(graph, language)
+    opened: OpenGraph, preview: Preview | None, checkers: list[_Checker], language: str
+) -> list[Finding]:
+    if preview:
+        findings, names = preview.findings(), CuratedNames(opened.curated, language)
         for checker in checkers:
-            before = checker(opened.curated_as_written(), names)
+            with preview.withdrawn():
+                before = checker(list(opened.curated_as_written()), names)
             if any(finding.check == INCONSISTENCY.check for finding in before):
                 raise KgtoolError(f"{opened.name} is inconsistent without the run. Check it alone first.")
-            kept = [triple for triple in opened.written() if triple not in edits.removed]
-            findings += map(preview.explained, new_findings(before, checker([*kept, *edits.added], names)))
-        return in_order(findings), graph, edits
+            findings += map(
+                preview.explained, new_findings(before, checker(opened.curated_as_written(), names))
+            )
+        return in_order(findings)
     graph = opened.in_memory()
     findings = find_faults(graph, language=language)
     for checker in checkers:
         findings += checker(opened.curated_as_written(), Names(graph, language))
     if not checkers:
         require_checked_content(graph, opened.name, findings)
-    return in_order(findings), graph, None
+    return in_order(findings)
 
 
-def _origins(opened: OpenGraph, previewed: Edits | None) -> Origins:
-    @cache
-    def scores(run: str) -> dict[Change, float | None]:
+def _origins(opened: OpenGraph, preview: Preview | None) -> Origins:
+    difference, pending = NetPatch([], opened.curated.steps), preview.applied if preview else {}
+    decided = {each.number: each for each in opened.decisions}
+
+    def origin(number: int) -> Origin:
+        if proposal := pending.get(number):
+            return Origin(proposal.change, proposal.score or 0, is_pending=True)
         # The log keeps the decision, and the run keeps the score.
-        return {each.key: each.score for each in opened.proposals(run)} if opened.run_graph(run) else {}
+        run = opened.run_graph(decided[number].run)
+        scores = run.literals(NamedNode(decided[number].prediction), KG.score) if run else []
+        return Origin(decided[number].change, float(scores[0].value) if scores else 0, is_pending=False)
 
-    def origins(triple: Triple) -> list[Proposal]:
-        causes = (previewed or opened.edits).causes([triple])
-        return [
-            each if each.number else replace(each, score=scores(each.run).get(each.key)) for each in causes
-        ]
-
-    return origins
+    return lambda triple: list(map(origin, difference.causes([triple])))
 
 
 def _record(repairs: list[Prediction], target: Source, folder: StoreFolder, name: str | None) -> Entry:

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, Store, Triple
 
 from kgtool.deprecation import DEPRECATION
-from kgtool.namespaces import OWL, RDFS, SKOS, Namespace
+from kgtool.namespaces import OWL, SKOS
+from kgtool.store.graph import Graph
+from kgtool.vocabulary.links import sub_properties
 
-_ISO_THES = Namespace("http://purl.org/iso25964/skos-thes#")
-_KINDS = ("Generic", "Partitive", "Instantial")
-#: Vocabularies use ISO 25964's properties without declaring them.
-_UNDECLARED = {SKOS[way]: [_ISO_THES[way + kind] for kind in _KINDS] for way in ("broader", "narrower")}
 _LINKS = (SKOS.broader, SKOS.narrower, SKOS.related)
 
 
@@ -18,25 +16,13 @@ def entailed(graph: Store) -> dict[Triple, Triple]:
     """Each link or deprecation that the graph only implies, with a statement that implies it."""
     implied = {}
     for link in _LINKS:
-        for predicate in sorted(_sub_properties(graph, link), key=str):
+        for predicate in sub_properties(Graph(graph), link):
             for triple in _match(graph, predicate, None):
                 implied[Triple(triple.subject, link, triple.object)] = triple
     for predicate, marks in DEPRECATION.items():
         for triple in (each for mark in marks for each in _match(graph, predicate, mark)):
             implied[Triple(triple.subject, OWL.deprecated, Literal(True))] = triple
     return {triple: stated for triple, stated in implied.items() if Quad(*triple) not in graph}
-
-
-def _sub_properties(graph: Store, link: NamedNode) -> set[NamedNode]:
-    found, waiting = set(), [link, *_UNDECLARED.get(link, ())]
-    while waiting:
-        if (predicate := waiting.pop()) not in found:
-            found.add(predicate)
-            below = [each.subject for each in _match(graph, RDFS.subPropertyOf, predicate)]
-            below += [each.subject for each in _match(graph, OWL.equivalentProperty, predicate)]
-            # A file may hold SKOS's own schema, and its mappings are no links of the hierarchy.
-            waiting += [each for each in below if isinstance(each, NamedNode) and SKOS.iri not in each.value]
-    return found - {link}
 
 
 def _match(graph: Store, predicate: NamedNode, value: Literal | NamedNode | None) -> Iterator[Triple]:

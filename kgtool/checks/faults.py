@@ -1,19 +1,19 @@
 """Check a graph against the packaged shapes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from pyoxigraph import DefaultGraph, Quad, Store, Triple
 
 from kgtool.checks.entailment import entailed
-from kgtool.checks.findings import Finding, Node, Severity
-from kgtool.checks.findings import new_findings as new_findings
+from kgtool.checks.findings import Finding, Severity
 from kgtool.checks.paths import PathChecks
 from kgtool.checks.shapes import packaged_rules
 from kgtool.checks.solutions import query_findings
 from kgtool.checks.wording import Names
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import DCTERMS, KG, NIF, RDF, SKOS, SKOSXL
+from kgtool.store.graph import Node
 
 _CHECKED_KINDS = (
     SKOS.Concept,
@@ -33,11 +33,12 @@ _CHECKED_PROPERTIES = (
 
 
 def find_faults(
-    graph: Store, *, errors_only: bool = False, language: str = "en", names: Names | None = None
+    graph: Store, *, only: Collection[str] | None = None, language: str = "en", names: Names | None = None
 ) -> list[Finding]:
     """The faults of the default graph, gravest first, in an order that depends only on its content.
 
-    The graph is only read. Messages name concepts by their labels, in `language` where they have one.
+    `only` names the checks to run. The graph is only read. Messages name concepts by their labels, in
+    `language` where they have one.
     """
     names = names or Names(graph, language)
     if implied := entailed(graph):
@@ -47,7 +48,7 @@ def find_faults(
     by_algorithm = PathChecks(graph, names).by_name
     findings: list[Finding] = []
     for rule in packaged_rules().values():
-        if errors_only and rule.severity is not Severity.ERROR:
+        if only is not None and rule.check not in only:
             continue
         algorithm = by_algorithm.get(rule.check)
         findings += algorithm(rule) if algorithm else query_findings(rule, graph, names)

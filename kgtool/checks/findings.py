@@ -7,10 +7,10 @@ from dataclasses import InitVar, dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeVar
 
-from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+from pyoxigraph import NamedNode, Triple
 
-Node = NamedNode | BlankNode
-Term = NamedNode | BlankNode | Literal
+from kgtool.store.graph import Term
+
 if TYPE_CHECKING:
     _Value = TypeVar("_Value")
     _Attribute = Annotated[_Value, "set by the constructor"]

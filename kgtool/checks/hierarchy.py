@@ -9,7 +9,7 @@ from itertools import pairwise
 import rustworkx as rx
 from pyoxigraph import NamedNode, Triple
 
-from kgtool.checks.findings import Node
+from kgtool.store.graph import Node
 
 Link = tuple[Node, Node]
 _Trail = tuple[int, int, "_Trail"] | None

@@ -9,11 +9,12 @@ from itertools import chain, islice
 import rustworkx as rx
 from pyoxigraph import DefaultGraph, NamedNode, Store, Triple
 
-from kgtool.checks.findings import Finding, Node, Result, term_id
+from kgtool.checks.findings import Finding, Result, term_id
 from kgtool.checks.hierarchy import Hierarchy, Link
 from kgtool.checks.shapes import PLACEHOLDER, Rule
 from kgtool.checks.wording import Names
 from kgtool.namespaces import SKOS
+from kgtool.store.graph import Node
 
 _STEPS_SHOWN = 8
 _LARGEST_CLUSTER = 300

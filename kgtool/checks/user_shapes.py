@@ -14,13 +14,13 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 from pyshacl import monkey
 from rdflib.plugins import sparql
 
-from kgtool.checks.findings import Finding, Node, Severity, term_id
+from kgtool.checks.findings import Finding, Severity, term_id
 from kgtool.checks.shapes import SEVERITIES, Rule
 from kgtool.checks.wording import Names, printable
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.sources import read_source
 from kgtool.namespaces import OWL, SH, XSD
-from kgtool.store.graph import Term
+from kgtool.store.graph import Node, Term
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Store, Triple
 
-from kgtool.checks.findings import Node, Term
 from kgtool.namespaces import DCTERMS, KG, NIF, PREFIXES, RDFS, SKOS, SKOSXL
+from kgtool.store.graph import Node, Term
 
 SHOWN = 5
 _STANDARD = tuple(PREFIXES.values())

@@ -17,9 +17,9 @@ from kgtool.version import __version__
 
 _MODULES = {
     **dict.fromkeys(["load", "list", "show", "drop", "backup", "restore"], "store"),
-    **dict.fromkeys(["export", "publish", "diff"], "curation"),
+    **dict.fromkeys(["export", "publish", "diff", "propose"], "curation"),
     **{name: name for name in ["check", "datasets", "demo", "evaluate", "query", "relations", "review"]},
-    **{name: name for name in ["mentions", "serve", "subjects", "taxonomy"]},
+    **{name: name for name in ["edit", "mentions", "serve", "subjects", "taxonomy"]},
 }
 # As torch words it, for a processor and for a graphics card.
 _NO_MEMORY = re.compile("can't allocate memory|out of memory|bad_alloc")

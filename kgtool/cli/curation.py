@@ -1,4 +1,4 @@
-"""The `export`, `publish` and `diff` commands."""
+"""The `export`, `publish`, `diff` and `propose` commands."""
 
 from collections import Counter
 from typing import Any
@@ -6,8 +6,17 @@ from typing import Any
 import click
 
 import kgtool
-from kgtool.cli.options import format_option, input_options, store_option, timeout_option
-from kgtool.cli.rendering import print_records
+from kgtool.cli.options import (
+    base_option,
+    context_option,
+    format_option,
+    input_options,
+    language_option,
+    run_option,
+    store_option,
+    timeout_option,
+)
+from kgtool.cli.rendering import plain, print_records
 
 _provenance_option = click.option(
     "--provenance", is_flag=True, help="Add the decisions, predictions and runs behind each change."
@@ -59,17 +68,48 @@ def publish(name: str, **options: Any) -> None:
 
 @click.command()
 @click.argument("old")
-@click.argument("new")
+@click.argument("new", required=False)
+@click.option("-o", "--output", metavar="FILE", help="Write release notes (.md, .html) or a table.")
 @format_option()
 @store_option
-def diff(old: str, new: str, form: str, store: str | None) -> None:
-    """Compare two versions of a vocabulary, and name the decisions affected.
+def diff(old: str, new: str | None, form: str, **options: Any) -> None:
+    """Compare two versions of a vocabulary. With one name, list what the decisions have changed.
 
-    Example: kgtool diff topics topics-2024.ttl
+    Example: kgtool diff topics -o release-notes.md
     """
-    differences = kgtool.diff(old, new, store=store)
+    differences = kgtool.diff(old, new, **options)
     columns = ["change", "label", "decisions", "old", "new"]
-    print_records(differences, columns if form == "table" else [*columns, "concept"], form)
+    if form != "table" or (differences and not options["output"]):
+        print_records(differences, columns if form == "table" else [*columns, "concept"], form)
     counts = [f"{count:,} {change}" for change, count in Counter(each.change for each in differences).items()]
     affected = {number for each in differences for number in each.decisions}
-    click.echo(f"{', '.join(counts) or 'No differences'}; {len(affected):,} decisions affected.", err=True)
+    decided = f"; {len(affected):,} decisions {'affected' if new else 'made them'}" if affected else ""
+    click.echo(f"{plain(', '.join(counts)) or 'No differences'}{decided}.", err=True)
+    if options["output"]:
+        click.echo(f"Wrote {options['output']}.", err=True)
+
+
+@click.command()
+@click.argument("file")
+@click.option("--vocab", required=True, metavar="VOCAB", help="The vocabulary that it would change.")
+@click.option("--whole", is_flag=True, help="FILE is a full new version: propose to remove what it lacks.")
+@run_option
+@language_option
+@base_option
+@context_option
+@input_options("FILE")
+@store_option
+def propose(file: str, **options: Any) -> None:
+    """Store anybody's statements as a run: pairs, a table, an outline, RDF, SSSOM or an edited export.
+
+    Example: kgtool propose edited.xlsx --vocab topics --run edits
+    """
+    proposed = kgtool.propose(file, **options)
+    known = f" The vocabulary has {proposed.known:,} of the statements already." if proposed.known else ""
+    if proposed.run:
+        name = proposed.run.name
+        click.echo(
+            f"Stored {proposed.proposals:,} proposals as {name}.{known} See `kgtool review list {name}`."
+        )
+    else:
+        click.echo(f"There is nothing to propose, so no run was stored.{known}")

@@ -48,6 +48,7 @@ new_model_option = click.option(
     "--model", required=True, metavar="NAME", help="The new model's name in the store, or a folder's path."
 )
 seed_option = click.option("--seed", default=0, show_default=True, help="Decides every random choice.")
+why_option = click.option("--why", default="", metavar="TEXT", help="The reason, for the log.")
 who_option = click.option(
     "--who", metavar="NAME", help="Who decides.  [default: $KGTOOL_REVIEWER, else your login]"
 )

@@ -6,16 +6,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kgtool
-from kgtool.cli.options import Command, format_option, store_option, who_option
+from kgtool.cli.options import Command, format_option, store_option, who_option, why_option
 from kgtool.cli.rendering import plain, print_records
 
 if TYPE_CHECKING:
-    from kgtool.curation.deciding import Outcome
+    from kgtool.curation.decisions import Outcome
 
-_PAST = {"accept": "accepted", "reject": "rejected", "retract": "retracted", "undo": "undone"}
+_LINES_SHOWN = 20
+_PAST = {
+    "accept": "accepted",
+    "reject": "rejected",
+    "retract": "retracted",
+    "edit": "edited",
+    "undo": "undone",
+}
 
 _numbers = click.argument("numbers", nargs=-1, type=int)
-_why = click.option("--why", default="", metavar="TEXT", help="The reason, for the log.")
 _skip_conflicts = click.option(
     "--skip-conflicts",
     is_flag=True,
@@ -53,11 +59,13 @@ def list_proposals(run: str, form: str, **options: Any) -> None:
 
     Example: kgtool review list first-try --finding hierarchy-cycle
     """
+    from kgtool.tasks import task_named
+
     columns = ["number", "score", "subject", "relation", "object", "status", "notes"]
     rows = kgtool.review.list_proposals(run, **options)
     contents = {entry.name: entry.content for entry in kgtool.list_graphs(store=options["store"])}
     # A mention cannot be judged without its sentence. Other evidence would crowd a terminal.
-    if form != "table" or contents.get(run) == "mentions":
+    if form != "table" or task_named(contents[run]).needs_evidence:
         columns.append("evidence")
     print_records(rows, columns, form)
 
@@ -68,8 +76,13 @@ def list_proposals(run: str, form: str, **options: Any) -> None:
 @click.option(
     "--above", type=float, metavar="SCORE", help="Every pending proposal that scores at least this."
 )
+@click.option("--all", "everything", is_flag=True, help="Every pending proposal but the runners-up.")
+@click.option(
+    "--instead", metavar="CONCEPT", help="Accept one proposal, but with this parent, subject or match."
+)
 @_skip_conflicts
-@_why
+@click.option("--force", is_flag=True, help="Accept despite new errors, which are listed and logged.")
+@why_option
 @who_option
 @store_option
 def accept(run: str, numbers: tuple[int, ...], **options: Any) -> None:
@@ -84,7 +97,7 @@ def accept(run: str, numbers: tuple[int, ...], **options: Any) -> None:
 @click.argument("run")
 @_numbers
 @click.option("--below", type=float, metavar="SCORE", help="Every pending proposal that scores less.")
-@_why
+@why_option
 @who_option
 @store_option
 def reject(run: str, numbers: tuple[int, ...], **options: Any) -> None:
@@ -100,7 +113,7 @@ def reject(run: str, numbers: tuple[int, ...], **options: Any) -> None:
 @click.argument("subject")
 @click.argument("predicate", metavar="PROPERTY")
 @click.argument("value", metavar="OBJECT")
-@_why
+@why_option
 @who_option
 @store_option
 def retract(**options: Any) -> None:
@@ -113,7 +126,7 @@ def retract(**options: Any) -> None:
 
 @review.command()
 @_numbers
-@_why
+@why_option
 @who_option
 @store_option
 def undo(numbers: tuple[int, ...], **options: Any) -> None:
@@ -143,6 +156,7 @@ def sheet(run: str, output: str, **options: Any) -> None:
 @review.command()
 @click.argument("file")
 @_skip_conflicts
+@click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp1252.  [default: Unicode]")
 @who_option
 @store_option
 def apply(file: str, **options: Any) -> None:
@@ -163,7 +177,8 @@ def log(vocab: str | None, form: str, store: str | None) -> None:
     Example: kgtool review log topics
     """
     columns = ["number", "action", "statement", "state", "vocabulary", "who", "when", "why"]
-    print_records(kgtool.review.log(vocab, store=store), columns, form)
+    rows = kgtool.review.log(vocab, store=store)
+    print_records(rows, columns + ["despite"] * any(row.despite for row in rows), form)
 
 
 def print_outcome(outcome: "Outcome") -> None:
@@ -173,5 +188,14 @@ def print_outcome(outcome: "Outcome") -> None:
         if counts
         else "Nothing new."
     )
+    if outcome.concepts and outcome.decisions[0].action == "edit":
+        click.echo(f"The new concept is {outcome.concepts[0]}")
+    for lead, lines in (("Undid", outcome.undone), ("As a result,", outcome.revised)):
+        for line in lines[:_LINES_SHOWN]:
+            click.echo(f"{lead} {plain(line)}")
+        if len(lines) > _LINES_SHOWN:
+            click.echo(f"and {len(lines) - _LINES_SHOWN:,} more. See `kgtool review log`.")
+    for error in outcome.errors:
+        click.echo(f"Despite {plain(error)}")
     for number, reason in sorted(outcome.skipped.items()):
         click.echo(f"Left {number} pending: {plain(reason)}")

@@ -1,6 +1,7 @@
 """A curated vocabulary as a tree, a level at a time, with what was decided and what a run still proposes."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal as OneOf
@@ -9,13 +10,18 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kgtool.checks.findings import term_id
 from kgtool.curation.queue import Queue
-from kgtool.curation.statements import relation_in_words
 from kgtool.errors import KgtoolError
-from kgtool.graphs.following import FollowedGraph
 from kgtool.namespaces import DCTERMS, KG, RDF, SKOS, SKOSXL
-from kgtool.store.graph import Term
+from kgtool.store.changes import Change
+from kgtool.store.graph import Node, parsed
+from kgtool.tasks.protocol import Task
+from kgtool.terms import folded
+from kgtool.vocabulary.labels import holds, labels_of
+from kgtool.vocabulary.links import children, parents
+from kgtool.vocabulary.rebase import StoredVocabulary
+from kgtool.vocabulary.term_matching import StaleError, concept_for
 
-#: How something stands: as loaded, changed by a decision, or proposed for adding or removing.
+#: How something stands: as loaded, added or removed by a decision, or proposed for adding or removing.
 State = OneOf["", "added", "removed", "pending", "doubted"]
 
 _DEEPEST = 60
@@ -49,7 +55,7 @@ class Fact:
     iri: str = ""
 
 
-def node_from(text: str) -> Term:
+def node_from(text: str) -> Node:
     """The inverse of `term_id`."""
     try:
         return BlankNode(text[2:]) if text.startswith("_:") else NamedNode(text)
@@ -58,20 +64,28 @@ def node_from(text: str) -> Term:
 
 
 class Browser:
-    def __init__(self, vocabulary: FollowedGraph, queue: Queue | None, language: str | None) -> None:
-        self._vocabulary, self._edits, self._queue = vocabulary, vocabulary.edits, queue
-        self._language = language
+    def __init__(self, vocabulary: StoredVocabulary, queue: Queue | None, language: str | None) -> None:
+        self._graph, self._queue, self._language = vocabulary, queue, language
+        self._proposed = queue.new_concepts if queue else {}
 
-    def label(self, node: Term) -> str:
-        proposed = self._queue.new_concepts.get(node) if self._queue else None
-        return str(proposed.value) if proposed else self._vocabulary.label(node, self._language)
+    def label(self, node: Node) -> str:
+        return new.value if (new := self._proposed.get(node)) else self._graph.label(node, self._language)
 
-    def branch(self, node: Term, state: State = "", number: int = 0) -> Branch:
-        retired = node in self._vocabulary.concepts.deprecated or self._edits.survivor(node) != node
-        has_children = bool(self._vocabulary.upward.backward(node))
-        return Branch(term_id(node), self.label(node), state, has_children, number, deprecated=retired)
+    def concept(self, change: Change, node: Node) -> Node:
+        """What one of a change's nodes stands for today."""
+        if label := change.new_label(node):
+            with suppress(StaleError):
+                return concept_for(self._graph, node, label) or node
+        return self._graph.survivor(node)
 
-    def level(self, parent: Term, start: int, size: int) -> tuple[list[Branch], int]:
+    def branch(self, node: Node, state: State = "", number: int = 0) -> Branch:
+        graph = self._graph
+        has_children = bool(children(graph, node))
+        return Branch(
+            term_id(node), self.label(node), state, has_children, number, deprecated=graph.is_deprecated(node)
+        )
+
+    def level(self, parent: Node | None, start: int, size: int) -> tuple[list[Branch], int]:
         """Some children of a concept, or some top concepts, in alphabetical order; and how many there are."""
         found = self._tops() if parent is None else self._linked(parent, upward=False)
         ordered = sorted(found, key=lambda node: (self.label(node).casefold(), str(node)))
@@ -83,83 +97,78 @@ class Browser:
             for each, count in zip(branches, waiting, strict=True)
         ], len(ordered)
 
-    def parents(self, concept: Term) -> list[Branch]:
+    def parents(self, concept: Node) -> list[Branch]:
         return [self.branch(node, *how) for node, how in self._linked(concept, upward=True).items()]
 
-    def lineage(self, concept: Term, most: int = _DEEPEST) -> tuple[list[Branch], bool]:
+    def lineage(self, concept: Node, most: int = _DEEPEST) -> tuple[list[Branch], bool]:
         """One way down to a concept, by pending links if need be; and whether it starts at the top."""
-        path: dict[Term, Branch] = {}
-        while concept is not None and concept not in path and len(path) < most:
-            parent = min(self._vocabulary.parents(concept), key=str, default=None)
-            state, number = self._link_state(concept, parent) if parent else self._own_state(concept), 0
+        path: dict[Node, Branch] = {}
+        node: Node | None = concept
+        while node is not None and node not in path and len(path) < most:
+            parent = min(parents(self._graph, node), key=str, default=None)
+            state, number = self._link_state(node, parent) if parent else self._own_state(node), 0
             if parent is None:
-                proposed = self._pending(concept, SKOS.broader, None)
-                for each, triple, _ in islice((each for each in proposed if not each[2]), 1):
-                    parent, state, number = self._edits.survivor(triple.object), "pending", each
-            path[concept] = self.branch(concept, state or "", number)
-            concept = parent
-        return list(path.values())[::-1], concept is None
+                proposed = (each for each in self._pending(node, upward=True) if not each[2])
+                for each, other, _ in islice(proposed, 1):
+                    parent, state, number = other, "pending", each
+            path[node] = self.branch(node, state, number)
+            node = parent
+        return list(path.values())[::-1], node is None
 
     def search(self, text: str, size: int) -> list[Branch]:
-        wanted = text.strip().casefold()
-        new = self._vocabulary.resolver.new_concepts | (self._queue.new_concepts if self._queue else {})
-        labels: list[Term] = [each for each in self._edits.added if each.predicate == SKOS.altLabel]
-        added = ((each.subject, each.object) for each in labels)
-        hits: list[tuple[Term, Term]] = list(islice(self._vocabulary.concepts.search(text), 3 * size))
-        hits += (hit for hit in (*new.items(), *added) if wanted in hit[1].value.casefold())
-        hits.sort(key=lambda hit: (not hit[1].value.casefold().startswith(wanted), len(hit[1].value)))
-        found: dict[Term, Branch] = {}
+        wanted = folded(text)
+        hits: list[tuple[Node, Literal]] = [each[:2] for each in islice(self._graph.search(text), 3 * size)]
+        hits += (hit for hit in self._proposed.items() if wanted in folded(hit[1].value))
+        hits.sort(key=lambda hit: (not folded(hit[1].value).startswith(wanted), len(hit[1].value)))
+        found: dict[Node, Branch] = {}
         for node, label in hits[: 3 * size]:
-            if (node := self._edits.survivor(node)) not in found:
+            if (node := self._graph.survivor(node)) not in found:
                 branch = self.branch(node, self._own_state(node))
                 found[node] = replace(branch, matched="" if label.value == branch.label else label.value)
         return list(found.values())[:size]
 
-    def facts(self, concept: Term) -> list[Fact]:
+    def facts(self, concept: Node) -> list[Fact]:
         """What is said of a concept besides its place in the hierarchy."""
-        source = self._vocabulary.source
-        said = (*source.match(concept), *self._edits.added_like(concept, None, None))
-        facts = []
-        for triple in islice((each for each in said if each.predicate not in _UNLISTED), _FACTS_SHOWN):
-            value: Term = triple.object
-            value = next(iter(source.objects(value, SKOSXL.literalForm)), value) if _is_node(value) else value
-            relation, state = relation_in_words(triple.predicate), self._state(triple)
+        graph, facts = self._graph, []
+        for triple in islice(
+            (each for each in graph.match(concept) if each.predicate not in _UNLISTED), _FACTS_SHOWN
+        ):
+            value = next(iter(graph.objects(triple.object, SKOSXL.literalForm)), triple.object)
+            relation = Task().relation(triple.predicate)
+            state: State = "added" if str(triple) in graph.added else ""
             if isinstance(value, Literal):
                 facts.append(Fact(relation, value.value, state, value.language or ""))
-            elif _is_node(value):
+            elif isinstance(value, Node):
                 known = triple.predicate in (SKOS.related, DCTERMS.isReplacedBy)
                 facts.append(Fact(relation, self.label(value), state, iri=term_id(value) if known else ""))
         return sorted(facts, key=lambda fact: ("pref" not in fact.relation, fact.relation, fact.text))
 
-    def _linked(self, node: Term, *, upward: bool) -> dict[Term, tuple[State, int]]:
-        links, found = self._vocabulary.upward, {}
-        for other in links.forward(node) if upward else links.backward(node):
-            child, parent = (node, other) if upward else (other, node)
-            if (state := self._link_state(child, parent)) is not None:
-                found[other] = state, 0
-        pattern = (node, SKOS.broader, None) if upward else (None, SKOS.broader, node)
-        for number, triple, removes in self._pending(*pattern):
-            other = self._edits.survivor(triple.object if upward else triple.subject)
-            is_there = other in found and found[other][0] in ("", "added")
-            if is_there == removes and other != node:
+    def _linked(self, node: Node, *, upward: bool) -> dict[Node, tuple[State, int]]:
+        found: dict[Node, tuple[State, int]] = {
+            other: (self._link_state(node, other) if upward else self._link_state(other, node), 0)
+            for other in (parents if upward else children)(self._graph, node)
+        }
+        for number, other, removes in self._pending(node, upward=upward):
+            if (other in found and found[other][0] in ("", "added")) == removes and other != node:
                 found[other] = "doubted" if removes else "pending", number
         return found
 
-    def _tops(self) -> dict[Term, tuple[State, int]]:
-        vocabulary = self._vocabulary
-        orphaned = (end for each in self._edits.removed for end in (each.subject, each.object))
-        known = [
-            *vocabulary.source_tops,
-            *(each for each in orphaned if each in vocabulary.concepts.preferred),
+    def _tops(self) -> dict[Node, tuple[State, int]]:
+        graph = self._graph
+        changed = {
+            end for each in parsed((*graph.removed, *graph.added)) for end in (each.subject, each.object)
+        }
+        touched = (each for each in changed if isinstance(each, Node) and str(each) not in graph.containers)
+        known = [node for node in graph.source_tops if node not in changed]
+        known += [
+            node for node in touched if labels_of(graph, node, SKOS.prefLabel) and not parents(graph, node)
         ]
-        tops: dict[Term, tuple[State, int]] = {
-            node: (self._own_state(node), 0)
-            for node in (*known, *vocabulary.resolver.new_concepts)
-            if self._edits.survivor(node) == node and not vocabulary.parents(node)
+        tops: dict[Node, tuple[State, int]] = {
+            node: (self._own_state(node), 0) for node in known if graph.survivor(node) == node
         }
         if self._queue:
-            new = [node for node in self._queue.new_concepts if self._own_state(node) == "pending"]
-            counts: Iterable[tuple[Term, int, int, int, int]] = zip(
+            new = list(self._proposed)
+            counts: Iterable[tuple[Node, int, int, int, int]] = zip(
                 new,
                 self._queue.pending_at(RDF.type, new, as_subject=True),
                 self._queue.pending_at(SKOS.broader, new),
@@ -172,26 +181,15 @@ class Browser:
                     tops[node] = "pending", 0
         return tops
 
-    def _pending(
-        self, subject: Term, predicate: NamedNode, value: Term
-    ) -> Iterator[tuple[int, Triple, bool]]:
-        proposed = self._queue.pending(subject, predicate, value) if self._queue else []
-        return ((number, *change) for number, change in proposed)
+    def _pending(self, node: Node, *, upward: bool) -> Iterator[tuple[int, Node, bool]]:
+        """The number, the other end and whether it is a removal, of each proposed parent or child."""
+        pattern = (node, SKOS.broader, None) if upward else (None, SKOS.broader, node)
+        for number, (triple, removes) in self._queue.pending(*pattern) if self._queue else ():
+            if isinstance(other := triple.object if upward else triple.subject, Node):
+                yield number, other, removes
 
-    def _link_state(self, child: Term, parent: Term) -> State | None:
-        """None if they are linked only by a mapping or transitively."""
-        stated = self._vocabulary.upward.triples(child, parent)
-        states = [self._state(each) for each in stated if each.predicate in (SKOS.broader, SKOS.narrower)]
-        return min(states, default=None)
+    def _link_state(self, child: Node, parent: Node) -> State:
+        return "" if holds(self._graph.source, Triple(child, SKOS.broader, parent)) else "added"
 
-    def _state(self, triple: Triple) -> State:
-        return "added" if triple in self._edits.added else "removed" if triple in self._edits.removed else ""
-
-    def _own_state(self, node: Term) -> State:
-        if node in self._vocabulary.resolver.new_concepts:
-            return "added"
-        return "pending" if self._queue and node in self._queue.new_concepts else ""
-
-
-def _is_node(term: Term) -> bool:
-    return isinstance(term, NamedNode | BlankNode)
+    def _own_state(self, node: Node) -> State:
+        return "pending" if node in self._proposed else "added" if self._graph.is_born(node) else ""

@@ -2,43 +2,48 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from kgtool.curation.queue import Queue
 from kgtool.errors import KgtoolError
-from kgtool.graphs.following import FollowedGraph
-from kgtool.graphs.opening import open_target
-from kgtool.graphs.proposals import Proposal
-from kgtool.graphs.run_columns import RunColumns, read_columns
-from kgtool.graphs.run_reader import RunReader
-from kgtool.store.catalogue import Entry
+from kgtool.graphs.opening import target_of
+from kgtool.store.catalogue import FORMAT, Entry
 from kgtool.store.damage import explaining_corruption
 from kgtool.store.decisions import DecisionLog, mirror_decisions
 from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.journal import Journal
+from kgtool.store.run_columns import RunColumns
+from kgtool.store.run_reader import RunReader
 from kgtool.store.snapshots import Snapshot
+from kgtool.tasks import task_named
+from kgtool.tasks.proposals import Proposal, read_proposals
+from kgtool.tasks.protocol import Task
+from kgtool.vocabulary.rebase import StoredVocabulary
+
+if TYPE_CHECKING:
+    from kgtool.curation.queue import Queue
 
 _RUNS_KEPT = 8
-#: Reading one prediction by its number costs about as much as this many of a whole run.
-_LOOKUP_COST = 4
 
 
 @dataclass
 class OpenRun:
     entry: Entry
     reader: RunReader
-    vocabulary: FollowedGraph
-    queue: Queue | None = None
+    vocabulary: StoredVocabulary
+    queue: "Queue | None" = None
 
     @property
     def language(self) -> str | None:
-        return self.entry.provenance.get("language")
+        return self.reader.language
+
+    @property
+    def task(self) -> Task:
+        return task_named(self.entry.content)
 
     def proposals(self, numbers: Sequence[int] | None = None) -> list[Proposal]:
-        few = numbers is not None and len(numbers) <= max(self.entry.predictions / _LOOKUP_COST, 100)
-        reader = self.reader if few else RunReader(self.entry.name, self.reader.graph, whole=True)
-        return self.vocabulary.proposals(reader, numbers)
+        return read_proposals(self.reader, self.vocabulary, numbers)
 
 
 class Desk:
@@ -48,9 +53,9 @@ class Desk:
         self.folder = StoreFolder(store)
         self.folder.require()
         self.catalogue = self.folder.catalogue()
-        self.log = DecisionLog(self.folder, self.catalogue)
-        self._turn = threading.RLock()
-        self._vocabularies: dict[str, FollowedGraph] = {}
+        self.log = DecisionLog(Journal(self.folder.path / self.catalogue.journal))
+        self._turn, self._preparing = threading.RLock(), threading.Lock()
+        self._vocabularies: dict[str, StoredVocabulary] = {}
         self._runs: dict[str, OpenRun] = {}
         self._leases: dict[str, ExitStack] = {}
 
@@ -63,15 +68,21 @@ class Desk:
     @contextmanager
     def deciding(self) -> Iterator[None]:
         """Decisions are checked under a lock, so that two reviewers cannot close a cycle between them."""
+        if self.folder.catalogue().format < FORMAT:
+            # An older kgtool must refuse the store as newer, and not take its log for damaged.
+            with self.folder.write():
+                pass
         # In this order, readers go on while another process has the journal.
         with self.log.journal.locked(), self.reading():
             yield
 
-    def vocabulary(self, name: str) -> FollowedGraph:
+    def vocabulary(self, name: str) -> StoredVocabulary:
         if name not in self._vocabularies:
             if (kind := self.catalogue.entry(name).kind) != "source":
-                raise KgtoolError(f"{name!r} is a {kind}, not a vocabulary.")
-            vocabulary = FollowedGraph(name, self._hold(name), self.log)
+                raise KgtoolError(
+                    f"{name!r} is a {kind}, not a vocabulary. `kgtool list` shows a run's target."
+                )
+            vocabulary = StoredVocabulary(self._hold(name), name, self.log)
             vocabulary.follow()
             self._vocabularies[name] = vocabulary
         return self._vocabularies[name]
@@ -79,20 +90,20 @@ class Desk:
     def run(self, name: str) -> OpenRun:
         if (opened := self._runs.pop(name, None)) is None:
             self.catalogue.whole_run(name)
-            snapshot = self._hold(name)
-            vocabulary = self.vocabulary(open_target(snapshot, name).name)
-            entry = snapshot.catalogue.entry(name)
-            opened = OpenRun(entry, RunReader(name, snapshot.graph(entry)), vocabulary)
+            reader = RunReader(self._hold(name), name)
+            opened = OpenRun(reader.entry, reader, self.vocabulary(target_of(reader.snapshot, name)))
         self._runs[name] = opened
         if len(self._runs) > _RUNS_KEPT:
             self._forget(next(iter(self._runs)))
         return opened
 
-    def queue(self, name: str, columns: RunColumns | None = None) -> Queue:
+    def queue(self, name: str, columns: RunColumns | None = None) -> "Queue":
+        # A single decision needs no queue, and should not wait for numpy.
+        from kgtool.curation.queue import Queue
+
         opened = self.run(name)
         if opened.queue is None:
-            columns = columns or read_columns(opened.entry, opened.reader.graph, self.folder)
-            opened.queue = Queue(columns, opened.reader, opened.vocabulary)
+            opened.queue = Queue(columns or opened.reader.columns(), opened.reader, opened.vocabulary)
         return opened.queue
 
     def prepare(self, name: str) -> bool:
@@ -100,18 +111,15 @@ class Desk:
         with self.reading():
             opened = self.run(name) if self.catalogue.entry(name).kind == "run" else None
             vocabulary = opened.vocabulary if opened else self.vocabulary(name)
-        if vocabulary.is_prepared and (opened is None or opened.queue):
+        if "index" in vars(vocabulary) and (opened is None or opened.queue):
             return False
-        with vocabulary.preparing, ThreadPoolExecutor(1) as beside:
-            if opened is None or opened.queue:
-                vocabulary.prepare()
-                return True
-            reading = beside.submit(read_columns, opened.entry, opened.reader.graph, self.folder)
-            vocabulary.prepare()
-            columns = reading.result()
-            with self.reading():
-                if self._runs.get(name) is opened:
-                    self.queue(name, columns)
+        with self._preparing:
+            _ = vocabulary.index
+            if opened and not opened.queue:
+                columns = opened.reader.columns()
+                with self.reading():
+                    if self._runs.get(name) is opened:
+                        self.queue(name, columns)
         return True
 
     def close(self) -> None:
@@ -123,17 +131,17 @@ class Desk:
         self.catalogue = self.folder.catalogue()
         if not self.log.continues_in(self.catalogue):
             self.close()
-            self.log = DecisionLog(self.folder, self.catalogue)
+            self.log = DecisionLog(Journal(self.folder.path / self.catalogue.journal))
         for name, held in [*self._vocabularies.items(), *self._runs.items()]:
             if self.catalogue.entries.get(name) != held.entry:  # type: ignore[attr-defined]
                 self._forget(name)
         self.log.follow()
         for name, vocabulary in list(self._vocabularies.items()):
             try:
-                if change := vocabulary.follow():
+                if steps := vocabulary.follow():
                     for opened in self._runs.values():
                         if opened.vocabulary is vocabulary and opened.queue:
-                            opened.queue.follow(*change)
+                            opened.queue.follow(steps)
             except BaseException:
                 self._forget(name)
                 raise

@@ -7,7 +7,7 @@ from kgtool.errors import KgtoolError, StoreError
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more, paths_of, read_input
 from kgtool.graphs.loading import staged_source
 from kgtool.store.catalogue import Catalogue, Entry, check_name
-from kgtool.store.decisions import hold_decisions, undo_in
+from kgtool.store.decisions import hold_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.snapshots import Draft
 from kgtool.store.sources import Source, put_source
@@ -58,26 +58,21 @@ def load(
     new = staged_source(reading, name, paths)
     with folder.write() as draft:
         _check_free(draft.catalogue, name, replace)
-        undone = _put_version(draft, new, undo_conflicts)
-    for line in undone:
-        log.warning("Undid %s", line)
+        told = _put_version(draft, new, undo_conflicts)
+    for line in told:
+        log.warning("%s", line)
     return new.entry
 
 
 def _put_version(draft: Draft, new: Source, undo_conflicts: bool) -> list[str]:
-    """Store a source. Gives the decisions that had to be undone for it, in words."""
-    name = new.entry.name
+    """Store a source. Gives what that did to the decisions about it, in words."""
     put_source(draft, new)
     logged = hold_decisions(draft)
-    if not any(each.target == name for each in logged.in_force.values()):
+    if not logged.about(new.entry.name):
         return []
-    from kgtool.curation.carrying_over import contradicted, refusal
+    from kgtool.curation.versions import rebase_onto
 
-    found = contradicted(name, draft, logged)
-    if found and not undo_conflicts:
-        raise refusal(name, found)
-    undo_in(draft, logged, {each.number: f"contradicted by a new version: {each.reason}" for each in found})
-    return list(map(str, found))
+    return rebase_onto(draft, new.entry.name, logged, undo_conflicts=undo_conflicts)
 
 
 def _address(source: "GraphInput | Sequence[PathLike]") -> str | None:

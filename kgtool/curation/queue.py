@@ -1,24 +1,29 @@
 """A run's proposals with their statuses, to filter, count and page through while decisions are made."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal as OneOf
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from pyoxigraph import NamedNode, Triple
+from pyoxigraph import Literal, NamedNode
 
 from kgtool.errors import KgtoolError
-from kgtool.graphs.following import FollowedGraph
-from kgtool.graphs.proposals import Status, canonical
-from kgtool.graphs.resolving import Revision
-from kgtool.graphs.revising import Exchange
-from kgtool.graphs.run_columns import RunColumns
-from kgtool.graphs.run_reader import RunReader
-from kgtool.namespaces import KG, SKOS
+from kgtool.namespaces import DCTERMS, KG, SKOS
+from kgtool.store.changes import Change
 from kgtool.store.decisions import Action
-from kgtool.store.graph import Term
-from kgtool.store.predictions import Change
+from kgtool.store.graph import Node, Term, parsed, text_of
+from kgtool.store.predictions import Operation
+from kgtool.store.run_columns import RunColumns
+from kgtool.store.run_reader import RunReader
+from kgtool.tasks.proposals import read_proposals
+from kgtool.terms import folded
+from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.patched_graph import Step
+from kgtool.vocabulary.rulings import SYNONYM, Status, change_key, identity, status_of, verbatim_key
+from kgtool.vocabulary.term_matching import term_id
 
 STATUSES: tuple[Status, ...] = ("pending", "accepted", "rejected")
 Mask = NDArray[np.bool_]
@@ -30,9 +35,9 @@ class Selection:
     #: Scores from this one on, and scores less than that one.
     above: float | None = None
     below: float | None = None
-    predicate: NamedNode | None = None
+    predicate: Node | None = None
     #: A concept, record or phrase at either end.
-    about: Term = None
+    about: Term | None = None
     numbers: Iterable[int] | None = None
     order: OneOf["highest", "lowest", "input"] = "highest"
 
@@ -46,23 +51,61 @@ class Page:
 
 
 class Queue:
-    def __init__(self, columns: RunColumns, reader: RunReader, vocabulary: FollowedGraph) -> None:
-        self._columns, self._reader, self._vocabulary = columns, reader, vocabulary
-        reader.remember(KG.newLabel, columns.new_labels)
-        self.numbers, self.scores = columns.numbers, columns.scores
-        ranked = np.nan_to_num(columns.scores)
+    """The arrays only find the rows that a ruling may bear on. Each of those is then asked for its status."""
+
+    def __init__(self, columns: RunColumns, reader: RunReader, vocabulary: CuratedGraph) -> None:
+        self._reader, self._graph = reader, vocabulary
+        self._is_verbatim = reader.graph.has(None, KG.kind, Literal("verbatim"))
+        self.numbers, self.scores = np.array(columns.numbers, np.int64), np.array(columns.scores, np.float64)
+        self._removes = np.isin(self.numbers, columns.removals)
+        self._alternative = np.isin(self.numbers, columns.alternatives)
+        ranked = np.nan_to_num(self.scores)
         self._orders = {
             "highest": np.argsort(-ranked, kind="stable"),
             "lowest": np.argsort(ranked, kind="stable"),
             "input": np.arange(len(ranked)),
         }
-        self._fit()
+        # Each node has a place. So has each identity, which is what keys know a node by.
+        self._places: dict[str, int] = {}
+        self._subjects, self._predicates, self._objects = (
+            np.array([self._place(columns.denotes.get(each, each)) for each in column], np.int32)
+            for column in (columns.subjects, columns.predicates, columns.objects)
+        )
+        self._spelt = list(self._places)
+        labels = parsed(
+            f"{node} {KG.newLabel} {label}"
+            for node, label in columns.new_labels.items()
+            if node in self._places
+        )
+        self._terms = {
+            self._places[str(each.subject)]: (cast(NamedNode, each.subject), cast(Literal, each.object))
+            for each in labels
+        }
+        self._terms_by_text = defaultdict(list)
+        self._own = np.arange(len(self._spelt))
+        for place, (_, label) in self._terms.items():
+            self._terms_by_text[folded(label.value)].append(place)
+            self._own[place] = self._place(term_id(label))
+        self._identities = self._own.copy()
+        self._replaced: list[int] = []
+        #: The run's terms that are no concept's label yet.
+        self.new_concepts: dict[Node, Literal] = {}
+        self._statuses = np.zeros(len(self.numbers), np.int8)
+        self._identify(self._terms, merges=True)
+        self._restate(vocabulary.rulings, [])
 
-    def follow(self, revision: Revision, exchange: Exchange) -> None:
-        if revision.refitted:
-            self._fit()
-        else:
-            self._restate(revision.statements, exchange.regrouped())
+    def follow(self, steps: Sequence[Step]) -> None:
+        """Take account of patches that came or went."""
+        lines = [line for step in steps for line in (*step.patch.removed, *step.patch.added)]
+        texts = {folded(text_of(each.object)) for each in parsed(each for each in lines if '> "' in each)}
+        merges = any(str(DCTERMS.isReplacedBy) in line or "eprecated" in line for line in lines)
+        terms = [place for text in texts for place in self._terms_by_text.get(text, ())]
+        # A SKOS-XL label may change hands without its text being named.
+        is_wide = merges or any("skos-xl#" in line for line in lines)
+        terms += np.flatnonzero(self._identities != self._own).tolist() if is_wide else []
+        self._restate(
+            (key for step in steps for key in step.patch.rulings), self._identify(terms, merges=merges)
+        )
 
     def page(
         self,
@@ -92,20 +135,20 @@ class Queue:
         if selection.below is not None:
             mask &= self.scores < selection.below
         if selection.predicate:
-            mask &= self._predicates == self._place(selection.predicate)
+            mask &= self._predicates == self._places.get(str(selection.predicate), -1)
         if selection.about is not None:
-            about = self._marked(self._vocabulary.edits.aliases(selection.about))
+            about = self._identities == self._identity(selection.about)
             mask &= about[self._subjects] | about[self._objects]
         if selection.numbers is not None:
             mask &= np.isin(self.numbers, list(selection.numbers))
         return mask
 
-    def due(self, action: Action, threshold: float) -> list[int]:
-        """The pending proposals that a threshold decides. A runner-up is never accepted for its score."""
-        if len(self.scores) and np.isnan(self.scores).all():
-            raise KgtoolError("This run has no scores. Decide by number, or through a sheet.")
+    def due(self, action: Action, threshold: float | None) -> list[int]:
+        """The pending proposals that a threshold decides, or all. A runner-up is accepted only by number."""
+        if threshold is not None and len(self.scores) and np.isnan(self.scores).all():
+            raise KgtoolError("This run has no scores. Decide by number, through a sheet, or with --all.")
         if action == "accept":
-            mask = self.selected(Selection(above=threshold)) & ~self._columns.alternative
+            mask = self.selected(Selection(above=threshold)) & ~self._alternative
         else:
             mask = self.selected(Selection(below=threshold))
         return list(self.numbers[mask].tolist())
@@ -113,83 +156,100 @@ class Queue:
     def counts(self) -> dict[Status, int]:
         return {status: int((self._statuses == code).sum()) for code, status in enumerate(STATUSES)}
 
-    def predicates(self) -> list[Term]:
-        return [self._nodes[place] for place in self._distinct_predicates]
+    def predicates(self) -> list[NamedNode]:
+        return [
+            NamedNode(self._spelt[place][1:-1]) for place in np.flatnonzero(np.bincount(self._predicates))
+        ]
 
-    def pending(self, subject: Term, predicate: NamedNode, value: Term) -> list[tuple[int, Change]]:
-        """The pending first choices that fit a pattern, with their numbers."""
-        mask = self.selected(Selection(predicate=predicate)) & ~self._columns.alternative
+    def pending(
+        self, subject: Term | None, predicate: NamedNode, value: Term | None
+    ) -> list[tuple[int, Operation]]:
+        """The pending first choices that fit a pattern, with their numbers and today's concepts."""
+        mask = self.selected(Selection(predicate=predicate)) & ~self._alternative
         for node, column in ((subject, self._subjects), (value, self._objects)):
             if node is not None:
-                mask &= self._marked(self._vocabulary.edits.aliases(node))[column]
-        return [(int(self.numbers[row]), self._change(row)) for row in np.flatnonzero(mask).tolist()]
+                mask &= (self._identities == self._identity(node))[column]
+        names, rows = list(self._places) if mask.any() else [], np.flatnonzero(mask).tolist()
 
-    def pending_at(self, predicate: NamedNode, nodes: list[Term], *, as_subject: bool = False) -> list[int]:
+        def today(place: int) -> str:
+            return names[place if self._identities[place] == self._own[place] else self._identities[place]]
+
+        lines = (f"{today(self._subjects[row])} {predicate} {today(self._objects[row])}" for row in rows)
+        return [
+            (int(self.numbers[row]), Operation(triple, bool(self._removes[row])))
+            for row, triple in zip(rows, parsed(lines), strict=True)
+        ]
+
+    def pending_at(
+        self, predicate: NamedNode, nodes: Sequence[Term], *, as_subject: bool = False
+    ) -> list[int]:
         """For each node, how many pending first choices have it as their object, or else their subject."""
-        mask = self.selected(Selection(predicate=predicate)) & ~self._columns.alternative
-        ends = (self._subjects if as_subject else self._objects)[mask]
-        counts = np.bincount(ends, minlength=len(self._nodes) + 1)
-        return list(counts[[self._place(node) for node in nodes]].tolist())
+        mask = self.selected(Selection(predicate=predicate)) & ~self._alternative
+        ends = self._identities[(self._subjects if as_subject else self._objects)[mask]]
+        counts = np.bincount(ends, minlength=len(self._places) + 1)
+        return list(counts[[self._identity(node) for node in nodes]].tolist())
 
-    def _fit(self) -> None:
-        """Number the nodes as today's vocabulary has them, and find every status."""
-        resolver, labels = self._vocabulary.resolver, self._columns.new_labels
-        #: The run's concepts that the source lacks, with their labels.
-        self.new_concepts: dict[Term, Term] = {}
-        self._places: dict[Term, int] = {}
-        fitted = []
-        for node in self._columns.nodes:
-            if label := labels.get(node) or resolver.new_concepts.get(node):
-                node, label = resolver.concept(node, label, self._reader)
-                self.new_concepts |= {node: label} if label else {}
-            fitted.append(self._places.setdefault(node, len(self._places)))
-        self._nodes = list(self._places)
-        self._subjects, self._predicates, self._objects = np.array(fitted, np.int32)[self._columns.triples.T]
-        self._distinct_predicates = np.unique(self._predicates).tolist()
-        self._statuses = np.zeros(len(self.numbers), np.int8)
-        self._restate({key.triple for key in resolver.decided}, ())
-
-    def _restate(self, statements: Iterable[Triple], regrouped: Iterable[Term]) -> None:
-        """Ask again for the status of each row that these statements and merges may bear on."""
-        aliases, resolver = self._vocabulary.edits.aliases, self._vocabulary.resolver
-        pairs, labelled = [], []
-        for subject, predicate, value in statements:
-            ends = [[self._place(each) for each in aliases(end)] for end in (subject, value)]
-            pairs += [(one, other) for one in ends[0] for other in ends[1]]
-            labelled += aliases(subject) if predicate == SKOS.altLabel else []
-        moved, relabelled = self._marked(regrouped), self._marked(labelled)
-        decided = np.array(pairs, np.int64).reshape(-1, 2)
-        named = np.zeros(len(self._nodes) + 1, bool)
-        named[decided.ravel()] = True
-        rows = np.flatnonzero(named[self._subjects] & named[self._objects])
-        rows = rows[np.isin(_pair_codes(self._subjects[rows], self._objects[rows]), _pair_codes(*decided.T))]
-        # A synonym may turn out to propose a label, and is then decided as that.
-        synonyms = self._predicates == self._place(KG.synonym)
-        stale = moved[self._subjects] | moved[self._objects]
-        stale |= synonyms & (relabelled[self._subjects] | relabelled[self._objects])
-        stale[rows] = True
-        for row in np.flatnonzero(stale).tolist():
-            if synonyms[row]:
-                status = self._vocabulary.proposals(self._reader, [int(self.numbers[row])])[0].status
+    def _identify(self, terms: Iterable[int], *, merges: bool) -> list[int]:
+        """Find what these terms, and with `merges` merged concepts, stand for. Gives those that differ."""
+        graph, earlier = self._graph, self._identities.copy()
+        for place in self._terms.keys() & terms:
+            node, label = self._terms[place]
+            self._identities[place] = self._place(identity(graph, node, label))
+            if self._identities[place] == self._own[place]:
+                self.new_concepts[node] = label
             else:
-                triple, removes = self._change(row)
-                status = resolver.status(Change(canonical(triple), removes), aliases)
-            self._statuses[row] = STATUSES.index(status)
+                self.new_concepts.pop(node, None)
+        if merges:
+            self._identities[self._replaced] = self._replaced
+            heirs = {
+                place: graph.survivor(node)
+                for node in graph.subjects(DCTERMS.isReplacedBy)
+                if (place := self._places.get(str(node), len(self._spelt))) < len(self._spelt)
+                and place not in self._terms
+            }
+            self._replaced = list(heirs)
+            self._identities[self._replaced] = [self._place(str(each)) for each in heirs.values()]
+        return list(np.flatnonzero(earlier != self._identities).tolist())
 
-    def _change(self, row: int) -> Change:
-        places = self._subjects[row], self._predicates[row], self._objects[row]
-        return Change(Triple(*(self._nodes[place] for place in places)), bool(self._columns.removes[row]))
+    def _restate(self, keys: Iterable[str], moved: Sequence[int]) -> None:
+        if self._is_verbatim:
+            own = verbatim_key(self._reader.entry, "")
+            for key in (key for key in keys if key.startswith(own)):
+                self._set(int(np.searchsorted(self.numbers, int(key.removeprefix(own)))), key)
+            return
+        named, labelled = (np.zeros(len(self._places) + 1, bool) for _ in range(2))
+        for key in (key for key in keys if " " in key):
+            subject, predicate, value = key[1:].split(" ", 2)
+            ends = [self._places.get(end, -1) for end in (subject, value)]
+            (labelled if predicate == SYNONYM else named)[ends] = True
+        named, labelled = (each[self._identities] | each[self._own] for each in (named, labelled))
+        is_synonym, is_label = (
+            self._predicates == self._places.get(str(each), -1) for each in (KG.synonym, SKOS.altLabel)
+        )
+        stale = named[self._subjects] & named[self._objects]
+        stale |= (is_synonym | is_label) & (labelled[self._subjects] | labelled[self._objects])
+        stale |= np.isin(self._subjects, moved) | np.isin(self._objects, moved)
+        # A synonym may turn out to propose a label, which only its task can tell.
+        unclear = stale & is_synonym
+        rows = np.flatnonzero(stale & ~unclear).tolist()
+        columns = (self._subjects, self._predicates, self._objects)
+        triples = parsed(" ".join([self._spelt[column[row]] for column in columns]) for row in rows)
+        for row, triple in zip(rows, triples, strict=True):
+            terms = dict(
+                self._terms[end] for end in (self._subjects[row], self._objects[row]) if end in self._terms
+            )
+            change = Change((Operation(triple, bool(self._removes[row])),), new_terms=terms)
+            self._set(row, change_key(self._graph, change))
+        for each in read_proposals(self._reader, self._graph, self.numbers[unclear].tolist()):
+            self._statuses[np.searchsorted(self.numbers, each.number)] = STATUSES.index(each.status)
 
-    def _place(self, node: Term) -> int:
-        """A node that the run lacks has the place after the last."""
-        return self._places.get(node, len(self._places))
+    def _set(self, row: int, key: str) -> None:
+        self._statuses[row] = STATUSES.index(status_of(self._graph.rulings.get(key)))
 
-    def _marked(self, nodes: Iterable[Term]) -> Mask:
-        marks = np.zeros(len(self._nodes) + 1, bool)
-        marks[[self._place(node) for node in nodes]] = True
-        return marks
+    def _place(self, spelt: str) -> int:
+        return self._places.setdefault(spelt, len(self._places))
 
-
-def _pair_codes(one: NDArray[np.integer], other: NDArray[np.integer]) -> NDArray[np.int64]:
-    """One number for two places, whichever comes first."""
-    return np.asarray(np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other))
+    def _identity(self, node: Term) -> int:
+        """One that the run lacks has the place after the last."""
+        label = self.new_concepts.get(node) if isinstance(node, Node) else None
+        return self._places.get(identity(self._graph, node, label), len(self._places))

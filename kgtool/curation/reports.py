@@ -55,11 +55,12 @@ def grouped_findings(name: str, run: str | None, store: str) -> tuple[str, list[
 
         def label(iri: str) -> str:
             node = node_from(iri)
-            new = [
-                opened.resolver.new_concepts.get(node),
-                *(proposed.objects(node, KG.newLabel) if proposed else ()),
-            ]
-            return opened.concepts.label(next(filter(None, new), node))
+            new = (
+                proposed.literals(node, KG.newLabel)
+                if proposed and not opened.curated.describes(node)
+                else []
+            )
+            return new[0].value if new else opened.curated.label(node)
 
         return report.headline(), [
             FindingGroup(

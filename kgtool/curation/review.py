@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from kgtool.curation.deciding import Choice, Outcome, decide, decide_run, undo_decisions
+from kgtool.curation.decisions import IntegrityError, Outcome
 from kgtool.curation.desk import for_one_command
-from kgtool.curation.integrity import IntegrityError
-from kgtool.curation.listing import LogRow, ProposalRow, list_proposals, log
+from kgtool.curation.edit import edit_once
+from kgtool.curation.editor_changes import retraction
+from kgtool.curation.history import LogRow, log
+from kgtool.curation.listing import ProposalRow, list_proposals
+from kgtool.curation.run_decisions import decide_run
 from kgtool.curation.sheets import apply, sheet
-from kgtool.curation.statements import find_statement
-from kgtool.errors import KgtoolError
+from kgtool.curation.versions import undo_decisions
 from kgtool.graphs.inputs import one_or_more
-from kgtool.graphs.proposals import Proposal
 from kgtool.store.folder import StorePath
-from kgtool.store.predictions import Change
 
 __all__ = [
     "IntegrityError",
@@ -35,19 +35,34 @@ def accept(
     numbers: int | Sequence[int] = (),
     *,
     above: float | None = None,
+    everything: bool = False,
+    instead: str | None = None,
     skip_conflicts: bool = False,
+    force: bool = False,
     who: str | None = None,
     why: str = "",
     store: StorePath = None,
 ) -> Outcome:
-    """Accept a run's proposals by number, or all pending ones that score at least `above`.
+    """Accept a run's proposals by number, those pending that score at least `above`, or `everything` pending.
 
+    `instead` is the parent, subject or match to accept in place of one proposal's own.
     Raises `IntegrityError`, and decides nothing, if they would add an error to the vocabulary. With
     `skip_conflicts`, the lowest-scoring proposal in each conflict stays pending and the others are accepted.
+    With `force`, the errors are logged and come back as `errors`.
     """
     with for_one_command(store) as desk:
         return decide_run(
-            desk, run, "accept", one_or_more(numbers), above, skip_conflicts=skip_conflicts, who=who, why=why
+            desk,
+            run,
+            "accept",
+            one_or_more(numbers),
+            above,
+            everything=everything,
+            instead=instead,
+            skip_conflicts=skip_conflicts,
+            force=force,
+            who=who,
+            why=why,
         )
 
 
@@ -79,14 +94,9 @@ def retract(
     store: StorePath = None,
 ) -> Outcome:
     """Take a statement, and its inverse, out of a stored vocabulary's curated view. The source is kept."""
-    with for_one_command(store) as desk:
-        if (kind := desk.folder.catalogue().entry(vocab).kind) != "source":
-            raise KgtoolError(f"{vocab!r} is a {kind}. Reject a run's proposals, or name the vocabulary.")
-        with desk.reading():
-            triples = find_statement(desk.vocabulary(vocab), subject, predicate, value)
-        choice = Choice(Proposal(changes=tuple(Change(triple, True) for triple in triples)), "retract", why)
-        with desk.deciding():
-            return decide(desk, desk.vocabulary(vocab), [choice], who)
+    return edit_once(
+        vocab, lambda graph: retraction(graph, subject, predicate, value), who, why, store, "retract"
+    )
 
 
 def undo(

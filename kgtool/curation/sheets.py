@@ -2,31 +2,54 @@
 
 import re
 from collections import defaultdict
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Literal as OneOf
 
-from kgtool.curation.deciding import Choice, Outcome, decide
-from kgtool.curation.desk import for_one_command
-from kgtool.curation.listing import list_proposals
-from kgtool.curation.statements import in_words
+from kgtool.curation.decisions import Choice, Outcome, decide
+from kgtool.curation.desk import Desk, OpenRun, for_one_command
+from kgtool.curation.listing import ProposalRow, listed
+from kgtool.curation.run_decisions import corrected
 from kgtool.errors import InputError, KgtoolError
-from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
+from kgtool.formats.input_file import as_path
+from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
 from kgtool.formats.tables import Row, read_table
-from kgtool.graphs.concepts import folded
-from kgtool.graphs.inputs import PathLike
+from kgtool.graphs.inputs import PathLike, as_stated
 from kgtool.graphs.outputs import check_output
-from kgtool.graphs.proposals import Status
+from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.store.decisions import Action, reviewer
-from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.folder import StorePath
+from kgtool.store.graph import Node
+from kgtool.tasks.proposals import Proposal
+from kgtool.terms import folded
+from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.labels import best_label, roles_of
+from kgtool.vocabulary.links import parents
+from kgtool.vocabulary.rulings import Status, change_key
 
-_HEADER = ["decision", "subject", "relation", "object", "score", "notes", "evidence", "reason", "id"]
 _STATEMENT = ["subject", "relation", "object"]
+_HEADER = [
+    "decision",
+    *_STATEMENT,
+    "instead",
+    "score",
+    "term",
+    "path",
+    "definition",
+    "notes",
+    "evidence",
+    "reason",
+    "id",
+]
 _ACTIONS: dict[str, Action] = {
     **dict.fromkeys(["accept", "accepted", "a", "yes", "y"], "accept"),
     **dict.fromkeys(["reject", "rejected", "r", "no", "n"], "reject"),
 }
 _ID = re.compile(r"(?P<run>[^/]+)/(?P<number>\d+)/(?P<stamp>\w+)(?P<seen>[par])")
+#: Spreadsheet programs are slow to open a longer drop-down.
+_MOST_CHOICES = 20_000
+_LONGEST_PATH, _LONGEST_DEFINITION = 12, 1000
 
 
 def sheet(
@@ -44,42 +67,34 @@ def sheet(
     check_output(output, TABLE_EXTENSIONS)
     if Path(output).exists() and not _is_blank_sheet(Path(output)):
         raise KgtoolError(f"{output} holds decisions or other data. Choose another name, or delete it first.")
-    rows = list_proposals(
-        run, status=status, above=above, below=below, finding=finding, limit=limit, store=store
-    )
-    # An editor chooses among a term's candidates, or a record's subjects, so those stand together.
-    together = defaultdict(list)
-    for row in rows:
-        together[row.triple.partition(" ")[0]].append(row)
-    stamp = StoreFolder(store).catalogue().entry(run).stamp
-    write_table(
-        Path(output),
-        _HEADER,
-        (
-            [
-                "",
-                row.subject,
-                row.relation,
-                row.object,
-                row.score,
-                "; ".join(row.notes),
-                row.evidence,
-                "",
-                row_id,
-            ]
-            for row in chain(*together.values())
-            for row_id in [f"{run}/{row.number}/{stamp}{row.status[0]}"]
-        ),
-    )
+    with closing(Desk(store)) as desk, desk.reading():
+        rows, opened = listed(desk, run, status, above, below, finding, limit), desk.run(run)
+        # An editor chooses among a term's candidates, or a record's subjects, so those stand together.
+        together = defaultdict(list)
+        for proposal, row in rows:
+            together[proposal.change.lead.subject].append((proposal, row))
+        answers = opened.task.answers(opened.reader, opened.vocabulary)
+        cells = (_cells(*each, opened, answers) for each in chain(*together.values()))
+        choices = {"decision": ["accept", "reject"]}
+        if answers and Path(output).suffix.lower() == ".xlsx":
+            choices["instead"] = _concept_names(answers, opened.language)
+        write_table(Path(output), _HEADER, cells, choices=choices)
     return len(rows)
 
 
 def apply(
-    file: PathLike, *, skip_conflicts: bool = False, who: str | None = None, store: StorePath = None
+    file: PathLike,
+    *,
+    skip_conflicts: bool = False,
+    who: str | None = None,
+    encoding: str | None = None,
+    store: StorePath = None,
 ) -> Outcome:
     """Log a sheet's decisions, all or none. Rows may be sorted, deleted or left undecided."""
-    path = Path(file)
-    rows = [(row, *_identify(path, row)) for row in _decided_rows(path)]
+    path = as_path(as_stated(file, None, encoding))
+    rows = [
+        (row, *_identify(path, row)) for row in _rows(path) if row.cells["decision"] or row.cells["instead"]
+    ]
     if not rows:
         raise InputError(
             path, "no row has a decision", remedy="Write accept or reject in the decision column."
@@ -87,51 +102,112 @@ def apply(
     run = rows[0][1]
     with for_one_command(store) as desk, desk.deciding():
         opened = desk.run(run)
-        vocabulary = opened.vocabulary
         proposals = {each.number: each for each in opened.proposals([number for _, _, number, *_ in rows])}
-        choices = []
+        choices: list[Choice] = []
         for row, row_run, number, stamp, seen in rows:
-            if (row_run, stamp) != (run, opened.entry.stamp) or number not in proposals:
-                cause = f"this row is not from the run that the store holds as {run!r}"
-                raise InputError(
-                    path, cause, line=row.line, remedy="Keep one run to a sheet, or write a new one."
-                )
-            words = in_words(proposals[number], vocabulary.concepts, opened.language)
-            for column, word in zip(_STATEMENT, words, strict=True):
-                if row.cells[column] and folded(row.cells[column]) != folded(word):
-                    cause = f"the {column} is {row.cells[column]!r}, but proposal {number} has {word!r}"
-                    remedy = "A sheet only accepts or rejects: restore or empty that cell."
-                    raise InputError(path, cause, line=row.line, remedy=remedy)
-            action = _ACTIONS.get(folded(row.cells["decision"]))
-            if action is None:
-                cause = f"{row.cells['decision']!r} is not a decision"
-                raise InputError(
-                    path, cause, line=row.line, remedy="Write accept or reject, or leave it empty."
-                )
-            if (status := proposals[number].status) not in ("pending", f"{action}ed") and status[0] != seen:
-                last = vocabulary.resolver.last_word(proposals[number].key, vocabulary.edits.aliases)
-                if last and (other := desk.log.in_force[last.decision].who) != reviewer(who):
-                    cause = f"{other} has {status} proposal {number} since the sheet was written"
-                    remedy = (
-                        f"Empty that cell. To overrule them, use `kgtool review {action} {run} {number}`."
+            try:
+                if (row_run, stamp) != (run, opened.entry.stamp) or number not in proposals:
+                    raise KgtoolError(
+                        f"this row is not from the run that the store holds as {run!r}. "
+                        "Keep one run to a sheet, or write a new one"
                     )
-                    raise InputError(path, cause, line=row.line, remedy=remedy)
-            choices.append(Choice(proposals[number], action, row.cells["reason"]))
-        return decide(desk, vocabulary, choices, who, skip_conflicts=skip_conflicts)
+                choices += _choices(row, proposals[number], seen, opened, reviewer(who))
+            except KgtoolError as error:
+                raise InputError(path, str(error), line=row.line) from None
+        return decide(desk, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts)
 
 
-def _decided_rows(path: Path) -> list[Row]:
-    return [row for row in _rows(path) if row.cells["decision"]]
+def _cells(proposal: Proposal, row: ProposalRow, run: OpenRun, answers: CuratedGraph | None) -> list[Cell]:
+    path = definition = ""
+    lead = proposal.change.lead
+    # The run may spell a concept's IRI as its vocabulary does, and the proposal as records do.
+    spelt = run.reader.graph.subjects(KG.denotes, lead.object) if answers is not run.vocabulary else []
+    candidates = (lead.object, *spelt, lead.subject)
+    if answers and (
+        concept := next(
+            (each for each in candidates if isinstance(each, Node) and roles_of(answers, each)), None
+        )
+    ):
+        path = " > ".join(answers.label(each, run.language) for each in reversed(_lineage(answers, concept)))
+        definition = _definition(answers, concept, run.language)
+    notes = [f"typed as {text}" for text in proposal.typed[1:] if text and text != row.object]
+    row_id = f"{run.entry.name}/{row.number}/{run.entry.stamp}{row.status[0]}"
+    statement = row.subject, row.relation, row.object
+    return [
+        "",
+        *statement,
+        "",
+        row.score,
+        proposal.typed[0],
+        path,
+        definition,
+        "; ".join([*row.notes, *notes]),
+        row.evidence,
+        "",
+        row_id,
+    ]
+
+
+def _lineage(graph: CuratedGraph, concept: Node) -> list[Node]:
+    way = [concept]
+    while len(way) < _LONGEST_PATH and (above := set(parents(graph, way[-1])) - set(way)):
+        way.append(min(above, key=str))
+    return way
+
+
+def _definition(graph: CuratedGraph, concept: Node, language: str | None) -> str:
+    for note in (SKOS.definition, SKOS.scopeNote):
+        described = (text for each in graph.nodes(concept, note) for text in graph.literals(each, RDF.value))
+        if texts := [*graph.literals(concept, note), *described]:
+            return best_label(texts, language).value[:_LONGEST_DEFINITION]
+    return ""
+
+
+def _concept_names(graph: CuratedGraph, language: str | None) -> list[str]:
+    if len(stated := graph.index.concepts()) > _MOST_CHOICES:
+        return []
+    concepts = {*stated, *(each.subject for each in graph.added_like(None, RDF.type, SKOS.Concept))}
+    live = (each for each in concepts if graph.describes(each) and not graph.is_deprecated(each))
+    return sorted({graph.label(each, language) for each in live}, key=lambda name: (name.casefold(), name))
+
+
+def _choices(row: Row, proposal: Proposal, seen: str, run: OpenRun, who: str) -> list[Choice]:
+    graph, cells, number = run.vocabulary, row.cells, proposal.number
+    lead, words = proposal.change.lead, proposal.words(graph, run.language)
+    for column, word, end in zip(_STATEMENT, words, lead, strict=True):
+        # A concept may have been renamed since.
+        names = [word, *proposal.typed, *(label.value for label in roles_of(graph, end))]
+        if cells[column] and folded(cells[column]) not in map(folded, names):
+            raise KgtoolError(
+                f"the {column} is {cells[column]!r}, but proposal {number} has {word!r}. "
+                "Restore or empty that cell. Another parent, subject or match goes under `instead`"
+            )
+    action = _ACTIONS.get(folded(cells["decision"]) or "accept")
+    if action is None:
+        raise KgtoolError(
+            f"{cells['decision']!r} is not a decision. Write accept or reject, or leave it empty"
+        )
+    status, meant = proposal.status, "rejected" if cells["instead"] else f"{action}ed"
+    if status not in ("pending", meant) and status[0] != seen:
+        ruling = graph.rulings[change_key(graph, proposal.change)]
+        if (other := graph.log.entries[ruling[0] - 1].who) != who:
+            raise KgtoolError(
+                f"{other} has {status} proposal {number} since the sheet was written. Empty that cell. "
+                f"To overrule them, use `kgtool review {action} {run.entry.name} {number}`"
+            )
+    if cells["instead"]:
+        return corrected(run, proposal, cells["instead"], cells["reason"])
+    return [Choice(proposal.change, action, cells["reason"], proposal)]
 
 
 def _rows(path: Path) -> list[Row]:
-    columns = {column: [column] for column in ("decision", "reason", "id", *_STATEMENT)}
+    columns = {column: [column] for column in ("decision", "instead", "reason", "id", *_STATEMENT)}
     return list(read_table(path, columns, ["decision", "id"]))
 
 
 def _is_blank_sheet(path: Path) -> bool:
     try:
-        return not any(row.cells["decision"] or row.cells["reason"] for row in _rows(path))
+        return not any(row.cells[name] for row in _rows(path) for name in ("decision", "instead", "reason"))
     except InputError:
         return not path.stat().st_size
 

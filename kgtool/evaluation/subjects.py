@@ -17,17 +17,15 @@ from kgtool.errors import KgtoolError
 from kgtool.evaluation.steps import GOLD, RUN, STEP, Steps
 from kgtool.formats.records.record import Record, subject_key, subject_term
 from kgtool.formats.term_columns import is_iri
-from kgtool.graphs.concepts import folded
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.namespaces import DCTERMS, KG, PROV, RDF, SKOS
 from kgtool.parallel import in_batches
 from kgtool.store.catalogue import Entry
-from kgtool.store.columns import statement_columns
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph, Term
 from kgtool.store.models import open_model
-from kgtool.store.snapshots import Snapshot
-from kgtool.terms import term_node
+from kgtool.store.run_reader import RunReader
+from kgtool.terms import folded, term_node
 
 _DEEPEST_RANK = 50
 _BANDS = {0: "0", 1: "1 to 4", 5: "5 to 19", 20: "20 to 99", 100: "100 or more"}
@@ -131,7 +129,7 @@ class _Suggestions(NamedTuple):
 
 
 def evaluate_subjects(
-    runs: Sequence[Entry], gold: RecordsInput, snapshot: Snapshot, folder: StoreFolder
+    readers: Sequence[RunReader], gold: RecordsInput, folder: StoreFolder
 ) -> list[SubjectEvaluation]:
     """The gold records count as they were loaded: accepting a suggestion does not make it right."""
     with open_records(gold, folder) as opened:
@@ -144,10 +142,8 @@ def evaluate_subjects(
         raise KgtoolError(f"The gold data cannot be read whole. {next(iter(opened.skipped))}")
     if not records:
         raise KgtoolError(f"No record of {opened.name} has a subject, so there is nothing to compare with.")
-    graphs = [snapshot.graph(entry) for entry in runs]
-    read = [
-        _Suggestions(*statement_columns(run, RDF.subject, RDF.object, KG.rank, KG.score)) for run in graphs
-    ]
+    runs, graphs = [each.entry for each in readers], [each.graph for each in readers]
+    read = [_Suggestions(*each.by_number(RDF.subject, RDF.object, KG.rank, KG.score)) for each in readers]
     records = _fair(_real(records, opened.name), graphs, {s for each in read for s in each.subjects.values()})
     trained = _training_frequencies(runs, folder)
     counts = trained or Counter(key for each in records for key in set(map(subject_key, each.subjects)))

@@ -27,6 +27,7 @@ _TAGGED_START = re.compile(
     rb"(?:[^\r\n]*+[\r\n]++){0,9}?(?:TY  ?- \w|PMID- \d|PT [A-Z] *[\r\n]+[A-Z][A-Z\d] )"
 )
 _PDF_START = re.compile(rb"\s*%PDF-")
+_SSSOM_START = re.compile(rb"(?:#[^\n]*\n)*?(?:# *curie_map:|[^#\n]*\bsubject_id\t[^\n]*\bpredicate_id\b)")
 
 
 def _is_rdf_xml(start: bytes) -> object:
@@ -94,6 +95,7 @@ FORMATS = {each.name: each for each in (
     Format("tar", "archive", ".tar .tgz"),
     Format("text", "source list records documents", ".txt .text .tab .lst .list .", None, _TABLE),
     Format("markdown", "source list documents", ".md .markdown", None, _TABLE),
+    Format("sssom", "source", "", _SSSOM_START.match, "sssom:read_sssom"),
     # What a table or a text holds. Unless it is stated, its header tells, or else its first rows.
     Format("pairs", "source", reader=_TABLE),
     Format("vocabulary", "source", reader=_TABLE),
@@ -131,6 +133,8 @@ def format_of(path: Path, use: Use = "source") -> Format | None:
         return FORMATS[stated]
     usable = [each for each in FORMATS.values() if each.serves(use)]
     named = [each for each in usable if extension(path) in each.suffixes]
+    if FORMATS["tsv"] in named and use == "source" and _SSSOM_START.match(head(path)):
+        return FORMATS["sssom"]
     if not named or named[0].serves("table"):
         return next(iter(named), None)
     start = head(path)

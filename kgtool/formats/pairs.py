@@ -45,6 +45,22 @@ def read_pairs(path: Path) -> list[Pair]:
     return pairs_in(table)
 
 
+def read_scores(path: Path) -> list[float | None]:
+    """Each pair's score, if the list has such a column."""
+    table = TableFile(path).find_named(
+        _COLUMNS | {"score": ("score", "confidence")}, ("subject", "object", "score")
+    )
+    scores = []
+    for line, cells in table.rows() if table else ():
+        try:
+            scores.append(score := float(cells["score"].replace(",", ".")) if cells["score"] else None)
+            if score is not None and not 0 <= score <= 1:
+                raise ValueError
+        except ValueError:
+            raise InputError(path, f"{cells['score']!r} is not a score from 0 to 1", line=line) from None
+    return scores
+
+
 def find_pairs(file: TableFile) -> Table | None:
     return file.find_named(_COLUMNS, ("subject", "object")) or file.find_headless(list(_COLUMNS), _is_pair)
 

@@ -3,10 +3,10 @@
 import csv
 import datetime
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.cells import guarded
@@ -21,14 +21,23 @@ TABLE_EXTENSIONS = tuple(extensions_of("table", written=True))
 _XLSX_ROWS, _XLSX_CELL_LENGTH = 1_048_576, 32_767
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    """Write CSV, TSV or xlsx, as the extension says. `path` is replaced only on success."""
+def write_table(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    *,
+    choices: Mapping[str, Sequence[str]] = {},
+) -> None:
+    """Write CSV, TSV or xlsx, as the extension says. `path` is replaced only on success.
+
+    In a workbook, `choices` are the drop-downs of some columns, whose cells take other text too.
+    """
     kind = extension(path)
     if kind not in TABLE_EXTENSIONS:
         raise KgtoolError(f"{path}: a table's name must end in {', '.join(TABLE_EXTENSIONS)}.")
     with replacing_packed(path) as file:
         if kind == ".xlsx":
-            _write_workbook(path, file, header, rows)
+            _write_workbook(path, file, header, rows, choices)
         else:
             text = io.TextIOWrapper(file, encoding="utf-8", newline="")
             try:
@@ -52,7 +61,11 @@ def write_delimited(
 
 
 def _write_workbook(
-    path: Path, file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[Cell]]
+    path: Path,
+    file: BinaryIO,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    choices: Mapping[str, Sequence[str]],
 ) -> None:
     import xlsxwriter
 
@@ -72,9 +85,23 @@ def _write_workbook(
             for column, cell in enumerate(row):
                 if isinstance(cell, int | float):
                     sheet.write_number(number, column, cell, as_number)
-                elif cell and cell.startswith("<r>") and cell.endswith("</r>"):
-                    # XlsxWriter takes such a string for its own markup, and would not escape it.
-                    sheet.write_rich_string(number, column, cell[0], cell[1], cell[2:], as_text)
                 elif cell:
-                    sheet.write_string(number, column, cell, as_text if number else bold)
+                    _write_text(sheet, number, column, cell, as_text if number else bold)
+        sheet.autofilter(0, 0, number, len(header) - 1)
+        for name, values in choices.items():
+            if values and number:
+                # A list that stands in the rule itself may have only 255 characters.
+                (listing := book.add_worksheet(name)).hide()
+                for place, value in enumerate(values):
+                    _write_text(listing, place, 0, value, as_text)
+                rule = {"validate": "list", "source": f"={name}!$A$1:$A${len(values)}", "show_error": False}
+                sheet.data_validation(1, header.index(name), number, header.index(name), rule)
     file.write(packed.getvalue())
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter takes such a string for its own markup, and would not escape it.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)
+    else:
+        sheet.write_string(row, column, text, style)

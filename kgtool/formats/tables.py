@@ -118,7 +118,7 @@ class TableFile:
             if "--" in self.text and _MARKDOWN_RULE.search(self.text):
                 self.text = _MARKDOWN_RULE.sub("", self.text).replace("**", "")
             separators = ",;\t|" if format_of(path) is FORMATS["csv"] else "\t,;|"
-            self.grids = [Grid(partial(_split, path, self.text, separator)) for separator in separators]
+            self.grids = [Grid(partial(split_rows, path, self.text, separator)) for separator in separators]
         if not self.grids or (self.text is not None and not self.text.strip()):
             raise InputError(path, "the file is empty")
 
@@ -227,7 +227,7 @@ def header_key(header: str) -> str:
     return re.sub(r"[\W_]", "", header.casefold())
 
 
-def _split(path: Path, text: str, separator: str) -> Iterator[NumberedCells]:
+def split_rows(path: Path, text: str, separator: str) -> Iterator[NumberedCells]:
     # The limit is global and only ever raised here; by default a cell of 128 KiB is an error.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     line, start, end = 1, 0, 0

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
+from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Triple
 
@@ -219,10 +220,7 @@ class TermTable:
                 yield Triple(node, SKOS.notation, Literal(value))
                 if kind == "tree number":
                     self._codes[code_key(value)].add(node)
-        elif kind == "deprecated" and (word := header_key(cell.removesuffix(".0"))) not in _FALSE:
-            if word not in _TRUE:
-                cause = f"{cell!r} does not say whether the concept is deprecated"
-                raise InputError(self._table.path, cause, line=line, remedy="Write yes or no.")
+        elif kind == "deprecated" and is_deprecated(cell, self._table.path, line):
             yield self._scheme.deprecate(node)
 
     def _name(self, node: NamedNode, label: Literal) -> None:
@@ -316,3 +314,10 @@ class TermTable:
             self._labels[node].preferred.append(self._conversion.text(name))
             self._conversion.implied.add(node)
         return node
+
+
+def is_deprecated(cell: str, path: Path, line: int) -> bool:
+    if (word := header_key(cell.removesuffix(".0"))) not in _TRUE | _FALSE:
+        cause = f"{cell!r} does not say whether the concept is deprecated"
+        raise InputError(path, cause, line=line, remedy="Write yes or no.")
+    return word in _TRUE

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -47,20 +48,10 @@ def write_vocabulary_table(triples: Iterable[Triple], path: Path) -> None:
     Whatever would not load back as it is, is counted in a warning.
     """
     given = set(triples)
-    vocabulary = _Vocabulary(given)
-    concepts = [vocabulary.cells(node) for node in vocabulary.concepts]
-    if not concepts:
-        raise KgtoolError(f"{path}: there are no SKOS concepts to put in a table. Write RDF instead.")
-    order = ["iri", "label", "parents", "synonyms", "hidden labels", "related", *list(_TEXT_COLUMNS)[3:]]
-    order += ["notation", "deprecated"]
-    used = {column for cells in concepts for column in cells}
-    used.update(() if "label" in map(kind_of, used) else ["label"])
-    columns = sorted(used, key=lambda column: (order.index(kind_of(column)), column))
-    header = [column.partition("#")[0] for column in columns]
-    rows = [[cells.get(column, "") for column in columns] for cells in concepts]
-    write_table(path, header, rows)
+    table = vocabulary_table(given, path)
+    write_table(path, table.header, (cells for _, cells in table.grid.rows()))
     try:
-        lost = given - _read_back(path, header, rows)
+        lost = given - _read_back(table)
     except InputError as error:
         log.warning("This table will not load back. %s", error)
         return
@@ -73,16 +64,32 @@ def write_vocabulary_table(triples: Iterable[Triple], path: Path) -> None:
     )
 
 
-def _read_back(path: Path, header: list[str], rows: list[list[str]]) -> set[Triple]:
-    """By the reader itself, so that no loss can be overlooked."""
-    grid = Grid(lambda: ((line, list(map(visible, row))) for line, row in enumerate(rows, 2)))
-    columns = {
+def vocabulary_table(triples: Iterable[Triple], path: Path) -> Table:
+    """The table that would be written."""
+    vocabulary = _Vocabulary(triples)
+    concepts = [vocabulary.cells(node) for node in vocabulary.concepts]
+    if not concepts:
+        raise KgtoolError(f"{path}: there are no SKOS concepts to put in a table. Write RDF instead.")
+    order = ["iri", "label", "parents", "synonyms", "hidden labels", "related", *list(_TEXT_COLUMNS)[3:]]
+    order += ["notation", "deprecated"]
+    used = {column for cells in concepts for column in cells}
+    used.update(() if "label" in map(kind_of, used) else ["label"])
+    columns = sorted(used, key=lambda column: (order.index(kind_of(column)), column))
+    header = [column.partition("#")[0] for column in columns]
+    rows = [[cells.get(column, "") for column in columns] for cells in concepts]
+    named = {
         f"{name}#{at}" if header.index(cell) < at else name: at
         for at, cell in enumerate(header)
         if (name := column_name(cell))
     }
+    return Table(path, Grid(lambda: enumerate(rows, 2)), 1, header, named)
+
+
+def _read_back(table: Table) -> set[Triple]:
+    """By the reader itself, so that no loss can be overlooked."""
+    grid = Grid(lambda: ((line, list(map(visible, row))) for line, row in table.grid.rows()))
     conversion = Conversion()
-    triples = set(TermTable(Template([Table(path, grid, 1, header, columns)]), conversion).triples())
+    triples = set(TermTable(Template([replace(table, grid=grid)]), conversion).triples())
     return triples.union(conversion.scheme().finish())
 
 

@@ -17,7 +17,6 @@ from kgtool.formats.known_formats import format_of
 from kgtool.graphs.inputs import PathLike, as_stated, paths_of
 from kgtool.graphs.opening import is_stored_input, open_graph
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Graph
 
 #: A stored name, or files and folders.
 DocumentsInput: TypeAlias = PathLike | Sequence[PathLike]
@@ -62,7 +61,7 @@ def open_documents(
     read: list[Document] = []
     for given in [first] if stored else paths:
         with open_graph(given, store=folder.path) as opened:
-            read += NifReader(Graph(opened.in_memory()) if opened.accepted else opened.source).documents()
+            read += NifReader(opened.queryable()).documents()
     chosen = [replace(each, problems=()) for each in read if split in (None, each.split)]
     if not chosen:
         raise KgtoolError(f"{name} holds no NIF documents" + (f" of the split {split!r}." if split else "."))

@@ -11,7 +11,7 @@ from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.outputs import check_output
 from kgtool.store.backups import is_backup, read_backup, write_backup
 from kgtool.store.catalogue import Entry
-from kgtool.store.decisions import hold_decisions, in_force, read_decisions, undo_in
+from kgtool.store.decisions import DecisionLog, amend_in, hold_decisions
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.sources import drop_source
 
@@ -42,7 +42,7 @@ def show(name: str, *, store: StorePath = None) -> Description:
         return Description(
             entry,
             {row["class"].value: int(row["instances"].value) for row in rows},
-            sum(name in (each.target, each.run) for each in in_force(read_decisions(snapshot))),
+            sum(name in (each.target, each.run) for each in DecisionLog.of(snapshot).in_force.values()),
         )
 
 
@@ -68,7 +68,7 @@ def drop(name: str, *, force: bool = False, store: StorePath = None) -> None:
             drop_source(draft, entry)
         else:
             draft.remove(name)
-        undo_in(draft, held, dict.fromkeys(about, f"{name} was dropped"))
+        amend_in(draft, held, dict.fromkeys(about, f"{name} was dropped"))
     if about:
         log.info(
             "Undid the %s decisions about %s. `kgtool review log` still shows them.", f"{len(about):,}", name

@@ -1,28 +1,26 @@
 """Opening a graph, whether it is stored, a file or an `rdflib.Graph`, in its curated view."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from pyoxigraph import Literal, Store, Triple
+from pyoxigraph import Store, Triple
 
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.formats.reading import Reading
-from kgtool.graphs.concepts import Concepts
-from kgtool.graphs.edits import Edits
 from kgtool.graphs.inputs import GraphInput, PathLike, is_rdflib, read_input
 from kgtool.graphs.loading import find_entry
-from kgtool.graphs.proposals import Proposal
-from kgtool.graphs.resolving import Resolver
-from kgtool.graphs.run_reader import RunReader
 from kgtool.store.catalogue import Entry
-from kgtool.store.decisions import Decision, in_force, read_decisions
+from kgtool.store.decisions import Decision, DecisionLog
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.graph import Graph, quads
+from kgtool.store.graph import Graph, in_memory
+from kgtool.store.run_reader import RunReader
 from kgtool.store.snapshots import Snapshot
 from kgtool.store.sources import Source, Staged
+from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.rebase import SUSPENDED, StoredVocabulary
 
 #: A larger input that is on its way into the store is looked up on disk.
 _MOST_TRIPLES_HELD = 500_000
@@ -37,7 +35,7 @@ class OpenGraph:
         self, name: str, snapshot: Snapshot | None, read: Callable[[], Reading] | None = None
     ) -> None:
         """Without `read`, `name` is a source or a finished run of the snapshot."""
-        self.name, self._snapshot, self._read = name, snapshot, read
+        self.name, self.snapshot, self._read = name, snapshot, read
         self.entry: Entry | None = None
         self.prefixes: dict[str, str] = {}
         self.language_tags: dict[str, str] = {}
@@ -59,96 +57,71 @@ class OpenGraph:
             for repair in () if self._repairs_told else reading.repairs:
                 log.warning("%s: %s", self.name, repair)
             self._repairs_told = True
-        elif self._snapshot and self.entry and self.entry.kind == "source":
-            yield from self._snapshot.written(self.name)
+        elif self.snapshot and self.entry and self.entry.kind == "source":
+            yield from self.snapshot.written(self.name)
         else:
             yield from self.source.match()
 
     def curated_as_written(self) -> Iterator[Triple]:
-        """The curated view, with the source's literals spelt as written."""
-        if not self.accepted:
-            yield from self.written()
-            return
-        removed = self.edits.removed
-        # Removals name literals as the store spells them.
-        with_literal = {
-            (each.subject, each.predicate) for each in removed if isinstance(each.object, Literal)
-        }
-        for triple in self.written():
-            may_be_respelt = with_literal and (triple.subject, triple.predicate) in with_literal
-            if (_as_stored(triple) if may_be_respelt else triple) not in removed:
-                yield triple
-        yield from self.edits.added
+        """The curated graph, with the source's literals spelt as written."""
+        return self.curated.as_written(self.written()) if self.is_changed else self.written()
 
     def in_memory(self) -> Store:
-        """The curated view as the default graph of a new in-memory store, which the caller may change."""
-        copy = Store()
-        copy.bulk_extend(quads(self.curated_as_written()))
-        return copy
+        """The curated graph as the default graph of a new in-memory store, which the caller may change."""
+        return in_memory(self.curated_as_written()).database
+
+    def queryable(self) -> Graph:
+        """The curated graph for SPARQL, which is the source itself unless decisions have changed that."""
+        return in_memory(self.curated_as_written()) if self.is_changed else self.source
+
+    @property
+    def is_changed(self) -> bool:
+        is_open = self.entry is not None or "curated" in vars(self)
+        return is_open and bool(self.curated.added or self.curated.removed)
 
     @cached_property
     def source(self) -> Graph:
-        """The graph before any decision, for look-ups."""
-        if self._snapshot and self.entry:
-            return self._snapshot.graph(self.entry)
-        return Graph(self.in_memory())
+        """The graph before any decision."""
+        if self.snapshot and self.entry:
+            return self.snapshot.graph(self.entry)
+        return in_memory(self.written())
 
     @cached_property
-    def concepts(self) -> Concepts:
-        return Concepts(self.source)
-
-    @cached_property
-    def decisions(self) -> list[Decision]:
-        """The decisions in force about this graph, oldest first."""
-        log = read_decisions(self._snapshot) if self._snapshot and self.entry else []
-        return [decision for decision in in_force(log) if decision.target == self.name]
-
-    @cached_property
-    def accepted(self) -> list[Proposal]:
-        if not self.decisions:
-            return []
-        decided = self.resolver.decided.values()
-        if suspended := sum(each.status == "accepted" and bool(each.obstacle) for each in decided):
+    def curated(self) -> CuratedGraph:
+        if not (self.snapshot and self.entry):
+            return CuratedGraph(self.source, prefixes=self.prefixes)
+        vocabulary = StoredVocabulary(self.snapshot, self.name, DecisionLog.of(self.snapshot))
+        vocabulary.follow()
+        if suspended := sum(step.patch.state.startswith(SUSPENDED) for step in vocabulary.steps):
             log.warning(
-                "%s accepted proposals are suspended, as they no longer fit %s. See `kgtool review log`.",
+                "%s decisions are suspended, as they no longer fit %s. See `kgtool review log`.",
                 f"{suspended:,}",
                 self.name,
             )
-        return self.resolver.accepted
+        return vocabulary
 
-    @cached_property
-    def resolver(self) -> Resolver:
-        return Resolver(self.concepts, self.decisions)
+    @property
+    def decisions(self) -> list[Decision]:
+        """The decisions in force about this graph, oldest first."""
+        return self._stored.log.about(self.name) if self._stored else []
 
-    @cached_property
-    def edits(self) -> Edits:
-        return Edits(self.concepts, self.accepted)
+    def verdicts(self) -> list[tuple[Decision, bool]]:
+        """Each decision that has the last word on its statement, and whether it is for that or against."""
+        return list(self._stored.verdicts()) if self._stored else []
 
-    def proposals(self, run: str) -> list[Proposal]:
-        """What a finished run proposes for this graph, each with its status."""
-        if not self._snapshot:
-            raise KgtoolError(f"There is no store to hold the run {run!r}. Name one with --store.")
-        graph = self._snapshot.graph(self._snapshot.catalogue.whole_run(run))
-        return self.resolver.proposals(RunReader(run, graph, whole=True), self.edits.aliases)
+    def run(self, name: str) -> RunReader:
+        if not self.snapshot:
+            raise KgtoolError(f"There is no store to hold the run {name!r}. Name one with --store.")
+        return RunReader(self.snapshot, name)
 
     def run_graph(self, run: str) -> Graph | None:
         """The graph of a run, if the store still has it."""
-        entry = self._snapshot.catalogue.entries.get(run) if self._snapshot else None
-        return self._snapshot.graph(entry) if self._snapshot and entry and entry.kind == "run" else None
+        entry = self.snapshot.catalogue.entries.get(run) if self.snapshot else None
+        return self.snapshot.graph(entry) if self.snapshot and entry and entry.kind == "run" else None
 
-    def preview(self, curated: Store, proposals: Sequence[Proposal]) -> Edits:
-        """Change `curated`, which came from `in_memory`, as accepting these proposals would.
-
-        The result maps each triple that differs from the source to the proposals behind it; those of a
-        run have a `number`. Runners-up, and those that cannot be applied, are left out.
-        """
-        edits = Edits(
-            self.concepts,
-            [*self.accepted, *(each for each in proposals if not (each.obstacle or each.alternative))],
-        )
-        self.edits.revert(curated)
-        edits.apply_to(curated)
-        return edits
+    @property
+    def _stored(self) -> StoredVocabulary | None:
+        return self.curated if self.entry and isinstance(self.curated, StoredVocabulary) else None
 
 
 @contextmanager
@@ -181,14 +154,18 @@ def open_graph(
 
 
 def open_target(snapshot: Snapshot, run: str) -> OpenGraph:
-    """The vocabulary that a finished run's proposals would change."""
+    return OpenGraph(target_of(snapshot, run), snapshot)
+
+
+def target_of(snapshot: Snapshot, run: str) -> str:
+    """The source that a finished run's proposals would change."""
     entry = snapshot.catalogue.whole_run(run)
     if entry.dropped_target or entry.target not in snapshot.catalogue.entries:
         raise KgtoolError(
             f"The run {run!r} is about {entry.target!r}, which was dropped. "
             "Load the same input again by that name, or predict afresh."
         )
-    return OpenGraph(entry.target, snapshot)
+    return entry.target
 
 
 def is_file(graph: str, folder: StoreFolder, snapshot: Snapshot | None) -> bool:
@@ -227,9 +204,3 @@ def _open_staged(name: str, staged: Staged, snapshot: Snapshot | None, stack: Ex
     if staged.triples > _MOST_TRIPLES_HELD:
         opened.source = stack.enter_context(staged.on_disk())
     return opened
-
-
-def _as_stored(triple: Triple) -> Triple:
-    scratch = Store()
-    scratch.extend(quads([triple]))
-    return next(Graph(scratch).match())

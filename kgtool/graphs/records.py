@@ -17,7 +17,7 @@ from kgtool.graphs.inputs import PathLike, one_or_more
 from kgtool.graphs.loading import staged_source, stored_already
 from kgtool.graphs.opening import OpenGraph, is_stored_input
 from kgtool.store.catalogue import Entry, name_from
-from kgtool.store.decisions import in_force, read_decisions
+from kgtool.store.decisions import DecisionLog
 from kgtool.store.folder import StoreFolder
 from kgtool.store.sources import Source, Staged
 
@@ -130,6 +130,6 @@ def records_source(opened: OpenRecords, folder: StoreFolder, *, avoid: str | Non
 
 def _has_reviewed(records: Staged, source: str, folder: StoreFolder) -> bool:
     with folder.read() as snapshot:
-        decisions = in_force(read_decisions(snapshot))
-    reviewed = {each.changes[0].triple.subject for each in decisions if each.target == source}
+        decisions = DecisionLog.of(snapshot).about(source)
+    reviewed = {each.change.lead.subject for each in decisions}
     return bool(reviewed) and any(triple.subject in reviewed for triple in records.read())

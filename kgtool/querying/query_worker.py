@@ -10,7 +10,7 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, QueryResultsFormat, Q
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.querying.sparql_protocol import QUERY_PREFIXES, explaining_failures
 from kgtool.store.catalogue import DECISIONS, graph_node, name_from
-from kgtool.store.decisions import describe_decision, read_decisions, reading_with_decisions
+from kgtool.store.decisions import DecisionLog, describe_decision, reading_with_decisions
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import apart, quads
 from kgtool.store.scratch import writing_temporary_files
@@ -59,7 +59,7 @@ def opened_dataset(
             database = _merged(opened, curated, infer)
             if decided:
                 with StoreFolder(store).read() as snapshot:
-                    for decision in read_decisions(snapshot):
+                    for decision in DecisionLog.of(snapshot).entries:
                         database.extend(quads(describe_decision(decision), DECISIONS))
         yield database, {"default_graph": default, "named_graphs": named}
 

@@ -19,6 +19,7 @@ from kgtool.relations.sampling import Kind, PairSampler, question_of, reverse, t
 from kgtool.relations.short_prompt import plain_term
 from kgtool.relations.verdicts import check_terms
 from kgtool.store.folder import StoreFolder
+from kgtool.store.graph import text_of
 from kgtool.terms import Pair, Relation
 
 #: The screen's memory grows with the square of this number, and its training time with the cube.
@@ -155,17 +156,15 @@ def _as_vocabulary(source: "GraphInput | PairsInput", folder: StoreFolder) -> "G
 
 def _decided_pairs(opened: OpenGraph, sampler: PairSampler, language: str) -> Iterator[Pair]:
     """A rejected link or synonym takes the relation that the curated vocabulary gives it, usually `other`."""
-    for key, proposal in opened.resolver.decided.items():
-        stated = _STATED.get(key.triple.predicate)
-        if stated is None or key.removes:
+    for decision, stands in opened.verdicts():
+        change = decision.change
+        stated, ends = _STATED.get(change.lead.predicate), (change.lead.object, change.lead.subject)
+        if stated is None or change.kind in ("prune", "verbatim"):
             continue
-        first, second = (
-            opened.concepts.label(proposal.new_concepts.get(node, node), language)  # type: ignore[arg-type]
-            for node in (key.triple.object, key.triple.subject)
-        )
-        if first == key.triple.object.value or second == key.triple.subject.value:  # type: ignore[union-attr]
+        first, second = (opened.curated.label(change.new_label(node) or node, language) for node in ends)
+        if first == text_of(ends[0]) or second == text_of(ends[1]):
             continue  # The concept has gone from the vocabulary, and its label with it.
-        if proposal.status == "accepted":
+        if stands:
             yield Pair(first, second, stated)
         elif len(known := sampler.hierarchy.relations(first, second)) == 1 and known != [stated]:
             yield Pair(first, second, known[0])

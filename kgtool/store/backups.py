@@ -11,7 +11,7 @@ from pyoxigraph import RdfFormat, parse
 from kgtool.errors import InputError, StoreError
 from kgtool.store.catalogue import FILE_NAME, Catalogue, Entry, check_name
 from kgtool.store.damage import unpacking
-from kgtool.store.decisions import mirror_into, read_decisions
+from kgtool.store.decisions import DecisionLog, mirror_into
 from kgtool.store.folder import StoreFolder
 from kgtool.store.locks import sync_file
 from kgtool.store.models import stored_model
@@ -43,7 +43,7 @@ def write_backup(store: StoreFolder, file: IO[bytes]) -> list[Entry]:
 
 def _check_whole(snapshot: Snapshot) -> None:
     """A backup of a damaged store could take the place of the last good one."""
-    read_decisions(snapshot)
+    DecisionLog.of(snapshot)
     for entry in snapshot.catalogue.entries.values():
         if entry.kind == "model":
             stored_model(snapshot, entry.name, entry.content)

@@ -18,7 +18,7 @@ from kgtool.errors import KgtoolError, StoreError
 from kgtool.store.damage import check_seal, sealed
 from kgtool.store.locks import sync_names
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "kgtool-catalogue.json"
 GRAPHS = "urn:kgtool:graph:"
 DECISIONS = NamedNode("urn:kgtool:decisions")
@@ -104,6 +104,8 @@ class Catalogue:
     mirrored: int = 0
     #: Of the database's own log of its files. Damaged, that could pass for an earlier state.
     manifest_checksum: str = ""
+    #: The format that it was read in. It is always written in today's.
+    format: int = FORMAT
 
     def entry(self, name: str) -> Entry:
         if name not in self.entries:
@@ -122,7 +124,7 @@ class Catalogue:
 
     def to_json(self) -> str:
         entries = [asdict(entry) for entry in self.entries.values()]
-        return sealed({"format": FORMAT, **vars(self), "entries": entries})
+        return sealed({**vars(self), "format": FORMAT, "entries": entries})
 
     @classmethod
     def from_json(cls, text: bytes, origin: Path) -> "Catalogue":
@@ -142,6 +144,7 @@ class Catalogue:
                 journal,
                 int(data["mirrored"]),
                 data.get("manifest_checksum", ""),
+                int(data["format"]),
             )
         except (ValueError, KeyError, TypeError) as error:
             raise StoreError(

@@ -1,4 +1,4 @@
-"""The log of review decisions. It only grows: an undo is a further entry."""
+"""The log of decisions. It only grows: an undo is a further entry, and a rebase a list of revisions."""
 
 import getpass
 import json
@@ -6,48 +6,58 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from typing import Literal as OneOf
 
-from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, parse, serialize
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.namespaces import KG, PROV, RDF, XSD
 from kgtool.store.catalogue import DECISIONS, GRAPHS, Catalogue, graph_node, new_journal_name, now
+from kgtool.store.changes import Change, Patch
 from kgtool.store.damage import checksum
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.graph import Term
 from kgtool.store.journal import Journal
-from kgtool.store.predictions import Change, reify
+from kgtool.store.predictions import reify
 from kgtool.store.snapshots import Draft, Snapshot
 
-Action = OneOf["accept", "reject", "retract", "undo"]
+Action = OneOf["accept", "reject", "retract", "edit", "undo"]
 
 _ENDING_BYTES = 1000
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Decision:
     """A decision holds its own copy of what was decided, so it outlives the run that proposed it."""
 
     action: Action
     target: str
-    #: What was decided; the first change identifies it. An undo has none.
-    changes: tuple[Change, ...] = ()
-    #: The label of each concept in `changes` that the vocabulary did not have.
-    new_concepts: Mapping[NamedNode, Literal] = field(default_factory=dict)
+    #: The change as JSON, which opening a vocabulary need not parse. An undo has none.
+    meant: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    #: What it does now. None for an undo, and for a decision of format 1 that has not been compiled yet.
+    patch: Patch | None = field(default=None, repr=False)
     who: str = ""
     why: str = ""
     when: str = field(default_factory=now)
-    #: The IRI of the prediction that was decided on.
+    #: The IRI of the prediction that was decided on, and its run's task.
     prediction: str = ""
+    task: str = ""
     undoes: int = 0
+    #: For a rejection, the acceptance that it withdraws.
+    overrules: int = 0
+    #: The errors that it was forced to add.
+    despite: Sequence[str] = ()
     number: int = 0
     #: The number of the first decision that the same command made.
     batch: int = 0
+
+    @cached_property
+    def change(self) -> Change:
+        return Change.from_json(self.meant)
 
     @property
     def run(self) -> str:
@@ -58,21 +68,24 @@ class Decision:
         return NamedNode(f"{DECISIONS.value}#{self.number}")
 
 
-def in_force(decisions: Sequence[Decision]) -> list[Decision]:
-    """The decisions that have not been undone, oldest first."""
-    undone = {decision.undoes for decision in decisions}
-    return [each for each in decisions if each.action != "undo" and each.number not in undone]
-
-
 class DecisionLog:
     """A journal's decisions in memory, which follows what other processes append."""
 
-    def __init__(self, folder: StoreFolder, catalogue: Catalogue) -> None:
-        self.journal = Journal(folder.path / catalogue.journal)
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
         self._size, self._ending = 0, b""
         #: Oldest first. A decision's number is its place here, from 1.
         self.entries: list[Decision] = []
         self.in_force: dict[int, Decision] = {}
+        #: Each decision that was made, undone or revised, in the order in which that happened.
+        self.events: list[Decision] = []
+        self._unsaved: dict[int, Decision] = {}
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "DecisionLog":
+        log = cls(snapshot.journal)
+        log._take(snapshot.logged())
+        return log
 
     def continues_in(self, catalogue: Catalogue) -> bool:
         """False if the store has been restored or replaced, so that its log must be read afresh."""
@@ -82,29 +95,70 @@ class DecisionLog:
         return self.journal.read(self._size - len(self._ending), self._size) == self._ending
 
     def follow(self) -> None:
-        text = self.journal.read(self._size)
-        for decision in parse_decisions(text, self.journal.path):
-            self.entries.append(decision)
-            if decision.action == "undo":
-                self.in_force.pop(decision.undoes, None)
-            else:
-                self.in_force[decision.number] = decision
-        self._size, self._ending = self._size + len(text), text[-_ENDING_BYTES:] or self._ending
+        self._take(self.journal.read(self._size))
+
+    def about(self, target: str, first: int = 1) -> list[Decision]:
+        """Those in force about a source, oldest first, from a number on."""
+        later = self.entries[first - 1 :]
+        return [each for each in later if each.target == target and each.number in self.in_force]
 
     def last_batch(self, who: str) -> list[Decision]:
         """What is in force of a reviewer's last command."""
         newest_first = (each for each in reversed(self.in_force.values()) if each.who == who)
         return next((list(batch)[::-1] for _, batch in groupby(newest_first, lambda each: each.batch)), [])
 
-    def numbered(self, decisions: Iterable[Decision]) -> list[Decision]:
-        """As the next batch."""
+    def undos(self, reasons: Mapping[int, str], who: str) -> list[Decision]:
+        """The next batch, if it is to undo these decisions."""
         first = len(self.entries) + 1
-        return [replace(each, number=number, batch=first) for number, each in enumerate(decisions, first)]
+        return [
+            Decision(action="undo", target=target, undoes=undone, who=who, why=why, number=at, batch=first)
+            for at, (undone, why) in enumerate(reasons.items(), first)
+            for target in [self.in_force[undone].target]
+        ]
 
-    def append(self, batch: Sequence[Decision]) -> None:
+    def migrate(self, compiled: Iterable[Decision]) -> None:
+        """Give decisions of format 1 their patches. A reader writes nothing, so the next batch saves them."""
+        for decision in compiled:
+            self._revise(decision)
+            self._unsaved[decision.number] = decision
+
+    def line(self, batch: Sequence[Decision], revised: Sequence[Decision] = ()) -> bytes:
+        """A JSON list of revisions and decisions, and last the checksum of what stands before it."""
+        listed = [_revision_json(each) for each in (*self._unsaved.values(), *revised)]
+        if not (listed := listed + [_to_json(each) for each in batch]):
+            return b""
+        try:
+            opening = json.dumps(listed, ensure_ascii=False).encode()[:-1]
+        except UnicodeEncodeError:
+            raise KgtoolError("The reviewer's name or reason is not valid Unicode text.") from None
+        return opening + f', "{checksum(opening)}"]\n'.encode()
+
+    def append(self, batch: Sequence[Decision], revised: Sequence[Decision] = ()) -> None:
         """Durable when it returns. The journal must be locked, and followed to its end."""
         if batch:
-            self.journal.write(_line(batch), at=self._size)
+            self.journal.write(self.line(batch, revised), at=self._size)
+
+    def _take(self, text: bytes) -> None:
+        with _explaining_damage(self.journal.path):
+            for fields in _listed(text):
+                if number := fields.pop("revises", 0):
+                    self._unsaved.pop(number, None)
+                    fields["patch"] = Patch.from_json(fields["patch"])
+                    self._revise(replace(self.entries[number - 1], **fields))
+                    continue
+                self.entries.append(decision := _from_json(fields))
+                if decision.undoes:
+                    self.in_force.pop(decision.undoes, None)
+                else:
+                    self.in_force[decision.number] = decision
+                self.events.append(self.entries[(decision.undoes or decision.number) - 1])
+        self._size, self._ending = self._size + len(text), text[-_ENDING_BYTES:] or self._ending
+
+    def _revise(self, decision: Decision) -> None:
+        self.entries[decision.number - 1] = decision
+        if decision.number in self.in_force:
+            self.in_force[decision.number] = decision
+        self.events.append(decision)
 
 
 def reviewer(who: str | None) -> str:
@@ -118,37 +172,19 @@ def hold_decisions(draft: Draft) -> DecisionLog:
     """The whole log, to which nobody adds before the draft is committed or discarded."""
     draft.held.enter_context(draft.journal.locked())
     draft.journal.require(draft.catalogue.mirrored)
-    log = DecisionLog(StoreFolder(draft.store), draft.catalogue)
+    log = DecisionLog(draft.journal)
     log.follow()
     return log
 
 
-def undo_in(draft: Draft, held: DecisionLog, reasons: Mapping[int, str]) -> None:
-    """Undo decisions by their numbers, in a copy of the journal, so that it happens with the commit."""
-    if not reasons:
-        return
-    who = reviewer(None)
-    batch = held.numbered(
-        Decision(action="undo", target=held.in_force[number].target, undoes=number, who=who, why=why)
-        for number, why in reasons.items()
-    )
-    draft.catalogue.journal = new_journal_name()
-    draft.journal.write(held.journal.read() + _line(batch), at=0)
-    mirror_into(draft)
-
-
-def read_decisions(snapshot: Snapshot) -> list[Decision]:
-    """The whole log, oldest first."""
-    return parse_decisions(snapshot.logged(), snapshot.journal.path)
-
-
-def parse_decisions(text: bytes, origin: Path) -> list[Decision]:
-    try:
-        return [_from_json(each) for line in text.splitlines() for each in _unsealed(line)]
-    except (ValueError, SyntaxError, LookupError, TypeError, AttributeError) as error:
-        raise StoreError(
-            f"The decisions in {origin} are damaged ({error}). Restore a backup into a new store."
-        ) from error
+def amend_in(
+    draft: Draft, held: DecisionLog, reasons: Mapping[int, str], revised: Sequence[Decision] = ()
+) -> None:
+    """Undo and revise decisions in a copy of the journal, so that it happens with the commit."""
+    if line := held.line(held.undos(reasons, reviewer(None)) if reasons else [], revised):
+        draft.catalogue.journal = new_journal_name()
+        draft.journal.write(held.journal.read() + line, at=0)
+        mirror_into(draft)
 
 
 def mirror_decisions(store: StorePath) -> None:
@@ -182,47 +218,47 @@ def logged_bytes(folder: StoreFolder) -> int:
 
 def mirror_into(draft: Draft) -> None:
     text = draft.journal.read(draft.catalogue.mirrored)
-    decisions = parse_decisions(text, draft.journal.path)
+    with _explaining_damage(draft.journal.path):
+        decisions = [_from_json(fields) for fields in _listed(text) if "revises" not in fields]
     draft.add(DECISIONS, (triple for decision in decisions for triple in describe_decision(decision)))
     draft.catalogue.mirrored += len(text)
 
 
-def _line(batch: Sequence[Decision]) -> bytes:
-    """A JSON list of the decisions, and last the checksum of what stands before it."""
+@contextmanager
+def _explaining_damage(origin: Path) -> Iterator[None]:
     try:
-        opening = json.dumps([_to_json(each) for each in batch], ensure_ascii=False).encode()[:-1]
-    except UnicodeEncodeError:
-        raise KgtoolError("The reviewer's name or reason is not valid Unicode text.") from None
-    return opening + f', "{checksum(opening)}"]\n'.encode()
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise StoreError(
+            f"The decisions in {origin} are damaged ({error}). Restore a backup into a new store."
+        ) from error
 
 
-def _unsealed(line: bytes) -> list[dict[str, Any]]:
-    listed: list[Any] = json.loads(line)
-    if isinstance(listed[-1], str) and listed.pop() != checksum(line.rpartition(b",")[0]):
-        raise ValueError("a line's checksum does not match")
-    return listed
+def _listed(text: bytes) -> Iterator[dict[str, Any]]:
+    for line in text.splitlines():
+        listed: list[Any] = json.loads(line)
+        if isinstance(listed[-1], str) and listed.pop() != checksum(line.rpartition(b",")[0]):
+            raise ValueError("a line's checksum does not match")
+        yield from listed
 
 
 def _to_json(decision: Decision) -> dict[str, Any]:
-    fields = {key: value for key, value in vars(decision).items() if value}
-    introduced = fields.pop("new_concepts", {})
-    triples = [change.triple for change in fields.pop("changes", ())]
-    triples += [Triple(concept, KG.newLabel, label) for concept, label in introduced.items()]
-    # The changes come first among the triples; the labels of new concepts follow.
-    return fields | {
-        "removes": [change.removes for change in decision.changes],
-        "triples": (serialize(triples, format=RdfFormat.N_TRIPLES) or b"").decode(),
-    }
+    fields = {key: value for key in Decision.__dataclass_fields__ if (value := getattr(decision, key))}
+    return fields | ({"patch": decision.patch.to_json()} if decision.patch else {})
+
+
+def _revision_json(decision: Decision) -> dict[str, Any]:
+    fields = _to_json(decision)
+    revisable = ("meant", "patch", "overrules")
+    return {"revises": fields["number"], **{key: fields[key] for key in revisable if key in fields}}
 
 
 def _from_json(fields: dict[str, Any]) -> Decision:
-    removes = fields.pop("removes")
-    triples: list[Term] = [quad.triple for quad in parse(fields.pop("triples"), RdfFormat.N_TRIPLES)]
-    return Decision(
-        changes=tuple(map(Change, triples, removes)),
-        new_concepts={each.subject: each.object for each in triples[len(removes) :]},
-        **fields,
-    )
+    if "triples" in fields:  # Format 1 has the change alone.
+        fields["meant"] = {"triples": fields.pop("triples"), "removes": fields.pop("removes"), "plain": True}
+    if "patch" in fields:
+        fields["patch"] = Patch.from_json(fields["patch"])
+    return Decision(**fields)
 
 
 def describe_decision(decision: Decision) -> Iterator[Triple]:
@@ -234,17 +270,18 @@ def describe_decision(decision: Decision) -> Iterator[Triple]:
     yield Triple(node, KG.target, graph_node(decision.target))
     yield Triple(node, KG.reviewer, Literal(decision.who))
     yield Triple(node, PROV.generatedAtTime, Literal(decision.when, datatype=XSD.dateTime))
+    yield from (Triple(node, KG.despite, Literal(error)) for error in decision.despite)
     if decision.why:
         yield Triple(node, KG.reason, Literal(decision.why))
     if decision.prediction:
         yield Triple(node, PROV.wasDerivedFrom, NamedNode(decision.prediction))
     if decision.undoes:
         yield Triple(node, KG.undoes, NamedNode(f"{DECISIONS.value}#{decision.undoes}"))
-    if decision.changes:
-        statement = NamedNode(f"{node.value}-statement")
-        yield Triple(node, KG.about, statement)
-        yield from reify(statement, decision.changes)
-    for place, (concept, label) in enumerate(decision.new_concepts.items(), 1):
+        return
+    statement = NamedNode(f"{node.value}-statement")
+    yield Triple(node, KG.about, statement)
+    yield from reify(statement, decision.change.operations)
+    for place, (concept, label) in enumerate(decision.change.new_terms.items(), 1):
         introduced = NamedNode(f"{node.value}-concept-{place}")
         yield Triple(node, KG.introduces, introduced)
         yield Triple(introduced, KG.denotes, concept)

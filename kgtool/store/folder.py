@@ -23,6 +23,8 @@ from kgtool.store.snapshots import Draft, Snapshot
 
 StorePath = str | os.PathLike[str] | None
 
+#: Holds a folder of derived files for each source, named by its digest.
+CACHE = "cache"
 _WRITE_LOCK = "kgtool-write.lock"
 _LEASE = "readers.lock"
 
@@ -117,7 +119,7 @@ class StoreFolder:
         return Catalogue.read(self.path).version == catalogue.version
 
     def _sweep(self) -> None:
-        """Delete abandoned drafts, old versions that nobody is reading, and journals that were replaced."""
+        """Delete abandoned drafts, old versions that nobody is reading, and what belonged to those."""
         catalogue = Catalogue.read(self.path)
         current = str(catalogue.version)
         for folder in self._versions.glob("*"):
@@ -131,6 +133,10 @@ class StoreFolder:
                 with suppress(OSError):
                     discarded = folder.rename(self._versions / f"discarded-{uuid.uuid4().hex}")
                 shutil.rmtree(discarded, ignore_errors=True)
+        digests = {entry.digest for entry in catalogue.entries.values()}
+        for folder in self.path.glob(f"{CACHE}/[0-9a-f]*"):
+            if folder.name not in digests:
+                shutil.rmtree(folder, ignore_errors=True)
         # Whoever still reads an old version may need the journal that it names.
         if all(folder.name == current for folder in self._versions.glob("[0-9]*")):
             for journal in self.path.glob("decisions-" + "[0-9a-f]" * 12 + ".jsonl"):

@@ -1,32 +1,77 @@
 """One graph of an Oxigraph database, on disk or in memory."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
-from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, QuerySolutions, Store, Triple
+from pyoxigraph import (
+    BlankNode,
+    DefaultGraph,
+    Literal,
+    NamedNode,
+    Quad,
+    QuerySolutions,
+    RdfFormat,
+    Store,
+    Triple,
+    parse,
+)
 
 from kgtool.namespaces import XSD
 from kgtool.packaged import packaged_query
 
-#: Any RDF term. pyoxigraph's own unions differ by position, and would need a cast at every use.
-Term = Any
+Node = NamedNode | BlankNode
+Term = NamedNode | BlankNode | Literal | Triple
 
 
-@dataclass(frozen=True)
-class Graph:
-    database: Store
-    name: NamedNode | DefaultGraph = field(default_factory=DefaultGraph)
+class Statements(ABC):
+    """Triples that can be looked up by any of their parts. None matches anything."""
 
-    def match(self, subject: Term = None, predicate: Term = None, value: Term = None) -> Iterator[Triple]:
-        return (quad.triple for quad in self.database.quads_for_pattern(subject, predicate, value, self.name))
+    @abstractmethod
+    def match(
+        self, subject: Term | None = None, predicate: NamedNode | None = None, value: Term | None = None
+    ) -> Iterator[Triple]: ...
 
     def objects(self, subject: Term, predicate: NamedNode) -> list[Term]:
         return [triple.object for triple in self.match(subject, predicate)]
 
-    def has(self, subject: Term = None, predicate: Term = None, value: Term = None) -> bool:
+    def literals(self, subject: Term, predicate: NamedNode) -> list[Literal]:
+        return [value for value in self.objects(subject, predicate) if type(value) is Literal]
+
+    def nodes(self, subject: Term, predicate: NamedNode) -> list[Node]:
+        return [value for value in self.objects(subject, predicate) if isinstance(value, Node)]
+
+    def subjects(self, predicate: NamedNode, value: Term | None = None) -> list[Node]:
+        return [subject_of(triple) for triple in self.match(None, predicate, value)]
+
+    def has(
+        self, subject: Term | None = None, predicate: NamedNode | None = None, value: Term | None = None
+    ) -> bool:
         return next(self.match(subject, predicate, value), None) is not None
+
+    def __contains__(self, triple: Triple) -> bool:
+        return self.has(triple.subject, triple.predicate, triple.object)
+
+    @cached_property
+    def remembered(self) -> dict[object, Any]:
+        """For what is asked of a graph at every step, and hardly ever changes."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Graph(Statements):
+    database: Store
+    name: NamedNode | DefaultGraph = field(default_factory=DefaultGraph)
+
+    def match(
+        self, subject: Term | None = None, predicate: NamedNode | None = None, value: Term | None = None
+    ) -> Iterator[Triple]:
+        if isinstance(subject, Literal | Triple):
+            return iter(())
+        return (quad.triple for quad in self.database.quads_for_pattern(subject, predicate, value, self.name))
 
     def __contains__(self, triple: Triple) -> bool:
         return Quad(triple.subject, triple.predicate, triple.object, self.name) in self.database
@@ -38,6 +83,42 @@ class Graph:
         return solutions
 
 
+def subject_of(triple: Triple) -> Node:
+    """pyoxigraph's type also allows a triple there, which RDF does not."""
+    return cast(Node, triple.subject)
+
+
+def text_of(term: Term) -> str:
+    """An IRI or a literal's text, without brackets or quotes."""
+    return str(term) if isinstance(term, Triple) else term.value
+
+
+def in_memory(triples: Iterable[Triple]) -> Graph:
+    database = Store()
+    database.bulk_extend(quads(triples))
+    return Graph(database)
+
+
+def parsed(lines: Iterable[str]) -> list[Triple]:
+    """The inverse of `str` for triples."""
+    text = "".join([f"{line} .\n" for line in lines])
+    return [quad.triple for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True)]
+
+
+def is_typed(term: Term) -> bool:
+    """Whether it is a literal that Oxigraph may respell."""
+    return type(term) is Literal and not term.language and term.datatype != XSD.string
+
+
+def as_stored(triple: Triple) -> Triple:
+    """With its literal as Oxigraph spells it."""
+    if not is_typed(triple.object):
+        return triple
+    scratch = Store()
+    scratch.extend(quads([triple]))
+    return next(Graph(scratch).match())
+
+
 def quads(triples: Iterable[Triple], graph: NamedNode | None = None) -> Iterator[Quad]:
     return (Quad(triple.subject, triple.predicate, triple.object, graph) for triple in triples)
 
@@ -45,16 +126,16 @@ def quads(triples: Iterable[Triple], graph: NamedNode | None = None) -> Iterator
 def apart(triples: Iterable[Triple], prefix: str) -> Iterator[Triple]:
     """The triples with their blank nodes renamed, so that they meet no other graph's."""
 
-    def own(term: Term) -> Term:
-        return BlankNode(prefix + term.value) if type(term) is BlankNode else term
-
     for triple in triples:
         subject, value = triple.subject, triple.object
-        blank = type(subject) is BlankNode or type(value) is BlankNode
-        yield Triple(own(subject), triple.predicate, own(value)) if blank else triple
+        if type(subject) is BlankNode:
+            triple = Triple(BlankNode(prefix + subject.value), triple.predicate, value)
+        if type(value) is BlankNode:
+            triple = Triple(triple.subject, triple.predicate, BlankNode(prefix + value.value))
+        yield triple
 
 
-def plain_value(term: Term) -> str | int | float | None:
+def plain_value(term: Term | None) -> str | int | float | None:
     """A number as a number, an IRI or any other literal as its text."""
     if isinstance(term, Literal):
         with suppress(ValueError):

@@ -4,19 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pyoxigraph import Literal, NamedNode, QuerySolution, RdfFormat, Triple, parse
+from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, parse
 
 from kgtool.namespaces import KG, RDF
 from kgtool.store.graph import Term
 
 
-class Change(NamedTuple):
+class Operation(NamedTuple):
+    """One statement to add, or to take out."""
+
     triple: Triple
     removes: bool = False
-
-    @classmethod
-    def from_row(cls, row: QuerySolution) -> "Change":
-        return cls(Triple(row["subject"], row["predicate"], row["object"]), row["removes"] is not None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,23 +26,31 @@ class Prediction:
     evidence: str = ""
     rank: int = 1
     removes: bool = False
-    #: Further changes that are decided together with this one, such as a new concept's label.
-    companions: tuple[Change, ...] = ()
+    #: Further operations that are decided together with this one, such as a new concept's label.
+    companions: tuple[Operation, ...] = ()
     #: Further properties of the reified statement.
     details: tuple[tuple[NamedNode, NamedNode | Literal], ...] = ()
     #: Plain facts that the run's graph asserts, such as the text of a term node.
     context: tuple[Triple, ...] = ()
 
+    @property
+    def is_proposal(self) -> bool:
+        """False for an answer that could not be read, and for one that the run itself gave up."""
+        return self.triple.predicate != KG.unparsed and not self.detail(KG.droppedBecause)
 
-def reify(lead: NamedNode, changes: Sequence[Change]) -> Iterator[Triple]:
-    """Describe changes without asserting them. The first is the node `lead`; the others are part of it."""
-    return (quad.triple for quad in parse(reified_text(lead, changes), RdfFormat.N_TRIPLES, lenient=True))
+    def detail(self, predicate: NamedNode) -> NamedNode | Literal | None:
+        return dict(self.details).get(predicate) if self.details else None
 
 
-def reified_text(lead: NamedNode, changes: Sequence[Change]) -> str:
+def reify(lead: NamedNode, operations: Sequence[Operation]) -> Iterator[Triple]:
+    """Describe operations without asserting them. The first is the node `lead`; the others are part of it."""
+    return (quad.triple for quad in parse(reified_text(lead, operations), RdfFormat.N_TRIPLES, lenient=True))
+
+
+def reified_text(lead: NamedNode, operations: Sequence[Operation]) -> str:
     """`reify` as N-Triples, which is much quicker to make. Oxigraph spells and escapes each term."""
     text = ""
-    for place, (triple, removes) in enumerate(changes):
+    for place, (triple, removes) in enumerate(operations):
         node = f"<{lead.value}.{place}>" if place else str(lead)
         text += (
             f"{node} <{RDF.iri}type> <{RDF.iri}Statement> .\n"

@@ -20,7 +20,8 @@ from kgtool.namespaces import KG, PROV, RDF, RDFS, XSD
 from kgtool.parallel import in_batches
 from kgtool.store.catalogue import GRAPHS, Catalogue, Entry, check_name, graph_node, now
 from kgtool.store.folder import StoreFolder
-from kgtool.store.predictions import Change, Prediction, reified_text
+from kgtool.store.predictions import Operation, Prediction, reified_text
+from kgtool.store.run_columns import packed_columns, put_columns
 from kgtool.store.snapshots import Draft
 from kgtool.store.sources import Source, put_source
 from kgtool.terms import encodable
@@ -149,6 +150,7 @@ class _Results(NamedTuple):
     #: The predictions, as N-Triples.
     text: bytes
     facts: list[Triple]
+    columns: bytes
 
 
 def _spell(pending: list[Prediction | Triple], run: Entry, numbered: int) -> _Results:
@@ -156,9 +158,8 @@ def _spell(pending: list[Prediction | Triple], run: Entry, numbered: int) -> _Re
     predictions = [each for each in pending if isinstance(each, Prediction)]
     facts = [triple for prediction in predictions for triple in prediction.context]
     facts += (each for each in pending if isinstance(each, Triple))
-    return _Results(
-        len(predictions), "".join(_describe_predictions(predictions, run, numbered)).encode(), facts
-    )
+    text = "".join(_describe_predictions(predictions, run, numbered)).encode()
+    return _Results(len(predictions), text, facts, packed_columns(predictions, numbered, facts))
 
 
 def _commit(
@@ -183,6 +184,7 @@ def _commit(
         new = [fact for fact in dict.fromkeys(facts) if not (entry.items_done and fact in draft.graph(entry))]
         text = results.text + (serialize(new, format=RdfFormat.N_TRIPLES) or b"")
         draft.add_text(entry.graph, text)
+        put_columns(draft, entry.name, results.columns)
         entry = draft.catalogue.entries[entry.name] = replace(
             entry,
             state="complete" if finished else "unfinished",
@@ -250,7 +252,7 @@ def _describe_predictions(predictions: list[Prediction], run: Entry, numbered: i
     generated = f"{PROV.wasGeneratedBy} {_activity(run)}"
     for number, each in enumerate(predictions, numbered + 1):
         lead = statement_node(run.name, number)
-        yield reified_text(lead, [Change(each.triple, each.removes), *each.companions])
+        yield reified_text(lead, [Operation(each.triple, each.removes), *each.companions])
         properties = [
             generated,
             f'<{KG.iri}number> "{number}"^^<{XSD.iri}integer>',

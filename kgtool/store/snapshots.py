@@ -81,6 +81,10 @@ class Snapshot:
     def model(self, name: str) -> Path:
         return self.files / "models" / _file_name(name)
 
+    def columns(self, name: str) -> Path:
+        """The folder in which each commit of a run leaves a file of columns."""
+        return self.files / "columns" / _file_name(name)
+
     def graphs(self) -> list[NamedNode]:
         return [*(entry.graph for entry in self.catalogue.entries.values()), DECISIONS]
 
@@ -128,7 +132,8 @@ class Draft(Snapshot):
     def remove(self, name: str) -> None:
         entry = self.catalogue.entries.pop(name)
         self.original(name).unlink(missing_ok=True)
-        shutil.rmtree(self.model(name), ignore_errors=True)
+        for folder in (self.model(name), self.columns(name)):
+            shutil.rmtree(folder, ignore_errors=True)
         if entry.triples * _REMOVAL_COST > sum(other.triples for other in self.catalogue.entries.values()):
             old = self.database
             self._start_database()

@@ -7,9 +7,9 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.cells import visible
 from kgtool.formats.files import read_text
 from kgtool.formats.records.record import subject_key, subject_term
-from kgtool.graphs.concepts import folded
 from kgtool.graphs.inputs import PathLike, one_or_more
 from kgtool.subjects.vocabulary import Subjects
+from kgtool.terms import folded
 
 
 def blocked_iris(block: PathLike | Iterable[PathLike], subjects: Subjects) -> list[str]:

@@ -148,9 +148,9 @@ def _export_marc(
         subjects_run(snapshot, run)
         records = open_target(snapshot, run)
         headings, retracted = _accepted_headings(records), defaultdict[str, list[str]](list)
-        for removal in records.resolver.removals.values():
-            record, predicate, subject = removal.key.triple
-            if predicate == DCTERMS.subject:
+        for decision, stands in records.verdicts():
+            record, predicate, subject = decision.change.lead
+            if predicate == DCTERMS.subject and not stands and decision.action != "reject":
                 retracted[record.value].append(subject.value)
         titles = {
             iri: [each.value for each in records.source.objects(NamedNode(iri), DCTERMS.title)]
@@ -238,22 +238,29 @@ def _records_by_place(reader: RecordReader, titles: dict[str, list[str]]) -> dic
 
 
 def _accepted_headings(records: OpenGraph) -> dict[str, list[Heading]]:
-    decisions = {decision.number: decision for decision in records.decisions}
     headings = defaultdict(list)
-    for proposal in records.accepted:
-        (record, predicate, subject), removes = proposal.changes[0]
-        if removes or predicate != DCTERMS.subject:
+    for decision, stands in records.verdicts():
+        record, predicate, subject = decision.change.lead
+        if not stands or predicate != DCTERMS.subject:
             continue
-        decision = decisions[proposal.decision]
-        graph, prediction = records.run_graph(decision.run), NamedNode(decision.prediction)
-        spelt = graph.objects(prediction, RDF.object) if graph else []
-        if graph is None or [subject_key(each.value) for each in spelt] != [subject.value]:
+        graph, prediction = (
+            records.run_graph(decision.run),
+            NamedNode(decision.prediction or decision.node.value),
+        )
+        spelt = graph.nodes(prediction, RDF.object) if graph else []
+        # The reviewer may have taken another subject than the run's, whose score is then not its.
+        is_predicted = graph is not None and [subject_key(each.value) for each in spelt] == [subject.value]
+        label, score = decision.change.names.get(subject.value), None
+        if graph and is_predicted:
+            label = next((each.value for each in graph.literals(spelt[0], SKOS.prefLabel)), subject.value)
+            score = next((float(each.value) for each in graph.literals(prediction, KG.score)), None)
+        if label is None and decision.run:
             raise KgtoolError(
                 f"The run {decision.run!r} was dropped, and with it the label and score of {subject.value}. "
                 f"Undo decision {decision.number}, and accept that subject from another run."
             )
-        label = next((each.value for each in graph.objects(spelt[0], SKOS.prefLabel)), subject.value)
-        score = next((float(each.value) for each in graph.objects(prediction, KG.score)), None)
         day = decision.when[:10].replace("-", "")
-        headings[record.value].append(Heading(subject.value, label, "kgtool", day, score, prediction.value))
+        headings[record.value].append(
+            Heading(subject.value, label or subject.value, "kgtool", day, score, prediction.value)
+        )
     return headings

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from kgtool.formats.records.record import Record, records_from, subject_key, text_digest
 from kgtool.graphs.opening import OpenGraph
 from kgtool.namespaces import DCTERMS
-from kgtool.store.decisions import in_force, read_decisions
+from kgtool.store.decisions import DecisionLog
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects.vocabulary import Vocabulary
 
@@ -35,15 +35,17 @@ def read_review(folder: StoreFolder, vocabulary: Vocabulary) -> Review:
     if not folder.exists():
         return found
     with folder.read() as snapshot:
-        targets = {decision.target for decision in in_force(read_decisions(snapshot))}
+        targets = {decision.target for decision in DecisionLog.of(snapshot).in_force.values()}
         for entry in snapshot.catalogue.entries.values():
             if entry.content != "records" or entry.name not in targets:
                 continue
             source = OpenGraph(entry.name, snapshot)
             verdicts: dict[str, dict[str, bool]] = defaultdict(dict)
-            for (record, predicate, subject), removes in (each.changes[0] for each in source.accepted):
-                if predicate == DCTERMS.subject and vocabulary.number(subject.value) is not None:
-                    verdicts[record.value][subject_key(subject.value)] = not removes
+            for decision, stands in source.verdicts():
+                record, predicate, subject = decision.change.lead
+                is_known = predicate == DCTERMS.subject and vocabulary.number(subject.value) is not None
+                if is_known and decision.action != "reject":
+                    verdicts[record.value][subject_key(subject.value)] = stands
             for record in records_from(source.written()):
                 if record.iri in verdicts:
                     bare = Reviewed(replace(record, subjects=()), entry.name, {})

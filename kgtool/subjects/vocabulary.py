@@ -12,14 +12,14 @@ from kgtool.formats.records.marc_fields import Field, heading_key
 from kgtool.formats.records.record import subject_key
 from kgtool.formats.records.subject_systems import address
 from kgtool.formats.term_columns import is_iri
-from kgtool.graphs.concepts import Concepts, folded, labels_in
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
-from kgtool.namespaces import DCTERMS, OWL
+from kgtool.namespaces import DCTERMS
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.graph import Graph, Term
+from kgtool.store.graph import Graph
 from kgtool.subjects.headings import HeadingFacts, Headings
-from kgtool.terms import clean_term, primary_language
+from kgtool.terms import clean_term, folded, primary_language
+from kgtool.vocabulary.labels import deprecated_concepts, labels_in
 
 
 @dataclass(frozen=True)
@@ -134,10 +134,7 @@ def deprecated_in(name: str, store: StoreFolder) -> list[str]:
     if entry is None or (entry.kind, entry.content) != ("source", "graph"):
         return []
     with open_graph(name, store=store.path) as opened:
-        stated, edits = opened.concepts.deprecated, opened.edits
-        revived: set[Term] = {each.subject for each in edits.removed if each.predicate == OWL.deprecated}
-        merged: set[Term] = {each.subject for each in edits.added if each.predicate == OWL.deprecated}
-        return sorted(concept.value for concept in (stated - revived) | merged)
+        return sorted(concept.value for concept in deprecated_concepts(opened.curated))
 
 
 def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: StorePath = None) -> Vocabulary:
@@ -146,7 +143,7 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
         name, view = opened.name, Graph(opened.in_memory())
         facts = HeadingFacts.read(view, is_gnd_json=bool(opened.entry and "GND JSON" in opened.entry.format))
     replacements: dict[str, set[str]] = defaultdict(set)
-    for concept in Concepts(view).deprecated:
+    for concept in deprecated_concepts(view):
         successors = view.objects(concept, DCTERMS.isReplacedBy)
         replacements[subject_key(concept.value)].update(subject_key(each.value) for each in successors)
     found = sorted(

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from anyio import to_thread
 
-from kgtool.namespaces import KG, OWL
+from kgtool.deprecation import DEPRECATION
+from kgtool.namespaces import KG
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import DecisionLog
 from kgtool.store.folder import StoreFolder
+from kgtool.store.journal import Journal
 
 if TYPE_CHECKING:
     from kgtool.mentions import Extractor
@@ -127,12 +129,16 @@ class LoadedModels:
         """Changes whenever a stored vocabulary may deprecate other concepts, which must not be suggested."""
         catalogue = self._folder.catalogue()
         if self._log is None or not self._log.continues_in(catalogue):
-            self._log, self._last_deprecation = DecisionLog(self._folder, catalogue), {}
-        entries, known = self._log.entries, len(self._log.entries)
+            self._log, self._last_deprecation = (
+                DecisionLog(Journal(self._folder.path / catalogue.journal)),
+                {},
+            )
+        known = len(self._log.events)
         self._log.follow()
-        for decision in entries[known:]:
-            changes = entries[decision.undoes - 1].changes if decision.undoes else decision.changes
-            if changes[0].triple.predicate in (KG.synonym, OWL.deprecated):
-                self._last_deprecation[decision.target] = decision.number
+        for event, decision in enumerate(self._log.events[known:], known):
+            if any(
+                triple.predicate in (KG.synonym, *DEPRECATION) for triple, _ in decision.change.operations
+            ):
+                self._last_deprecation[decision.target] = event
         entry = catalogue.entries.get(vocabulary)
         return entry and entry.digest, catalogue.journal, self._last_deprecation.get(vocabulary)

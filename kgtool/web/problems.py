@@ -7,8 +7,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from kgtool.child_process import LimitError
-from kgtool.curation.deciding import OvertakenError
-from kgtool.curation.integrity import IntegrityError
+from kgtool.curation.decisions import IntegrityError
+from kgtool.curation.run_decisions import OvertakenError
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.store.scratch import is_disk_full
 from kgtool.terms import encodable

@@ -7,10 +7,12 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, BeforeValidator, Field
 
 from kgtool.curation.browsing import node_from
-from kgtool.curation.deciding import Outcome, decide_run, undo_decisions
+from kgtool.curation.decisions import Outcome
 from kgtool.curation.listing import ProposalRow, proposal_row
 from kgtool.curation.queue import Selection
-from kgtool.graphs.proposals import Status
+from kgtool.curation.run_decisions import decide_run
+from kgtool.curation.versions import undo_decisions
+from kgtool.vocabulary.rulings import Status
 from kgtool.web.service import Served, Service
 
 router = APIRouter(prefix="/api", tags=["Review"])

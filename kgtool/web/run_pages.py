@@ -9,33 +9,21 @@ from fastapi import APIRouter, Query, Request, Response
 from kgtool.curation.browsing import Browser, node_from
 from kgtool.curation.cards import card
 from kgtool.curation.reports import THRESHOLDS, Precision, pair_precision, precision_curve, score_histogram
-from kgtool.curation.statements import relation_in_words
-from kgtool.evaluation import evaluate
+from kgtool.tasks import task_named
+from kgtool.tasks.scores import evaluate
 from kgtool.web.rendering import render
 from kgtool.web.review_api import Filters, list_proposals
 from kgtool.web.service import Served
 
 router = APIRouter()
 
-#: What a run of each task can be scored against.
-_GOLD = {
-    "relations": "pairs",
-    "taxonomy": "graph",
-    "extension": "graph",
-    "subjects": "records",
-    "mentions": "graph",
-}
-
 
 @router.get("/runs/{name}")
 def run_page(name: str, request: Request, service: Served, gold: str = "") -> Response:
     run, entries = service.entry(name, "run"), service.folder.catalogue().entries
-    golds = [
-        each.name
-        for each in entries.values()
-        if (each.kind, each.content) == ("source", _GOLD.get(run.content))
-    ]
-    if run.content == "mentions":
+    task = task_named(run.content)
+    golds = [each.name for each in entries.values() if (each.kind, each.content) == ("source", task.gold)]
+    if task.gold == "graph" and not task.has_tree:
         golds = [each for each in golds if each != run.target]
     return render(request, "run.html", run=run, target=entries.get(run.target), golds=golds, gold=gold)
 
@@ -54,7 +42,7 @@ def rows(name: str, filters: Annotated[Filters, Query()], request: Request, serv
     listing = list_proposals(name, filters, service)
     with service.reading(name) as desk:
         opened, queue = desk.run(name), desk.queue(name)
-        relations = {each.value: relation_in_words(each) for each in queue.predicates()}
+        relations = {each.value: opened.task.relation(each) for each in queue.predicates()}
         about = filters.about and Browser(opened.vocabulary, queue, opened.language).label(
             node_from(filters.about)
         )
@@ -83,7 +71,7 @@ async def evaluation(name: str, gold: str, request: Request, service: Served) ->
     run, store = service.entry(name, "run"), str(service.folder.path)
     service.entry(gold, "source")
     [scored] = await service.report(request, partial(evaluate, name, gold=gold, store=store))
-    if run.content == "relations":
+    if task_named(run.content).gold == "pairs":
         curve = await service.report(request, pair_precision, name, gold, store)
     else:
         rows = (row for row in getattr(scored, "thresholds", ()) if row.suggestions)

@@ -2,7 +2,9 @@
 
 import pytest
 
-from kgtool.checks.faults import find_faults, new_findings
+from kgtool.checks.faults import find_faults
+from kgtool.checks.findings import new_findings
+from kgtool.checks.neighbourhood import PATHS
 
 LABELS = """:a skos:prefLabel "Ant"@en, "Ameise"@de . :b skosxl:prefLabel [ skosxl:literalForm "Bee"@en ] .
     :c rdfs:label "Cat" . """
@@ -10,24 +12,24 @@ RING = ":a skos:broader :b . :b skos:broader :c . :c skos:broader :a . "
 
 
 def test_a_cycle_is_one_finding_with_its_path_in_labels(graph_of):
-    [cycle] = find_faults(graph_of(LABELS + RING + ":d skos:broader :a ."), errors_only=True)
+    [cycle] = find_faults(graph_of(LABELS + RING + ":d skos:broader :a ."), only=PATHS)
     assert cycle.focus == tuple(f"https://example.org/{name}" for name in "abc")
     assert cycle.message == "“Ant” is its own ancestor: “Ant” → “Bee” → “Cat” → “Ant”"
 
 
 def test_labels_follow_the_chosen_language(graph_of):
-    [cycle] = find_faults(graph_of(LABELS + RING), errors_only=True, language="de")
+    [cycle] = find_faults(graph_of(LABELS + RING), only=PATHS, language="de")
     assert cycle.message.startswith("“Ameise”")
 
 
 def test_a_clash_stated_both_ways_is_one_finding(graph_of):
     links = ":a skos:broader :b ; skos:related :c . :c skos:narrower :b ; skos:related :a ."
-    [clash] = find_faults(graph_of(LABELS + links), errors_only=True)
+    [clash] = find_faults(graph_of(LABELS + links), only=PATHS)
     assert clash.message == "“Ant” is related to its ancestor “Cat”: “Ant” → “Bee” → “Cat”"
 
 
 def test_control_characters_in_a_label_are_shown_escaped(graph_of):
-    [cycle] = find_faults(graph_of(':a skos:prefLabel "x\\u001B[2J" ; skos:broader :a .'), errors_only=True)
+    [cycle] = find_faults(graph_of(':a skos:prefLabel "x\\u001B[2J" ; skos:broader :a .'), only=PATHS)
     assert "\x1b" not in cycle.message
     assert "x\\u001b[2J" in cycle.message
 
@@ -48,7 +50,7 @@ def test_findings_do_not_depend_on_order_and_leave_the_graph_alone(graph_of):
 
 def test_the_key_survives_relabelling_and_turning_a_link_round(graph_of):
     turned = LABELS + ":b skos:narrower :a ; skos:broader :c . :c skos:broader :a ."
-    [first], [second] = (find_faults(graph_of(each), errors_only=True) for each in (RING, turned))
+    [first], [second] = (find_faults(graph_of(each), only=PATHS) for each in (RING, turned))
     assert first.key == second.key
 
 
@@ -64,7 +66,7 @@ def test_the_key_survives_relabelling_and_turning_a_link_round(graph_of):
     ],
 )
 def test_a_fault_that_grows_is_new_and_one_that_shrinks_is_not(graph_of, before, after, is_new):
-    old, new = (find_faults(graph_of(each), errors_only=True) for each in (before, after))
+    old, new = (find_faults(graph_of(each), only=[*PATHS, "double-preflabel"]) for each in (before, after))
     assert bool(new_findings(old, new)) == is_new
 
 

@@ -9,6 +9,7 @@ from pyoxigraph import NamedNode, Store
 
 from kgtool.checks.faults import find_faults
 from kgtool.checks.hierarchy import Hierarchy
+from kgtool.checks.neighbourhood import PATHS
 from kgtool.checks.paths import PathChecks
 from kgtool.checks.wording import Names
 from kgtool.namespaces import SKOS
@@ -60,7 +61,7 @@ def test_reachability_and_paths_match_a_plain_search(seed):
 
 def test_a_chain_deeper_than_pythons_stack_is_checked_and_its_path_shortened(graph_of):
     chain = "".join(f":c{number} skos:broader :c{number + 1} ." for number in range(3000))
-    [clash] = find_faults(graph_of(chain + ":c0 skos:related :c3000 ."), errors_only=True)
+    [clash] = find_faults(graph_of(chain + ":c0 skos:related :c3000 ."), only=PATHS)
     assert clash.message.endswith("<https://example.org/c7> → … → <https://example.org/c3000>")
     assert len(list(clash.involved())) == 3001
 

@@ -97,5 +97,5 @@ def test_diff_names_each_change_and_the_decisions_affected(turtle, pair_run, cli
         ("moved", "Moved", "Top", "Side", []),
         ("relabelled", "Color", "Colour", "Color", []),
         ("relabelled", "New name", "Old name", "New name", []),
-        ("synonyms", "Color", "", "Colour", []),
+        ("restated", "Links and labels in another form", "1 triple", "1 triple", []),
     ]

@@ -72,14 +72,21 @@ def test_a_cycle_is_refused_with_its_reason(sky, pair_run, cli):
     assert review.log() == []
 
 
-@pytest.mark.parametrize("second", ["narrower", "same-as"])
-def test_a_batch_is_refused_when_only_the_whole_breaks(sky, pair_run, second):
-    pair_run([("Stars", "Comets", "broader", 0.9), ("stars", "comets", second, 0.8)])
+def test_a_batch_is_refused_when_only_the_whole_breaks(sky, pair_run):
+    pair_run([("Stars", "Comets", "broader", 0.9), ("stars", "comets", "narrower", 0.8)])
     with pytest.raises(review.IntegrityError):
         review.accept("run", above=0.5)
     assert [row.number for row in review.list_proposals("run", finding="any")] == [1, 2]
     outcome = review.accept("run", above=0.5, skip_conflicts=True)
     assert (len(outcome.decisions), list(outcome.skipped)) == (1, [2])
+
+
+def test_a_score_alone_merges_no_concepts(sky, pair_run):
+    pair_run([("Stars", "Comets", "broader", 0.9), ("stars", "comets", "same-as", 0.99)])
+    assert [row.number for row in review.list_proposals("run", finding="any")] == [2, 1]
+    outcome = review.accept("run", above=0.5)
+    assert len(outcome.decisions) == 1 and "by number" in outcome.skipped[2]
+    assert not any(predicate == OWL.deprecated for _, predicate, _ in changes()[0])
 
 
 def test_a_link_that_puts_related_concepts_in_one_line_is_refused(turtle, pair_run):

@@ -32,7 +32,7 @@ def accept(pair_run):
     def run_and_accept(*rows):
         name = f"run{len(kgtool.list_graphs())}"
         pair_run([(*row, 0.9) for row in rows], name=name, vocab="v")
-        return review.accept(name, above=0.5)
+        return review.accept(name, everything=True)
 
     return run_and_accept
 
@@ -111,12 +111,13 @@ def test_an_undo_cannot_lose_a_link_that_was_removed_as_redundant(load, accept):
     accept(("P", "A", "broader"))
     kgtool.check("v", propose=True, run="fixes")
     review.accept("fixes", above=1)
-    with pytest.raises(review.IntegrityError, match="Decision 2"):
-        review.undo([1])
-    with pytest.raises(review.IntegrityError, match="Decision 2"):
-        review.reject("run1", [1])
-    review.undo([1, 2])
-    assert stated(SKOS.broader) == {(EX.A, EX.B), (EX.P, EX.B)}
+    assert stated(SKOS.broader) == {(EX.A, EX.P), (EX.P, EX.B)}
+    for withdraw in (lambda: review.reject("run1", [1]), lambda: review.undo([1])):
+        [revised] = withdraw().revised
+        assert revised.startswith("decision 2") and "suspended" in revised
+        assert stated(SKOS.broader) == {(EX.A, EX.B), (EX.P, EX.B)}
+        if review.log()[-1].action == "reject":
+            assert "applies again" in review.undo().revised[-1]
 
 
 def test_a_chain_of_new_concepts_joins_its_ancestors_scheme(load, accept):

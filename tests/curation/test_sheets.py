@@ -58,7 +58,7 @@ def test_a_workbook_comes_back_and_holds_no_formula(sheet, cli):
     ("cells", "cause"),
     [
         ({"decision": "maybe"}, "not a decision"),
-        ({"decision": "accept", "relation": "has child"}, "only accepts or rejects"),
+        ({"decision": "accept", "relation": "has child"}, "goes under `instead`"),
         ({"decision": "accept", "id": ""}, "no valid id"),
     ],
 )

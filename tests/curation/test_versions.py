@@ -59,9 +59,8 @@ def test_a_link_that_is_no_longer_redundant_is_not_lost(turtle):
     kgtool.check("v", propose=True, run="repairs")
     review.accept("repairs", [row.number for row in review.list_proposals("repairs")])
     assert (EX.C, EX.A) not in links()
-    with pytest.raises(kgtool.StoreError, match="would be lost"):
-        kgtool.load(turtle(chain), name="v", replace=True)
-    kgtool.load(turtle(chain), name="v", replace=True, undo_conflicts=True)
+    kgtool.load(turtle(chain), name="v", replace=True)
+    assert states() == ["suspended: what made it redundant is gone, so it would be lost"]
     assert (EX.C, EX.A) in links()
 
 
@@ -81,7 +80,7 @@ def test_the_export_loads_as_the_next_version_without_reviving_a_merged_concept(
     kgtool.load(turtle(CONCEPTS), name="v")
     answers = [("B", "C", "broader", 0.9), ("A", "B", "same-as", 0.8), ("New", "B", "same-as", 0.7)]
     pair_run(answers, vocab="v")
-    review.accept("run", above=0)
+    review.accept("run", everything=True)
     kgtool.export("v", tmp_path / "next.ttl")
     kgtool.load(tmp_path / "next.ttl", name="v", replace=True)
     assert links() == {(EX.C, EX.A)}

@@ -53,6 +53,23 @@ def test_a_damaged_file_changes_no_answer_and_no_backup(filled, store, tmp_path,
         assert refusals, path
 
 
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_index_or_column_file_is_done_without(filled, store, pair_run, damage):
+    pair_run([("Planets", "red giants", "broader", 0.5)], name="later")
+
+    def read():
+        return kgtool.review.list_proposals("run", status="all"), kgtool.propose(pairs, vocab="sky").known
+
+    (pairs := store.parent / "pairs.csv").write_text(
+        "subject,object,relation\nstars,variable stars,broader\n"
+    )
+    expected, paths = read(), [*store.glob("cache/*/index*"), *store.glob("versions/*/files/columns/*/*")]
+    assert expected[1] == 1 and len(paths) == 3
+    for path in paths:
+        with damaged(path, DAMAGES[damage]):
+            assert read() == expected
+
+
 def test_oxigraphs_bare_error_for_a_damaged_table_is_explained(filled, store, cli):
     for path in store.rglob("*.sst"):
         path.write_bytes(b"\0" * path.stat().st_size)

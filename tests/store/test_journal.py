@@ -5,8 +5,8 @@ import pytest
 
 import kgtool
 from kgtool import review
-from kgtool.curation.deciding import decide_run
 from kgtool.curation.desk import Desk
+from kgtool.curation.run_decisions import decide_run
 from kgtool.store.folder import StoreFolder
 
 DECIDED = (

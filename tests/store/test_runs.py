@@ -7,9 +7,9 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 import kgtool
 from kgtool.store import runs
-from kgtool.store.columns import read_predictions
 from kgtool.store.folder import StoreFolder
-from kgtool.store.predictions import Change, Prediction
+from kgtool.store.predictions import Operation, Prediction
+from kgtool.store.run_reader import RunReader
 from kgtool.store.runs import Job, record_run
 
 JOB = Job(task="relations", target="sky", inputs={"numbers": "00"}, parameters={"model": "m", "layer": "3"})
@@ -22,7 +22,7 @@ def predict(batch):
 
 def stored(entry):
     with StoreFolder().read() as snapshot:
-        return list(read_predictions(snapshot.graph(entry)).values())
+        return [each for _, each in RunReader(snapshot, entry.name).predictions()]
 
 
 def stop_at(item):
@@ -35,7 +35,7 @@ def stop_at(item):
 
 
 def test_predictions_come_back_whole_and_are_never_asserted():
-    companions = tuple(Change(Triple(P, P, Literal(n)), n % 2 == 0) for n in range(12))
+    companions = tuple(Operation(Triple(P, P, Literal(n)), n % 2 == 0) for n in range(12))
     given = [
         Prediction(Triple(P, P, P), 0.1 + 0.2, 'a "b"\n', 3, True, companions),
         Prediction(Triple(P, P, P)),

@@ -12,11 +12,11 @@ from contextlib import closing
 import pytest
 
 import kgtool
-from kgtool.curation.deciding import decide_run
 from kgtool.curation.desk import Desk
+from kgtool.curation.run_decisions import decide_run
 from kgtool.store import runs
 from kgtool.store.backups import write_backup
-from kgtool.store.decisions import hold_decisions, read_decisions
+from kgtool.store.decisions import DecisionLog, hold_decisions
 from kgtool.store.folder import StoreFolder
 from kgtool.store.models import new_model, open_model
 from kgtool.store.runs import Job, record_run
@@ -141,7 +141,7 @@ def test_a_reader_keeps_its_decisions_through_a_restore(reviewed, tmp_path, stor
     kgtool.backup(tmp_path / "empty.zip", store=_other_store(tmp_path))
     with StoreFolder().read() as snapshot:
         kgtool.restore(tmp_path / "empty.zip", replace=True)
-        assert len(read_decisions(snapshot)) == 1
+        assert len(DecisionLog.of(snapshot).entries) == 1
     kgtool.restore(tmp_path / "empty.zip", replace=True)
     assert len(list(store.glob("decisions-*"))) == 1
 

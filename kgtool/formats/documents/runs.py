@@ -11,7 +11,7 @@ from kgtool.formats.documents.identities import short_hash
 from kgtool.formats.documents.nif import Anchored, Claims, NifReader
 from kgtool.namespaces import DCTERMS, KG, RDF, RDFS
 from kgtool.store.graph import Graph, Term
-from kgtool.store.predictions import Change, Prediction
+from kgtool.store.predictions import Operation, Prediction
 
 TASK = "mentions"
 _SHOWN_AROUND = 50
@@ -51,7 +51,7 @@ def run_contents(
         else:
             evidence = _around(anchored.document, mention)
             yield Prediction(
-                lead, mention.score, evidence, companions=tuple(map(Change, others)), context=named
+                lead, mention.score, evidence, companions=tuple(map(Operation, others)), context=named
             )
     for relation in document.relations:
         evidence = _around(

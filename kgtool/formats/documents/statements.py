@@ -1,13 +1,13 @@
 """Proposals about mentions, as review sees them: with the text that they rest on, and in words."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from pyoxigraph import NamedNode, Triple
+from pyoxigraph import Triple
 
 from kgtool.formats.documents.labels import INTENTION_NAMES, RELATION_NAMES, TYPE_NAMES
 from kgtool.namespaces import ITS, NIF
-from kgtool.store.graph import Graph, Term
+from kgtool.store.graph import Term, text_of
 
 _ONWARD = (NIF.referenceContext, NIF.broaderContext)
 
@@ -16,25 +16,15 @@ def is_about_mention(triple: Triple) -> bool:
     return triple.predicate in (ITS.taClassRef, ITS.taIdentRef) or triple.predicate in RELATION_NAMES
 
 
-class Anchors:
-    """What a run asserts of its phrases, their sentences and documents, and the programs that they name."""
+def anchors_of(facts: Callable[[Term], list[Triple]], triples: Iterable[Triple]) -> list[Triple]:
+    """What a run asserts of some phrases, their sentences and documents, and the programs that they name."""
 
-    def __init__(self, run: Graph) -> None:
-        self._run = run
-        self._facts: dict[Term, list[Triple]] = {}
+    def about(node: Term) -> list[Triple]:
+        said = facts(node)
+        return said + [each for fact in said if fact.predicate in _ONWARD for each in about(fact.object)]
 
-    def of(self, triples: Iterable[Triple]) -> list[Triple]:
-        ends = [end for triple in triples for end in (triple.subject, triple.object)]
-        return list(dict.fromkeys(fact for end in ends for fact in self._about(end)))
-
-    def _about(self, node: Term) -> list[Triple]:
-        if node not in self._facts:
-            facts = sorted(self._run.match(node), key=str) if isinstance(node, NamedNode) else []
-            self._facts[node] = facts
-            facts += [
-                each for fact in facts if fact.predicate in _ONWARD for each in self._about(fact.object)
-            ]
-        return self._facts[node]
+    ends = (end for triple in triples for end in (triple.subject, triple.object))
+    return list(dict.fromkeys(fact for end in ends for fact in about(end)))
 
 
 def mention_in_words(triples: Iterable[Triple]) -> tuple[str, str, str]:
@@ -43,7 +33,7 @@ def mention_in_words(triples: Iterable[Triple]) -> tuple[str, str, str]:
     texts: dict[Term, Term] = {each.subject: each.object for each in others if each.predicate == NIF.anchorOf}
 
     def named(node: Term) -> str:
-        return " ".join((texts.get(node) or node).value.split())
+        return " ".join(text_of(texts.get(node) or node).split())
 
     value: Term = lead.object
     if lead.predicate in RELATION_NAMES:

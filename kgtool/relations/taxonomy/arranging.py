@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgtool.graphs.concepts import folded, spelling_key
 from kgtool.models.encoders import Encoder
 from kgtool.models.large_model import LargeModel
 from kgtool.relations.lexical import wording
@@ -23,6 +22,7 @@ from kgtool.relations.taxonomy.rankers import Rankers
 from kgtool.relations.taxonomy.second_opinion import ask_about, revised
 from kgtool.relations.taxonomy.synonyms import LIKELY, Guess, find_synonyms
 from kgtool.relations.verdicts import PairClassifier
+from kgtool.terms import folded, spelling_key
 
 _WORTH_KEEPING = 0.02
 _CANDIDATES_SHOWN = 5

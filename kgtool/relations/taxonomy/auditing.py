@@ -22,9 +22,9 @@ from kgtool.relations.taxonomy.inputs import digest_of, open_hierarchy
 from kgtool.relations.taxonomy.questions import LINK, llm_parameters
 from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.store.catalogue import Entry
-from kgtool.store.columns import read_predictions
 from kgtool.store.folder import StorePath
-from kgtool.store.predictions import Change, Prediction
+from kgtool.store.predictions import Operation, Prediction
+from kgtool.store.run_reader import RunReader
 from kgtool.store.runs import Job, record_run
 
 COLUMNS = ["number", "kind", "concept", "label", "other", "other_label", "score", "evidence"]
@@ -103,12 +103,12 @@ def audit(
             else:
                 new = Triple(triple.subject, SKOS.broader, nodes[doubt.instead])
                 yield Prediction(
-                    new, doubt.score, doubt.evidence, rank, companions=(Change(triple, removes=True),)
+                    new, doubt.score, doubt.evidence, rank, companions=(Operation(triple, removes=True),)
                 )
 
     entry = record_run(folder, job, [hierarchy], predict, name=run, target=source)
     with folder.read() as snapshot:
-        predictions = read_predictions(snapshot.graph(entry))
+        predictions = dict(RunReader(snapshot, entry.name).predictions())
     labels = {concept.node: (concept.node.value, concept.label) for concept in hierarchy.concepts}
     suspicions = []
     for number, each in predictions.items():

@@ -10,8 +10,6 @@ from pathlib import Path
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.formats.rdf_writer import RDF_EXTENSIONS, write_rdf
-from kgtool.graphs.concepts import spelling_key
-from kgtool.graphs.edits import Edits
 from kgtool.graphs.inputs import PathLike, as_stated
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.outputs import check_output, store_for_run
@@ -28,10 +26,10 @@ from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.relations.verdicts import PairClassifier
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.graph import Term
-from kgtool.store.predictions import Change, Prediction
+from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.runs import Job, record_run
-from kgtool.terms import primary_language, term_node
+from kgtool.tasks.proposals import read_proposals, suppose_accepted
+from kgtool.terms import primary_language, spelling_key, term_node
 
 _ADDED = "New: a language model added this concept to group terms of the list."
 
@@ -110,11 +108,13 @@ def build(
 
     entry = record_run(folder, job, [texts], predict, name=run, target=target.source)
     with open_graph(name, store=folder.path) as opened:
-        proposals = opened.proposals(entry.name)
+        proposals = read_proposals(opened.run(entry.name), opened.curated)
         if output:
-            write_rdf([*opened.written(), *Edits(opened.concepts, proposals).added], Path(output))
-    counts = Counter(proposal.changes[0].triple.predicate for proposal in proposals)
-    leads = (proposal.changes[0].triple for proposal in proposals)
+            with opened.curated.supposing():
+                suppose_accepted(opened.curated, proposals)
+                write_rdf(list(opened.curated_as_written()), Path(output))
+    leads = [proposal.change.lead for proposal in proposals]
+    counts = Counter(triple.predicate for triple in leads)
     placed = {triple.subject for triple in leads if triple.predicate == SKOS.broader}
     return Taxonomy(
         run=entry,
@@ -134,7 +134,7 @@ def _target_name(label: str, base: str | None, folder: StoreFolder) -> str:
         if name not in entries or entries[name].format != "empty scheme":
             return name not in entries
         with open_graph(name, store=folder.path) as opened:
-            scheme: str = opened.concepts.main_scheme.value
+            scheme = opened.curated.conventions.schemes[0]
         return scheme in (base, base.rstrip("/#:")) if base else scheme.startswith("urn:kgtool:")
 
     stem = f"{name_from(label)[:40]}-taxonomy"
@@ -142,22 +142,23 @@ def _target_name(label: str, base: str | None, folder: StoreFolder) -> str:
 
 
 def _settled(texts: list[str], target: Target, folder: StoreFolder) -> Settled:
-    number: dict[Term, int] = {
-        triple.object: at
-        for at, text in enumerate(texts)
-        for triple in target.terms[text]
-        if triple.predicate == KG.denotes
-    }
+    number = {spelling_key(text): at for at, text in reversed(list(enumerate(texts)))}
     settled = Settled({}, {})
     with open_graph(target.source, store=folder.path) as opened:
-        for proposal in opened.resolver.decided.values():
-            triple, removes = proposal.changes[0]
-            if not removes and triple.subject in number and triple.object in number:
-                one, other = number[triple.subject], number[triple.object]
+        for decision, stands in opened.verdicts():
+            change = decision.change
+            triple = change.lead
+            ends = [
+                change.new_label(end) or opened.curated.label(end) for end in (triple.subject, triple.object)
+            ]
+            one, other = (
+                number.get(spelling_key(each if isinstance(each, str) else each.value)) for each in ends
+            )
+            if one is not None and other is not None:
                 if triple.predicate == SKOS.broader:
-                    settled.links[one, other] = proposal.status == "accepted"
+                    settled.links[one, other] = stands
                 elif triple.predicate == KG.synonym:
-                    settled.synonyms[min(one, other), max(one, other)] = proposal.status == "accepted"
+                    settled.synonyms[min(one, other), max(one, other)] = stands
     return settled
 
 
@@ -175,7 +176,7 @@ def _predictions(arrangement: Arrangement, texts: list[str], target: Target) -> 
         yield Prediction(triple, 1.0, "A term of the list", details=details, context=context)
     for group in range(len(texts) - len(arrangement.groups), len(texts)):
         details, context = about(group)
-        note = Change(Triple(nodes[group], SKOS.editorialNote, Literal(_ADDED, language="en")))
+        note = Operation(Triple(nodes[group], SKOS.editorialNote, Literal(_ADDED, language="en")))
         score = max(
             (link.parent.score for link in arrangement.links if link.parent.concept == group), default=0
         )

@@ -26,7 +26,7 @@ from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.relations.taxonomy.synonyms import Guess
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.predictions import Change, Prediction
+from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.runs import Job, record_run
 from kgtool.terms import describe_term, term_node
 
@@ -134,7 +134,9 @@ def _predictions(
     context = (*target.terms[term], Triple(node, KG.verdict, Literal(verdict)))
     # A new concept comes with all that its row says.
     described = tuple(
-        Change(Triple(node, role, text if text.language else Literal(text.value, language=target.language)))
+        Operation(
+            Triple(node, role, text if text.language else Literal(text.value, language=target.language))
+        )
         for role, text in (row.texts if verdict != "known" else ())
     )
 

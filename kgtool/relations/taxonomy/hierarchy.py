@@ -9,9 +9,9 @@ from itertools import product
 import rustworkx
 from pyoxigraph import Literal, NamedNode
 
-from kgtool.graphs.concepts import Concepts, folded
 from kgtool.store.graph import Graph, Term
-from kgtool.terms import Relation, clean_term, primary_language
+from kgtool.terms import Relation, clean_term, folded, primary_language
+from kgtool.vocabulary.labels import deprecated_concepts
 
 Link = tuple[int, int]
 
@@ -125,7 +125,7 @@ def read_hierarchy(graph: Graph, language: str | None = None) -> Hierarchy:
     A concept that has no preferred label in the language goes by its English one, or by any other.
     """
     facts: dict[str, dict[NamedNode, list[Term]]] = defaultdict(lambda: defaultdict(list))
-    deprecated = Concepts(graph).deprecated
+    deprecated = deprecated_concepts(graph)
     for concept, aspect, value in graph.select("taxonomy/concepts"):
         if concept not in deprecated:
             facts[aspect.value][concept].append(value)

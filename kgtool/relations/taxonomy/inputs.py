@@ -17,7 +17,6 @@ from kgtool.formats.files import read_text
 from kgtool.formats.input_file import as_path
 from kgtool.formats.known_formats import format_of
 from kgtool.formats.reading import IMPLIED
-from kgtool.graphs.concepts import labels_in
 from kgtool.graphs.inputs import GraphInput, PathLike, read_input
 from kgtool.graphs.opening import is_file, open_graph
 from kgtool.namespaces import RDF, SKOS
@@ -27,6 +26,7 @@ from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph
 from kgtool.store.sources import Source
 from kgtool.terms import clean_term, primary_language
+from kgtool.vocabulary.labels import labels_in
 
 TermsInput = PathLike | Sequence[str]
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgtool.graphs.concepts import folded
 from kgtool.models.encoders import Encoder
 from kgtool.models.large_model import LargeModel
 from kgtool.relations.taxonomy.definitions import OPENING, NameFinder
@@ -26,6 +25,7 @@ from kgtool.relations.taxonomy.placements import (
 from kgtool.relations.taxonomy.questions import Questions
 from kgtool.relations.taxonomy.rankers import ENOUGH_TO_LEARN, Rankers
 from kgtool.relations.taxonomy.synonyms import LIKELY, Guess, find_synonyms, find_translations
+from kgtool.terms import folded
 
 #: A term's candidate parents, each with its chance.
 Chances = dict[int, float]

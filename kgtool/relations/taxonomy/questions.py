@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from kgtool.graphs.concepts import folded
 from kgtool.models.large_model import Form, Question
 from kgtool.relations.lexical import wording
 from kgtool.relations.taxonomy.hierarchy import Hierarchy
+from kgtool.terms import folded
 
 _DEFINITION_LENGTH, _MOST_SYNONYMS, _SIBLINGS = 240, 3, 5
 #: A list of no more terms is shown whole in each request, which then costs less than their candidates do.

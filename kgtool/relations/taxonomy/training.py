@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from kgtool.errors import KgtoolError
-from kgtool.graphs.concepts import folded
 from kgtool.graphs.inputs import GraphInput, as_stated, one_or_more
 from kgtool.models.encoders import Encoder, Vectors, open_encoder
 from kgtool.relations.taxonomy.doubting import fit_link_judge, hearings
@@ -24,6 +23,7 @@ from kgtool.relations.taxonomy.rankers import ENOUGH_TO_LEARN, TASK, Rankers
 from kgtool.relations.taxonomy.synonyms import SYNONYM_SHARE, close_labels, match_rows
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination, new_model
+from kgtool.terms import folded
 
 _FIELD_SIZE = 550
 #: Of each vocabulary in each language, about so many concepts are learnt from.

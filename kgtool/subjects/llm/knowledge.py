@@ -4,13 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from kgtool.formats.records.record import subject_key
-from kgtool.graphs.concepts import Concepts
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
 from kgtool.store.folder import StorePath
 from kgtool.store.graph import Graph, Term
 from kgtool.subjects.llm.prompts import heading, joined
 from kgtool.subjects.vocabulary import Vocabulary
+from kgtool.vocabulary.labels import label_of
 
 _MOST_LISTED = 8
 
@@ -49,9 +49,9 @@ def read_knowledge(
     for concept, kind, value in view.select("subjects/facts"):
         if (number := numbers.get(subject_key(concept.value))) is not None:
             found[kind.value][number].append(value)
-    concepts, groups = Concepts(view), found["broader"] | found["class"]
+    groups = found["broader"] | found["class"]
     names = {
-        node: heading(concepts.label(node, main)) for node in {n for each in groups.values() for n in each}
+        node: heading(label_of(view, node, main)) for node in {n for each in groups.values() for n in each}
     }
     return Knowledge(
         vocabulary,

@@ -12,7 +12,6 @@ import numpy as np
 from kgtool.errors import ModelError
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result, Suggestion
-from kgtool.graphs.concepts import folded
 from kgtool.models.protocol import LanguageModel, Sampling, fault_of
 from kgtool.models.reply_cache import kept_replies
 from kgtool.parallel import in_batches
@@ -23,6 +22,7 @@ from kgtool.subjects.llm.ranking import Found, by_votes, merged, movable, reorde
 from kgtool.subjects.model import CANDIDATES, SubjectModel
 from kgtool.subjects.sources.meanings import EncodedLabels
 from kgtool.subjects.vocabulary import Vocabulary
+from kgtool.terms import folded
 
 #: Being extracted counts as being named by this share of the samples.
 _EXTRACTED_SHARE = 0.1

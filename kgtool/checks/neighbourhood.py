@@ -1,0 +1,231 @@
+"""The small part of a vocabulary in which a change can cause an error.
+
+The checks themselves are not repeated here: they run unchanged, on this part in place of the whole. For
+that, the part holds every error that the change adds, and enough of the old ones to tell them as old.
+A test fails when an error of SKOS that is not provided for here joins the shapes.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from kgtool.namespaces import ITS, NIF, OWL, RDF, RDFS, SKOS, SKOSXL, SMS
+from kgtool.store.graph import Node, Statements, Term, subject_of, text_of
+from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.labels import PLAIN, XL
+from kgtool.vocabulary.links import ACROSS, INVERSES, UPWARD, reach, sub_properties, upward
+from kgtool.vocabulary.patched_graph import NetPatch
+
+#: The checks that each part is for.
+PATHS = ("hierarchy-cycle", "related-clash")
+MAPPINGS = ("mapping-clash",)
+LABELS = ("double-preflabel", "label-clash", "double-literal-form")
+CLASSES = ("scheme-is-concept", "collection-clash")
+STATEMENTS = ("text-for-iri", "misspelt-namespace")
+ANNOTATIONS = ("mention-offsets", "overlapping-mentions", "mention-clash", "relation-signature")
+
+_MATCHES = (SKOS.exactMatch, SKOS.broadMatch, SKOS.narrowMatch, SKOS.relatedMatch)
+_GATHERING = (SKOS.hasTopConcept, SKOS.member, SKOS.memberList)
+_GATHERED = (SKOS.topConceptOf, SKOS.inScheme)
+#: The properties whose use tells a node's class.
+_TELLING = {
+    *INVERSES,
+    *UPWARD,
+    *_GATHERING,
+    *_GATHERED,
+    SKOS.semanticRelation,
+    SKOS.mappingRelation,
+    RDF.type,
+}
+_FAR_REACHING = (RDFS.subClassOf, RDFS.subPropertyOf, OWL.equivalentProperty)
+_OF_MENTIONS = (NIF.iri, ITS.iri, SMS.iri)
+
+
+class Neighbourhood(Statements):
+    """Reads the source, the graph before a change and the graph after it as one."""
+
+    def __init__(self, graph: CuratedGraph, difference: NetPatch) -> None:
+        # SKOS forbids only combinations of statements, so taking one out never adds an error.
+        self._graph, self._gained = graph, difference.gained
+        self._changed = {*difference.gained, *difference.lost}
+        self._lost_at: dict[Term | None, list[Triple]] = defaultdict(list)
+        for triple in difference.lost:
+            for end in {triple.subject, triple.object}:
+                self._lost_at[end].append(triple)
+        self._upward = {each: turned for each, turned in upward(graph).items() if graph.may_use(each)}
+        self._across = [
+            each for each in (*ACROSS, *sub_properties(graph, SKOS.related)) if graph.may_use(each)
+        ]
+        self.is_bounded = not any(triple.predicate in _FAR_REACHING for triple in self._gained)
+
+    def match(
+        self, subject: Term | None = None, predicate: NamedNode | None = None, value: Term | None = None
+    ) -> Iterator[Triple]:
+        yield from self._graph.in_source(subject, predicate, value)
+        yield from self._graph.added_like(subject, predicate, value)
+        for triple in self._lost_at.get(subject or value, ()) if self._lost_at else ():
+            if all(
+                want in (None, part) for want, part in zip((subject, predicate, value), triple, strict=True)
+            ):
+                yield triple
+
+    def parts(self) -> dict[tuple[str, ...], set[Triple]]:
+        """The triples that each group of checks must see. Most changes can add no error, and have none."""
+        found = {
+            PATHS: set(self._paths()),
+            MAPPINGS: set(self._mappings()),
+            LABELS: set(self._labels()),
+            CLASSES: set(self._classes()),
+            STATEMENTS: set(filter(_is_odd, self._gained)),
+            ANNOTATIONS: set(self._annotations()),
+        }
+        return {checks: triples for checks, triples in found.items() if triples}
+
+    def _paths(self) -> Iterator[Triple]:
+        """Every path that could close a cycle, or join two related concepts, through a gained link."""
+        links = (each for each in self._gained if isinstance(each.object, Node))
+        ups: set[tuple[Term, Term]] = set()
+        pairs: set[tuple[Term, Term]] = set()
+        for link in links:
+            ends: tuple[Term, Term] = link.subject, link.object
+            if link.predicate in self._upward:
+                ups.add((ends[1], ends[0]) if self._upward[link.predicate] else ends)
+            elif link.predicate in self._across:
+                pairs |= {ends, (ends[1], ends[0])}
+        # Nothing can come of a parent for a concept that has no children, and is related to none.
+        ups = {(child, parent) for child, parent in ups if self._down(child) or self._related(child)}
+        children = {child for child, _ in ups}
+        above = reach((parent for _, parent in ups), self._up)
+        partners = [(low, high) for high in above for low in self._related(high)]
+        below = reach(children, self._down, reach((low for low, _ in partners), self._up))
+        pairs |= {pair for pair in partners if pair[0] in below}
+        lows, highs = ((children & above) | {pair[side] for pair in pairs} for side in (0, 1))
+        between = reach(highs, self._down, reach(lows, self._up))
+        steps = [
+            triple
+            for child in between
+            for triple in self._ways_up(child)
+            if {triple.subject, triple.object} <= between
+        ]
+        yield from steps
+        for declaring in (RDFS.subPropertyOf, OWL.equivalentProperty) if steps else ():
+            yield from self.match(None, declaring)
+        for one, other in pairs if steps else ():
+            stated = (each for predicate in self._across for each in self._around(one, predicate))
+            yield from (each for each in stated if other in (each.subject, each.object))
+
+    def _ways_up(self, node: Term) -> list[Triple]:
+        patterns = (
+            (None, each, node) if turned else (node, each, None) for each, turned in self._upward.items()
+        )
+        return [triple for pattern in patterns for triple in self.match(*pattern)]
+
+    def _up(self, node: Term) -> list[Term]:
+        return [each.subject if self._upward[each.predicate] else each.object for each in self._ways_up(node)]
+
+    def _down(self, node: Term) -> list[Term]:
+        return [
+            other
+            for predicate, turned in self._upward.items()
+            for other in (self.objects(node, predicate) if turned else self.subjects(predicate, node))
+        ]
+
+    def _related(self, node: Term) -> list[Term]:
+        return [
+            other
+            for each in self._across
+            for other in (*self.objects(node, each), *self.subjects(each, node))
+        ]
+
+    def _mappings(self) -> Iterator[Triple]:
+        def equals(node: Term) -> Iterator[Term]:
+            return _ends(self._around(node, SKOS.exactMatch))
+
+        nodes = reach(_ends(each for each in self._gained if each.predicate in _MATCHES), equals)
+        stated = [each for node in nodes for predicate in _MATCHES for each in self._around(node, predicate)]
+        if len({each.predicate == SKOS.exactMatch for each in stated}) > 1:
+            yield from stated
+
+    def _labels(self) -> Iterator[Triple]:
+        resources = {each.subject for each in self._gained if each.predicate == SKOSXL.literalForm}
+        concepts = {subject_of(each) for each in self._gained if each.predicate in PLAIN}
+        concepts.update(
+            each for label in resources for role in XL.values() for each in self.subjects(role, label)
+        )
+        for node in {*concepts, *resources}:
+            stated = [each for role in (*PLAIN, SKOSXL.literalForm) for each in self.match(node, role)]
+            if len(stated) > 1:
+                yield from stated
+                yield from (form for each in stated for form in self.match(each.object, SKOSXL.literalForm))
+
+    def _classes(self) -> Iterator[Triple]:
+        """Of each node that may be a scheme or a collection: its classes, and a sample of each use."""
+        telling = [each for each in self._gained if each.predicate in _TELLING]
+        schemes = self._graph.conventions.schemes if telling else []
+        suspects = set()
+        for subject, predicate, value in telling:
+            as_scheme = (
+                subject if predicate == SKOS.hasTopConcept else value if predicate in _GATHERED else None
+            )
+            ends = [subject] if predicate == RDF.type else [subject, value]
+            if type(as_scheme) is NamedNode and as_scheme.value in schemes:
+                ends.remove(as_scheme)
+            suspects.update(ends)
+        for node in filter(self._is_container, suspects):
+            yield from (classes := list(self.match(node, RDF.type)))
+            for each in reach(
+                (triple.object for triple in classes), lambda c: self.objects(c, RDFS.subClassOf)
+            ):
+                yield from self.match(each, RDFS.subClassOf)
+            for predicate in _TELLING:
+                yield from self._sample(self.match(node, predicate))
+                yield from self._sample(self.match(None, predicate, node))
+
+    def _is_container(self, node: Term) -> bool:
+        added = self._graph.added_like
+        return (
+            str(node) in self._graph.containers
+            or any(
+                triple.object not in (SKOS.Concept, SKOSXL.Label) for triple in added(node, RDF.type, None)
+            )
+            or any(any(added(node, each, None)) for each in _GATHERING)
+            or any(any(added(None, each, node)) for each in _GATHERED)
+        )
+
+    def _annotations(self) -> Iterator[Triple]:
+        """The changed phrases, their sentences' others, and all that these are linked to."""
+
+        def linked(node: Term) -> Iterator[Term]:
+            yield from (triple.object for triple in self.match(node))
+            yield from self.subjects(NIF.referenceContext, node) if isinstance(node, Node) else ()
+            if self.has(node, NIF.anchorOf):
+                yield from (triple.subject for triple in self.match(None, None, node))
+
+        changed: set[Term] = {
+            each.subject for each in self._changed if each.predicate.value.startswith(_OF_MENTIONS)
+        }
+        for node in reach(changed, linked):
+            yield from self.match(node)
+
+    def _sample(self, triples: Iterable[Triple]) -> Iterator[Triple]:
+        """Enough of them that each version of the vocabulary has one, if it has any."""
+        for triple in triples:
+            yield triple
+            if triple not in self._changed and triple in self._graph:
+                return
+
+    def _around(self, node: Term, predicate: NamedNode) -> Iterator[Triple]:
+        return chain(self.match(node, predicate), self.match(None, predicate, node))
+
+
+def _ends(triples: Iterable[Triple]) -> Iterator[Term]:
+    return (end for triple in triples for end in (triple.subject, triple.object))
+
+
+def _is_odd(triple: Triple) -> bool:
+    """Whether it may be an error by itself."""
+    term = triple.object if triple.predicate == RDF.type else triple.predicate
+    is_foreign = "skos" in str(term).lower() and not text_of(term).startswith((SKOS.iri, SKOSXL.iri))
+    return is_foreign or (type(triple.object) is Literal and triple.predicate in _TELLING)

@@ -1,0 +1,198 @@
+"""The `diff` verb: what changed between two versions of a vocabulary, one entry for each editorial act."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+
+from kgtool.curation.acts import KINDS, RESTATED, Act, Comparison, Version
+from kgtool.errors import KgtoolError
+from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.opening import OpenGraph, open_graph
+from kgtool.graphs.outputs import check_output
+from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL
+from kgtool.store.folder import StorePath
+from kgtool.store.graph import Term, as_stored
+from kgtool.terms import folded
+from kgtool.vocabulary.labels import label_of, labels_of, tagged
+from kgtool.vocabulary.links import canonical, parents
+from kgtool.vocabulary.patched_graph import NetPatch
+
+#: What the concepts of a table or a list are in.
+_NO_SCHEME = NamedNode("urn:kgtool:scheme")
+
+
+@dataclass(frozen=True)
+class Difference:
+    #: `added`, `gone`, `deprecated`, `merged`, `moved`, `relabelled`, `translated`, `synonyms`, `related`,
+    #: `mappings`, `restated`, or the name of another property, such as `definition`.
+    change: str
+    concept: str
+    label: str
+    #: What only the old version has, and what only the new one has.
+    old: str = ""
+    new: str = ""
+    #: The numbers of the decisions that made it or, of the old version's, that name its concept.
+    decisions: tuple[int, ...] = ()
+
+
+def diff(
+    old: GraphInput,
+    new: "GraphInput | None" = None,
+    *,
+    output: PathLike | None = None,
+    store: StorePath = None,
+) -> list[Difference]:
+    """Compare `old` as it was loaded with `new` as it is curated; without `new`, with its own curated graph.
+
+    `output` takes the differences as release notes (`.md` or `.html`), or as a table.
+    """
+    from kgtool.curation.release_notes import NOTE_EXTENSIONS, write_release_notes
+
+    if output:
+        check_output(output, NOTE_EXTENSIONS, inputs=[old, new])
+    with (
+        open_graph(old, store=store) as first,
+        nullcontext(first) if new is None else open_graph(new, store=store) as second,
+    ):
+        if new is None and not first.entry:
+            raise KgtoolError(
+                f"{first.name} is a file, and has no decisions. Give a second version to compare it with."
+            )
+        versions = [_version(first, first.written()), _version(second, second.curated_as_written())]
+        is_table = sum(each.has(_NO_SCHEME) for each in versions) == 1
+        comparison = Comparison(*(map(_as_table, versions) if is_table else versions))
+        made = NetPatch([], second.curated.steps if second.entry else [])
+        citing = _citing(first) if first.name != second.name else {}
+        differences = []
+        for act, (label, was, now) in described(comparison):
+            named = (
+                [act.concept, *(each for each, other in comparison.new_iris.items() if other == act.concept)]
+                if citing
+                else []
+            )
+            keys = [*map(str, named), *[folded(label)] * (act.kind == "added")]
+            triples = (form for triple, _ in act.operations for form in (triple, as_stored(triple)))
+            numbers = {*made.causes(triples), *(number for key in keys for number in citing.get(key, ()))}
+            iri = act.concept.value if act.concept else ""
+            differences.append(Difference(act.kind, iri, label, was, now, tuple(sorted(numbers))))
+    if output:
+        title = (
+            f"Changes to {first.name}"
+            if first.name == second.name
+            else f"Changes from {Path(first.name).name} to {Path(second.name).name}"
+        )
+        write_release_notes(Path(output), title, differences)
+    return differences
+
+
+def described(comparison: Comparison) -> list[tuple[Act, tuple[str, str, str]]]:
+    """Each act with its concept's label, what went and what came, in the order of release notes."""
+    acts = [(act, _words(act, comparison)) for act in comparison.acts()]
+    places = {kind: place for place, kind in enumerate(KINDS)} | {RESTATED: len(KINDS) + 1}
+    return sorted(
+        acts,
+        key=lambda each: (
+            places.get(each[0].kind, len(KINDS)),
+            each[0].kind,
+            each[1][0].casefold(),
+            str(each[0].concept),
+        ),
+    )
+
+
+def _words(act: Act, comparison: Comparison) -> tuple[str, str, str]:
+    old, new, concept = comparison.old, comparison.new, act.concept
+    if concept is None:
+        lost, gained = (sum(removes == way for _, removes in act.operations) for way in (True, False))
+        return (
+            "Links and labels in another form",
+            _counted(lost),
+            _counted(gained),
+        )
+    label = label_of(new if labels_of(new, concept, SKOS.prefLabel) or not old.has(concept) else old, concept)
+    if act.kind == "added":
+        return label, "", _listed(label_of(new, each) for each in parents(new, concept))
+    if act.kind in ("gone", "deprecated", "merged"):
+        heirs = new.nodes(concept, DCTERMS.isReplacedBy) or filter(None, [comparison.heirs.get(concept)])
+        return (
+            label,
+            _listed(label_of(old, each) for each in parents(old, concept)),
+            _listed(label_of(new, each) for each in heirs),
+        )
+
+    def texts(version: Version, removed: bool) -> Iterator[str]:
+        stated = [triple for triple, removes in act.statements if removes == removed]
+        # Dates and top concepts are told only where they are all that changed.
+        for minor in ((DCTERMS.created, DCTERMS.modified), (SKOS.topConceptOf,)):
+            if any(triple.predicate not in minor for triple, _ in act.statements):
+                stated = [triple for triple in stated if triple.predicate not in minor]
+        for triple in stated:
+            if act.kind != "relabelled" or triple.predicate == SKOS.prefLabel:
+                yield _value(triple, concept, version, act.kind)
+
+    was, now = set(texts(old, True)), set(texts(new, False))
+    if act.kind == "relabelled":
+        if was == now:
+            return (
+                label,
+                next((each.value for each, other in comparison.new_iris.items() if other == concept), ""),
+                concept.value,
+            )
+        was, now = was - now, now - was
+    return label, _listed(was), _listed(now)
+
+
+def _value(triple: Triple, concept: Term, version: Version, kind: str) -> str:
+    value = triple.subject if triple.object == concept else triple.object
+    if triple.predicate == SKOS.topConceptOf:
+        return f"the top of {label_of(version, value)}"
+    if type(value) is BlankNode or version.is_part(value):
+        said = (each.object for each in version.match(value) if each.predicate != RDF.type)
+        return ", ".join(
+            sorted(
+                tagged(each) if isinstance(each, Literal) else label_of(version, each)
+                for each in said
+                if type(each) is not BlankNode
+            )
+        )
+    text = tagged(value) if isinstance(value, Literal) else label_of(version, value)
+    return f"{triple.predicate.value.removeprefix(SKOS.iri)} {text}" if kind == "mappings" else text
+
+
+def _counted(triples: int) -> str:
+    return f"{triples:,} triple{'s' * (triples > 1)}" if triples else ""
+
+
+def _listed(texts: Iterable[str]) -> str:
+    return "; ".join(sorted(texts))
+
+
+def _version(graph: OpenGraph, triples: Iterable[Triple]) -> Version:
+    version = Version(triples)
+    telling = (SKOS.prefLabel, SKOSXL.prefLabel, SKOS.broader, SKOS.narrower)
+    if not any(each.predicate in telling or each.object == SKOS.Concept for each in version.triples) and not (
+        graph.entry and graph.decisions
+    ):
+        raise KgtoolError(f"{graph.name} has no SKOS concepts to compare.")
+    return version
+
+
+def _as_table(version: Version) -> Version:
+    """A table has no scheme, and no direction for its links, so beside one these make no difference."""
+    schemes = set(version.subjects(RDF.type, SKOS.ConceptScheme))
+    kept = (each for each in version.triples if schemes.isdisjoint((each.subject, each.object)))
+    return Version(map(canonical, kept))
+
+
+def _citing(graph: OpenGraph) -> dict[str, set[int]]:
+    """Decisions by the concepts that they name, and by the labels of the terms that they introduce."""
+    citing: dict[str, set[int]] = defaultdict(set)
+    for decision in graph.decisions:
+        change = decision.change
+        for key in (*map(str, change.ends()), *(folded(label.value) for label in change.new_terms.values())):
+            citing[key].add(decision.number)
+    return citing

@@ -1,0 +1,79 @@
+"""Choosing among a run's proposals: by number, by score or all."""
+
+from collections.abc import Sequence
+
+from kgtool.curation.decisions import Basis, Choice, Outcome, decide
+from kgtool.curation.desk import Desk, OpenRun
+from kgtool.errors import KgtoolError
+from kgtool.store.decisions import Action
+from kgtool.tasks.proposals import Proposal
+from kgtool.vocabulary.rulings import Status, change_key
+
+
+class OvertakenError(KgtoolError):
+    """What a reviewer decided on is no longer as they saw it."""
+
+
+def decide_run(
+    desk: Desk,
+    run: str,
+    action: Action,
+    numbers: Sequence[int] = (),
+    threshold: float | None = None,
+    *,
+    everything: bool = False,
+    instead: str | None = None,
+    skip_conflicts: bool = False,
+    force: bool = False,
+    who: str | None = None,
+    why: str = "",
+    seen_as: Status | None = None,
+    stamp: str | None = None,
+) -> Outcome:
+    """Accept or reject proposals by number, all pending ones, or those on that action's side of a score.
+
+    `seen_as` and `stamp` are the proposals' status and the run's stamp when the reviewer was shown them.
+    """
+    side = "above" if action == "accept" else "below"
+    if bool(numbers) + (threshold is not None) + everything != 1:
+        ways = f"a score with --{side}" + ", or --all" * (action == "accept")
+        raise KgtoolError(f"Give either the numbers of proposals, or {ways}.")
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise KgtoolError(f"Scores lie between 0 and 1, so --{side} cannot be {threshold:g}.")
+    if instead is not None and len(numbers) != 1:
+        raise KgtoolError("--instead corrects one proposal. Give its number.")
+    if not numbers:
+        with desk.reading():
+            desk.queue(run)  # Slow for a large run, so it is read before the lock is taken.
+    with desk.deciding():
+        opened = desk.run(run)
+        if stamp not in (None, opened.entry.stamp):
+            raise OvertakenError(f"The run {run!r} has been replaced by another of that name.")
+        chosen = opened.proposals(numbers or desk.queue(run).due(action, threshold))
+        if unknown := set(numbers) - {proposal.number for proposal in chosen}:
+            raise KgtoolError(
+                f"The run has no proposal {min(unknown)}. `kgtool review list` shows their numbers."
+            )
+        for proposal in chosen if seen_as else ():
+            if proposal.status not in (seen_as, f"{action}ed"):
+                raise OvertakenError(
+                    f"Another decision has made proposal {proposal.number} {proposal.status}."
+                )
+        if instead is not None:
+            choices = corrected(opened, chosen[0], instead, why)
+        else:
+            by: Basis = "number" if numbers else "all" if everything else "score"
+            choices = [Choice(each.change, action, why, each, by) for each in chosen]
+        return decide(desk, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts, force=force)
+
+
+def corrected(run: OpenRun, proposal: Proposal, answer: str, why: str) -> list[Choice]:
+    """The proposal itself is rejected, so that no run offers it again, and its correction accepted."""
+    graph = run.vocabulary
+    change = run.task.instead(proposal.change, answer, run.reader, graph)
+    accepted = Choice(change, "accept", why, proposal)
+    if change_key(graph, change) == change_key(graph, proposal.change):
+        return [accepted]
+    # To move a concept is to agree that its link should go.
+    agrees = proposal.change.removes
+    return [accepted] if agrees else [Choice(proposal.change, "reject", why, proposal), accepted]

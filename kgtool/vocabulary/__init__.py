@@ -1,0 +1,1 @@
+"""The curated graph, and how changes are compiled into patches of it."""

@@ -1,0 +1,132 @@
+"""What only a pass over a whole source can tell: its labels by their text, and its conventions.
+
+Both are one text, which a store keeps for each source, so that a command need not read the source again.
+"""
+
+import json
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pyoxigraph import Literal, NamedNode
+
+from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL
+from kgtool.store.graph import Graph
+from kgtool.terms import folded
+from kgtool.vocabulary.labels import labels_in
+
+#: Changes with the text's layout.
+INDEX_NAME = "index-1"
+
+_UUID = re.compile(r"(.*)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_NAMESPACE = re.compile(r".*[/#:]")
+_SAMPLE = 1000
+
+
+class Label(NamedTuple):
+    concept: NamedNode
+    text: Literal
+    preferred: bool
+
+
+@dataclass(frozen=True)
+class Conventions:
+    #: The start that most concepts' IRIs share.
+    namespace: str | None
+    #: Where most IRIs are one stem and a number or a UUID: that stem, the highest number and its least width.
+    stem: str | None
+    highest: int | None
+    digits: int
+    #: Largest first.
+    schemes: list[str]
+    #: The schemes and the collections, as in N-Triples.
+    containers: list[str]
+    #: Those of the labels, commonest first. Untagged labels count as "".
+    languages: list[str]
+    plain_labels: bool
+    extended_labels: bool
+    #: A sample, and its datatype, of each of `dcterms:created` and `modified` that concepts have.
+    dates: dict[str, tuple[str, str]]
+
+
+class SourceIndex:
+    def __init__(self, text: bytes) -> None:
+        head, *self._lines = text.decode().split("\n")
+        self.conventions = Conventions(**json.loads(head))
+
+    def labels(self, key: str) -> Iterator[Label]:
+        """Those whose folded text is this."""
+        start, end = (bisect_left(self._lines, key + mark) for mark in "\t\n")
+        return map(_label, self._lines[start:end])
+
+    def concepts(self) -> list[NamedNode]:
+        """Those that have a preferred label."""
+        return list(map(NamedNode, sorted({line.split("\t")[1] for line in self._lines if "\t1\t" in line})))
+
+    def keys(self, part: str) -> set[str]:
+        """The folded texts that have this in them."""
+        return {key for line in self._lines if part in line and part in (key := line.partition("\t")[0])}
+
+
+def index_text(source: Graph) -> bytes:
+    lines, languages = [], Counter[str]()
+    for concept, label, preferred in labels_in(source):
+        text, language = label.value, label.language or ""
+        spelt = text if text.isprintable() and text[:1] != '"' else json.dumps(text)
+        lines.append(f"{folded(text)}\t{concept.value}\t{preferred:d}\t{language}\t{spelt}")
+        languages[language] += 1
+    ranked = sorted(languages, key=lambda tag: (-languages[tag], tag != "en", tag))
+    return "\n".join([json.dumps(vars(_conventions(source, ranked))), *sorted(set(lines))]).encode()
+
+
+def _label(line: str) -> Label:
+    _, concept, preferred, language, spelt = line.split("\t")
+    text = json.loads(spelt) if spelt[:1] == '"' else spelt
+    return Label(NamedNode(concept), Literal(text, language=language or None), preferred == "1")
+
+
+def _conventions(source: Graph, languages: list[str]) -> Conventions:
+    concepts = [each for each in source.subjects(RDF.type, SKOS.Concept) if type(each) is NamedNode]
+    iris = sorted(each.value for each in concepts)
+    namespaces = Counter(match[0] for iri in iris if (match := _NAMESPACE.match(iri)))
+    stem, highest, digits = _numbering(source, iris)
+    sample = [NamedNode(iri) for iri in iris[:: len(iris) // _SAMPLE + 1]]
+    plain, extended = (sum(source.has(each, names.prefLabel) for each in sample) for names in (SKOS, SKOSXL))
+    dates, is_concept = {}, set(concepts).__contains__
+    for predicate in (DCTERMS.created, DCTERMS.modified):
+        stated = (each.object for each in source.match(None, predicate) if is_concept(each.subject))
+        if latest := max((each for each in stated if type(each) is Literal), key=str, default=None):
+            dates[predicate.value] = latest.value, latest.datatype.value
+    schemes = (row[0] for row in source.select("vocabulary/schemes"))
+    return Conventions(
+        namespace=namespaces.most_common(1)[0][0] if namespaces else None,
+        stem=stem,
+        highest=highest,
+        digits=digits,
+        schemes=[each.value for each in schemes if type(each) is NamedNode],
+        containers=[str(row[0]) for row in source.select("vocabulary/containers")],
+        languages=languages,
+        plain_labels=2 * plain >= extended,
+        extended_labels=2 * extended > plain,
+        dates=dates,
+    )
+
+
+def _numbering(source: Graph, iris: list[str]) -> tuple[str | None, int | None, int]:
+    stems = Counter(
+        (match[1], True) if (match := _UUID.fullmatch(iri)) else (iri.rstrip("0123456789"), False)
+        for iri in iris
+    )
+    (stem, is_uuid), count = stems.most_common(1)[0] if stems else (("", False), 0)
+    if count < 2 or 2 * count <= len(iris):
+        return None, None, 0
+    if is_uuid:
+        return stem, None, 0
+    # Deprecated concepts are often not typed, and their numbers are taken all the same.
+    described = (row[0].value for row in source.select("vocabulary/described"))
+    numbers = [rest for iri in described if (rest := iri.removeprefix(stem)).isascii() and rest.isdecimal()]
+    padded = (len(number) for number in numbers if number.startswith("0"))
+    return stem, max(map(int, numbers)), max(padded, default=0)
