@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TypeGuard
 
 import rustworkx as rx
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
@@ -143,7 +144,7 @@ def _packaged_axioms(name: str) -> list[Triple]:
 
 def _property_kinds(triples: list[Triple]) -> dict[NamedNode, NamedNode]:
     """HermiT takes an undeclared property for an annotation, and silently ignores the axioms about it."""
-    kinds: dict[Term, Term] = {}
+    kinds: dict[Term, NamedNode] = {}
     for subject, predicate, value in triples:
         if predicate == RDF.type and value in _PROPERTY_KINDS:
             kinds.setdefault(subject, value)
@@ -175,7 +176,7 @@ def _units(triples: list[Triple]) -> Iterator[Unit]:
         yield tuple(sorted((triple for node in component for triple in touching[node]), key=str))
 
 
-def _is_users(term: Term) -> bool:
+def _is_users(term: Term) -> TypeGuard[NamedNode]:
     return isinstance(term, NamedNode) and not term.value.startswith(_BUILT_IN)
 
 

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from pyoxigraph import BlankNode, Literal, RdfFormat, Triple, serialize
+from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, serialize
 
 from kgtool.checks.findings import Cause, Finding
 from kgtool.checks.report import Report
@@ -119,7 +119,7 @@ def _shacl_report(report: Report) -> Iterator[Triple]:
         for focus, path, value in finding.results:
             node = BlankNode(f"result{next(numbers)}")
             yield Triple(root, SH.result, node)
-            properties: dict[Term, Term] = {
+            properties: dict[NamedNode, Term | None] = {
                 RDF.type: SH.ValidationResult,
                 SH.resultSeverity: _SHACL_SEVERITIES[finding.severity],
                 SH.sourceShape: CHECK[finding.check],

@@ -10,10 +10,15 @@ from pyoxigraph import NamedNode, RdfFormat, Store
 from kgtool.checks.findings import Severity
 from kgtool.namespaces import SH, Namespace
 from kgtool.packaged import packaged_path, packaged_query
+from kgtool.store.graph import Term
 
 CHECK = Namespace("urn:kgtool:check:")
 PLACEHOLDER = re.compile(r"\{[$?](\w+)\}")
-SEVERITIES = {SH.Violation: Severity.ERROR, SH.Warning: Severity.WARNING, SH.Info: Severity.ADVICE}
+SEVERITIES: dict[Term, Severity] = {
+    SH.Violation: Severity.ERROR,
+    SH.Warning: Severity.WARNING,
+    SH.Info: Severity.ADVICE,
+}
 
 
 @dataclass(frozen=True)

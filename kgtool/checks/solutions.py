@@ -11,7 +11,7 @@ from pyoxigraph import Literal, NamedNode, QuerySolutions, Store, Triple
 from kgtool.checks.findings import Finding, Result, term_id
 from kgtool.checks.shapes import PLACEHOLDER, Rule
 from kgtool.checks.wording import SHOWN, Names, listing, printable
-from kgtool.store.graph import Node, Term
+from kgtool.store.graph import Node, Term, text_of
 
 # Variables that hold a word of the message, not a term of the graph.
 _WORDS = {"fault", "language"}
@@ -60,7 +60,7 @@ class _Wording:
 
     def summary(self, rows: list[Row]) -> Finding:
         [about] = self._about
-        rows.sort(key=lambda row: cast(Term, row[about]).value)
+        rows.sort(key=lambda row: text_of(cast(Term, row[about])))
         focus = tuple([term_id(cast(Term, row[about])) for row in rows])
         topic = "".join(
             f" {term_id(term)}" for term in rows[0] if term is not None and term != rows[0][about]

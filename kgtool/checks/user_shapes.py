@@ -20,7 +20,7 @@ from kgtool.checks.wording import Names, printable
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.sources import read_source
 from kgtool.namespaces import OWL, SH, XSD
-from kgtool.store.graph import Node, Term
+from kgtool.store.graph import Node, Term, text_of
 
 log = logging.getLogger(__name__)
 
@@ -88,13 +88,16 @@ class UserShapes:
             graph.add((_to_rdflib(subject), _to_rdflib(predicate), _to_rdflib(value)))
         return graph
 
-    def _finding(self, report: rdflib.Graph, result: Any, names: Names) -> Finding:
-        described = [Triple(*map(_from_rdflib, triple)) for triple in report.cbd(result)]
+    def _finding(self, report: rdflib.Graph, result: rdflib.Node, names: Names) -> Finding:
+        described = [
+            Triple(_node(subject), NamedNode(str(predicate)), _from_rdflib(value))
+            for subject, predicate, value in report.cbd(result)
+        ]
         own = [triple for triple in described if triple.subject == _from_rdflib(result)]
         stated: dict[NamedNode, Term] = {triple.predicate: triple.object for triple in sorted(own, key=str)}
         focus, path, value = stated[SH.focusNode], stated.get(SH.resultPath), stated.get(SH.value)
         shape, component = stated[SH.sourceShape], stated[SH.sourceConstraintComponent]
-        kind = re.split("[#/:]", component.value)[-1].removesuffix("ConstraintComponent")
+        kind = re.split("[#/:]", text_of(component))[-1].removesuffix("ConstraintComponent")
         check = "shacl-" + re.sub("(?<=[a-z])(?=[A-Z])", "-", kind).lower()
         severity = SEVERITIES.get(stated[SH.resultSeverity], Severity.WARNING)
         self.rules[check] = Rule(
@@ -108,17 +111,18 @@ class UserShapes:
         place = " ".join(
             names(term) for term in (focus, path, value if value != focus else None) if term is not None
         )
-        message = stated[SH.resultMessage].value if SH.resultMessage in stated else f"breaks {names(shape)}"
+        message = (
+            text_of(stated[SH.resultMessage]) if SH.resultMessage in stated else f"breaks {names(shape)}"
+        )
         # The id of a blank shape changes when its file is edited.
         identity = (shape if isinstance(shape, NamedNode) else None, focus, path, value)
-        is_statement = isinstance(focus, Node) and path is not None and value is not None
         return Finding(
             check,
             severity,
             (term_id(focus),),
             f"{place}: {printable(message)}",
             parts=(" ".join(term_id(term) for term in identity if term is not None),),
-            triples=(Triple(focus, path, value),) if is_statement else (),  # type: ignore[arg-type]
+            triples=(Triple(focus, path, value),) if isinstance(focus, Node) and path and value else (),
             described=tuple(dict.fromkeys([*own, *described])),
         )
 
@@ -145,15 +149,19 @@ def _offline() -> Iterator[None]:
 
 
 # Term by term, because parsing would rename the blank nodes that findings point at.
-def _to_rdflib(term: Term) -> Any:
+def _to_rdflib(term: Term) -> rdflib.Node:
     if isinstance(term, Literal):
         datatype = None if term.language or term.datatype == XSD.string else term.datatype.value
         return rdflib.Literal(term.value, lang=term.language, datatype=datatype, normalize=False)
-    return rdflib.BNode(term.value) if isinstance(term, BlankNode) else rdflib.URIRef(term.value)
+    return rdflib.BNode(term.value) if isinstance(term, BlankNode) else rdflib.URIRef(text_of(term))
 
 
-def _from_rdflib(term: Any) -> Term:
+def _from_rdflib(term: rdflib.Node) -> Term:
     if isinstance(term, rdflib.Literal):
         datatype = NamedNode(term.datatype) if term.datatype else None
         return Literal(str(term), language=term.language, datatype=datatype)
+    return _node(term)
+
+
+def _node(term: rdflib.Node) -> Node:
     return BlankNode(str(term)) if isinstance(term, rdflib.BNode) else NamedNode(str(term))

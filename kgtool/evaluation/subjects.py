@@ -22,7 +22,7 @@ from kgtool.namespaces import DCTERMS, KG, PROV, RDF, SKOS
 from kgtool.parallel import in_batches
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Graph, Term
+from kgtool.store.graph import Graph, Term, text_of
 from kgtool.store.models import open_model
 from kgtool.store.run_reader import RunReader
 from kgtool.terms import folded, term_node
@@ -113,10 +113,10 @@ class _Suggestions(NamedTuple):
 
         Loading takes most of an evaluation's time, and reified statements would take twice the triples.
         """
-        keys = {each: str(NamedNode(subject_key(each.value))) for each in set(self.subjects.values())}
+        keys = {each: str(NamedNode(subject_key(text_of(each)))) for each in set(self.subjects.values())}
         places = {}
         for rank in set(self.ranks.values()):
-            place, scoring = STEP[f"subject-{rank.value}"], STEP[f"score-{rank.value}"]
+            place, scoring = STEP[f"subject-{text_of(rank)}"], STEP[f"score-{text_of(rank)}"]
             places[rank] = str(place), str(scoring)
             yield f"{place} {KG.rank} {rank} .\n{place} {STEP.scoredBy} {scoring} .\n"
         described = (
@@ -156,7 +156,7 @@ def evaluate_subjects(
         for text in suggestions.of(nodes):
             database.bulk_load(text, RdfFormat.N_TRIPLES, to_graph=RUN, lenient=True)
         database.extend(_discounts())
-        longest = max((int(rank.value) for rank in set(suggestions.ranks.values())), default=0)
+        longest = max((int(text_of(rank)) for rank in set(suggestions.ranks.values())), default=0)
         evaluations.append(_evaluation(entry.name, longest, "training" if trained else "gold", steps))
     return evaluations
 
@@ -248,8 +248,8 @@ def _training_frequencies(runs: Sequence[Entry], folder: StoreFolder) -> dict[st
 
 def _gold(records: Sequence[Record], counts: Mapping[str, int], run: Graph) -> Iterator[Quad]:
     """With one spelling for each subject. One that is given by its label is known by the run's labels."""
-    labelled: list[Term] = list(run.match(None, SKOS.prefLabel))
-    by_label = {folded(each.object.value): each.subject.value for each in labelled}
+    labelled = run.match(None, SKOS.prefLabel)
+    by_label = {folded(text_of(each.object)): text_of(each.subject) for each in labelled}
     bands = list(_BANDS)
     for record in records:
         node = NamedNode(record.iri)

@@ -45,7 +45,7 @@ class QueryResult:
     """
 
     columns: tuple[str, ...] = ()
-    rows: Sequence[tuple[Term, ...]] = ()
+    rows: Sequence[tuple[Term | None, ...]] = ()
     boolean: bool | None = None
     triples: Sequence[Triple] | None = None
 

@@ -11,10 +11,10 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
 from kgtool.errors import EndpointError
 from kgtool.formats.iris import mended_iri
 from kgtool.remote.endpoint import Endpoint
-from kgtool.store.graph import Term
+from kgtool.store.graph import Node
 
 #: The bound variables of one solution.
-Row = dict[str, Term]
+Row = dict[str, Node | Literal]
 
 
 def rows(endpoint: Endpoint, text: str, columns: list[str] | None = None) -> Iterator[Row]:
@@ -57,7 +57,7 @@ def triples(endpoint: Endpoint, text: str, form: str) -> list[Triple]:
         return list(dict.fromkeys(quad.triple for quad in parse(response.read(), RdfFormat.TURTLE)))
 
 
-def _term(term: dict[str, Any], endpoint: Endpoint) -> Term:
+def _term(term: dict[str, Any], endpoint: Endpoint) -> Node | Literal:
     value = term["value"]
     if term["type"] == "uri":
         try:

@@ -23,7 +23,7 @@ _QUERY = re.compile(
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 
-Table = tuple[tuple[str, ...], list[tuple[Term, ...]]]
+Table = tuple[tuple[str, ...], list[tuple[Term | None, ...]]]
 
 
 def graph_iri(text: str) -> NamedNode:
@@ -50,16 +50,17 @@ def _all_triples(endpoint: Endpoint, reading: Reading) -> Iterator[Triple]:
         raise EndpointError(f"{endpoint.name} has no triples there. Name one of its graphs with --graph.")
     with_blank: dict[Triple, None] = {}
     for row in all_rows(endpoint, packaged_query("remote/triples"), columns=[], total=total):
-        value = _with_digits(row["o"], row.get("digits"))
-        triple = Triple(row["s"], row["p"], value)
+        subject, predicate, value = row["s"], row["p"], _with_digits(row["o"], row.get("digits"))
+        if isinstance(subject, Literal) or not isinstance(predicate, NamedNode):
+            raise EndpointError(f"{endpoint.name} holds what is not RDF: {subject} {predicate} {value}")
+        triple = Triple(subject, predicate, value)
         if BlankNode in (type(triple.subject), type(value)):
             with_blank[triple] = None
         else:
             yield triple
     reading.repairs += endpoint.repairs.sentences()
-    names: dict[Term, Term] = stable_names(with_blank)
-    for subject, predicate, value in with_blank:
-        yield Triple(names.get(subject) or subject, predicate, names.get(value) or value)
+    names = stable_names(with_blank)
+    yield from (Triple(names.get(one, one), link, names.get(two, two)) for one, link, two in with_blank)
 
 
 def ask(endpoint: Endpoint, text: str) -> bool | list[Triple] | Table:
@@ -93,11 +94,12 @@ def ask(endpoint: Endpoint, text: str) -> bool | list[Triple] | Table:
         asked += (f'(IF(isNumeric(?{name}), STR(?{name}), "") AS ?kgtool_{name})' for name in inexact)
         rows = list(all_rows(endpoint, f"SELECT {' '.join(asked)} {{ {{ {body}\n}} }}", prologue, columns=[]))
     return tuple(columns), [
-        tuple(_with_digits(row.get(name), row.get(f"kgtool_{name}")) for name in columns) for row in rows
+        tuple(_with_digits(row[name], row.get(f"kgtool_{name}")) if name in row else None for name in columns)
+        for row in rows
     ]
 
 
-def _is_floating(term: Term) -> bool:
+def _is_floating(term: Term | None) -> bool:
     return type(term) is Literal and term.datatype in (XSD.double, XSD.float)
 
 
@@ -107,5 +109,7 @@ def _rounds_numbers(endpoint: Endpoint) -> bool:
     return any(len(row["number"].value) < len("0.123456789") for row in rows)
 
 
-def _with_digits(value: Term, digits: Term) -> Term:
-    return Literal(digits.value, datatype=value.datatype) if digits and digits.value else value
+def _with_digits(value: Term, digits: Term | None) -> Term:
+    if isinstance(value, Literal) and isinstance(digits, Literal) and digits.value:
+        return Literal(digits.value, datatype=value.datatype)
+    return value

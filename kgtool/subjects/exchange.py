@@ -153,7 +153,7 @@ def _export_marc(
             if predicate == DCTERMS.subject and not stands and decision.action != "reject":
                 retracted[record.value].append(subject.value)
         titles = {
-            iri: [each.value for each in records.source.objects(NamedNode(iri), DCTERMS.title)]
+            iri: [each.value for each in records.source.literals(NamedNode(iri), DCTERMS.title)]
             for iri in {*headings, *retracted}
         }
         accepted = {each.iri: each.label for listed in headings.values() for each in listed}

@@ -18,7 +18,7 @@ from kgtool.graphs.outputs import check_output
 from kgtool.namespaces import DCTERMS, KG, PROV, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Term
+from kgtool.store.graph import text_of
 from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
 from kgtool.store.snapshots import Snapshot
@@ -83,8 +83,8 @@ def stored_results(folder: StoreFolder, run: str) -> Iterator[Result]:
     """A result for each record of the run's target, in order, read one at a time."""
     with folder.read() as snapshot:
         graph = snapshot.graph(subjects_run(snapshot, run))
-        labelled: list[Term] = list(graph.match(None, SKOS.prefLabel))
-        labels = defaultdict(str, {each.subject: each.object.value for each in labelled})
+        labelled = graph.match(None, SKOS.prefLabel)
+        labels = defaultdict(str, {each.subject: text_of(each.object) for each in labelled})
         for record in records_from(open_target(snapshot, run).written()):
             rows = graph.select("subjects/suggestions", record=record.iri)
             suggestions = [
@@ -106,8 +106,7 @@ def stored_forms(snapshot: Snapshot, run: str, labels: Mapping[str, str]) -> dic
         if (each.kind, each.content) == ("run", TASK) and each.target == entries[run].target
     ]
     for entry in sorted(runs, key=lambda each: each.name == run):
-        stated: list[Term] = list(snapshot.graph(entry).match(None, KG.marcHeading))
-        for subject, _, key in stated:
+        for subject, _, key in snapshot.graph(entry).match(None, KG.marcHeading):
             if (iri := subject_key(subject.value)) in forms and (form := from_marc_key(key.value)):
                 forms[iri] = form
     return forms

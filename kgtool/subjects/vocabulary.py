@@ -16,7 +16,7 @@ from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
 from kgtool.namespaces import DCTERMS
 from kgtool.store.folder import StoreFolder, StorePath
-from kgtool.store.graph import Graph
+from kgtool.store.graph import Graph, text_of
 from kgtool.subjects.headings import HeadingFacts, Headings
 from kgtool.terms import clean_term, folded, primary_language
 from kgtool.vocabulary.labels import deprecated_concepts, labels_in
@@ -145,7 +145,7 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
     replacements: dict[str, set[str]] = defaultdict(set)
     for concept in deprecated_concepts(view):
         successors = view.objects(concept, DCTERMS.isReplacedBy)
-        replacements[subject_key(concept.value)].update(subject_key(each.value) for each in successors)
+        replacements[subject_key(concept.value)].update(subject_key(text_of(each)) for each in successors)
     found = sorted(
         (
             subject_key(concept.value),

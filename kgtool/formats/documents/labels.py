@@ -7,7 +7,7 @@ from pyoxigraph import NamedNode, RdfFormat, Store
 
 from kgtool.namespaces import SMS
 from kgtool.packaged import packaged_path
-from kgtool.store.graph import Graph
+from kgtool.store.graph import Graph, Term
 
 COREFERENCE = "SoftwareCoreference"
 NAMED_KINDS = ("Application", "PlugIn", "ProgrammingEnvironment", "OperatingSystem")
@@ -24,10 +24,9 @@ RELATION_PROPERTIES = {
     f"{name}_of": SMS[f"referredToBy{name}"] for name in (*ATTRIBUTES, "PlugIn", "Specification")
 }
 
-TYPE_NAMES, INTENTION_NAMES, RELATION_NAMES = (
-    {node: name for name, node in nodes.items()}
-    for nodes in (TYPE_CLASSES, INTENTION_CLASSES, RELATION_PROPERTIES)
-)
+TYPE_NAMES: dict[Term, str] = {node: name for name, node in TYPE_CLASSES.items()}
+INTENTION_NAMES: dict[Term, str] = {node: name for name, node in INTENTION_CLASSES.items()}
+RELATION_NAMES: dict[Term, str] = {node: name for name, node in RELATION_PROPERTIES.items()}
 
 
 def split_label(label: str) -> tuple[str, str]:

@@ -20,7 +20,7 @@ from kgtool.formats.documents.labels import (
 )
 from kgtool.formats.documents.sentences import split_sentences
 from kgtool.namespaces import DCTERMS, ITS, KG, NIF, RDF, RDFS
-from kgtool.store.graph import Graph, Term
+from kgtool.store.graph import Graph, Term, text_of
 
 #: A sentence that claims to start further on than this is put straight after the one before.
 _FURTHEST_START = 10**8
@@ -106,12 +106,12 @@ class Claims:
     def add(self, predicate: Term, value: Term, score: float | None = None, number: int = 0) -> None:
         self.values.setdefault(predicate, {})[value] = score, number
 
-    def first(self, predicate: NamedNode, among: Mapping[Term, str] | None = None) -> Term:
+    def first(self, predicate: NamedNode, among: Mapping[Term, str] | None = None) -> Term | None:
         found = (each for each in self.values.get(predicate, ()) if among is None or each in among)
         return min(found, key=str, default=None)
 
     def text(self, predicate: NamedNode) -> str:
-        return str(term.value) if (term := self.first(predicate)) is not None else ""
+        return text_of(term) if (term := self.first(predicate)) is not None else ""
 
 
 class NifReader:
@@ -179,8 +179,8 @@ class NifReader:
                     problems.append(f"{phrase}: {min(map(str, unknown))} is not one of SoMeSci's types.")
         about = self._stated(node)
         return Document(
-            name=node.value,
-            iri=node.value,
+            name=text_of(node),
+            iri=text_of(node),
             title=about.text(DCTERMS.title),
             annotated=True,
             split=about.text(KG.split),
@@ -208,9 +208,9 @@ class NifReader:
         mention = Mention(start, end, claims.text(NIF.anchorOf), TYPE_NAMES[kind], score=score, number=number)
         if mention.type in KINDS:
             intention = claims.first(ITS.taClassRef, INTENTION_NAMES)
-            mention = replace(mention, intention=INTENTION_NAMES.get(intention, "Mention"))
+            mention = replace(mention, intention=INTENTION_NAMES[intention] if intention else "Mention")
         if isinstance(identity := claims.first(ITS.taIdentRef), NamedNode):
-            names = (label.value for label in self._graph.objects(identity, RDFS.label))
+            names = (label.value for label in self._graph.literals(identity, RDFS.label))
             mention = replace(mention, identity=identity.value, program=min(names, default=""))
         return mention
 

@@ -79,16 +79,16 @@ class _RunReader(NifReader):
 
     def claims(self, phrase: Term) -> Claims:
         claims = self._stated(phrase)
-        statements = {
+        statements: dict[Term | None, Claims] = {
             each.subject: self._stated(each.subject) for each in self._graph.match(None, RDF.subject, phrase)
         }
         # A job that was resumed between two copies of a document has its statements twice. The first counts.
         for statement in sorted(statements.values(), key=lambda each: -int(each.text(KG.number) or 0)):
             lead = statements.get(statement.first(KG.partOf), statement)
             number, score = int(lead.text(KG.number)), lead.text(KG.score)
-            if number not in self._without:
-                said = statement.first(RDF.predicate), statement.first(RDF.object)
-                claims.add(*said, float(score) if score else None, number)
+            predicate, value = statement.first(RDF.predicate), statement.first(RDF.object)
+            if predicate and value and number not in self._without:
+                claims.add(predicate, value, float(score) if score else None, number)
         return claims
 
 
@@ -104,12 +104,12 @@ def run_documents(run: Graph, start: int = 0, *, without: Collection[int] = ()) 
         if given is None:
             return
         document = reader.document(run.objects(given, KG.denotes)[0], run.objects(given, DCTERMS.hasPart))
-        yield replace(document, name=run.objects(given, RDFS.label)[0].value)
+        yield replace(document, name=run.literals(given, RDFS.label)[0].value)
 
 
 def run_problems(run: Graph) -> list[str]:
     """The sentences that the job had to leave out, also before it was stopped and resumed."""
     return sorted(
-        f"{run.objects(source, RDFS.label)[0].value}: {problem.value}"
+        f"{run.literals(source, RDFS.label)[0].value}: {problem.value}"
         for source, _, problem in run.match(None, RDFS.comment)
     )

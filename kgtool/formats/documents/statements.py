@@ -42,4 +42,4 @@ def mention_in_words(triples: Iterable[Triple]) -> tuple[str, str, str]:
         return named(lead.subject), f"has {words}", named(value)
     classes: list[Term] = [each.object for each in others if each.subject == lead.subject]
     intentions = "".join(f" ({INTENTION_NAMES[each]})" for each in classes if each in INTENTION_NAMES)
-    return named(lead.subject), "is", (TYPE_NAMES | INTENTION_NAMES).get(value, value.value) + intentions
+    return named(lead.subject), "is", (TYPE_NAMES | INTENTION_NAMES).get(value, text_of(value)) + intentions

@@ -23,6 +23,7 @@ from kgtool.relations.taxonomy.questions import LINK, llm_parameters
 from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StorePath
+from kgtool.store.graph import Term
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
 from kgtool.store.runs import Job, record_run
@@ -92,7 +93,7 @@ def audit(
     )
 
     def predict(_: Sequence[Hierarchy]) -> Iterator[Prediction]:
-        nodes = [concept.node for concept in hierarchy.concepts]
+        nodes = [concept.iri for concept in hierarchy.concepts]
         for rank, doubt in enumerate(find_doubts(hierarchy, embedder, rankers, judge), 1):
             relation = KG.synonym if doubt.kind == "duplicate" else SKOS.broader
             triple = Triple(nodes[doubt.concept], relation, nodes[doubt.other])
@@ -109,7 +110,9 @@ def audit(
     entry = record_run(folder, job, [hierarchy], predict, name=run, target=source)
     with folder.read() as snapshot:
         predictions = dict(RunReader(snapshot, entry.name).predictions())
-    labels = {concept.node: (concept.node.value, concept.label) for concept in hierarchy.concepts}
+    labels: dict[Term, tuple[str, str]] = {
+        concept.iri: (concept.iri.value, concept.label) for concept in hierarchy.concepts
+    }
     suspicions = []
     for number, each in predictions.items():
         doubted = each.companions[0].triple if each.companions else each.triple

@@ -158,13 +158,13 @@ def _predictions(
 
     if synonym:
         same = concepts[synonym.concept]
-        triple = Triple(node, KG.synonym, same.node)
+        triple = Triple(node, KG.synonym, same.iri)
         if not same.translated and verdict != "known":
-            triple = Triple(same.node, SKOS.prefLabel, Literal(term, language=target.language))
+            triple = Triple(same.iri, SKOS.prefLabel, Literal(term, language=target.language))
         yield state(triple, synonym, 1, verdict == "synonym")
     for rank, parent in enumerate(parents, 1):
         above = concepts[parent.concept]
-        triple = Triple(node, SKOS.broader, above.node or term_node(above.name))
+        triple = Triple(node, SKOS.broader, above.iri)
         yield state(triple, parent, rank, (verdict, rank) == ("parent", 1))
 
 

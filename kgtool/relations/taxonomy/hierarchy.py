@@ -9,8 +9,8 @@ from itertools import product
 import rustworkx
 from pyoxigraph import Literal, NamedNode
 
-from kgtool.store.graph import Graph, Term
-from kgtool.terms import Relation, clean_term, folded, primary_language
+from kgtool.store.graph import Graph
+from kgtool.terms import Relation, clean_term, folded, primary_language, term_node
 from kgtool.vocabulary.labels import deprecated_concepts
 
 Link = tuple[int, int]
@@ -21,7 +21,7 @@ class Concept:
     #: The preferred label, without a leading notation such as `B.04`.
     name: str
     #: None for a bare term.
-    node: Term = None
+    node: NamedNode | None = None
     #: The preferred label as it is written.
     label: str = ""
     synonyms: tuple[str, ...] = ()
@@ -30,6 +30,10 @@ class Concept:
     translated: bool = field(default=True, repr=False)
     #: Its preferred labels in other languages.
     translations: tuple[str, ...] = ()
+
+    @property
+    def iri(self) -> NamedNode:
+        return self.node or term_node(self.name)
 
 
 @dataclass(frozen=True)
@@ -124,10 +128,13 @@ def read_hierarchy(graph: Graph, language: str | None = None) -> Hierarchy:
 
     A concept that has no preferred label in the language goes by its English one, or by any other.
     """
-    facts: dict[str, dict[NamedNode, list[Term]]] = defaultdict(lambda: defaultdict(list))
+    facts: dict[str, dict[NamedNode, list[Literal]]] = defaultdict(lambda: defaultdict(list))
+    pairs: dict[str, list[tuple[NamedNode, NamedNode]]] = defaultdict(list)
     deprecated = deprecated_concepts(graph)
     for concept, aspect, value in graph.select("taxonomy/concepts"):
-        if concept not in deprecated:
+        if not isinstance(value, Literal):
+            pairs[aspect.value].append((concept, value))
+        elif concept not in deprecated:
             facts[aspect.value][concept].append(value)
     preferred = {
         node: written
@@ -157,7 +164,7 @@ def read_hierarchy(graph: Graph, language: str | None = None) -> Hierarchy:
     number = {concept.node: at for at, concept in enumerate(concepts)}
 
     def links(aspect: str) -> list[Link]:
-        pairs = ((one, two) for one, others in facts[aspect].items() for two in others if one != two)
-        return sorted({(number[one], number[two]) for one, two in pairs if one in number and two in number})
+        among = ((one, two) for one, two in pairs[aspect] if one in number and two in number)
+        return sorted({(number[one], number[two]) for one, two in among if one != two})
 
     return Hierarchy(concepts, language, links("parent"), links("related"))

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from pyoxigraph import Literal
+
 from kgtool.formats.records.record import subject_key
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
 from kgtool.store.folder import StorePath
-from kgtool.store.graph import Graph, Term
+from kgtool.store.graph import Graph, Term, text_of
 from kgtool.subjects.llm.prompts import heading, joined
 from kgtool.subjects.vocabulary import Vocabulary
 from kgtool.vocabulary.labels import label_of
@@ -57,11 +59,14 @@ def read_knowledge(
         vocabulary,
         {subject: sorted({names[node] for node in nodes}) for subject, nodes in groups.items()},
         {
-            subject: sorted({numbers[key] for node in nodes if (key := subject_key(node.value)) in numbers})
+            subject: sorted(
+                {numbers[key] for node in nodes if (key := subject_key(text_of(node))) in numbers}
+            )
             for subject, nodes in found["related"].items()
         },
         {
             subject: " ".join(min(texts, key=lambda text: (text.language != main, text.value)).value.split())
-            for subject, texts in found["definition"].items()
+            for subject, values in found["definition"].items()
+            if (texts := [value for value in values if isinstance(value, Literal)])
         },
     )
