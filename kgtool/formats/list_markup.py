@@ -1,7 +1,7 @@
 """The marks on the lines of an outline, as Markdown, word processors and chatbots write them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,7 +11,8 @@ from kgtool.terms import clean_term
 
 _TAB_WIDTH, _LONGEST = 4, 2000
 _DRAWING = re.compile(r"[\s│┃║|]*(?:[├└┣┗╰┌╠╚][─━═\-┬>]*|[+`\\|](?:[-_]{2,}>?|- ))\s?")
-_HEADING = re.compile(r"(#{1,6}) +")
+# `# of citations` is a term, and so is `C#`.
+_HEADING = re.compile(r"(?!# (?:of|OF|per) )(#{1,6}) +(.*?)(?: #+)?")
 _BULLET = re.compile(r"(-+|\*+|[+•◦▪▫‣⁃●○■□–—·→➤►↳]) +(?:\[[ x]\] )?")
 # `E. coli` is a name.
 _NUMBER = re.compile(
@@ -49,6 +50,10 @@ class Line:
         return (0, self.heading) if self.heading else (1, self.indent, _KINDS.index(self.kind), self.depth)
 
 
+def is_comment(text: str) -> bool:
+    return text.startswith("# ") and bool(_HEADING.fullmatch(text))
+
+
 def marked_lines(texts: Sequence[tuple[int, str]]) -> list[Line]:
     """Each line without its indentation, heading mark, bullet and number."""
     lines = []
@@ -59,8 +64,8 @@ def marked_lines(texts: Sequence[tuple[int, str]]) -> list[Line]:
         lines.append(Line(number, visible(body), indent=len(text) - len(body), is_drawn=bool(drawing)))
     _measure_indents(lines)
     for line in lines:
-        if heading := _HEADING.match(line.text):
-            line.heading, line.text = len(heading[1]), line.text[heading.end() :].removesuffix(heading[1])
+        if heading := _HEADING.fullmatch(line.text):
+            line.heading, line.text = len(heading[1]), heading[2]
         elif bullet := _BULLET.match(line.text):
             line.kind, line.depth, line.text = "bullet", len(bullet[1]), line.text[bullet.end() :]
     _take_numbers(lines)
@@ -116,12 +121,19 @@ def _take_numbers(lines: list[Line]) -> None:
             kind, counts = "1", "1" in seen and (is_outline or bool({"2", "1.1", "A", "a"} & (seen - bare)))
         else:
             kind, counts = "1", bool(above & (seen if mark["dotted"] else bare)) and "1.1" in seen
+            counts = counts and _has_place(mark["dotted"] or mark["number"], seen, above)
         if counts:
             opens_bold = mark[0].count("**") == 1
             line.text = "**" * opens_bold + line.text[mark.end() :]
             line.depth += (mark["dotted"] or "").count(".")
             if line.kind == "plain":
                 line.kind = "bold" if opens_bold and kind == "1" else kind
+
+
+def _has_place(number: str, seen: Container[str], above: Container[str]) -> bool:
+    """Whether it has a parent, a child or an elder sibling, as `802.11` in an outline has not."""
+    parent, dot, last = number.rpartition(".")
+    return parent in seen or number in above or f"{parent}{dot}{int(last[:9]) - 1}" in seen
 
 
 def has_glosses(lines: Sequence[Line]) -> bool:

@@ -18,8 +18,7 @@ from kgtool.formats.tree_codes import (
     coded_terms,
     only_count,
     parent_code,
-    path_separator,
-    path_steps,
+    paths_in,
 )
 from kgtool.namespaces import SKOS
 from kgtool.terms import clean_term
@@ -185,9 +184,9 @@ def _paths(texts: list[str]) -> list[Item]:
     """Lines such as `Plants > Trees`, each perhaps behind an id, as in Google's product taxonomy."""
     ids = [re.fullmatch(r"(\d+) - (.+)", text) for text in texts]
     coded = [(each[1], each[2]) for each in ids if each] if all(ids) else [(None, text) for text in texts]
-    if not (separator := path_separator([text for _, text in coded])):
+    if not (found := paths_in([text for _, text in coded])):
         return []
-    notations = {path_steps(text, separator): code for code, text in coded}
+    notations = {found[text]: code for code, text in coded}
     paths = dict.fromkeys(steps[:depth] for steps in notations for depth in range(1, len(steps) + 1))
     return [Item(steps[-1], steps[-2] if len(steps) > 1 else None, notations.get(steps)) for steps in paths]
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from kgtool.formats.language_tags import language_named
 from kgtool.formats.tables import Table, TableFile
 from kgtool.formats.term_columns import LINK_COLUMNS, PARENT_COLUMNS, REPEATABLE, column_name, is_iri, kind_of
-from kgtool.formats.tree_codes import code_key, path_separator
+from kgtool.formats.tree_codes import code_key, paths_in
 
 _MAYBE_NUMBERS = re.compile(r"@(?:no|nr|id)(?:#|$)")
 
@@ -74,7 +74,7 @@ def _holds_its_kind(table: Table, column: str) -> bool:
             said = Counter(cells)
             return 2 * sum(said[cell] for cell in said if language_named(cell)) >= said.total()
         case "path":
-            return bool(path_separator(list(cells)))
+            return bool(paths_in(list(cells), stated=True))
         case "tree number":
             return all(len(cell.split()) == 1 or ";" in cell or "|" in cell for cell in cells)
         case "use" if header != "USE":
@@ -87,7 +87,7 @@ def _find_tree(table: Table) -> None:
     """Without links, the terms may be paths, or the ids dotted numbers."""
     columns = table.columns
     terms = [column for column in columns if kind_of(column) == "term"]
-    if terms == ["term"] and path_separator(list(cells_of(table, "term"))):
+    if terms == ["term"] and paths_in(list(cells_of(table, "term"))):
         columns["path"] = columns.pop("term")
         return
     # Annif's subject files have notations beside their IRIs, and no hierarchy.

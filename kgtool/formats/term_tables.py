@@ -13,6 +13,7 @@ from kgtool.errors import InputError
 from kgtool.formats.files import holds_any
 from kgtool.formats.gnd import GND, OLD_GND
 from kgtool.formats.language_tags import language_named
+from kgtool.formats.list_markup import is_comment
 from kgtool.formats.reading import IMPLIED
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tables import Row, Table, header_key
@@ -27,7 +28,7 @@ from kgtool.formats.term_columns import (
 )
 from kgtool.formats.term_headers import cells_of
 from kgtool.formats.term_index import FLOAT_ID, PREFIXED, TermIndex
-from kgtool.formats.tree_codes import code_key, parent_code, path_separator, path_steps
+from kgtool.formats.tree_codes import code_key, parent_code, paths_in
 from kgtool.namespaces import OWL, SKOS
 from kgtool.terms import clean_term, concept_node
 
@@ -45,7 +46,7 @@ class _Labels:
 
 def _is_remark(row: Row, term: str) -> bool:
     is_total = "id" in row.cells and header_key(term) in ("total", "grandtotal", "sum", "summe", "gesamt")
-    return (is_total or term.startswith("# ")) and not any(row.cells.get(each) for each in LINK_COLUMNS)
+    return (is_total or is_comment(term)) and not any(row.cells.get(each) for each in LINK_COLUMNS)
 
 
 class TermTable:
@@ -124,7 +125,7 @@ class TermTable:
     def _placed(self, table: Table) -> Iterator[tuple[Row, tuple[str, ...]]]:
         """Each row with the path that its `path` or `Level 1`, `Level 2` columns give."""
         levels = sorted(column for column in table.columns if column.startswith("level"))
-        separator = path_separator(list(cells_of(table, "path"))) if "path" in table.columns else None
+        paths = paths_in(list(cells_of(table, "path")), stated=True) if "path" in table.columns else {}
         above: list[str] = []
         for row in table.rows():
             steps = [clean_term(row.cells[level]) for level in levels]
@@ -132,7 +133,7 @@ class TermTable:
                 # Empty cells at the start of a row repeat the row above.
                 first = next(depth for depth, step in enumerate(steps) if step)
                 steps = above = (above or steps)[:first] + steps[first:]
-            yield row, path_steps(row.cells["path"], separator) if separator else tuple(filter(None, steps))
+            yield row, paths.get(row.cells["path"], ()) if paths else tuple(filter(None, steps))
 
     def _identifier(self, row: Row) -> str:
         return row.cells.get("iri") or row.cells.get("id", "").removesuffix(".0" * self._float_ids)

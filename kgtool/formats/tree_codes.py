@@ -1,6 +1,7 @@
 """Trees that are spelt out in text: paths (`A > B`), outline numbers and MeSH's tree numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Container, Sequence
 
 from kgtool.terms import clean_term
@@ -8,6 +9,8 @@ from kgtool.terms import clean_term
 _ARROWS = (" > ", " >> ", " -> ", " => ", " → ", " › ", " » ", " :: ", "->", "→", "::", ">")
 #: These also stand within terms, such as `Input/output`.
 _DOUBTFUL = ("/", "\\", "|")
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("<", ">"))
+_MEASURE = re.compile(r"=|[-+−~$€£.]?\d")
 _DEEPEST = 100
 _CODE = r"[A-Z]{0,3}\d{1,9}(?:\.\d{1,9}){0,99}\.?"
 _CODED = (
@@ -15,24 +18,58 @@ _CODED = (
     re.compile(rf"(?P<term>.*[^\s;,|])(?: ?[;,|\t] ?| [\[(])(?P<code>{_CODE})[\])]?"),
 )
 
-
-def path_separator(texts: Collection[str]) -> str | None:
-    """What separates the steps, if these are paths."""
-    for separator in (*_ARROWS, *_DOUBTFUL):
-        deep = [text for text in texts if separator in text.strip(separator.strip())]
-        # `Age > 65` is a term.
-        is_measure = all(text.rpartition(separator)[2].lstrip()[:1].isdigit() for text in deep)
-        if not is_measure and all(text.count(separator) < _DEEPEST for text in deep):
-            listed = {path_steps(text, separator) for text in texts}
-            whole = all(path_steps(text, separator)[:-1] in listed for text in deep)
-            many = 2 * len(deep) >= len(texts) + (separator == separator.strip())
-            if (whole or many) if separator in _ARROWS else (whole and many):
-                return separator
-    return None
+Steps = tuple[str, ...]
 
 
-def path_steps(text: str, separator: str) -> tuple[str, ...]:
+def paths_in(texts: Collection[str], *, stated: bool = False) -> dict[str, Steps]:
+    """The steps of each text, if together they draw a tree, or are `stated` to be paths; else nothing."""
+    used = [each for each in (*_ARROWS, *_DOUBTFUL) if any(each in text for text in texts)]
+    for separator in used:
+        paths = {text: _steps(text, separator) for text in texts}
+        listed = set(paths.values())
+        telling = [steps for steps in listed if _tells_of_a_tree(steps)]
+        if telling and max(map(len, listed)) <= _DEEPEST and _is_tree(listed, telling, separator):
+            if _have_parents(telling, listed):
+                paths = {text: _with_measure(steps, listed, separator) for text, steps in paths.items()}
+            return paths
+    spaced = next((each for each in used if " " in each), None)
+    return {text: _steps(text, spaced) for text in texts} if stated and spaced else {}
+
+
+def _steps(text: str, separator: str) -> Steps:
     return tuple(filter(None, map(clean_term, text.split(separator))))
+
+
+def _tells_of_a_tree(steps: Steps) -> bool:
+    """`Age > 65` does not, nor a term that was cut within brackets, such as `List<T> class`."""
+    is_cut = any(step.count(one) > step.count(other) for step in steps[:-1] for one, other in _BRACKETS)
+    return not is_cut and not all(map(_MEASURE.match, steps[1:]))
+
+
+def _have_parents(paths: list[Steps], listed: set[Steps]) -> bool:
+    return all(_with_measure(steps, listed, "")[:-1] in listed for steps in paths)
+
+
+def _with_measure(steps: Steps, listed: set[Steps], separator: str) -> Steps:
+    """Where every parent has a line, `Age > 65` is one step unless `Age` has one too."""
+    is_one = len(steps) > 1 and steps[:-1] not in listed and _MEASURE.match(steps[-1])
+    return (*steps[:-2], separator.join(steps[-2:])) if is_one else steps
+
+
+def _is_tree(listed: set[Steps], telling: list[Steps], separator: str) -> bool:
+    """Paths repeat each other's beginnings. The likelier a separator is within a term, the more must."""
+    deep = [steps for steps in listed if len(steps) > 1]
+    have_parents = _have_parents(telling, listed) and 2 * len(telling) > len(deep)
+    if separator in _DOUBTFUL:
+        return all(steps[:-1] in listed for steps in deep) and 2 * len(deep) > len(listed)
+    tops = Counter(steps[:1] for steps in listed)
+    share_tops = 2 * sum(tops[steps[:1]] > 1 for steps in telling) >= len(telling)
+    if len(telling) > 1 and (have_parents or (share_tops and 2 * len(deep) >= len(listed))):
+        return True
+    if " " not in separator:
+        return False
+    is_whole_list = len(telling) == len(listed) and sum(map(len, telling)) > 2
+    return is_whole_list or (have_parents and len(listed) < 10)
 
 
 def code_key(code: str) -> str:

@@ -135,7 +135,7 @@ def test_python_takes_one_number_and_names_a_mistyped_choice(sky, pair_run):
 
 def test_a_syntax_error_gives_its_place_and_no_table_of_characters(cli, sky):
     message = cli("query", "SELECT ?x { ?x skos:broader ?y", status=2).stderr
-    assert "at 1:" in message and "u{" not in message
+    assert "line 1, column 31" in message and "u{" not in message
 
 
 def test_a_query_of_a_reviewed_source_says_that_it_leaves_the_decisions_out(cli, sky, pair_run):

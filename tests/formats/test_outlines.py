@@ -1,5 +1,7 @@
 """Trees as people, publishers and chatbots write them in text."""
 
+from itertools import combinations
+
 import pytest
 
 from kgtool.errors import InputError
@@ -99,6 +101,54 @@ def test_what_is_no_term_is_named(saved, read):
 def test_a_plain_list_keeps_what_only_looks_like_marks(saved, read, terms):
     source = read(saved("terms.txt", "\n".join(terms)))
     assert (source.concepts(), source.pairs(SKOS.broader)) == (set(terms), set())
+
+
+AWKWARD = [
+    *("Age > 65", "p>0.05", "TCP/IP", "3D printing", "1984", "2.5D integration", "802.11 standards", "C#"),
+    *("# of citations", "360 degree video", "List<T> class", "C>T transition", "std::vector", "BMI >= 30"),
+]
+
+
+@pytest.mark.parametrize("name", ["terms.txt", "terms.md", "terms.csv"])
+def test_ordinary_terms_stay_whole_in_any_company(saved, read, name):
+    terms = [*AWKWARD, "Supply > demand", "Optics"]
+    stems = [*terms, "Age", "p", "TCP", "C", "std", "Supply", "Age > 80"]
+    for listed in [*([term] for term in terms), *combinations(terms, 2), terms[::-1], stems]:
+        source = read(saved(name, "term\n" * name.endswith("csv") + "\n".join(listed)))
+        assert (source.concepts(), source.pairs(SKOS.broader)) == (set(listed), set())
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Plants\n  Trees\n    {}\n  Grasses",
+        "- Plants\n  - Trees\n    - {}\n  - Grasses",
+        "## Plants\n### Trees\n#### {}\n### Grasses",
+        "1 Plants\n1.1 Trees\n1.1.1 {}\n1.2 Grasses",
+        "1 Plants\n  1.1 Trees\n    - {}\n  1.2 Grasses",
+        "Plants;B01\nTrees;B01.2\n{};B01.2.5\nGrasses;B01.7",
+        "Plants\nPlants > Trees\nPlants > Trees > {}\nPlants > Grasses",
+        "Plants → Trees → {}\nPlants → Grasses",
+    ],
+)
+def test_ordinary_terms_stay_whole_in_a_tree(saved, read, form):
+    for term in AWKWARD:
+        links = read(saved("tree.txt", form.format(term))).pairs(SKOS.broader)
+        assert links == {("Trees", "Plants"), ("Grasses", "Plants"), (term, "Trees")}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "links"),
+    [
+        ("a.txt", "Plants > Trees > Oaks", {("Trees", "Plants"), ("Oaks", "Trees")}),
+        ("a.txt", "Plants > Trees\nAnimals > Dogs", {("Trees", "Plants"), ("Dogs", "Animals")}),
+        ("a.txt", "Plants\nAnimals\nPlants > Trees", {("Trees", "Plants")}),
+        ("a.txt", "# C#\n## Types ##\n# F#\n## Units", {("Types", "C#"), ("Units", "F#")}),
+        ("a.csv", "id,path\n1,Novels > 1984", {("1984", "Novels")}),
+    ],
+)
+def test_the_smallest_trees(saved, read, name, content, links):
+    assert read(saved(name, content)).pairs(SKOS.broader) == links
 
 
 def test_a_publishers_numbers_stay_as_notations_and_a_count_does_not(saved, read):

@@ -106,8 +106,8 @@ def test_labels_stay_text(vocabulary, run, tmp_path, serve, oxigraph, tiny_model
     for sheet in (tmp_path / "sheet.csv", tmp_path / "sheet.xlsx"):
         run("review", "sheet", "r", "-o", sheet)
         assert NEW in texts_in(sheet)
-    header, first, *_ = (tmp_path / "sheet.csv").read_text().split("\n")
-    (tmp_path / "sheet.csv").write_text(f"{header}\naccept{first}")
+    header, rows = (tmp_path / "sheet.csv").read_text().split("\n", 1)
+    (tmp_path / "sheet.csv").write_text(f"{header}\naccept{rows}")
     run("review", "apply", tmp_path / "sheet.csv", "--who", CODE + ESCAPE)
     for form in ("table", "json", "csv"):
         for command in ("list", "review log", "review list r --status all"):
