@@ -34,6 +34,12 @@ class Form:
     fixed: Mapping[str, object] = field(default_factory=dict)
     #: Whether the function takes `llm`.
     asks_llm: bool = False
+    #: For a download, the file's name: with the stored `{name}`, and the `{suffix}` of an uploaded file.
+    saves: str = ""
+
+
+def download(extension: str, title: str) -> Form:
+    return Form(extension, title, "kgtool:export", saves=f"{{name}}-curated.{extension}")
 
 
 VOCABULARY = Field("vocab", "Vocabulary", "source", required=True, content="graph")

@@ -13,12 +13,14 @@ from kgtool.namespaces import SKOS
 from kgtool.store.decisions import Decision
 from kgtool.store.graph import Node, subject_of
 from kgtool.tasks.proposals import Proposal
+from kgtool.vocabulary.labels import best_label
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, canonical, children, parents
 from kgtool.vocabulary.rulings import change_key
 
 _ANCESTORS_SHOWN = 6
 _RELATIVES_SHOWN = 4
 _OTHERS_SHOWN = 12
+_CANDIDATES_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -37,20 +39,29 @@ class Place:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    row: ProposalRow
+    #: Of the concept that it names.
+    path: list[str]
+    definition: str
+
+
+@dataclass(frozen=True)
 class Card:
     row: ProposalRow
     #: Why it cannot be accepted: each error that it would add, as the check's name and its message.
     breaks: list[tuple[str, str]]
     #: The decision in force about it.
     decision: Decision | None
-    #: What else the run proposes about its subject.
+    #: All that the run proposes for its subject, and then with that as the object.
+    candidates: list[Candidate]
     others: list[ProposalRow]
     places: list[Place]
     #: What its task shows besides, such as the `record` or the `passages` that it is about.
     exhibits: dict[str, Any]
 
 
-def card(desk: Desk, run: str, number: int) -> Card:
+def card(desk: Desk, run: str, number: int, language: str | None = None) -> Card:
     """Call it in `desk.reading`."""
     opened, queue = desk.run(run), desk.queue(run)
     if not (found := opened.proposals([number])):
@@ -58,17 +69,40 @@ def card(desk: Desk, run: str, number: int) -> Card:
     [proposal] = found
     change, vocabulary = proposal.change, opened.vocabulary
     ruling = vocabulary.rulings.get(change_key(vocabulary, change))
-    browser = Browser(vocabulary, queue, opened.language)
+    browser = answers = Browser(vocabulary, queue, language := language or opened.language)
+    if (name := opened.task.vocabulary(opened.reader)) and name != vocabulary.name:
+        other = desk.vocabulary(name)
+        answers = Browser(other, None, opened.language or other.language_of(list(change.names.values())))
     about = browser.concept(change, subject_of(change.lead))
     nearby = queue.page(Selection(status="all", about=about), _OTHERS_SHOWN).numbers
+    rivals = queue.page(Selection(status="all", subject=about), _CANDIDATES_SHOWN).numbers
     errors = [] if proposal.status == "accepted" or proposal.obstacle else conflicts(vocabulary, change)
     return Card(
-        proposal_row(proposal, opened),
+        proposal_row(proposal, opened, language=language),
         [(each.check, each.message) for each in errors],
         desk.log.in_force.get(ruling[0]) if ruling else None,
-        [proposal_row(each, opened) for each in opened.proposals(nearby) if each.number != number],
+        [_candidate(each, opened, answers if name else None, language) for each in opened.proposals(rivals)],
+        [
+            proposal_row(each, opened, language=language)
+            for each in opened.proposals(nearby)
+            if each.number not in (number, *rivals)
+        ],
         _places(opened, browser, proposal) if opened.task.has_tree else [],
-        opened.task.exhibits(change, opened.reader, vocabulary),
+        opened.task.exhibits(change, opened.reader, vocabulary, answers.label),
+    )
+
+
+def _candidate(proposal: Proposal, run: OpenRun, answers: Browser | None, language: str | None) -> Candidate:
+    row, value = proposal_row(proposal, run, language=language), proposal.change.lead.object
+    if not (answers and isinstance(value, Node)):
+        return Candidate(row, [], "")
+    concept = answers.concept(proposal.change, value)
+    lineage, _ = answers.lineage(concept, _ANCESTORS_SHOWN)
+    notes = answers.graph.literals(concept, SKOS.definition) or answers.graph.literals(
+        concept, SKOS.scopeNote
+    )
+    return Candidate(
+        row, [each.label for each in lineage[:-1]], best_label(notes, language).value if notes else ""
     )
 
 

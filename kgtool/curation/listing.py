@@ -78,8 +78,10 @@ def listed(
     return [(each, proposal_row(each, opened, findings.get(each.number, []))) for each in proposals]
 
 
-def proposal_row(proposal: Proposal, run: OpenRun, findings: Sequence[str] = ()) -> ProposalRow:
-    words = proposal.words(run.vocabulary, run.language)
+def proposal_row(
+    proposal: Proposal, run: OpenRun, findings: Sequence[str] = (), *, language: str | None = None
+) -> ProposalRow:
+    words = proposal.words(run.vocabulary, language or run.language)
     notes = ["runner-up"] * proposal.alternative
     if proposal.obstacle:
         notes.insert(0, proposal.obstacle)

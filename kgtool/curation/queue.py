@@ -38,6 +38,7 @@ class Selection:
     predicate: Node | None = None
     #: A concept, record or phrase at either end.
     about: Term | None = None
+    subject: Term | None = None
     numbers: Iterable[int] | None = None
     order: OneOf["highest", "lowest", "input"] = "highest"
 
@@ -139,6 +140,8 @@ class Queue:
         if selection.about is not None:
             about = self._identities == self._identity(selection.about)
             mask &= about[self._subjects] | about[self._objects]
+        if selection.subject is not None:
+            mask &= (self._identities == self._identity(selection.subject))[self._subjects]
         if selection.numbers is not None:
             mask &= np.isin(self.numbers, list(selection.numbers))
         return mask

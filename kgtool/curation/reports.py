@@ -1,32 +1,36 @@
 """Findings and figures as plain values, small enough for a page."""
 
+from collections import defaultdict
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from pyoxigraph import Store
 
 from kgtool.checks.checking import check
-from kgtool.checks.findings import Cause
-from kgtool.curation.browsing import node_from
+from kgtool.checks.findings import Cause, Finding
+from kgtool.curation.desk import Desk
 from kgtool.curation.queue import Queue, Selection
 from kgtool.evaluation.steps import GOLD, RUN, fill
-from kgtool.graphs.opening import open_graph
-from kgtool.namespaces import KG
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph
+from kgtool.tasks import task_named
+from kgtool.vocabulary.links import canonical
 
 THRESHOLDS = [step / 20 for step in range(20)]
 
-_FINDINGS_SHOWN = 100
 _CONCEPTS_SHOWN = 12
 
 
 @dataclass(frozen=True)
 class FindingRow:
     message: str
-    #: The IRI and label of the first few concepts at fault.
-    concepts: list[tuple[str, str]]
+    #: The IRIs of the first few concepts at fault.
+    concepts: list[str]
+    #: The pending proposals that would cause it, and those that would mend it.
     causes: tuple[Cause, ...]
+    repairs: list[Cause]
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,11 @@ class FindingGroup:
     severity: str
     title: str
     remedy: str
-    total: int
-    first: list[FindingRow]
+    rows: list[FindingRow]
+
+    @property
+    def key(self) -> str:
+        return f"{self.severity}-{self.check}"
 
 
 @dataclass(frozen=True)
@@ -50,36 +57,46 @@ class Precision:
 def grouped_findings(name: str, run: str | None, store: str) -> tuple[str, list[FindingGroup]]:
     """What `check` finds in a source, or what a run would add: the headline, and each check's share."""
     report = check(name, with_run=run, store=store)
-    with open_graph(name, store=store) as opened:
-        proposed = opened.run_graph(run or "")
+    repairs = _pending_repairs(name, store)
 
-        def label(iri: str) -> str:
-            node = node_from(iri)
-            new = (
-                proposed.literals(node, KG.newLabel)
-                if proposed and not opened.curated.describes(node)
-                else []
-            )
-            return new[0].value if new else opened.curated.label(node)
-
-        return report.headline(), [
-            FindingGroup(
-                rule.check,
-                str(severity),
-                rule.title,
-                rule.remedy,
-                len(findings),
-                [
-                    FindingRow(
-                        each.message,
-                        [(iri, label(iri)) for iri in each.focus[:_CONCEPTS_SHOWN] if iri[0] not in '"<'],
-                        each.causes[:_CONCEPTS_SHOWN],
-                    )
-                    for each in findings[:_FINDINGS_SHOWN]
-                ],
-            )
-            for severity, rule, findings in report.groups()
+    def row(finding: Finding) -> FindingRow:
+        concepts = [iri for iri in finding.focus[:_CONCEPTS_SHOWN] if iri[0] not in '"<']
+        keys = [
+            *map(canonical, finding.triples),
+            *(each.focus for each in finding.results if not finding.triples),
         ]
+        mending = dict.fromkeys(each for key in keys for each in repairs.get((finding.check, key), ()))
+        return FindingRow(
+            finding.message, concepts, finding.causes[:_CONCEPTS_SHOWN], list(mending)[:_CONCEPTS_SHOWN]
+        )
+
+    return report.headline(), [
+        FindingGroup(rule.check, str(severity), rule.title, rule.remedy, list(map(row, findings)))
+        for severity, rule, findings in report.groups()
+    ]
+
+
+def _pending_repairs(name: str, store: str) -> dict[tuple[str, object], list[Cause]]:
+    """By the check, with the statement that each takes out or with its concept. The latest run counts."""
+    repairs: dict[tuple[str, object], list[Cause]] = {}
+    with closing(Desk(store)) as desk, desk.reading():
+        runs = (
+            each
+            for each in desk.catalogue.entries.values()
+            if (each.target, each.state) == (name, "complete")
+        )
+        for run in (desk.run(each.name) for each in runs if task_named(each.content).mends):
+            own: dict[tuple[str, object], list[Cause]] = defaultdict(list)
+            for proposal in (each for each in run.proposals() if each.status == "pending"):
+                cause = Cause(
+                    proposal.run, proposal.number, proposal.score, " ".join(proposal.words(run.vocabulary))
+                )
+                removed = (canonical(triple) for triple, removes in proposal.change.operations if removes)
+                checks = proposal.evidence.partition(":")[0].split(", ")
+                for key in product(checks, [*removed, proposal.change.lead.subject]):
+                    own[key].append(cause)
+            repairs |= own
+    return repairs
 
 
 def score_histogram(queue: Queue) -> dict[str, list[int]]:

@@ -56,8 +56,14 @@ def decide_run(
             )
         for proposal in chosen if seen_as else ():
             if proposal.status not in (seen_as, f"{action}ed"):
+                ruling = opened.vocabulary.rulings.get(change_key(opened.vocabulary, proposal.change))
+                done = (
+                    f"{desk.log.entries[ruling[0] - 1].who} has {proposal.status}"
+                    if ruling
+                    else "Somebody has reopened"
+                )
                 raise OvertakenError(
-                    f"Another decision has made proposal {proposal.number} {proposal.status}."
+                    f"{done} proposal {proposal.number} since you saw it. Nothing was decided."
                 )
         if instead is not None:
             choices = corrected(opened, chosen[0], instead, why)

@@ -10,7 +10,7 @@ TASKS = {
     "relations": "relations:Pairs",
     "taxonomy": "relations:Taxonomy",
     "extension": "relations:Extension",
-    "audit": "protocol:Task",
+    "audit": "relations:Audit",
     "subjects": "subjects:Subjects",
     "mentions": "mentions:Mentions",
     "repairs": "repairs:Repairs",

@@ -15,13 +15,15 @@ from kgtool.formats.documents.results import FOLDER_EXTENSIONS, RESULT_EXTENSION
 from kgtool.formats.documents.runs import TASK, run_documents
 from kgtool.formats.documents.statements import anchors_of, is_about_mention, mention_in_words
 from kgtool.formats.files import extension
+from kgtool.forms import RUN_NAME, Field, Form, download
 from kgtool.graphs.documents import open_documents
 from kgtool.graphs.opening import OpenGraph
 from kgtool.graphs.outputs import check_output
 from kgtool.namespaces import DCTERMS, NIF, RDF
+from kgtool.store.catalogue import Entry
 from kgtool.store.changes import Change
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Term, in_memory, text_of
+from kgtool.store.graph import Node, Term, in_memory, text_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
 from kgtool.tasks.proposals import read_proposals
@@ -41,6 +43,28 @@ class Mentions(Task):
     has_tree = False
     needs_evidence = True
     table_command = "export"
+    corrects = False
+    jobs = (
+        Form(
+            "mentions",
+            "Find software mentions",
+            "kgtool:mentions.extract",
+            (
+                Field("documents", "Articles", "files", required=True),
+                Field("model", "Trained model", "model", content="mentions"),
+                RUN_NAME,
+            ),
+            purpose="In articles as PDF, JATS, TEI or plain text.",
+            asks_llm=True,
+        ),
+    )
+    downloads = (
+        download("xlsx", "Table of mentions"),
+        download("csv", "Table of mentions"),
+        download("jsonl", "JSON Lines"),
+        download("brat", "brat, zipped"),
+        download("somd", "SOMD, zipped"),
+    )
 
     def change(self, number: int, prediction: Prediction, run: RunReader, graph: CuratedGraph) -> Change:
         """With the text that it is about, so that a decision holds that, and an export has it."""
@@ -57,7 +81,9 @@ class Mentions(Task):
         stated = Triple(predicate, predicate, predicate)
         return mention_in_words([stated])[1] if is_about_mention(stated) else super().relation(predicate)
 
-    def exhibits(self, change: Change, run: RunReader, graph: CuratedGraph) -> dict[str, Any]:
+    def exhibits(
+        self, change: Change, run: RunReader, graph: CuratedGraph, name: Callable[[Node], str]
+    ) -> dict[str, Any]:
         """The sentence of each phrase that the statement names."""
         said = in_memory(triple for triple, _ in change.operations)
         spans: dict[Term, list[tuple[int, int, str]]] = {}
@@ -83,6 +109,9 @@ class Mentions(Task):
             )
             passages.append(Passage(next(names, ""), pieces))
         return {"passages": passages}
+
+    def owns(self, source: Entry) -> bool:
+        return source.format in ("NIF", "annotated documents")
 
     def instead(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
         raise KgtoolError("A mention has no parent, subject or match to replace. Accept or reject it.")

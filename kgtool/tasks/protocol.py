@@ -9,8 +9,10 @@ from typing import Any, cast
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
+from kgtool.forms import Form
 from kgtool.graphs.opening import OpenGraph
 from kgtool.namespaces import KG, RDF, SKOS
+from kgtool.store.catalogue import Entry
 from kgtool.store.changes import Change, Kind
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Node, Term, as_stored, parsed, text_of
@@ -44,6 +46,12 @@ class Task:
     needs_evidence = False
     #: The command that writes a table of a run.
     table_command = "review sheet"
+    #: Whether its proposals repair findings, and whether a reviewer can accept one with another answer.
+    mends = False
+    corrects = True
+    #: What a page offers: the jobs that make its runs, and the files besides RDF and the review sheet.
+    jobs: tuple[Form, ...] = ()
+    downloads: tuple[Form, ...] = ()
 
     def change(self, number: int, prediction: Prediction, run: RunReader, graph: CuratedGraph) -> Change:
         """What a prediction means, with concepts in place of the terms that denote them."""
@@ -91,13 +99,28 @@ class Task:
     def relation(self, predicate: NamedNode) -> str:
         return _RELATIONS.get(predicate) or "has " + re.split("[/#:]", predicate.value)[-1]
 
-    def exhibits(self, change: Change, run: RunReader, graph: CuratedGraph) -> dict[str, Any]:
-        """What a card shows beside the statement, by the names of its fields."""
+    def exhibits(
+        self, change: Change, run: RunReader, graph: CuratedGraph, name: Callable[[Node], str]
+    ) -> dict[str, Any]:
+        """What a card shows beside the statement, by the names of its fields. `name` is for its answers."""
         return {}
 
     def answers(self, run: RunReader, graph: CuratedGraph) -> CuratedGraph | None:
-        """The vocabulary that its parents, subjects or matches are taken from, if the store has that."""
-        return graph if self.has_tree else None
+        """The curated graph of its `vocabulary`."""
+        name = self.vocabulary(run)
+        return graph if name == run.entry.target else OpenGraph(name, run.snapshot).curated if name else None
+
+    def remarks(self, run: RunReader) -> list[str]:
+        """What a reviewer should know of a run, and no proposal says."""
+        return []
+
+    def vocabulary(self, run: RunReader) -> str | None:
+        """The source that its parents, subjects or matches are taken from, if the store has that."""
+        return run.entry.target if self.has_tree else None
+
+    def owns(self, source: Entry) -> bool:
+        """Whether a source is of the task's own kind, which its `downloads` also write."""
+        return False
 
     def instead(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
         """The same proposal with another parent or match."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from kgtool.forms import RUN_NAME, VOCABULARY, Form
 from kgtool.store.changes import Change
 from kgtool.store.predictions import Prediction
 from kgtool.store.run_reader import RunReader
@@ -13,6 +14,18 @@ _REDUNDANCIES = ("redundant-broader", "related-clash", "label-clash")
 
 
 class Repairs(Task):
+    mends = True
+    jobs = (
+        Form(
+            "repairs",
+            "Propose repairs",
+            "kgtool:check",
+            (replace(VOCABULARY, name="graph"), RUN_NAME),
+            purpose="Checks a vocabulary, and proposes a change for each fault that has one.",
+            fixed={"propose": True},
+        ),
+    )
+
     def change(self, number: int, prediction: Prediction, run: RunReader, graph: CuratedGraph) -> Change:
         change = super().change(number, prediction, run, graph)
         check = prediction.evidence.partition(":")[0]

@@ -1,6 +1,6 @@
 """Subjects of library records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +8,11 @@ from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import Record, records_from, subject_key
-from kgtool.graphs.opening import OpenGraph
+from kgtool.forms import LANGUAGE, RUN_NAME, VOCABULARY, Field, Form
 from kgtool.namespaces import DCTERMS, KG, SKOS
 from kgtool.store.changes import Change
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Term, text_of
+from kgtool.store.graph import Node, Term, text_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
 from kgtool.tasks.protocol import Task
@@ -20,11 +20,60 @@ from kgtool.terms import folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.references import find_concept, iri_from
 
+_RECORDS = Field("records", "Records", "files", required=True, content="records")
+
 
 class Subjects(Task):
     gold = "records"
     has_tree = False
     table_command = "subjects export"
+    jobs = (
+        Form(
+            "subjects",
+            "Suggest subjects",
+            "kgtool:subjects.suggest",
+            (
+                _RECORDS,
+                Field("model", "Trained model", "model", content="subjects"),
+                replace(VOCABULARY, required=False, hint="Needed if there is no trained model."),
+                Field("limit", "Subjects for each record", "count", hint="By default, 20."),
+                LANGUAGE,
+                RUN_NAME,
+            ),
+            purpose="For catalogue records in MARC, a table or JSON.",
+            asks_llm=True,
+        ),
+        Form(
+            "train-subjects",
+            "Train a subject model",
+            "kgtool:subjects.train",
+            (
+                replace(_RECORDS, name="corpus", label="Records that have subjects"),
+                VOCABULARY,
+                Field("model", "Name of the model", "name", required=True),
+                LANGUAGE,
+            ),
+            purpose="Learns from indexed records, and from the subjects that you have accepted.",
+            fixed={"profile": "fast"},
+        ),
+    )
+    downloads = (
+        Form(
+            "marc",
+            "MARC with the accepted subjects",
+            "kgtool:subjects.export",
+            (
+                Field("marc", "The MARC file that the records came from", "file", required=True),
+                Field("source_code", "Code of the vocabulary", "text", hint="For $2, unless it is the GND."),
+            ),
+            purpose="The accepted subjects are added to a copy of your file, and nothing else changes.",
+            saves="{name}-indexed{suffix}",
+        ),
+        *(
+            Form(extension, "Suggestions", "kgtool:subjects.export", saves=f"{{name}}.{extension}")
+            for extension in ("xlsx", "csv", "jsonl")
+        ),
+    )
 
     def change(self, number: int, prediction: Prediction, run: RunReader, graph: CuratedGraph) -> Change:
         """Records cite a subject by its IRI, and only the run has its label."""
@@ -32,17 +81,23 @@ class Subjects(Task):
         label = run.value(prediction.triple.object, SKOS.prefLabel)
         return replace(change, names={text_of(change.lead.object): text_of(label)}) if label else change
 
-    def exhibits(self, change: Change, run: RunReader, graph: CuratedGraph) -> dict[str, Any]:
+    def exhibits(
+        self, change: Change, run: RunReader, graph: CuratedGraph, name: Callable[[Node], str]
+    ) -> dict[str, Any]:
         node = change.lead.subject
         record = next(records_from(graph.match(node)), Record(iri=text_of(node)))
-        subjects = (label_in_run(run, each) for each in graph.objects(node, DCTERMS.subject))
+        subjects = (
+            name(each) if isinstance(each, Node) and label == each.value else label
+            for each in graph.objects(node, DCTERMS.subject)
+            for label in [label_in_run(run, each)]
+        )
         return {"record": replace(record, subjects=tuple(sorted(subjects)))}
 
-    def answers(self, run: RunReader, graph: CuratedGraph) -> CuratedGraph | None:
+    def vocabulary(self, run: RunReader) -> str | None:
         provenance, entries = run.entry.provenance, run.snapshot.catalogue.entries
         model = entries.get(provenance.get("retriever_model") or provenance.get("model", ""))
         name = provenance.get("vocabulary_name") or (model.provenance.get("vocabulary", "") if model else "")
-        return OpenGraph(name, run.snapshot).curated if name in entries else None
+        return name if name in entries else None
 
     def instead(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
         if vocabulary := self.answers(run, graph):

@@ -10,6 +10,10 @@ from fastapi.staticfiles import StaticFiles
 from kgtool.version import __version__
 from kgtool.web import (
     annif_api,
+    downloads,
+    edit_api,
+    finding_pages,
+    history_pages,
     job_pages,
     prediction_api,
     review_api,
@@ -35,9 +39,17 @@ def create_application(service: Service, token: Token) -> FastAPI:
         title="kgtool", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan
     )
     application.state.service = service
-    for api in (annif_api, sparql, prediction_api, review_api):
+    for api in (annif_api, sparql, prediction_api, review_api, edit_api):
         application.include_router(api.router)
-    for pages in (store_pages, job_pages, run_pages, vocabulary_pages):
+    for pages in (
+        store_pages,
+        job_pages,
+        run_pages,
+        vocabulary_pages,
+        finding_pages,
+        history_pages,
+        downloads,
+    ):
         application.include_router(pages.router, include_in_schema=False)
     application.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for kind in EXPECTED:

@@ -31,8 +31,8 @@ async def keywords_of(form: Form, request: Request, service: Service, uploads: U
     return keywords
 
 
-def call(function: str, keywords: dict[str, Any]) -> Any:
-    return resolve_name(function)(**keywords)
+def call(function: str, /, *arguments: object, **keywords: object) -> Any:
+    return resolve_name(function)(*arguments, **keywords)
 
 
 def _value(field: Field, sent: FormData, service: Service, uploads: Uploads) -> object:

@@ -9,8 +9,8 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from kgtool.forms import Form
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.scratch import scratch_folder
+from kgtool.tasks.forms import LOAD, job_forms
 from kgtool.web.filled_forms import call, keywords_of
-from kgtool.web.job_forms import FORMS, LOAD
 from kgtool.web.jobs import Job
 from kgtool.web.rendering import address, render
 from kgtool.web.service import Served, Service
@@ -59,7 +59,7 @@ async def cancel(key: str, service: Served) -> None:
 
 
 def _form(name: str) -> Form:
-    for form in FORMS:
+    for form in job_forms():
         if form.name == name:
             return form
     raise HTTPException(404, f"There is no job named {name!r}.")
@@ -73,7 +73,7 @@ def _job(service: Service, key: str) -> Job:
 
 def _work(form: Form, keywords: dict[str, Any]) -> str:
     """The name of the source, run or model that the function made, if it made one."""
-    result = call(form.function, keywords)
+    result = call(form.function, **keywords)
     entries = [each for each in (result, *vars(result).values()) if isinstance(each, Entry)]
     return entries[0].name if entries else getattr(result, "model", "")
 

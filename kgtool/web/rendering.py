@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kgtool.formats.vocabulary_page import property_in_words
-from kgtool.store.catalogue import Entry
+from kgtool.tasks.forms import downloads_of, is_vocabulary
 from kgtool.terms import encodable
 from kgtool.version import __version__
 from kgtool.web.uploads import MOST_FILES, UPLOAD_BYTES
@@ -32,10 +32,6 @@ def _score(score: float | None, digits: int = 2) -> str:
     return "" if score is None else f"{score:.{digits}f}"
 
 
-def _is_vocabulary(entry: Entry) -> bool:
-    return entry.content == "graph" and entry.format not in ("NIF", "annotated documents")
-
-
 _TEMPLATES = Environment(
     loader=PackageLoader("kgtool.web"),
     autoescape=True,
@@ -46,11 +42,12 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals |= {
     "address": address,
+    "downloads_of": downloads_of,
     "version": __version__,
     "upload_bytes": UPLOAD_BYTES,
     "most_files": MOST_FILES,
 }
-_TEMPLATES.tests["vocabulary"] = _is_vocabulary
+_TEMPLATES.tests["vocabulary"] = is_vocabulary
 _TEMPLATES.filters |= {
     "thousands": "{:,}".format,
     "score": _score,

@@ -3,7 +3,7 @@
 import gc
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel, BeforeValidator, Field
 
 from kgtool.curation.browsing import node_from
@@ -18,6 +18,8 @@ from kgtool.web.service import Served, Service
 router = APIRouter(prefix="/api", tags=["Review"])
 
 _MANY_DECISIONS = 1000
+_RECEIPTS_KEPT = 10_000
+_LINES_TOLD = 10
 
 Score = Annotated[float, Field(ge=0, le=1)]
 Number = Annotated[int, Field(ge=1, lt=2**53)]
@@ -62,12 +64,18 @@ class Listing(BaseModel):
 class Signed(BaseModel):
     who: str = Field("", max_length=200)
     why: str = Field("", max_length=2000)
+    receipt: str = Field(
+        "", max_length=100, description="Any unique text, by which it can be undone if the answer is lost."
+    )
 
 
 class Deciding(Signed):
     action: Literal["accept", "reject"]
     numbers: list[Number] = []
     threshold: Score | None = Field(None, description="Accepts from this score on, or rejects below it.")
+    instead: str | None = Field(
+        None, description="The parent, subject or match to accept in place of its own."
+    )
     skip_conflicts: bool = False
     seen_as: Status | None = Field(None, description="Refuse if somebody has decided otherwise since.")
     stamp: str | None = Field(None, description="Refuse if this is no longer the run that was listed.")
@@ -76,12 +84,15 @@ class Deciding(Signed):
 class Undoing(Signed):
     decisions: list[Number] = Field([], description="Numbers in the log. By default, your last batch.")
     batch: Number | None = None
+    of_receipt: str = Field("", description="In place of a batch, the receipt that it was sent with.")
 
 
 class Logged(BaseModel):
     decided: int
     batch: int | None = Field(description="The log's number for the first of the decisions.")
     skipped: dict[int, str] = Field(description="The proposals that stay pending, with the reason.")
+    undone: list[str] = Field(description="In words, the first of the decisions that an undo undid.")
+    revised: list[str] = Field(description="The first of the other decisions that now do something else.")
 
 
 class Decided(Logged):
@@ -91,10 +102,14 @@ class Decided(Logged):
 @router.get("/runs/{run}/proposals")
 def list_proposals(run: str, filters: Annotated[Filters, Query()], service: Served) -> Listing:
     """List a page of a run's proposals."""
+    return listing_of(run, filters, service)
+
+
+def listing_of(run: str, filters: Filters, service: Service, language: str | None = None) -> Listing:
     with service.reading(run) as desk:
         opened, queue = desk.run(run), desk.queue(run)
         page = queue.page(filters.selection(), filters.size, after=filters.after, before=filters.before)
-        rows = [proposal_row(each, opened) for each in opened.proposals(page.numbers)]
+        rows = [proposal_row(each, opened, language=language) for each in opened.proposals(page.numbers)]
         return Listing(
             proposals=rows,
             total=page.total,
@@ -115,26 +130,46 @@ def count_due(run: str, action: Literal["accept", "reject"], threshold: Score, s
 def decide(run: str, asked: Deciding, request: Request, service: Served) -> Decided:
     """Accept or reject proposals. They are on the disk when the answer comes; with status 409, none is."""
     service.prepare(run, "run")
-    options: dict[str, Any] = asked.model_dump() | {"who": _reviewer(asked, request, service)}
+    options: dict[str, Any] = asked.model_dump(exclude={"receipt"}) | {
+        "who": reviewer_of(asked, request, service)
+    }
     outcome = decide_run(service.desk, run, **options)
+    done = logged(outcome, asked, service)
     with service.desk.reading():
         counts = service.desk.queue(run).counts()
     if len(outcome.decisions) > _MANY_DECISIONS:
         gc.freeze()
-    return Decided(**dict(_logged(outcome)), counts=counts)
+    return Decided(**dict(done), counts=counts)
 
 
 @router.post("/undo")
 def undo(asked: Undoing, request: Request, service: Served) -> Logged:
     """Cancel decisions."""
-    who = _reviewer(asked, request, service)
-    return _logged(undo_decisions(service.desk, asked.decisions, batch=asked.batch, who=who, why=asked.why))
+    who, batch = reviewer_of(asked, request, service), asked.batch
+    if asked.of_receipt and not (batch := service.receipts.get(asked.of_receipt)):
+        is_known = asked.of_receipt in service.receipts
+        raise HTTPException(
+            404, "It changed nothing." if is_known else "The server has no note of it. See the history."
+        )
+    return logged(
+        undo_decisions(service.desk, asked.decisions, batch=batch, who=who, why=asked.why), asked, service
+    )
 
 
-def _reviewer(asked: Signed, request: Request, service: Service) -> str:
+def reviewer_of(asked: Signed, request: Request, service: Service) -> str:
     return asked.who.strip() or getattr(request.state, "user", "") or service.who
 
 
-def _logged(outcome: Outcome) -> Logged:
+def logged(outcome: Outcome, asked: Signed, service: Service) -> Logged:
     batch = outcome.decisions[0].batch if outcome.decisions else None
-    return Logged(decided=len(outcome.decisions), batch=batch, skipped=dict(outcome.skipped))
+    if asked.receipt:
+        service.receipts.setdefault(asked.receipt, batch)
+        if len(service.receipts) > 2 * _RECEIPTS_KEPT:
+            service.receipts = dict(list(service.receipts.items())[-_RECEIPTS_KEPT:])
+    return Logged(
+        decided=len(outcome.decisions),
+        batch=batch,
+        skipped=dict(outcome.skipped),
+        undone=list(outcome.undone[:_LINES_TOLD]),
+        revised=list(outcome.revised[:_LINES_TOLD]),
+    )

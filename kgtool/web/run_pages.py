@@ -2,17 +2,19 @@
 
 from dataclasses import asdict
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
 from kgtool.curation.browsing import Browser, node_from
 from kgtool.curation.cards import card
 from kgtool.curation.reports import THRESHOLDS, Precision, pair_precision, precision_curve, score_histogram
+from kgtool.store.run_reader import RunReader
 from kgtool.tasks import task_named
 from kgtool.tasks.scores import evaluate
+from kgtool.web.languages import language_for
 from kgtool.web.rendering import render
-from kgtool.web.review_api import Filters, list_proposals
+from kgtool.web.review_api import Filters, listing_of
 from kgtool.web.service import Served
 
 router = APIRouter()
@@ -33,27 +35,36 @@ def review_page(
     name: str, filters: Annotated[Filters, Query()], request: Request, service: Served
 ) -> Response:
     run, catalogue = service.entry(name, "run"), service.folder.catalogue()
-    catalogue.whole_run(name)
-    return render(request, "review.html", run=run, target=catalogue.entries.get(run.target), filters=filters)
+    task = task_named(run.content)
+    with service.folder.read() as snapshot:
+        reader = RunReader(snapshot, name)
+        shown: dict[str, Any] = {
+            "remarks": task.remarks(reader),
+            "answers": task.vocabulary(reader),
+            "task": task,
+        }
+    return render(
+        request, "review.html", run=run, target=catalogue.entries.get(run.target), filters=filters, **shown
+    )
 
 
 @router.get("/parts/runs/{name}/rows")
 def rows(name: str, filters: Annotated[Filters, Query()], request: Request, service: Served) -> Response:
-    listing = list_proposals(name, filters, service)
     with service.reading(name) as desk:
         opened, queue = desk.run(name), desk.queue(name)
+        language = language_for(request, opened.vocabulary, opened.language)
         relations = {each.value: opened.task.relation(each) for each in queue.predicates()}
-        about = filters.about and Browser(opened.vocabulary, queue, opened.language).label(
-            node_from(filters.about)
-        )
+        about = filters.about and Browser(opened.vocabulary, queue, language).label(node_from(filters.about))
+    listing = listing_of(name, filters, service, language)
     return render(request, "parts/rows.html", listing=listing, relations=relations, about=about)
 
 
 @router.get("/parts/runs/{name}/proposals/{number}")
 def proposal(name: str, number: int, request: Request, service: Served) -> Response:
     with service.reading(name) as desk:
-        run, shown = desk.run(name).entry, card(desk, name, number)
-    return render(request, "parts/card.html", run=run, card=shown)
+        opened = desk.run(name)
+        shown = card(desk, name, number, language_for(request, opened.vocabulary, opened.language))
+    return render(request, "parts/card.html", run=opened.entry, card=shown)
 
 
 @router.get("/parts/runs/{name}/scores")
@@ -70,10 +81,15 @@ def scores(name: str, request: Request, service: Served) -> Response:
 async def evaluation(name: str, gold: str, request: Request, service: Served) -> Response:
     run, store = service.entry(name, "run"), str(service.folder.path)
     service.entry(gold, "source")
-    [scored] = await service.report(request, partial(evaluate, name, gold=gold, store=store))
+    warnings: list[str] = []
+    [scored] = await service.report(
+        request, partial(evaluate, name, gold=gold, store=store), warnings=warnings
+    )
     if task_named(run.content).gold == "pairs":
         curve = await service.report(request, pair_precision, name, gold, store)
     else:
         rows = (row for row in getattr(scored, "thresholds", ()) if row.suggestions)
         curve = [Precision(row.threshold, row.suggestions, row.precision) for row in rows]
-    return render(request, "parts/evaluation.html", scored=asdict(scored), curve=curve, gold=gold)
+    return render(
+        request, "parts/evaluation.html", scored=asdict(scored), curve=curve, gold=gold, warnings=warnings
+    )

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -15,6 +15,7 @@ from fastapi import Depends, HTTPException, Request
 
 from kgtool.child_process import Limits, in_child_process
 from kgtool.curation.desk import Desk
+from kgtool.curation.reports import FindingGroup
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.querying.sparql_protocol import Question, answer
 from kgtool.store.catalogue import Entry
@@ -39,6 +40,10 @@ class Service:
         self.folder = self.desk.folder
         self.models = LoadedModels(self.folder, llm)
         self.llm, self.jobs = llm, Jobs()
+        #: The batch that each of the latest requests with a receipt has logged.
+        self.receipts: dict[str, int | None] = {}
+        #: The latest check, by all that it depends on, so that its further pages come at once.
+        self.last_findings: dict[Hashable, tuple[str, list[FindingGroup]]] = {}
         self.query_limits = Limits(query_timeout, QUERY_MEMORY_BYTES, yielding=True)
         self.result_bytes = RESULT_BYTES
         self.who = ""

@@ -1,20 +1,14 @@
-"""The pages about the store as a whole, and exporting."""
+"""The pages about the store as a whole."""
 
-from contextlib import ExitStack
 from functools import partial
-from typing import Literal
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse
-from starlette.background import BackgroundTask
 
-from kgtool.curation.exporting import export
 from kgtool.graphs.housekeeping import drop, show
 from kgtool.querying.asking import packaged_queries
-from kgtool.store.scratch import scratch_folder
+from kgtool.tasks.forms import job_forms
 from kgtool.web.annif_api import is_project
-from kgtool.web.job_forms import FORMS
-from kgtool.web.rendering import download_headers, render
+from kgtool.web.rendering import render
 from kgtool.web.service import Served
 
 router = APIRouter()
@@ -25,14 +19,14 @@ def overview(request: Request, service: Served) -> Response:
     entries = list(service.folder.catalogue().entries.values())
     jobs = [each for each in list(service.jobs.all.values())[-5:] if each.state not in ("done", "cancelled")]
     projects = [each.name for each in entries if is_project(each)]
-    return render(request, "overview.html", entries=entries, jobs=jobs, forms=FORMS, projects=projects)
+    return render(request, "overview.html", entries=entries, jobs=jobs, forms=job_forms(), projects=projects)
 
 
 @router.get("/sources/{name}")
 def load_report(name: str, request: Request, service: Served) -> Response:
     source = service.entry(name, "source")
     classes = show(name, store=service.folder.path).classes
-    return render(request, "source.html", source=source, classes=classes, forms=FORMS)
+    return render(request, "source.html", source=source, classes=classes, forms=job_forms())
 
 
 @router.get("/models/{name}")
@@ -58,24 +52,3 @@ def query(request: Request, service: Served) -> Response:
 @router.get("/docs")
 def reference(request: Request) -> Response:
     return render(request, "reference.html", api=request.app.openapi())
-
-
-@router.get("/export/{name}")
-async def download(
-    name: str,
-    request: Request,
-    service: Served,
-    format: Literal["ttl", "rdf", "jsonld", "nt", "xlsx", "csv", "html"] = "ttl",
-) -> Response:
-    service.entry(name, "source")
-    with ExitStack() as kept:
-        path = kept.enter_context(scratch_folder()) / f"export.{format}"
-        warnings: list[str] = []
-        await service.report(
-            request, partial(export, name, path, store=service.folder.path), warnings=warnings
-        )
-        discard = kept.pop_all().close
-    told = download_headers(f"{name}-curated.{format}", warnings)
-    return FileResponse(
-        path, headers=told, filename=f"{name}-curated.{format}", background=BackgroundTask(discard)
-    )

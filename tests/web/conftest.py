@@ -69,17 +69,32 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium):
-    """Fails the test on a script's error, a breach of the content policy, or a request beyond loopback."""
-    context = chromium.new_context(viewport={"width": 1360, "height": 850})
-    context.set_default_timeout(PATIENCE * 1000)
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: "127.0.0.1" in request.url or faults.append(request.url))
-    yield page
-    context.close()
+def browser_of(chromium):
+    """Opens a page in a browser of its own.
+
+    The test fails on a script's error, a breach of the content policy, or a request beyond loopback.
+    """
+    contexts, faults = [], []
+
+    def opened(**options):
+        contexts.append(chromium.new_context(**{"viewport": {"width": 1360, "height": 850}} | options))
+        contexts[-1].set_default_timeout(PATIENCE * 1000)
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: "127.0.0.1" in request.url or faults.append(request.url))
+        page.on("response", lambda response: response.status == 500 and faults.append(response.url))
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
     assert not faults
+
+
+@pytest.fixture
+def page(browser_of):
+    return browser_of()
 
 
 @pytest.fixture

@@ -56,6 +56,32 @@ def saved(page, control, folder):
     return path
 
 
+def edit(page, key, fields, done):
+    """Fills in the dialog that a key opens. A concept is searched for, and its first match chosen."""
+    page.keyboard.press(key)
+    for label, value in fields.items():
+        field = page.locator("dialog[open]").get_by_label(label, exact=True)
+        if label == "Property":
+            field.select_option(label=value)
+            continue
+        field.fill(value)
+        if field.get_attribute("id") in ("pick-other", "pick-instead"):
+            field.press("Enter")
+            expect(page.locator("dialog[open] .choices[hidden] .twig").first).to_be_attached()
+    page.locator("dialog[open] :is(.primary, .accept)").click()
+    expect(page.locator("#notice")).to_contain_text(done)
+
+
+def find(page, text, label=None):
+    page.get_by_label("Search labels").fill(text)
+    page.keyboard.press("Enter")
+    expect(page.locator("#concept article")).to_have_attribute("data-label", label or text)
+
+
+def facts(page, heading):
+    return page.locator(f'#concept dd[data-heading="{heading}"] > :first-child')
+
+
 def exported(page, kind, folder):
     page.locator("#export summary").click()
-    return saved(page, page.locator("#export").get_by_role("link", name=re.compile(f"^{kind}")), folder)
+    return saved(page, page.locator("#export").get_by_role("link", name=re.compile(f"^{kind}")).first, folder)

@@ -49,8 +49,7 @@ def test_subjects_are_reviewed_beside_their_records(page, serve, cli, tmp_path, 
     best = review.list_proposals("suggested")[0]
     expect(page.locator(".record h4")).to_have_text(best.subject)
     expect(page.locator(".evidence")).to_have_text(best.evidence)
-    others = [row.object for row in review.list_proposals("suggested")[1:] if row.subject == best.subject]
-    expect(page.locator("#card .proposals li")).to_have_count(len(others))
+    expect(page.locator("#card h2")).to_have_text(f"Subject {best.object}")
     page.keyboard.type("ar")
     expect(page.locator("#rejected")).to_have_text("1")
     graph = exported(page, cli, tmp_path / "records.ttl")
@@ -119,8 +118,10 @@ def test_findings_lead_into_a_tree_that_shows_changes_and_keeps_html_as_text(pag
     expect(page.locator("#tree .chosen")).to_contain_text("Exoplanets")
     page.get_by_label("Children of Stars").click()
     stars = page.locator('#tree li[data-iri$="/Stars"] ul')
-    for state, label in (("pending", ATTACK), ("added", "Novae"), ("removed", "Variable stars")):
+    for state, label in (("pending", ATTACK), ("added", "Novae")):
         expect(stars.locator(f".twig.{state}")).to_have_text(label)
+    expect(stars).not_to_contain_text("Variable stars")
+    expect(page.locator("#tree > li > .branch", has_text="Variable stars")).to_be_visible()
     page.keyboard.press("/")
     page.keyboard.type("relic")
     expect(page.locator("#matches")).to_contain_text("Cosmic microwave background as Relic radiation")

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import kgtool
-from kgtool.web import job_pages
+from kgtool.tasks.forms import job_forms
 from kgtool.web.jobs import Job
 from tests.server_fixtures import wait_until
 from tests.web.pages import start, visit
@@ -19,10 +19,11 @@ def ended(server, answer):
     return wait_until(lambda: (job := server.get(address).json())["state"] in ("done", "failed") and job)
 
 
-@pytest.mark.parametrize("form", job_pages.FORMS, ids=lambda form: form.name)
+@pytest.mark.parametrize("form", job_forms(), ids=lambda form: form.name)
 def test_a_form_asks_only_for_keywords_of_its_function(form):
     keywords = [*(each.name for each in form.fields), *form.fixed, "store", *["llm"] * form.asks_llm]
-    assert signature(resolve_name(form.function)).bind(**dict.fromkeys(keywords))
+    taken = signature(resolve_name(form.function))
+    assert taken.bind(**dict.fromkeys(keywords)) and form.asks_llm == ("llm" in taken.parameters)
 
 
 def test_a_bad_upload_is_explained_under_its_own_name_and_leaves_nothing(serve, tmp_path, monkeypatch):

@@ -101,13 +101,36 @@ showNotes(JSON.parse(sessionStorage.getItem("notes") ?? "[]"));
 sessionStorage.removeItem("notes");
 $("#notes button").addEventListener("click", () => showNotes([]));
 
-for (const place of $$("[data-part]")) {
-  part(place.dataset.part).then((html) => (place.innerHTML = html), (error) => showFailure(place, error));
+export function fill(place) {
+  place.fetching ??= latestOnly((signal) => part(place.dataset.part, signal));
+  return place.fetching().then((html) => html !== null && (place.innerHTML = html), (error) => showFailure(place, error));
 }
+$$("[data-part]").forEach(fill);
+
+export async function showLanguages() {
+  const place = $("#languages-of");
+  // The page itself says why, if the vocabulary cannot be read.
+  if (place) place.innerHTML = await part(place.dataset.address).catch(() => "");
+  const names = new Intl.DisplayNames("en", { type: "language" });
+  // Browsers refuse some tags that RDF allows.
+  for (const option of $$("#language option")) if (/^[a-z]{2,3}(-[a-z]{2}|-[a-z]{4})?$/.test(option.value)) option.text = names.of(option.value);
+}
+showLanguages();
+$("#languages-of")?.addEventListener("change", ({ target }) => {
+  document.cookie = `kgtool-language=${target.value}; path=/; max-age=31536000; samesite=lax`;
+  if (target.matches(":hover")) target.blur();
+  $$("[data-part]").forEach(fill);
+  document.dispatchEvent(new Event("language"));
+});
+
 for (const form of $$("[data-submit-on-change]")) form.addEventListener("change", () => form.submit());
 
 const CLICKS = {
   "[data-download]": (link) => download(link.href),
+  "[data-more]": async (button) => {
+    button.disabled = true;
+    button.closest("li").outerHTML = await part(button.dataset.more).finally(() => (button.disabled = false));
+  },
   "[data-opens]": (button) => document.getElementById(button.dataset.opens).showModal(),
   "[data-closes]": (button) => button.closest("dialog").close(),
   "[data-deletes]": async ({ dataset }) => {

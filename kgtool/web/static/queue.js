@@ -15,13 +15,18 @@ export const position = () => ({ page, number: current() && numberOf(current()) 
 export const card = () => current() && $(`#card article[data-number="${numberOf(current())}"]`);
 
 const fetchCard = latestOnly((signal, number) => part(address(["parts", "runs", run, "proposals", number]), signal));
-export async function select(row) {
+let selecting;
+export const select = (row) => (selecting = showRow(row));
+/** Resolves when the chosen row's card is in view. */
+export const selected = () => selecting;
+
+async function showRow(row) {
   const moved = row !== current();
   current()?.removeAttribute("aria-selected");
   row?.setAttribute("aria-selected", "true");
   for (const button of $$(".detail footer button")) button.disabled = !row;
   document.dispatchEvent(new Event("chosen"));
-  rememberSoon();
+  remember();
   if (!row) return fetchCard.stop(), $("#card").replaceChildren();
   row.parentElement.setAttribute("aria-activedescendant", row.id);
   row.scrollIntoView({ block: "nearest" });
@@ -37,23 +42,16 @@ export async function select(row) {
   }
 }
 
-// Safari refuses more than a few changes of address a second.
-let remembering;
-function remember() {
+let again;
+function remember(retry = true) {
   const query = { ...Object.fromEntries(new FormData(filters)), ...page };
-  history.replaceState(null, "", address(["runs", run, "review"], query) + (current() ? `#${numberOf(current())}` : ""));
+  // Browsers refuse or ignore so many changes of address as a held key makes.
+  clearTimeout(again);
+  if (retry) again = setTimeout(remember, 2000, false);
+  try {
+    history.replaceState(null, "", address(["runs", run, "review"], query) + (current() ? `#${numberOf(current())}` : ""));
+  } catch {}
 }
-function rememberSoon() {
-  if (remembering) return void (remembering.again = true);
-  remember();
-  remembering = {};
-  setTimeout(() => {
-    const { again } = remembering;
-    remembering = null;
-    if (again) rememberSoon();
-  }, 300);
-}
-addEventListener("beforeunload", remember);
 
 /** A row's `seen` is the status that it was listed with, or that this reviewer gave it. */
 export function mark(row, status, seen = row.dataset.seen) {

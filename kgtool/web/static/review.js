@@ -1,7 +1,9 @@
 // Deciding and undoing, by key or by click.
-import { $, $$, address, complain, latestOnly, many, notify, post, request, reviewer, showFailure } from "./page.js";
+import { actionsOn } from "./actions.js";
+import { $, $$, address, complain, latestOnly, many, notify, post, request, showFailure } from "./page.js";
 import { card, current, filters, load, mark, move, nextPage, numberOf, position, previousPage } from "./queue.js";
-import { returnTo, rowOf, run, select, showCounts, stamp, start } from "./queue.js";
+import { returnTo, rowOf, run, select, selected, showCounts, stamp, start } from "./queue.js";
+import { picker } from "./search.js";
 
 // Keys act in the order in which they were typed. After a failure, those typed ahead would hit the wrong row.
 let turn = Promise.resolve();
@@ -14,26 +16,11 @@ function inTurn(action) {
   });
 }
 
-/** What this reviewer did in this tab, newest last. It outlasts a reload. */
-const ACTIONS_KEPT = 500;
-const actionsKey = () => JSON.stringify(["actions", run, stamp, reviewer()]);
-const actions = () => JSON.parse(sessionStorage.getItem(actionsKey()) ?? "[]");
-const keep = (all) => sessionStorage.setItem(actionsKey(), JSON.stringify(all.slice(-ACTIONS_KEPT)));
-
-/** The action is noted before it is sent, with a receipt by which it is found if the answer gets lost. */
+const actions = actionsOn(run, stamp);
 async function send(asked, what) {
-  const [earlier, receipt] = [actions(), crypto.getRandomValues(new Uint32Array(4)).join("-")];
-  const action = { what, ...position() };
-  keep([...earlier, { ...action, receipt }]);
-  try {
-    const outcome = await post(address(["api", "runs", run, "decisions"]), { ...asked, stamp, receipt });
-    keep([...earlier, { ...action, batch: outcome.batch }]);
-    showCounts(outcome.counts);
-    return outcome;
-  } catch (error) {
-    if (error.status < 500) keep(earlier);
-    throw error;
-  }
+  const outcome = await actions.send(address(["api", "runs", run, "decisions"]), { ...asked, stamp }, { what, ...position() });
+  showCounts(outcome.counts);
+  return outcome;
 }
 
 /** By the number of the proposal for which each was typed. */
@@ -46,37 +33,69 @@ why.addEventListener("input", () => {
   inTurn(() => void reasons.set(position().number, typed));
 });
 
-async function decide(action, more = {}) {
-  const row = current();
-  if (!row) return;
-  const number = numberOf(row);
-  const asked = { action, numbers: [number], why: reasons.get(number) ?? "", seen_as: row.dataset.seen, ...more };
-  const outcome = await send(asked, `${action}ing “${$(".statement", row).textContent}”`).catch((error) => {
-    select(row);
+/** Decides on rows of the list, or on candidates of the card. The chosen row's reason goes with it. */
+async function decideOn(items, action, more = {}) {
+  const [chosen, numbers] = [position().number, items.map(numberOf)];
+  const seen = rowOf(numbers[0])?.dataset.seen ?? items[0].dataset.status;
+  const words = items.length > 1 ? many(items.length, "candidate") : `“${items[0].dataset.words ?? $(".statement", items[0]).textContent}”`;
+  const asked = { action, numbers, why: reasons.get(chosen) ?? "", seen_as: seen, ...more };
+  const outcome = await send(asked, `${more.instead ? "correct" : action}ing ${words}`).catch((error) => {
+    select(current());
     throw error;
   });
-  reasons.delete(number);
-  mark(row, `${action}ed`, `${action}ed`);
-  notify(!outcome.decided ? `That was ${action}ed already.` : outcome.counts.pending ? "" : "Every proposal is decided.");
-  await move(1);
+  reasons.delete(chosen);
+  // A proposal that was corrected is itself rejected.
+  const status = more.instead && outcome.decided > 1 ? "rejected" : `${action}ed`;
+  for (const row of numbers.map(rowOf).filter(Boolean)) mark(row, status, status);
+  const told = [!outcome.decided && `That was ${action}ed already.`, ...outcome.revised, !outcome.counts.pending && "Every proposal is decided."];
+  notify(told.filter(Boolean).join("\n"));
+}
+
+const onward = () => move(1, (row) => filters.status.value !== "pending" || row.dataset.seen === "pending");
+const decide = (action, more) => current() && decideOn([current()], action, more).then(onward);
+const candidates = async () => (await selected(), card() ? $$(".candidates li", card()) : []);
+
+async function decideCandidate(item, action) {
+  if (item) await decideOn([item], action), await select(current());
+}
+
+async function rejectRest() {
+  const rest = (await candidates()).filter((item) => item.dataset.status === "pending");
+  if (rest.length) await decideOn(rest, "reject", { seen_as: "pending" }), await onward();
 }
 
 async function undo() {
-  const last = actions().at(-1);
   const shown = card()?.dataset.status === current()?.dataset.seen && Number(card()?.dataset.decision);
-  if (!last && !shown) return notify("There is nothing to undo here.");
-  const passOver = () => keep(actions().slice(0, -1));
-  if (last && !last.batch && !last.receipt) return passOver(), notify(`Nothing was undone: ${last.what} had changed nothing.`);
-  const asked = last ? { batch: last.batch, receipt: last.receipt } : { decisions: [shown] };
-  const outcome = await post("/api/undo", asked).catch((error) => {
-    // One that is refused must not stand in the way of those before it.
-    if (last && error.status < 500) passOver(), (error.message = `Could not undo ${last.what}. ${error.message}`);
-    throw error;
-  });
-  passOver();
-  await returnTo(last ?? position());
-  notify(`Undid ${last?.what ?? `decision ${shown}`}${outcome.decided > 1 ? `: ${many(outcome.decided, "decision")}` : ""}.`);
+  if (actions.any() || !shown) return actions.undoLast(returnTo);
+  const outcome = await post("/api/undo", { decisions: [shown] });
+  await returnTo(position());
+  notify([`Undid ${outcome.undone[0]}.`, ...outcome.revised].join("\n"));
 }
+
+const instead = $("#instead form");
+const answer = picker($(".field", instead));
+function askForAnswer() {
+  if (!current() || !$("[data-key=b]")) return;
+  $(".quiet", instead).textContent = `In place of: ${$(".statement", current()).textContent}`;
+  $(".failure", instead).replaceChildren();
+  answer.clear();
+  $("#instead").showModal();
+}
+instead.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const [row, chosen, named] = [current(), answer.value(), answer.input.value];
+  inTurn(async () => {
+    if (!$("#instead").open) return;
+    try {
+      await decideOn([row], "accept", { instead: chosen });
+    } catch (error) {
+      return showFailure($(".failure", instead), error);
+    }
+    $("#instead").close();
+    notify(`Accepted with ${named}.`);
+    await onward();
+  });
+});
 
 const byScore = $("#by-score form");
 const fetchDue = latestOnly(async (signal) => {
@@ -119,6 +138,9 @@ const KEYS = {
   p: () => previousPage(),
   u: undo,
   t: askForScore,
+  b: askForAnswer,
+  x: rejectRest,
+  ...Object.fromEntries([..."123456789"].map((digit) => [digit, async () => decideCandidate((await candidates())[digit - 1], "accept")])),
   f: () => filters.status.focus(),
 };
 const DECIDING = /^[arux1-9]$/;
@@ -148,12 +170,13 @@ document.addEventListener("keydown", (event) => {
   } else if (event.repeat && key === "enter") event.preventDefault();
 });
 document.addEventListener("click", (event) => {
-  const { key, overrule, proposal } = event.target.closest("[data-key], [data-overrule], [data-proposal]")?.dataset ?? {};
+  const { key, overrule, verdict, proposal } = event.target.closest("[data-key], [data-overrule], [data-verdict], [data-proposal]")?.dataset ?? {};
   const row = proposal ? rowOf(proposal) : event.target.closest("#rows li");
   // The second click of two would fall on a proposal that nobody has seen.
-  if (event.detail > 1 && (overrule || DECIDING.test(key))) return;
+  if (event.detail > 1 && (overrule || verdict || DECIDING.test(key))) return;
   if (key) press(key);
   if (overrule) inTurn(() => decide(overrule, { seen_as: card().dataset.status }));
+  if (verdict) inTurn(() => decideCandidate(event.target.closest("li"), verdict));
   if (row) event.preventDefault(), inTurn(() => void select(row));
 });
 filters.addEventListener("submit", (event) => event.preventDefault());
@@ -166,5 +189,7 @@ byScore.addEventListener("submit", () => {
   const asked = Object.fromEntries(new FormData(byScore));
   inTurn(() => decideByScore(asked));
 });
+
+document.addEventListener("language", () => inTurn(() => returnTo(position())));
 
 inTurn(start);

@@ -1,79 +1,63 @@
-import { $, address, latestOnly, notify, part, showFailure } from "./page.js";
+// Keys and clicks on a vocabulary's page.
+import { act } from "./edit.js";
+import { $, $$, complain, showFailure } from "./page.js";
+import { searchAsTyped, showMore } from "./search.js";
+import { chosenIri, fetchPart, refresh, reveal, show, shown, unfold } from "./tree.js";
 
-const { name, run, concept: firstConcept } = $("#vocabulary").dataset;
-const fetchPart = (kind, query) => part(address(["parts", "vocabularies", name, kind], { run, ...query }));
-const fetchConcept = latestOnly((_, iri) => fetchPart("concept", { iri }));
-const fetchMatches = latestOnly((_, text) => (text ? fetchPart("search", { text }) : ""));
-const complain = (error) => notify(error.message, "failure");
+const searched = searchAsTyped($("#search"), $("#matches"), fetchPart);
+$("#matches").addEventListener("found", () => {
+  const returns = $("#tree").hidden && $("#matches").hidden;
+  $("#tree").hidden = !$("#matches").hidden;
+  if (returns) reveal().catch(complain);
+});
 
-async function unfold(item, open = true) {
-  const fold = $(":scope > .branch > button.fold", item);
-  if (!fold) return;
-  fold.setAttribute("aria-expanded", open);
-  item.children[1] ?? item.append(document.createElement("ul"));
-  const level = Object.assign(item.children[1], { hidden: !open });
-  if (open && !level.children.length) level.innerHTML = await fetchPart("level", { parent: item.dataset.iri });
-}
+// Edits and undos take turns, so that each undo finds the list of actions as the one before left it.
+let turn = Promise.resolve();
+const inTurn = (action) => (turn = turn.then(shown).then(action).catch(complain));
 
-function highlight(branch) {
-  for (const each of document.querySelectorAll(".chosen")) each.classList.remove("chosen");
-  branch?.classList.add("chosen");
-  branch?.scrollIntoView({ block: "nearest" });
-}
-
-/** Opens the tree down to a concept, as far as the levels that are shown lead. */
-async function reveal(lineage) {
-  let [level, item] = [$("#tree"), null];
-  for (const iri of lineage) {
-    if (item) await unfold(item), (level = item.children[1]);
-    item = [...(level?.children ?? [])].find((each) => each.dataset.iri === iri);
-    if (!item) return;
-  }
-  if (!$("#tree").hidden) highlight(item?.firstElementChild);
-}
-
-async function show(iri, branch) {
-  highlight(branch);
-  const html = await fetchConcept(iri);
-  if (html === null) return;
-  $("#concept").innerHTML = html;
-  history.replaceState(null, "", address(["vocabularies", name], { run, concept: iri }));
-  if (!branch?.closest("#tree")) await reveal(JSON.parse($("#concept article").dataset.lineage));
-}
-
-async function act(button) {
+async function clicked(button, clicks) {
   if (button.matches(".fold")) return unfold(button.closest("li"), button.ariaExpanded !== "true");
-  if (button.matches(".more")) {
-    button.disabled = true;
-    button.parentElement.outerHTML = await fetchPart("level", { ...button.dataset });
-  } else await show(button.dataset.concept, button.closest(".branch"));
+  if (button.matches(".more")) return showMore(button, fetchPart);
+  if (button.dataset.concept) return show(button.dataset.concept, button.closest(".branch"));
+  // The second click of two would remove whatever has moved up into that place.
+  if (button.dataset.act && clicks < 2) inTurn(() => act(button.dataset.act, button.closest("dd")));
 }
 
-$("#vocabulary").addEventListener("click", ({ target }) => target.matches("button") && act(target).catch(complain));
-$("#search").addEventListener("input", async ({ target }) => {
-  const html = await fetchMatches(target.value.trim()).catch((error) => (complain(error), null));
-  if (html === null) return;
-  $("#matches").innerHTML = html;
-  [$("#matches").hidden, $("#tree").hidden] = [!html, Boolean(html)];
+function walk(event) {
+  const item = event.target.closest("#tree li");
+  if (event.key === "ArrowRight" || event.key === "ArrowLeft") return item && unfold(item, event.key === "ArrowRight");
+  const twigs = $$("#vocabulary .tree .twig").filter((each) => each.offsetParent);
+  const from = twigs.includes(event.target) ? event.target : $(".chosen .twig");
+  const next = twigs[twigs.indexOf(from) + (event.key === "ArrowDown" ? 1 : -1)];
+  next?.focus();
+  // Walking down a list is one step for Back.
+  return next && show(next.dataset.concept, next.closest(".branch"), { replace: Boolean(from) });
+}
+
+async function pressed(event) {
+  const [typing, searching] = [event.target.matches("input, select"), event.target === $("#search")];
+  if (searching && event.key === "Enter") return await searched(), $("#matches .twig")?.focus(), $("#matches .twig")?.click();
+  if (searching && event.key === "Escape") return event.target.blur();
+  if (event.key.startsWith("Arrow") && (!typing || (searching && event.key === "ArrowDown"))) return event.preventDefault(), await searched(), walk(event);
+  if (typing || event.repeat) return;
+  if (event.key === "/") return event.preventDefault(), $("#search").select();
+  if (!/^[a-z]$/i.test(event.key)) return;
+  event.preventDefault();
+  inTurn(() => {
+    const button = $(`[data-key=${event.key.toLowerCase()}]`);
+    return button && act(button.dataset.act);
+  });
+}
+
+document.addEventListener("click", ({ target, detail }) => {
+  const button = target.closest("button:not(dialog *)");
+  if (button) clicked(button, detail).catch(complain);
 });
 document.addEventListener("keydown", (event) => {
-  const typing = event.target.matches("input, select");
-  if (event.key === "/" && !typing) return event.preventDefault(), $("#search").select();
-  if (event.target === $("#search") && event.key === "Enter") return $("#matches .twig")?.click();
-  if (!event.key.startsWith("Arrow") || (typing && !(event.target === $("#search") && event.key === "ArrowDown"))) return;
-  event.preventDefault();
-  const item = event.target.closest("#tree li");
-  if (event.key === "ArrowRight" || event.key === "ArrowLeft") return item && unfold(item, event.key === "ArrowRight").catch(complain);
-  const twigs = [...document.querySelectorAll(".tree .twig")].filter((each) => each.offsetParent);
-  const next = twigs[twigs.indexOf(event.target) + (event.key === "ArrowDown" ? 1 : -1)];
-  next?.focus();
-  next?.click();
+  if (!($("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey)) pressed(event).catch(complain);
 });
+document.addEventListener("language", () => inTurn(() => refresh().then(() => $("#search").dispatchEvent(new Event("input")))));
+addEventListener("popstate", () => show(chosenIri()));
 
-try {
-  $("#tree").innerHTML = await fetchPart("level");
-  if ($("#tree").children.length === 1) await unfold($("#tree li"));
-  if (firstConcept) await show(firstConcept).catch((error) => showFailure($("#concept"), error));
-} catch (error) {
-  showFailure($("#tree"), error);
-}
+$("#search").disabled = false;
+inTurn(() => refresh().catch((error) => showFailure($("#tree"), error)));

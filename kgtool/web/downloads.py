@@ -1,0 +1,54 @@
+"""Whatever the commands export, as a download."""
+
+import shutil
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.files import extension
+from kgtool.forms import Form
+from kgtool.store.scratch import scratch_folder
+from kgtool.tasks.forms import downloads_of
+from kgtool.web.filled_forms import call, keywords_of
+from kgtool.web.rendering import download_headers
+from kgtool.web.service import Served
+from kgtool.web.uploads import Uploads
+
+router = APIRouter()
+
+
+@router.api_route("/export/{name}", methods=["GET", "POST"])
+async def download(name: str, request: Request, service: Served, format: str = "ttl") -> Response:
+    entry = service.folder.catalogue().entries.get(name)
+    if entry is None or not (offered := {each.name: each for each in downloads_of(entry)}):
+        raise HTTPException(404, f"The store has no source or finished run named {name!r}.")
+    if (form := offered.get(format)) is None:
+        raise KgtoolError(f"The format must be one of {', '.join(offered)}.")
+    warnings: list[str] = []
+    with ExitStack() as kept:
+        uploads = Uploads(kept.enter_context(scratch_folder()))
+        keywords = await keywords_of(form, request, service, uploads)
+        # A copy of an uploaded file keeps its format.
+        suffix = next((extension(each) for each in keywords.values() if isinstance(each, Path)), "")
+        output = uploads.folder / form.saves.format(name=name, suffix=suffix)
+        try:
+            path = await service.report(
+                request, partial(_write, form, name, output, keywords), warnings=warnings
+            )
+        except KgtoolError as error:
+            error.args = (uploads.without_folder(str(error)),)
+            raise
+        discard = kept.pop_all().close
+    told = download_headers(path.name, list(map(uploads.without_folder, warnings)))
+    return FileResponse(path, headers=told, filename=path.name, background=BackgroundTask(discard))
+
+
+def _write(form: Form, name: str, output: Path, keywords: dict[str, Any]) -> Path:
+    call(form.function, name, output=output, **keywords)
+    return Path(shutil.make_archive(str(output), "zip", output)) if output.is_dir() else output
