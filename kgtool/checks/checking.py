@@ -24,6 +24,7 @@ from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, paths_of
 from kgtool.graphs.loading import vocabulary_source
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.outputs import check_output
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.namespaces import KG
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
@@ -74,7 +75,7 @@ def check(
     if timeout and not (owl or axioms):
         raise KgtoolError("--timeout limits the reasoner, so it only applies with --owl or --axioms.")
     folder, target = StoreFolder(store), None
-    is_stored = isinstance(graph, str) and graph in folder.catalogue().entries
+    is_stored = bool(stored_entry(graph, folder))
     if is_stored and (base or context):
         raise KgtoolError(f"--base and --context are for reading a file, and {graph!r} is stored already.")
     inputs = [graph, *paths_of(shapes), *paths_of(axioms), waivers, context]

@@ -15,7 +15,8 @@ from kgtool.formats.documents.nif import NifReader
 from kgtool.formats.documents.reading import DocumentReader
 from kgtool.formats.known_formats import format_of
 from kgtool.graphs.inputs import PathLike, as_stated, paths_of
-from kgtool.graphs.opening import is_stored_input, open_graph
+from kgtool.graphs.opening import open_graph
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.store.folder import StoreFolder
 
 #: A stored name, or files and folders.
@@ -50,7 +51,7 @@ def open_documents(
     if not paths:
         raise KgtoolError("No documents were given.")
     first = documents if isinstance(documents, str) or not isinstance(documents, Sequence) else documents[0]
-    stored = len(paths) == 1 and isinstance(first, str) and is_stored_input(first, folder)
+    stored = len(paths) == 1 and stored_entry(first, folder, is_corpus=True)
     name = paths[0].absolute().name + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
     if not stored and not all(map(_is_nif, paths)):
         with DocumentReader(paths, split=split, annotations=annotations) as reader:

@@ -9,6 +9,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.formats.reading import Reading
 from kgtool.graphs.inputs import GraphInput, paths_of, read_input
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.namespaces import RDF, SKOS
 from kgtool.store.catalogue import Catalogue, Entry, name_from
 from kgtool.store.folder import StoreFolder
@@ -23,8 +24,8 @@ def vocabulary_source(
 ) -> Source:
     """The source that a run will target. A file goes by its own name, unless it is stored already."""
     catalogue = folder.catalogue()
-    if isinstance(vocabulary, str) and (vocabulary in catalogue.entries or not Path(vocabulary).exists()):
-        source = Source(find_entry(catalogue, vocabulary))
+    if entry := stored_entry(vocabulary, folder):
+        source = Source(entry)
     else:
         paths = paths_of(vocabulary)
         name = name_from(paths[0].name) if paths else "vocabulary"
@@ -59,18 +60,6 @@ def stored_already(new: Source, catalogue: Catalogue) -> Source | None:
     """The stored source with the same triples; of several, the one with the same name."""
     same = [each for each in catalogue.entries.values() if each.digest == new.entry.digest]
     return Source(next((each for each in same if each.name == new.entry.name), same[0])) if same else None
-
-
-def find_entry(catalogue: Catalogue, name: str) -> Entry:
-    """The entry for something that is not a file, with a message that allows for a mistyped path."""
-    if name.startswith(("http://", "https://")):
-        raise KgtoolError(f"{name} is an address. Download the file, or `kgtool load` the endpoint first.")
-    if name not in catalogue.entries and (Path(name).suffix or Path(name).name != name):
-        raise KgtoolError(f"{name}: there is no such file.")
-    try:
-        return catalogue.entry(name)
-    except StoreError as error:
-        raise StoreError(f"{name}: there is no such file or folder. {error}") from None
 
 
 def staged_source(reading: Reading, name: str, paths: Sequence[Path]) -> Source:

@@ -4,14 +4,13 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from pathlib import Path
 
 from pyoxigraph import Store, Triple
 
-from kgtool.errors import KgtoolError, StoreError
+from kgtool.errors import KgtoolError
 from kgtool.formats.reading import Reading
 from kgtool.graphs.inputs import GraphInput, PathLike, is_rdflib, read_input
-from kgtool.graphs.loading import find_entry
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import Decision, DecisionLog
 from kgtool.store.folder import StoreFolder, StorePath
@@ -135,6 +134,7 @@ def open_graph(
 ) -> Iterator[OpenGraph]:
     """Open a stored name or else a file. Nothing is written, and a file needs no store."""
     folder = StoreFolder(store)
+    entry = stored_entry(graph, folder)
     with ExitStack() as stack:
         snapshot = stack.enter_context(folder.read()) if folder.exists() else None
         if isinstance(graph, Source):
@@ -144,8 +144,8 @@ def open_graph(
                 if graph.staged
                 else OpenGraph(name, snapshot)
             )
-        elif isinstance(graph, str) and not is_file(graph, folder, snapshot):
-            yield OpenGraph(graph, snapshot)
+        elif entry:
+            yield OpenGraph(entry.name, snapshot)
         else:
             name = "graph" if is_rdflib(graph) else str(graph)
             yield OpenGraph(
@@ -166,37 +166,6 @@ def target_of(snapshot: Snapshot, run: str) -> str:
             "Load the same input again by that name, or predict afresh."
         )
     return entry.target
-
-
-def is_file(graph: str, folder: StoreFolder, snapshot: Snapshot | None) -> bool:
-    """Whether text means a file and not a stored name. Raises if it is neither."""
-    catalogue = snapshot.catalogue if snapshot else folder.catalogue()
-    if graph not in catalogue.entries and Path(graph).exists():
-        return True
-    if Path(graph).stem == graph:
-        try:
-            folder.require()
-        except StoreError as error:
-            raise StoreError(f"{graph}: there is no such file or folder. {error}") from None
-    find_entry(catalogue, graph)
-    return False
-
-
-def is_stored_input(text: str, folder: StoreFolder) -> bool:
-    """Whether records or documents are to be read from the store.
-
-    A run, a model or a stored copy of records is often named after its folder, which may have changed since.
-    A corpus is only stored by `load`, and its folder knows nothing of the decisions about it.
-    """
-    if is_file(text, folder, None):
-        return False
-    if not Path(text).exists():
-        return True
-    entry = folder.catalogue().entry(text)
-    if entry.kind != "source" or (entry.content == "records" and entry.files == [text]):
-        return False
-    log.warning("Reading the stored source %s. For the file or folder, write ./%s.", text, text)
-    return True
 
 
 def _open_staged(name: str, staged: Staged, snapshot: Snapshot | None, stack: ExitStack) -> OpenGraph:

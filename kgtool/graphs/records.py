@@ -15,7 +15,8 @@ from kgtool.formats.records.record import RECORD_PROPERTIES, Record, record_trip
 from kgtool.formats.sources import is_rdf, read_source
 from kgtool.graphs.inputs import PathLike, one_or_more
 from kgtool.graphs.loading import staged_source, stored_already
-from kgtool.graphs.opening import OpenGraph, is_stored_input
+from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.decisions import DecisionLog
 from kgtool.store.folder import StoreFolder
@@ -65,21 +66,19 @@ def open_records(
     name: str = "records",
 ) -> Iterator[OpenRecords]:
     """`name` is for records that are given in memory."""
-    is_stored = isinstance(records, Source)
-    if isinstance(records, Source):
-        if records.staged:
-            yield OpenRecords(records.entry.name, _Staged(records.staged))
-            return
-        records = records.entry.name
-    given = one_or_more(records)
+    if isinstance(records, Source) and records.staged:
+        yield OpenRecords(records.entry.name, _Staged(records.staged))
+        return
+    is_named = not isinstance(records, Source)
+    given = one_or_more(records.entry.name if isinstance(records, Source) else records)
     if not given:
         raise KgtoolError("No records were given.")
     if isinstance(given[0], Record):
         namer = RecordNamer(language or "")
         yield OpenRecords(name, [namer.finished(each) for each in given if isinstance(each, Record)])
-    elif len(given) == 1 and isinstance(given[0], str) and (is_stored or is_stored_input(given[0], folder)):
+    elif len(given) == 1 and (entry := stored_entry(given[0], folder, is_corpus=is_named)):
         with folder.read() as snapshot:
-            if (entry := snapshot.catalogue.entry(given[0])).content != "records":
+            if (entry := snapshot.catalogue.entry(entry.name)).content != "records":
                 raise KgtoolError(f"{entry.name!r} does not hold bibliographic records.")
             if machine_subjects:
                 raise KgtoolError("Stored records were loaded without machine headings. Give the MARC file.")

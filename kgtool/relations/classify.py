@@ -19,8 +19,9 @@ from kgtool.formats.pairs import read_pairs
 from kgtool.formats.sources import is_rdf
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
-from kgtool.graphs.opening import is_file, open_graph
+from kgtool.graphs.opening import open_graph
 from kgtool.graphs.outputs import check_output, store_for_run
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.graphs.targets import link_terms
 from kgtool.namespaces import KG
 from kgtool.relations.strategies import open_classifier
@@ -195,8 +196,7 @@ def _judged(classifier: PairClassifier, pairs: list[Pair]) -> list[tuple[Pair, V
 
 def open_pairs(pairs: PairsInput, folder: StoreFolder) -> tuple[str, list[Pair]]:
     """What to call a pair list, and its pairs."""
-    is_stored = isinstance(pairs, str) and not is_file(pairs, folder, None)
-    if isinstance(pairs, str | AnyPath) and (is_stored or is_rdf(as_path(pairs))):
+    if isinstance(pairs, str | AnyPath) and (stored_entry(pairs, folder) or is_rdf(as_path(pairs))):
         with open_graph(pairs, store=folder.path) as stored:
             label = Path(pairs).name
             try:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, is_rdflib, read_input
-from kgtool.graphs.opening import OpenGraph, is_file, open_graph
+from kgtool.graphs.opening import OpenGraph, open_graph
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.namespaces import KG, SKOS
 from kgtool.relations.classify import PairsInput, open_pairs
 from kgtool.relations.fitting import Example
@@ -144,8 +145,7 @@ def _as_vocabulary(source: "GraphInput | PairsInput", folder: StoreFolder) -> "G
         return source
     if not isinstance(source, str | AnyPath):
         return None
-    if isinstance(source, str) and not is_file(source, folder, None):
-        entry = folder.catalogue().entry(source)
+    if entry := stored_entry(source, folder):
         content = entry.content if entry.kind == "source" else entry.kind
     else:
         content = read_input(source).content

@@ -13,6 +13,7 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import Record, text_digest
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
 from kgtool.graphs.records import RecordsInput, open_records
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.models.encoders import MULTILINGUAL_ENCODER
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination
@@ -87,6 +88,7 @@ def train(
         sources = [opened]
         if synthetic:
             sources.append(stack.enter_context(open_records(synthetic, folder, language=language)))
+        stored = stored_entry(vocab, folder)
         vocabulary = read_vocabulary(vocab, language=language, store=store)
         blocked = blocked_iris(block, vocabulary.subjects)
         pieces = PretrainedPieces.open(encoder or MULTILINGUAL_ENCODER) if profile == "best" else None
@@ -109,7 +111,7 @@ def train(
         "records": str(fitted.records),
         "synthetic_records": str(lessons.counts["synthetic"]),
         "reviewed_records": str(lessons.counts["reviewed"]),
-        "vocabulary": vocab if isinstance(vocab, str) and vocab in folder.catalogue().entries else "",
+        "vocabulary": stored.name if stored else "",
         "vocabulary_digest": vocabulary.digest,
         "stemmers": ", ".join(fitted.model.lexicon.analyser.languages),
         "blocked": str(len(blocked)),

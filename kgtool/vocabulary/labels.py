@@ -1,6 +1,6 @@
 """Reading labels, whether SKOS or SKOS-XL states them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pyoxigraph import Literal, NamedNode, Triple
 
@@ -20,6 +20,16 @@ def labels_of(graph: Statements, concept: Term, role: NamedNode) -> list[Literal
     """The texts of a concept's labels in one role, such as `SKOS.altLabel`."""
     forms = (graph.literals(label, SKOSXL.literalForm) for label in graph.objects(concept, XL[role]))
     return list(dict.fromkeys([*graph.literals(concept, role), *(text for each in forms for text in each)]))
+
+
+def with_plain_labels(graph: Statements, triples: Iterable[Triple]) -> Iterator[Triple]:
+    """The triples in their order, each SKOS-XL label as the plain one whose text `graph` has."""
+    for triple in triples:
+        if triple.predicate in PLAIN and triple.predicate not in XL:
+            forms = graph.literals(triple.object, SKOSXL.literalForm)
+            yield from (Triple(triple.subject, PLAIN[triple.predicate], text) for text in forms)
+        else:
+            yield triple
 
 
 def roles_of(graph: Statements, concept: Term) -> dict[Literal, NamedNode]:

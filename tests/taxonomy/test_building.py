@@ -4,8 +4,10 @@ import pytest
 from rdflib import SKOS, Graph
 
 import kgtool
+from kgtool.relations.taxonomy.inputs import open_terms
 from kgtool.relations.taxonomy.second_opinion import ask_about, revised
 from kgtool.relations.verdicts import Verdict
+from kgtool.store.folder import StoreFolder
 from kgtool.terms import Relation
 from tests.models.hosted_services import hosting, serving_answers
 
@@ -43,6 +45,25 @@ def test_every_term_is_one_label_of_a_sound_scheme(build, cli, tmp_path):
     assert not any("Cheese" in link for link in links(graph))
     assert all(node.startswith(BASE) for node in graph.subjects())
     cli("check", tmp_path / "built.ttl")
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_vocabulary_gives_its_live_concepts_as_terms_in_either_form_of_label(build, turtle, is_stored):
+    terms = turtle("""
+        :s a skos:ConceptScheme ; skos:prefLabel "Food"@en .
+        :g a skos:Collection ; skos:prefLabel "By taste"@en .
+        :Array rdfs:subClassOf skos:OrderedCollection .
+        :h a :Array ; skosxl:prefLabel [ skosxl:literalForm "By age"@en ] .
+        :old a skos:Concept ; skos:prefLabel "Curds"@en ; owl:deprecated true .
+        :a a skos:Concept ; skosxl:prefLabel :a1 ; skosxl:altLabel [ skosxl:literalForm "Fromage"@en ] .
+        :a1 a skosxl:Label ; skosxl:literalForm "Cheese"@en .
+        :b a skos:Concept ; skos:prefLabel "Blue cheese"@en ; skos:broader :a .""")
+    terms = kgtool.load(terms, name="food").name if is_stored else terms
+    rows = open_terms(terms, StoreFolder()).rows
+    assert rows.keys() == {"Cheese", "Blue cheese"}
+    assert rows["Cheese"].concept("Cheese").synonyms == ("Fromage",)
+    assert rows["Blue cheese"].parents == ("Cheese",)
+    assert sorted(labels(build(terms)[1], SKOS.prefLabel)) == ["Blue cheese", "Cheese"]
 
 
 def test_accepting_the_run_gives_the_written_scheme(build):

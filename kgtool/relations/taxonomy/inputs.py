@@ -12,28 +12,32 @@ from typing import NamedTuple
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from kgtool.deprecation import DEPRECATION
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.files import read_text
 from kgtool.formats.input_file import as_path
 from kgtool.formats.known_formats import format_of
 from kgtool.formats.reading import IMPLIED
 from kgtool.graphs.inputs import GraphInput, PathLike, read_input
-from kgtool.graphs.opening import is_file, open_graph
-from kgtool.namespaces import RDF, SKOS
+from kgtool.graphs.opening import open_graph
+from kgtool.graphs.stored_names import stored_entry
+from kgtool.namespaces import OWL, RDF, RDFS, SKOS, SKOSXL
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy, read_hierarchy
 from kgtool.relations.verdicts import MAX_TERM_LENGTH
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Graph
+from kgtool.store.graph import Graph, Term, in_memory
 from kgtool.store.sources import Source
 from kgtool.terms import clean_term, primary_language
-from kgtool.vocabulary.labels import labels_in
+from kgtool.vocabulary.labels import PLAIN, deprecated_concepts, labels_in, with_plain_labels
 
 TermsInput = PathLike | Sequence[str]
 
 #: The search for neighbours is exact, so its time grows with the square of the number of terms.
 MAX_TERMS = 100_000
 _TEXTS = (SKOS.prefLabel, SKOS.altLabel, SKOS.definition, SKOS.scopeNote)
-_READ = (*_TEXTS, SKOS.broader, RDF.type)
+_MARKS = {RDF.type, RDFS.subClassOf, SKOSXL.literalForm, *DEPRECATION}
+_READ = {*_TEXTS, *_MARKS, *PLAIN, SKOS.broader}
+_NO_TERMS = (SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection, OWL.Ontology)
 
 log = logging.getLogger(__name__)
 
@@ -95,8 +99,8 @@ def open_terms(
 def _rows(
     source: PathLike, folder: StoreFolder, implied: bool, language: str | None
 ) -> tuple[dict[str, Row], str | None]:
-    others: set[object] = set()
-    if isinstance(source, str) and not is_file(source, folder, None):
+    others: set[Term] = set()
+    if stored_entry(source, folder):
         with open_graph(source, store=folder.path) as opened:
             triples = [each for each in opened.curated_as_written() if each.predicate in _READ]
     else:
@@ -110,10 +114,12 @@ def _rows(
         for repair in reading.repairs:
             if implied or not repair.startswith(IMPLIED):
                 log.warning("%s: %s", source, repair)
-    others.update(each.subject for each in triples if each.object == SKOS.ConceptScheme)
-    said: dict[object, list[Triple]] = defaultdict(list)
-    labels: dict[object, dict[str | None, str]] = defaultdict(dict)
-    for each in triples:
+    marks = in_memory(each for each in triples if each.predicate in _MARKS and each.object != SKOS.Concept)
+    kinds = [kind for upper in _NO_TERMS for kind in (upper, *marks.subjects(RDFS.subClassOf, upper))]
+    others.update(deprecated_concepts(marks), *(marks.subjects(RDF.type, kind) for kind in kinds))
+    said: dict[Term, list[Triple]] = defaultdict(list)
+    labels: dict[Term, dict[str | None, str]] = defaultdict(dict)
+    for each in with_plain_labels(marks, triples):
         said[each.subject].append(each)
         if each.predicate == SKOS.prefLabel and isinstance(each.object, Literal):
             labels[each.subject].setdefault(each.object.language, clean_term(each.object.value))
@@ -129,7 +135,7 @@ def _rows(
         cause = f"it has terms in several languages ({', '.join(sorted(each or 'none' for each in counts))})"
         raise InputError(source, cause, remedy="Give every term in one of them.")
 
-    def row(node: object) -> Row:
+    def row(node: Term) -> Row:
         texts = [
             (role, Literal(value.value) if value.language == tag else value)
             for _, role, value in said[node]
@@ -151,7 +157,7 @@ def _is_list(source: PathLike) -> bool:
 
 def has_links(terms: TermsInput, folder: StoreFolder) -> bool:
     """Whether what was given as terms is a vocabulary with a hierarchy."""
-    if not isinstance(terms, str | AnyPath) or (terms not in folder.catalogue().entries and _is_list(terms)):
+    if not isinstance(terms, str | AnyPath) or (not stored_entry(terms, folder) and _is_list(terms)):
         return False
     with open_graph(terms, store=folder.path) as opened:
         return any(triple.predicate in (SKOS.broader, SKOS.narrower) for triple in opened.written())

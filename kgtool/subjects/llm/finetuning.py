@@ -11,6 +11,7 @@ from pathlib import Path
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, as_stated, one_or_more
 from kgtool.graphs.records import RecordsInput, open_records
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.models.lora import Hyperparameters, Lesson, Stage, Tuner
 from kgtool.models.protocol import Sampling
 from kgtool.models.reply_cache import kept_replies
@@ -83,6 +84,7 @@ def finetune(
     check_destination(folder, model, TASK)
     with open_records(as_stated(corpus, from_format, encoding), folder, language=language) as opened:
         tuner = Tuner(llm)
+        stored = stored_entry(vocab, folder)
         vocabulary = read_vocabulary(vocab, language=language, store=store)
         records = without_retracted(opened.records, read_review(folder, vocabulary))
         examples, skipped = examples_from(records, vocabulary), list(opened.skipped)
@@ -102,7 +104,7 @@ def finetune(
         "corpus_digest": hashlib.sha256(repr(examples).encode()).hexdigest(),
         "records": str(len(examples)),
         "synthetic_records": str(sum(each.record.is_synthetic for each in examples)),
-        "vocabulary": vocab if isinstance(vocab, str) and vocab in folder.catalogue().entries else "",
+        "vocabulary": stored.name if stored else "",
         "vocabulary_digest": vocabulary.digest,
         "prompt_hash": prompts.prompt_hash(prompts.INDEXING),
         "abstract_words": str(abstract_words),
