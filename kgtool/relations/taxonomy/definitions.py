@@ -1,14 +1,22 @@
-"""The concepts that a definition names. It usually begins with the parent: `a galaxy with arms`."""
+"""What a definition tells of a term's place. It usually begins with the parent: `a galaxy with arms`."""
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from kgtool.relations.lexical import wording
-from kgtool.relations.taxonomy.hierarchy import Hierarchy
+from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy
 
 #: Only so much of a definition is read.
-OPENING = 200
+_OPENING = 200
+#: What it counts for in a vector, beside the name.
+_WEIGHT = 0.8
 _LONGEST_NAME = 5
+
+
+def definition_texts(concepts: Sequence[Concept]) -> list[tuple[int, str, float]]:
+    """As `TermReader.blend` takes them."""
+    return [(at, each.definition[:_OPENING], _WEIGHT) for at, each in enumerate(concepts) if each.definition]
 
 
 class NameFinder:
@@ -22,7 +30,7 @@ class NameFinder:
         """Each other concept, and how many content words come before it. The longest name wins."""
         defined = self._hierarchy.concepts[concept]
         stems, own = (
-            self._stems(re.sub(r"[()]", ",", defined.definition[:OPENING])),
+            self._stems(re.sub(r"[()]", ",", defined.definition[:_OPENING])),
             self._stems(defined.name),
         )
         stems = stems[len(own) :] if stems[: len(own)] == own else stems

@@ -20,7 +20,7 @@ from kgtool.relations.taxonomy.synonyms import SYNONYM_SHARE, find_synonyms
 
 # The scores suppose a kept vocabulary: the odds that a link is far astray, that a true link is not stated,
 # and that a concept is there twice.
-_ASTRAY, _MISSING, _TWICE = 0.01, 0.03, 0.01
+_ASTRAY, _MISSING, _TWICE = 0.02, 0.03, 0.01
 _LEAST_SCORE = 0.08
 _FOLDS = 4
 _MOST_EXAMPLES = 6000
@@ -161,16 +161,23 @@ def _judged(
             # If a parent that it has already is likelier than any other, the link can simply go.
             others = [each for each in (*hierarchy.parents(concept), *rivals) if each != parent]
             best = max(others, key=lambda each: chance.get(each, 0), default=-1)
-            odds = _near_miss_odds(chance.get(parent, 0), chance.get(best, 0))
+            odds = _near_miss_odds(hierarchy, chance, parent, best)
             score = 1 - (1 - float(astray[row, slot])) / (1 + odds)
             evidence = describer.explain(names, concept, parent, own=concept)
             instead = best if best in rivals else None
             yield Doubt("doubtful-link", concept, parent, score, evidence, tuple(rivals), instead)
 
 
-def _near_miss_odds(stated: float, rival: float) -> float:
-    """That a parent is a wrong one of the right branch, from the ranker's chances. Fitted on PhySH."""
-    return float(0.009 * (rival + 0.02) / (stated + 0.002) ** 0.6)
+def _near_miss_odds(hierarchy: Hierarchy, chance: dict[int, float], parent: int, rival: int) -> float:
+    """That a parent is a wrong one of the right branch: the ranker prefers one above or beside it.
+
+    A logistic regression on the logarithms of the ranker's chances, fitted on slips planted in PhySH.
+    """
+    above = hierarchy.parents(parent)
+    around = {*above, *(each for top in above for each in hierarchy.children(top))} - {parent}
+    near = sum(chance[each] for each in sorted(around & chance.keys()))
+    own, best = chance.get(parent, 0), chance.get(rival, 0)
+    return float(0.0166 * (best + 0.02) ** 0.63 * (near + 0.02) ** 0.73 / (own + 0.002) ** 0.82)
 
 
 def _duplicates(index: ConceptIndex, judge: Judge) -> Iterator[Doubt]:

@@ -109,7 +109,9 @@ def extend(
 
     def predict(_: Sequence[list[str]]) -> Iterator[Prediction]:
         new = [row.concept(text) for text, row in rows.items()]
-        placer = Placer(hierarchy, embedder, rankers)
+        placer = Placer(
+            hierarchy, embedder, rankers, defined=2 * sum(bool(each.definition) for each in new) >= len(new)
+        )
         placings = placer.place(new, [row.parents for row in rows.values()], judge)
         concepts = [*hierarchy.concepts, *new]
         for (term, row), placing in zip(rows.items(), placings, strict=True):

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from kgtool.models.encoders import Encoder, Vectors
 from kgtool.relations.lexical import Wording
+from kgtool.relations.taxonomy.definitions import definition_texts
 from kgtool.relations.taxonomy.hierarchy import Hierarchy
 from kgtool.relations.taxonomy.likeness import (
     Indices,
@@ -57,10 +58,13 @@ class Comparison:
 
 
 class ConceptIndex:
-    def __init__(self, hierarchy: Hierarchy, encoder: Encoder) -> None:
+    def __init__(self, hierarchy: Hierarchy, encoder: Encoder, *, defined: bool = False) -> None:
+        """With `defined`, a name's vector takes in its definition, which is slow to embed."""
         self.hierarchy, concepts = hierarchy, hierarchy.concepts
         self.reader = TermReader(encoder, hierarchy.language, hierarchy.names)
         self.names = self.reader.read(hierarchy.names)
+        if defined:
+            self.names = self.reader.blend(self.names, definition_texts(concepts))
         turns = (
             (turn, at, text) for at, each in enumerate(concepts) for turn, text in enumerate(each.synonyms)
         )
@@ -68,7 +72,6 @@ class ConceptIndex:
         self.synonyms = self.reader.read([text for *_, text in synonyms])
         owned = [(at, place) for place, (_, at, _) in enumerate(synonyms)]
         self.synonyms_of = incidence(owned, (len(concepts), len(synonyms)))
-        # Definitions are compared by spelling alone: embedding them would take five times as long as labels.
         self.definitions = self.reader.spell([each.definition[:_DEFINITION_LENGTH] for each in concepts])
         other_words = unit(self.synonyms_of @ self.synonyms.spelling + 0.5 * self.definitions)
         self._meaning = unit(self.names.meaning + 0.5 * unit(self.synonyms_of @ self.synonyms.meaning))

@@ -8,12 +8,12 @@ import numpy as np
 
 from kgtool.models.encoders import Encoder
 from kgtool.models.large_model import LargeModel
-from kgtool.relations.taxonomy.definitions import OPENING, NameFinder
+from kgtool.relations.taxonomy.definitions import NameFinder, definition_texts
 from kgtool.relations.taxonomy.features import Describer
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy
 from kgtool.relations.taxonomy.index import ConceptIndex
 from kgtool.relations.taxonomy.learning import Ranker
-from kgtool.relations.taxonomy.likeness import Terms, unit
+from kgtool.relations.taxonomy.likeness import Terms
 from kgtool.relations.taxonomy.placements import (
     Placing,
     Verdict,
@@ -35,8 +35,10 @@ _POSSIBLE_SYNONYM, _SAME_LABEL = 0.05, 0.9
 # A ranker that has only seen terms that belong finds a parent for anything. So a term belongs nowhere if its
 # best parent is unlikely, or is doubtful while nothing in the vocabulary is like the term.
 _UNLIKELY, _DOUBTFUL, _UNLIKE = 0.08, 0.35, 0.35
-#: What a term's definition and its synonyms count for in its vector, beside its name.
-_DEFINITION_WEIGHT, _SYNONYM_WEIGHT = 0.8, 0.4
+#: What a term's synonyms count for in its vector, beside its name.
+_SYNONYM_WEIGHT = 0.4
+#: Embedding more of a vocabulary's definitions would take many minutes.
+_MOST_DEFINITIONS = 3000
 #: A concept that the definition names gains this chance, and this factor, which fades with each word before.
 _NAMED_CHANCE, _NAMED_FACTOR, _FADING = 0.03, 10, 0.75
 #: New terms compete with so many of each one's best concepts, and count as candidates from this chance on.
@@ -51,9 +53,14 @@ log = logging.getLogger(__name__)
 class Placer:
     """Learns from the hierarchy's own leaves, each taken as a new term, if there are enough of them."""
 
-    def __init__(self, hierarchy: Hierarchy, encoder: Encoder, rankers: Rankers) -> None:
+    def __init__(self, hierarchy: Hierarchy, encoder: Encoder, rankers: Rankers, *, defined: bool) -> None:
+        """`defined` says that the new terms have definitions, to compare with those of the concepts."""
         self._hierarchy, self._index = hierarchy, ConceptIndex(hierarchy, encoder)
-        self._describer, self._encoder, self._rankers = Describer(self._index), encoder, rankers
+        self._encoder, self._rankers = encoder, rankers
+        defined = defined and 0 < len(definition_texts(hierarchy.concepts)) <= _MOST_DEFINITIONS
+        self._describer = Describer(
+            ConceptIndex(hierarchy, encoder, defined=True) if defined else self._index
+        )
         self._ranker = rankers.in_hierarchy if hierarchy.links else rankers.in_list
         leaves = np.random.default_rng(0).permutation(hierarchy.leaves())[:_MOST_EXAMPLES]
         if len(leaves) >= ENOUGH_TO_LEARN:
@@ -93,7 +100,7 @@ class Placer:
             best += [max(chances[term], key=ranked.__getitem__)] * (min(best) >= first)
             reasons = [
                 ["its definition names it"] * (at in named)
-                + [self._describer.explain(names, term, at) if at < first else "another new term"]
+                + [self._describer.explain(terms, term, at) if at < first else "another new term"]
                 for at in best
             ]
             parents = [Guess(at, ranked[at], "; ".join(why)) for at, why in zip(best, reasons, strict=True)]
@@ -108,20 +115,12 @@ class Placer:
         return settled([*map(with_stated, placings, given)], first)
 
     def _described(self, names: Terms, new: Sequence[Concept]) -> Terms:
-        meaning, read = names.meaning.copy(), self._index.reader.read
-        texts = [
-            (at, each.definition[:OPENING], _DEFINITION_WEIGHT)
-            for at, each in enumerate(new)
-            if each.definition
-        ]
-        texts += [
+        synonyms = [
             (at, text, _SYNONYM_WEIGHT / len(each.synonyms))
             for at, each in enumerate(new)
             for text in each.synonyms
         ]
-        for (at, _, weight), vector in zip(texts, read([text for _, text, _ in texts]).meaning, strict=True):
-            meaning[at] += weight * vector
-        return replace(names, meaning=unit(meaning))
+        return self._index.reader.blend(names, [*definition_texts(new), *synonyms])
 
     def _same_concepts(
         self, names: Terms, new: Sequence[Concept]
@@ -187,7 +186,11 @@ class Placer:
     def _judged(
         self, whole: Hierarchy, terms: Terms, placings: list[Placing], asked: list[int], judge: LargeModel
     ) -> list[Placing]:
-        first, questions, meaning = len(self._hierarchy), Questions(whole), self._index.names.meaning
+        first, questions, meaning = (
+            len(self._hierarchy),
+            Questions(whole),
+            self._describer.index.names.meaning,
+        )
 
         def nearest_children(term: int, parent: int) -> list[int]:
             children = whole.children(parent)
