@@ -178,6 +178,10 @@ def test_a_keyword_stands_under_its_heading_at_the_documented_threshold(build):
     assert set(headings.items()) <= kept and ("Metals, gases, and liquids", "Metals") not in kept
 
 
+def test_subdivisions_of_a_missing_heading_stay_siblings(build):
+    assert links(build(["Atmospheres, chemistry", "Atmospheres, composition"])[1]) == set()
+
+
 def test_a_large_model_arranges_and_marks_the_groups_that_it_adds(build):
     answers = {
         "Animals": {"verdict": "top"},

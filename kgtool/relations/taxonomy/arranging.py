@@ -97,6 +97,9 @@ def arrange(
         Hierarchy([Concept(texts[term]) for term in terms], language),
     )
     scores, reasons = _scored(describer, rankers.in_list), dict[Link, str]()
+    # Subdivisions of one heading are siblings, whether or not the heading is in the list.
+    above = [[*map(folded, _subdivided(name)[:-1])] for name in listed.names]
+    scores = {(a, b): score for (a, b), score in scores.items() if not above[a] or above[a] != above[b]}
     for child, heading in _headings(listed):
         scores[child, heading], reasons[child, heading] = _UNDER_ITS_HEADING, "subdivides that heading"
     groups: list[str] = []
