@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
 
 from kgtool.formats.records.marc_fields import Field
+from kgtool.formats.records.places import is_place
 from kgtool.formats.records.subject_systems import system_of
 from kgtool.namespaces import Namespace
 
@@ -56,10 +56,6 @@ _FORMS = re.compile(
     r"|Pictorial works|Encyclopedias|Popular works|Problems, exercises, etc\.?|Sources|Statistics"
     r"|Terminology|Textbooks"
 )
-_OTHER_PLACES = (
-    "Africa|Antarctica|Asia|Europe|North America|South America|Latin America|Middle East|Great Britain"
-    "|England|Scotland|Wales|Russia|Soviet Union|Turkey|Korea"
-)
 
 
 def heading_field(
@@ -79,7 +75,7 @@ def heading_field(
     in_english = code in ("lcsh", "cyac", "fast", "mesh")
 
     def tag_of(text: str) -> str | None:
-        return tag_of_label(text) or (PLACE if in_english and _is_place(text) else None)
+        return tag_of_label(text) or (PLACE if in_english and is_place(text) else None)
 
     tag = tag or (tag_of(main) if parts or in_english else None) or (system.tag if system else TOPIC)
     if code == "gnd":
@@ -110,22 +106,6 @@ def _gnd_subfields(label: str, tag: str, marks_qualifiers: bool) -> list[tuple[s
         subfields.append(("x" if subfields else "a", found[1]))
         subfields += [("c" if tag == PERSON else "g", found[2])] if found[2] else []
     return subfields
-
-
-def _is_place(text: str) -> bool:
-    # `Paris (France)`, `Georgia (Republic)`, `Europe, Western`
-    name, _, within = text.removesuffix(")").partition(" (")
-    return bool({name.partition(",")[0], within.rpartition(", ")[2]} & _places())
-
-
-@cache
-def _places() -> frozenset[str]:
-    """Countries and states. LCSH keeps them in another file, so its own does not say what they are."""
-    import pycountry
-
-    states = (each.name for each in pycountry.subdivisions if each.country_code in ("US", "CA", "AU"))
-    countries = (getattr(each, "common_name", each.name) for each in pycountry.countries)
-    return frozenset([*states, *countries, *_OTHER_PLACES.split("|")])
 
 
 def marc_key(field: Field) -> str:

@@ -17,6 +17,7 @@ from kgtool.formats.files import beside, extension, head
 from kgtool.formats.folders import input_files
 from kgtool.formats.input_file import stated_format
 from kgtool.formats.known_formats import FORMATS
+from kgtool.formats.language_tags import language_named
 from kgtool.formats.reading import Reading, Repairs
 from kgtool.formats.records import binary_marc, json_records, marc_records, table_records, tagged_records
 from kgtool.formats.records.record import MAX_CHARACTERS, Record, record_triples, subject_term, text_digest
@@ -42,7 +43,6 @@ _RECORD_JSON = re.compile(rb'"(?:document_id|subjects)"\s*:|"@type"\s*:\s*\[?\s*
 _RECORD_TABLE = re.compile(
     rb"(?i)\APK|abstract|subject|keyword|schlagw|document.?id|gnd\b[^/]|\t<?(?:http|urn)|\bPT\W"
 )
-_OWN_NAMES = {"deutsch": "de", "englisch": "en", "français": "fr", "suomi": "fi", "svenska": "sv"}
 _NOT_A_RECORD = re.compile(r"(?i)readme|licen[cs]e")
 
 log = logging.getLogger(__name__)
@@ -253,12 +253,4 @@ def _identifier_iri(identifier: str) -> str:
 def _language_code(text: str) -> str:
     """`de` for `DE`, `de-AT`, `German` and MARC's `ger`."""
     code = re.split("[-_.;,]", unicodedata.normalize("NFKC", visible(text)).lower())[0]
-    if len(code) == 3:
-        import langcodes
-
-        return langcodes.standardize_tag(code) if langcodes.tag_is_valid(code) else code
-    if len(code) > 3:
-        import pycountry
-
-        return getattr(pycountry.languages.get(name=code), "alpha_2", _OWN_NAMES.get(code, code))
-    return code
+    return (language_named(code) or code).partition("-")[0] if len(code) > 2 else code
