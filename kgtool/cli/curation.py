@@ -107,9 +107,7 @@ def propose(file: str, **options: Any) -> None:
     proposed = kgtool.propose(file, **options)
     known = f" The vocabulary has {proposed.known:,} of the statements already." if proposed.known else ""
     if proposed.run:
-        name = proposed.run.name
-        click.echo(
-            f"Stored {proposed.proposals:,} proposals as {name}.{known} See `kgtool review list {name}`."
-        )
+        name, count = proposed.run.name, f"{proposed.proposals:,} proposal{'s' * (proposed.proposals > 1)}"
+        click.echo(f"Stored {count} as {name}.{known} See `kgtool review list {name}`.")
     else:
         click.echo(f"There is nothing to propose, so no run was stored.{known}")

@@ -34,6 +34,7 @@ KINDS = (
 #: Statements that say the same as before, from the other end or in SKOS-XL. They are one act.
 RESTATED = "restated"
 
+_NAMING = (SKOS.prefLabel, SKOSXL.literalForm)
 _DATES = (DCTERMS.created, DCTERMS.modified)
 _BY_PROPERTY = {
     SKOS.broader: "moved",
@@ -120,6 +121,15 @@ class Comparison:
                 self._retired[subject_of(triple)] = "deprecated"
         #: The concepts that took the place of those that are gone or deprecated.
         self.heirs = dict(self._heirs())
+
+    @cached_property
+    def only_language(self) -> str | None:
+        """That of all preferred labels, which then goes without saying."""
+        stated = (
+            each for version in (self.old, self.new) for each in version.triples if each.predicate in _NAMING
+        )
+        languages = {each.object.language for each in stated if isinstance(each.object, Literal)}
+        return languages.pop() if len(languages) == 1 else None
 
     def acts(self) -> list[Act]:
         acts: dict[tuple[str, Node | None], Act] = {}

@@ -132,7 +132,7 @@ def _words(act: Act, comparison: Comparison) -> tuple[str, str, str]:
                 stated = [triple for triple in stated if triple.predicate not in minor]
         for triple in stated:
             if act.kind != "relabelled" or triple.predicate == SKOS.prefLabel:
-                yield _value(triple, concept, version, act.kind)
+                yield _value(triple, concept, version, act.kind, comparison.only_language)
 
     was, now = set(texts(old, True)), set(texts(new, False))
     if act.kind == "relabelled":
@@ -146,20 +146,21 @@ def _words(act: Act, comparison: Comparison) -> tuple[str, str, str]:
     return label, _listed(was), _listed(now)
 
 
-def _value(triple: Triple, concept: Term, version: Version, kind: str) -> str:
+def _value(triple: Triple, concept: Term, version: Version, kind: str, language: str | None) -> str:
+    def shown(term: Term) -> str:
+        return (
+            tagged(term)
+            if isinstance(term, Literal) and term.language != language
+            else label_of(version, term)
+        )
+
     value = triple.subject if triple.object == concept else triple.object
     if triple.predicate == SKOS.topConceptOf:
         return f"the top of {label_of(version, value)}"
     if type(value) is BlankNode or version.is_part(value):
         said = (each.object for each in version.match(value) if each.predicate != RDF.type)
-        return ", ".join(
-            sorted(
-                tagged(each) if isinstance(each, Literal) else label_of(version, each)
-                for each in said
-                if type(each) is not BlankNode
-            )
-        )
-    text = tagged(value) if isinstance(value, Literal) else label_of(version, value)
+        return ", ".join(sorted(shown(each) for each in said if type(each) is not BlankNode))
+    text = shown(value)
     return f"{triple.predicate.value.removeprefix(SKOS.iri)} {text}" if kind == "mappings" else text
 
 

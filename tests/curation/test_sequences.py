@@ -17,17 +17,6 @@ def en(text):
 
 
 @pytest.fixture
-def load(turtle):
-    """Loads `v`: a concept for each name, and further Turtle."""
-
-    def concepts(names, more=""):
-        body = "".join(f':{name} a skos:Concept ; skos:prefLabel "{name}"@en . ' for name in names.split())
-        kgtool.load(turtle(body + more), name="v", replace=True)
-
-    return concepts
-
-
-@pytest.fixture
 def accept(pair_run):
     def run_and_accept(*rows):
         name = f"run{len(kgtool.list_graphs())}"
