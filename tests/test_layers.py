@@ -2,6 +2,7 @@ import ast
 from pathlib import Path
 
 import kgtool
+from kgtool.tasks import TASKS
 
 #: From the bottom up. A part imports only itself, and those in the layers before its own.
 LAYERS = [
@@ -33,3 +34,15 @@ def test_imports_point_one_way():
                 if other != part and LEVELS[other] >= LEVELS[part]:
                     upward.append(f"{path.relative_to(package)} imports {node.module}")
     assert upward == []
+
+
+def test_generic_code_names_no_task():
+    package = Path(kgtool.__file__).parent
+    named = [
+        f"{path.relative_to(package)}, line {node.lineno}"
+        for part in ("store", "vocabulary", "graphs", "curation")
+        for path in (package / part).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and node.value in TASKS
+    ]
+    assert named == []

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -27,26 +26,32 @@ def commands(name):
     return [shlex.split(line)[1:] for line in "".join(blocks).splitlines() if line.startswith("kgtool")]
 
 
-def accept_a_row(path, term):
+def fill_in(path, where, column, text):
     book = load_workbook(path)
     header, *rows = book.active.iter_rows()
-    column = [cell.value for cell in header].index
-    row = next(row for row in rows if row[column("subject")].value == term)
-    row[column("decision")].value = "accept"
+    place = [cell.value for cell in header].index
+    next(row for row in rows if row[place(where[0])].value == where[1])[place(column)].value = text
     book.save(path)
 
 
-def test_an_editor_adds_terms_and_publishes(cli, oxigraph):
+def test_an_editor_makes_a_release(cli, oxigraph):
     Path("new-terms.txt").write_text("Neutron stars\nSpace telescopes\nPulsars\n")
     for command in commands("editor.md"):
         if command[:2] == ["datasets", "fetch"]:
-            shutil.copy(packaged_path("examples/sky.ttl"), "physh.ttl")
+            sky = packaged_path("examples/sky.ttl").read_text().replace('"Variable stars"', '"Normal stars"')
+            Path("physh.ttl").write_text(sky.replace('"Exoplanets"', '"Extrasolar planets"', 1))
             continue
         if command[:2] == ["review", "apply"]:
-            accept_a_row("review.xlsx", "Pulsars")
+            fill_in("review.xlsx", ("term", "Pulsars"), "instead", "Normal stars")
+        if command[0] == "propose":
+            fill_in("physh.xlsx", ("label@en", "Comets"), "synonyms@en", "Hairy stars")
         cli(*(oxigraph if each.startswith("http://localhost") else each for each in command))
-    question = 'ASK { ?new skos:prefLabel "Pulsars"@en ; skos:broader ?parent }'
+    question = 'ASK { ?new skos:prefLabel "Pulsars"@en ; skos:broader/skos:prefLabel "Stars"@en }'
     assert kgtool.query(question, endpoint=oxigraph, graphs=["https://example.org/physh"]).boolean
+    for written in ("release-notes.md", "physh-next.html"):
+        text = Path(written).read_text()
+        assert all(each in text for each in ("Pulsars", "Red giants", "Exoplanets", "Hairy stars"))
+    assert kgtool.diff("physh") == []
 
 
 def test_a_librarian_gets_marc_back(cli):

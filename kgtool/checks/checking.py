@@ -62,7 +62,7 @@ def check(
     encoding: str | None = None,
     store: StorePath = None,
 ) -> Report:
-    """Check the curated view of a stored name, a file or an `rdflib.Graph`.
+    """Check the curated graph of a stored name, a file or an `rdflib.Graph`.
 
     `with_run` reports only what accepting that run's undecided proposals would add. `shapes` are checked
     beside the packaged ones. `owl` asks HermiT whether the graph, with any files of `axioms`, is consistent.

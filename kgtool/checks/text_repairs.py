@@ -64,7 +64,7 @@ def _mended(
     # A replacement character stands for a letter that only the editor knows.
     if is_label and "malformed-label" in checks and "\ufffd" not in value:
         value = re.sub(r" *[\t-\r\x85][\t-\r\x85 ]*", " ", _INVISIBLE.sub("", value)).strip()
-        faults += ["malformed-label"] * (value != text.value or is_typed(text))
+        faults += ["malformed-label"] * (value != text.value or not value or is_typed(text))
     if language and "invalid-language-tag" in checks and (tag := _standard(language)) != language:
         language = tag
         faults.append("invalid-language-tag")

@@ -158,6 +158,12 @@ class Comparison:
                 key=lambda each: (has_blank(each), each.predicate not in PLAIN, str(each)),
                 default=triple,
             )
+        if type(blank := triple.subject) is BlankNode:
+            # What nothing cites, such as an OWL axiom, belongs to what it is about.
+            about = (each for each in version.match(blank) if each.predicate != RDF.type)
+            for _, predicate, cited in sorted(about, key=str)[::-1]:
+                if type(cited) is NamedNode and version.has(cited):
+                    triple = Triple(cited, predicate, blank)
         if triple.predicate in PLAIN and (texts := version.literals(triple.object, SKOSXL.literalForm)):
             triple = Triple(triple.subject, PLAIN[triple.predicate], min(texts, key=str))
         return Operation(canonical(triple), operation.removes)

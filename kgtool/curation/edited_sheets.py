@@ -31,7 +31,7 @@ from kgtool.terms import clean_term, folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.labels import XL, labels_of, roles_of
 from kgtool.vocabulary.links import linked
-from kgtool.vocabulary.references import concepts_called, iri_from, value_from
+from kgtool.vocabulary.references import concepts_called, iri_from, spells, value_from
 
 _PROPERTIES = {
     "term": SKOS.prefLabel,
@@ -226,8 +226,11 @@ class _Edits:
             for value in values:
                 for text in graph.objects(value, RDF.value) or [value]:
                     fits = (getattr(text, "language", None) or "") == language or predicate == SKOS.notation
-                    if fits and _shown(text_of(text)) in map(_shown, texts):
-                        yield Triple(node, role, value)
+                    triple = Triple(node, role, value)
+                    if fits and any(
+                        _shown(text_of(text)) == _shown(each) or spells(each, triple) for each in texts
+                    ):
+                        yield triple
 
     def _evidence(self, line: int) -> str:
         return f"Line {line} of {self._path.name}"

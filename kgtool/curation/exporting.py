@@ -1,4 +1,4 @@
-"""Writing a vocabulary's curated view."""
+"""Writing a vocabulary's curated graph."""
 
 import logging
 from collections.abc import Iterator

@@ -93,7 +93,7 @@ def retract(
     why: str = "",
     store: StorePath = None,
 ) -> Outcome:
-    """Take a statement, and its inverse, out of a stored vocabulary's curated view. The source is kept."""
+    """Take a statement, and its inverse, out of a stored vocabulary's curated graph. The source is kept."""
     return edit_once(
         vocab, lambda graph: retraction(graph, subject, predicate, value), who, why, store, "retract"
     )

@@ -1,1 +1,1 @@
-"""Graphs as users name them: loading, the curated view, queries and housekeeping."""
+"""Graphs as users name them: loading, the curated graph, queries and housekeeping."""

@@ -45,7 +45,7 @@ class OpenDocuments:
 def open_documents(
     documents: DocumentsInput, folder: StoreFolder, *, split: str | None = None, annotations: bool = True
 ) -> Iterator[OpenDocuments]:
-    """A stored corpus comes in its curated view. Without `annotations`, their files are not read."""
+    """A stored corpus comes in its curated graph. Without `annotations`, their files are not read."""
     documents = as_stated(documents)
     paths = paths_of(documents)
     if not paths:

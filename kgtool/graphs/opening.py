@@ -1,4 +1,4 @@
-"""Opening a graph, whether it is stored, a file or an `rdflib.Graph`, in its curated view."""
+"""Opening a graph, whether it is stored, a file or an `rdflib.Graph`, in its curated graph."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -93,9 +93,9 @@ class OpenGraph:
         vocabulary.follow()
         if suspended := sum(step.patch.state.startswith(SUSPENDED) for step in vocabulary.steps):
             log.warning(
-                "%s decisions are suspended, as they no longer fit %s. See `kgtool review log`.",
-                f"{suspended:,}",
+                "Decisions that no longer fit %s are suspended: %s. See `kgtool review log`.",
                 self.name,
+                f"{suspended:,}",
             )
         return vocabulary
 

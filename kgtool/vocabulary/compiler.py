@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pyoxigraph import Literal, NamedNode, Triple
 
-from kgtool.namespaces import KG, RDF
+from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.store.changes import Change, Patch
 from kgtool.store.graph import Node, subject_of
 from kgtool.store.predictions import Operation
@@ -80,6 +80,8 @@ def _state(writer: PatchWriter, change: Change, bound: Bound) -> None:
         for triple, removes in sorted(bound.operations, key=lambda each: not each.removes):
             if removes:
                 concept_edits.unlink(writer, triple)
+                if not change.removes and triple.predicate == change.lead.predicate == SKOS.prefLabel:
+                    concept_edits.update_copies(writer, bound.operations[0].triple, triple.object)
             elif triple.predicate == KG.synonym and isinstance(merged := triple.object, Node):
                 is_term = bool(change.new_terms.keys() & {change.lead.subject, change.lead.object})
                 concept_edits.merge(writer, subject_of(triple), merged, dissolve=is_term)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.namespaces import DCTERMS, OWL, RDF, SKOS
-from kgtool.store.graph import Node, subject_of
+from kgtool.store.graph import Node, Term, subject_of
 from kgtool.vocabulary.labels import XL, holds, labels_of, roles_of
 from kgtool.vocabulary.links import (
     INVERSES,
@@ -77,11 +77,20 @@ def rename(writer: PatchWriter, preferred: Triple) -> None:
     for old in labels_of(graph, concept, SKOS.prefLabel):
         if old.language == language and old != label:
             writer.retract(Triple(concept, SKOS.prefLabel, old))
+            update_copies(writer, preferred, old)
             if old not in roles_of(graph, concept):
                 writer.state(Triple(concept, SKOS.altLabel, old))
     for role in (SKOS.altLabel, SKOS.hiddenLabel):
         writer.retract(Triple(concept, role, label))
     writer.state(preferred)
+
+
+def update_copies(writer: PatchWriter, preferred: Triple, old: Term) -> None:
+    """Many vocabularies repeat a preferred label, under `rdfs:label` or a property of their own."""
+    for copy in list(writer.graph.match(preferred.subject, None, old)):
+        if not copy.predicate.value.startswith(SKOS.iri):
+            writer.remove(copy)
+            writer.add(Triple(preferred.subject, copy.predicate, preferred.object))
 
 
 def merge(writer: PatchWriter, kept: Node, merged: Node, *, dissolve: bool = False) -> None:

@@ -21,7 +21,7 @@ from kgtool.vocabulary.links import canonical, reach
 from kgtool.vocabulary.patched_graph import Step
 from kgtool.vocabulary.preconditions import is_redundant
 from kgtool.vocabulary.term_matching import StaleError, is_numbered
-from kgtool.vocabulary.verbatim import has_blank
+from kgtool.vocabulary.verbatim import presence
 
 ABSORBED, SUPERSEDED, SUSPENDED = "absorbed", "superseded", "suspended"
 
@@ -159,16 +159,18 @@ def _held_by(version: CuratedGraph, decisions: Sequence[Decision]) -> set[int]:
     """Decisions that touch the same triples count as one, as the version has only what came of them all."""
     touched: dict[int, list[Triple]] = {}
     touching: dict[Triple, list[int]] = defaultdict(list)
-    outcome: dict[Triple, bool] = {}
+    agrees: dict[Triple, bool] = {}
     for decision in decisions:
         patch = decision.patch or Patch()
-        did = dict.fromkeys(parsed(patch.removed), False) | dict.fromkeys(parsed(patch.added), True)
-        # Dates only follow other changes, and blank nodes have no names that last.
-        for triple in (each for each in did if each.predicate != DCTERMS.modified and not has_blank(each)):
-            touched.setdefault(decision.number, []).append(triple)
-            touching[triple].append(decision.number)
-            outcome[triple] = did[triple]
-    lacking = (touching[triple][0] for triple, is_there in outcome.items() if (triple in version) != is_there)
+        for lines, is_added in ((patch.removed, False), (patch.added, True)):
+            # Dates only follow other changes.
+            for triple, is_there in presence(
+                version, [each for each in parsed(lines) if each.predicate != DCTERMS.modified]
+            ):
+                touched.setdefault(decision.number, []).append(triple)
+                touching[triple].append(decision.number)
+                agrees[triple] = is_there == is_added
+    lacking = (touching[triple][0] for triple, is_agreed in agrees.items() if not is_agreed)
     return touched.keys() - reach(
         lacking, lambda number: (n for each in touched[number] for n in touching[each])
     )

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
-from typing import cast
 
 from pyoxigraph import Literal, NamedNode, Triple
 
@@ -71,7 +70,11 @@ def find_concept(graph: CuratedGraph, text: str, language: str | None = None, *,
         )
         raise KgtoolError("\n  ".join([f"{text!r} names several concepts. Give the IRI of one:", *options]))
     if not found:
-        near = {each.text.value for word in text.split() for each in islice(graph.search(word[:4]), 200)}
+        near = {
+            each.text.value
+            for word in text.split()
+            for each in islice(graph.search(word[: min(4, len(word) - 1)]), 200)
+        }
         hint = "".join(f" Did you mean {each!r}?" for each in get_close_matches(text, sorted(near), 1))
         raise KgtoolError(f"No concept has the IRI, label or notation {text!r}.{hint}")
     return found[0]
@@ -150,20 +153,15 @@ def find_statement(graph: CuratedGraph, subject: str, predicate: str, value: str
         texts = [triple.object, *graph.literals(triple.object, RDF.value)]
         return [each for text in texts if isinstance(text, Literal) for each in (text.value, tagged(text))]
 
-    def has_value(triple: Triple) -> bool:
-        """The store may have respelt it: `01` as `1`."""
-        if not is_typed(text := triple.object):
-            return False
-        typed = Literal(value, datatype=cast(Literal, text).datatype)
-        return as_stored(Triple(triple.subject, relation, typed)) == as_stored(triple)
-
     stated = list(dict.fromkeys(Triple(node, relation, each) for node in subjects for each in values(node)))
     objects = (
         [each for follow in (False, True) for each in concepts_called(graph, value, follow=follow)]
         if any(isinstance(each.object, Node) for each in stated)
         else []
     )
-    found = [each for each in stated if each.object in objects or value in spellings(each) or has_value(each)]
+    found = [
+        each for each in stated if each.object in objects or value in spellings(each) or spells(value, each)
+    ]
     found = found or [each for each in stated if folded(value) in map(folded, spellings(each))]
     if not found:
         if not subjects:
@@ -177,6 +175,14 @@ def find_statement(graph: CuratedGraph, subject: str, predicate: str, value: str
         options = "\n  ".join(sorted(f"{each.subject} {each.object}" for each in found))
         raise KgtoolError(f"Several statements fit. Give IRIs, or a label as text@language:\n  {options}")
     return found[0]
+
+
+def spells(text: str, triple: Triple) -> bool:
+    """Whether it is the triple's typed value, which the store may have respelt: `01` as `1`."""
+    if not (isinstance(value := triple.object, Literal) and is_typed(value)):
+        return False
+    typed = Literal(text, datatype=value.datatype)
+    return as_stored(Triple(triple.subject, triple.predicate, typed)) == as_stored(triple)
 
 
 def _tag(graph: CuratedGraph, language: str | None) -> str | None:

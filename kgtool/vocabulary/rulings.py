@@ -11,7 +11,7 @@ from kgtool.store.changes import Change, Ruling
 from kgtool.store.graph import Node, Term
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.links import INVERSES, canonical
-from kgtool.vocabulary.term_matching import StaleError, concept_for, term_id
+from kgtool.vocabulary.term_matching import StaleError, concept_for, synonym_key, term_id
 
 Status = OneOf["pending", "accepted", "rejected"]
 
@@ -34,7 +34,7 @@ def triple_key(triple: Triple, removes: bool = False) -> str:
     """Of a triple as it stands. Stating a synonym and stating an alternative label are the same."""
     subject, predicate, value = canonical(triple)
     if predicate == SKOS.altLabel and type(value) is Literal and not removes:
-        return key_of(str(subject), SYNONYM, term_id(value))
+        return synonym_key(str(subject), value)
     return key_of(str(subject), str(predicate), str(value), removes)
 
 
@@ -48,7 +48,7 @@ def change_key(graph: CuratedGraph, change: Change, *, settled: bool = False) ->
     follows = not change.removes and (triple.predicate in INVERSES or triple.predicate == SKOS.altLabel)
     subject, value = (identity(graph, end, change.new_label(end), settled, follows) for end in ends)
     if triple.predicate == SKOS.altLabel and type(triple.object) is Literal and not change.removes:
-        return key_of(subject, SYNONYM, term_id(triple.object))
+        return synonym_key(subject, triple.object)
     if triple.predicate == KG.synonym and change.new_label(ends[1]):
         value = named[1]
     elif subject == value:

@@ -6,6 +6,7 @@ from itertools import count
 
 from pyoxigraph import Literal, NamedNode
 
+from kgtool.namespaces import KG
 from kgtool.store.graph import Node
 from kgtool.terms import concept_node, folded, primary_language, spelling_key, term_node
 from kgtool.vocabulary.curated_graph import CuratedGraph
@@ -19,6 +20,11 @@ class StaleError(Exception):
 def term_id(label: Literal) -> str:
     """What a term is known by while it is no concept's label. English "Gift" is not German "Gift"."""
     return str(term_node(f"{spelling_key(label.value)}@{primary_language(label.language)}"))
+
+
+def synonym_key(concept: str, label: Literal) -> str:
+    """Under which it is decided that a concept has a synonym."""
+    return f"+{concept} {KG.synonym} {term_id(label)}"
 
 
 def concept_for(
@@ -41,7 +47,11 @@ def concept_for(
     if own_concept or any(each.preferred for each in labels):
         labels = [each for each in labels if each.preferred]
     stated = {each.concept for each in graph.index.labels(folded(label.value))}
-    decided = {each.concept for each in labels} - stated
+    decided = {
+        each.concept
+        for each in labels
+        if each.concept not in stated or synonym_key(str(each.concept), label) in graph.rulings
+    }
     concepts = decided or {each.concept for each in labels if each.preferred or not settled}
     if len(survivors := set(map(graph.survivor, concepts))) > 1:
         raise StaleError(f"{label.value!r} is now a label of several concepts")

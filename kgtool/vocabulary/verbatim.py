@@ -28,6 +28,15 @@ def renamed(triple: Triple, names: dict[BlankNode, BlankNode]) -> Triple:
     )
 
 
+def presence(graph: Statements, triples: Sequence[Triple]) -> list[tuple[Triple, bool]]:
+    """Each triple in a form that is the same in every version, and whether the graph has it."""
+    names = content_names(filter(has_blank, triples))
+    named = [Operation(as_stored(renamed(each, names))) for each in triples]
+    return [
+        (each.triple, own.triple in graph) for each, own in zip(named, located(graph, named), strict=True)
+    ]
+
+
 def located(graph: Statements, operations: Sequence[Operation]) -> tuple[Operation, ...]:
     """The operations with the graph's own name for each blank node that it has."""
     blank = [triple for triple, _ in operations if has_blank(triple)]

@@ -163,7 +163,7 @@ class Session:
         links = {(name, self.chance.choice(names[:place])): 0 for place, name in enumerate(names) if place}
         self.source = State({name: name for name in names}, links=links)
         kgtool.load(turtle(self.source.turtle()), name="v")
-        #: The acts in force by their numbers, the acceptance that each rejection withdrew, and the first to undo.
+        #: The acts in force by number, the acceptance that each rejection withdrew, and the first to undo.
         self.acts, self.withdrawn, self.first = {}, {}, 1
         self.rows = [("accept", *self.chance.sample(names, 2)) for _ in range(10)]
         self.rows += [("accept", term, self.chance.choice(names)) for term in TERMS * 2]
@@ -265,7 +265,10 @@ class Session:
         """What did something is absorbed. Rejections stay, and so does what is suspended."""
         suspended = {row.number for row in review.log() if row.state.startswith("suspended")}
         self.acts = {
-            number: act for number, act in self.acts.items() if act[0] == "reject" or number in suspended
+            number: act
+            for number, act in self.acts.items()
+            if number in suspended
+            or (act[0] == "reject" and tuple(map(state.find, act[1:])) in state.rejected)
         }
         self.source = copy.deepcopy(state)
         self.source.links, self.source.rejected = dict.fromkeys(state.links, 0), set()

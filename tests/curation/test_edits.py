@@ -151,7 +151,8 @@ def test_dates_are_kept_up(load, stated):
 
 def test_a_skos_xl_vocabulary_gets_skos_xl_labels(turtle, stated, pairs):
     body = "".join(
-        f':{name} a skos:Concept ; skosxl:prefLabel :l{name} . :l{name} skosxl:literalForm "{name}"@en ; dcterms:source "kept" .'
+        f":{name} a skos:Concept ; skosxl:prefLabel :l{name} . "
+        f':l{name} skosxl:literalForm "{name}"@en ; dcterms:source "kept" .'
         for name in ("Cars", "Vans")
     )
     kgtool.load(turtle(body), name="v")
@@ -213,3 +214,9 @@ def test_what_would_be_retyped_is_repaired(load, stated_as, mended):
     review.accept("fixes", everything=True)
     said = kgtool.export_graph("v").predicate_objects(EX.c)
     assert {(p.removeprefix(str(SKOS)), str(o), o.language) for p, o in said if p != RDF.type} == mended
+
+
+def test_copies_of_a_preferred_label_follow_it(load, stated):
+    load("A", ':A :title "A"@en , "A"@de ; skos:definition "A"@en .')
+    edit.rename("v", "A", "Alpha")
+    assert stated(EX["title"]) == {("A", "Alpha"), ("A", "A")} and stated(SKOS.definition) == {("A", "A")}

@@ -10,8 +10,9 @@ from kgtool import edit, review
 from kgtool.packaged import packaged_path
 
 RICH = """:s a skos:ConceptScheme ; skos:hasTopConcept :Top . :Top dcterms:source "a book" .
-    :A skos:broader :Top ; skos:altLabel "a; one"@en , "Aa"@en ; skos:notation "01"^^xsd:int ; skos:related :B ;
-       skos:definition "First.\\nSecond; third."@en ; skos:changeNote [ rdf:value "checked"@en ] .
+    :A skos:broader :Top ; skos:altLabel "a; one"@en , "Aa"@en ; skos:notation "01"^^xsd:int ;
+       skos:related :B ; skos:definition "First.\\nSecond; third."@en ;
+       skos:changeNote [ rdf:value "checked"@en ] .
     :B skos:broader :Top ; skos:exactMatch <https://other.example/b> . :C skos:broader :A ."""
 
 
@@ -28,7 +29,7 @@ def test_pairs_are_numbered_by_row_without_what_is_there(load, pairs):
     load("A B", ':B skos:broader :A ; skos:altLabel "Bee"@en .')
     run = pairs("A,B,broader", "A,New,broader", "B,bee,same-as", "A,Tea,other")
     assert [row.number for row in review.list_proposals(run)] == [2, 4]
-    with pytest.raises(kgtool.InputError, match="pair 2 .* has no relation"):
+    with pytest.raises(kgtool.InputError, match=r"pair 2 .* has no relation"):
         pairs("A,B,broader", "A,C,")
 
 
@@ -64,7 +65,8 @@ def test_rdf_keeps_its_literals_and_notes_and_is_proposed_once(load, turtle, tmp
     load("A")
     more = turtle(
         """<urn:x:a> skos:prefLabel "A"@en ; skos:notation "007"^^xsd:int ; skos:note [ rdf:value "n" ] .
-        :own skos:prefLabel "Own"@en ; skos:broader <urn:x:a> ; skos:inScheme <urn:x:s> . <urn:x:s> a skos:ConceptScheme .""",
+        :own skos:prefLabel "Own"@en ; skos:broader <urn:x:a> ; skos:inScheme <urn:x:s> .
+        <urn:x:s> a skos:ConceptScheme .""",
         "more.ttl",
     )
     assert kgtool.propose(more, vocab="v", run="more").proposals == 3
@@ -91,7 +93,7 @@ def test_sssom_is_read_from_this_vocabularys_end(load, proposed, stated):
 
 @pytest.fixture
 def edited(load, tmp_path):
-    """Exports `v` as CSV, and gives a function that changes its cells by IRI, or adds rows, and proposes it."""
+    """Exports `v` as CSV. Gives a function that changes cells by IRI, or adds rows, and proposes it."""
     load("Top A B C", RICH)
     kgtool.export("v", path := tmp_path / "v.csv")
 
@@ -153,7 +155,7 @@ def test_a_sheet_swaps_labels_corrects_notes_and_deprecates(edited, stated):
 
 
 def test_a_mistyped_parent_is_no_new_concept(edited):
-    with pytest.raises(kgtool.InputError, match="line 3: 'Tpo' names no concept"):
+    with pytest.raises(kgtool.InputError, match="line 4: 'Tpo' names no concept"):
         edited(B={"parents": "Tpo"})
 
 
@@ -185,7 +187,8 @@ def any_version(chance):
         lambda: f'dcterms:modified "200{chance.randrange(3)}-01-01T00:00:00+00:00"^^xsd:dateTime',
         lambda: f"owl:deprecated true ; dcterms:isReplacedBy :{chance.choice(names)}",
     ]
-    body = f'[] a owl:Axiom ; owl:annotatedSource :{chance.choice(names)} . :s owl:versionInfo "{chance.random()}" .'
+    body = f"[] a owl:Axiom ; owl:annotatedSource :{chance.choice(names)} ."
+    body += f' :s owl:versionInfo "{chance.random()}" .'
     for name in names:
         more = "".join(f" ; {each()}" for each in chance.sample(said, 3))
         body += f':{name} a skos:Concept ; skos:prefLabel "{chance.choice("abcdefghi")}"@en {more} .\n'

@@ -2,6 +2,7 @@ import csv
 
 import openpyxl
 import pytest
+from rdflib import SKOS
 
 import kgtool
 from kgtool import review
@@ -102,3 +103,30 @@ def test_the_rows_of_one_term_stand_together(sky, pair_run, tmp_path):
     review.sheet("run", tmp_path / "sheet.csv")
     with (tmp_path / "sheet.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [float(row["score"]) for row in csv.DictReader(file)] == [0.9, 0.2, 0.8]
+
+
+def test_a_workbook_shows_each_candidate_and_takes_another(load, pairs, stated, tmp_path):
+    more = (
+        ':B skos:broader :A ; skos:scopeNote "About B."@en . :C skos:altLabel "sea"@en ; skos:notation "3" .'
+    )
+    load("A B C", more)
+    run = pairs("B,New,broader,0.9", "B,SEA,broader,0.8")
+    review.sheet(run, path := tmp_path / "sheet.xlsx")
+    sheet = (book := openpyxl.load_workbook(path)).active
+    columns = {header.value: cells for header, *cells in sheet.iter_cols()}
+    shown = {
+        name: [cell.value for cell in columns[name]] for name in ("subject", "term", "path", "definition")
+    }
+    assert shown == {
+        "subject": ["New", "C"],
+        "term": ["New", "SEA"],
+        "path": ["A > B"] * 2,
+        "definition": ["About B."] * 2,
+    }
+    listed = [str(each.sqref) for each in sheet.data_validations.dataValidation]
+    assert sheet.auto_filter.ref and sorted(each[0] for each in listed) == ["A", "E"]
+    columns["instead"][0].value = "3"
+    book.save(path)
+    review.apply(path)
+    assert stated(SKOS.broader) == {("B", "A"), ("New", "C")}
+    assert [row.status for row in review.list_proposals(run, status="all")] == ["rejected", "pending"]

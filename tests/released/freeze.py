@@ -97,6 +97,13 @@ def predict_and_decide():
     kgtool.review.retract("sky", "Eclipses", "broader", "Astronomy")
     kgtool.review.retract("sky", "Comets", "broader", "Celestial bodies")
     kgtool.review.undo()
+    kgtool.edit.add("sky", "Red giants", parents="Stars")
+    kgtool.edit.rename("sky", "Exoplanets", "Extrasolar planets")
+    kgtool.edit.merge("sky", "Variable stars", into="Stars")
+    kgtool.edit.state("sky", "Red giants", "definition", "Cool and luminous stars.")
+    Path("outline.md").write_text("- Comets\n  - Sungrazers\n  - Periodic comets\n")
+    kgtool.propose("outline.md", vocab="sky", run="proposed-run")
+    kgtool.review.accept("proposed-run", [1], instead="Celestial bodies")
 
 
 def freeze(archive):
