@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from pyoxigraph import NamedNode, Triple
@@ -94,10 +95,17 @@ class Subjects(Task):
         return {"record": replace(record, subjects=tuple(sorted(subjects)))}
 
     def vocabulary(self, run: RunReader) -> str | None:
+        """The model's stored vocabulary, or else the latest that has one of the run's subjects."""
         provenance, entries = run.entry.provenance, run.snapshot.catalogue.entries
         model = entries.get(provenance.get("retriever_model") or provenance.get("model", ""))
-        name = provenance.get("vocabulary_name") or (model.provenance.get("vocabulary", "") if model else "")
-        return name if name in entries else None
+        sample = [each.subject for each in islice(run.graph.match(None, SKOS.prefLabel), 1)]
+        holding = (
+            name
+            for name, entry in reversed(entries.items())
+            if entry.content == "graph" and any(map(run.snapshot.graph(entry).has, sample))
+        )
+        own = model.provenance.get("vocabulary", "") if model else ""
+        return own if own in entries else next(holding, None)
 
     def instead(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
         if vocabulary := self.answers(run, graph):
@@ -138,7 +146,6 @@ def _find_in_run(answer: str, run: RunReader) -> tuple[str, str]:
     }
     if len(found) != 1:
         raise KgtoolError(
-            f"{answer!r} is not one subject of this run, and the store lacks its vocabulary. "
-            "Load that, and train and suggest with its stored name."
+            f"{answer!r} is not one subject of this run, and the store lacks its vocabulary. Load that first."
         )
     return found.popitem()

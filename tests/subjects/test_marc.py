@@ -91,6 +91,23 @@ def test_accepted_subjects_are_added_once_with_their_provenance_and_nothing_else
         export("run", catalogue, marc=catalogue)
 
 
+def test_a_subject_that_no_model_suggested_is_accepted_instead(tmp_path, turtle):
+    (books := tmp_path / "books.xml").write_text(XML)
+    accept_for(books, ["b1"], tmp_path)
+    with pytest.raises(KgtoolError, match="store lacks its vocabulary"):
+        kgtool.review.accept("run", [4], instead="Imkerei")
+    names = {"2-2": "Da", "3-3": "Bank", "4-4": "Bank (Möbel)", "5-5": "Nein", "6-6": "Imkerei"}
+    said = (
+        f'<http://d-nb.info/gnd/{code}> a skos:Concept ; skos:prefLabel "{name}"@de .'
+        for code, name in names.items()
+    )
+    kgtool.load(turtle("".join(said)), name="gnd")
+    kgtool.review.accept("run", [4], instead="Imkerei")
+    export("run", tmp_path / "copy.xml", marc=books)
+    written = {field.get("0"): field.get("a") for field in parsed(tmp_path / "copy.xml")[0].get_fields("650")}
+    assert written["(DE-588)6-6"] == "Imkerei" and "(DE-588)5-5" not in written
+
+
 def test_a_retracted_heading_is_taken_out(catalogue, tmp_path):
     accept_for(catalogue, ["b1"], tmp_path)
     copy, [record, _] = catalogue.with_stem("copy"), RecordReader([catalogue])
