@@ -9,8 +9,8 @@ from pyoxigraph import NamedNode, RdfFormat, Store
 
 from kgtool.checks.findings import Severity
 from kgtool.namespaces import SH, Namespace
-from kgtool.packaged import packaged_path, packaged_query
-from kgtool.store.graph import Term
+from kgtool.packaged import packaged_path
+from kgtool.store.graph import Graph, Term
 
 CHECK = Namespace("urn:kgtool:check:")
 PLACEHOLDER = re.compile(r"\{[$?](\w+)\}")
@@ -64,6 +64,6 @@ def packaged_rules() -> dict[str, Rule]:
             summary=row["summary"] is not None,
             target=row["target"],
         )
-        for row in shapes.query(packaged_query("reasoning/shapes"))  # type: ignore[union-attr]
+        for row in Graph(shapes).select("reasoning/shapes")
     ]
     return {rule.check: rule for rule in sorted(rules, key=lambda rule: (rule.severity.rank, rule.check))}

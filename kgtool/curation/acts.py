@@ -9,6 +9,7 @@ from functools import cached_property
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
+from kgtool.formats.blank_nodes import renamed
 from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL
 from kgtool.store.changes import Change
 from kgtool.store.graph import Node, Statements, Term, subject_of
@@ -16,7 +17,7 @@ from kgtool.store.predictions import Operation
 from kgtool.terms import folded
 from kgtool.vocabulary.labels import PLAIN, XL, holds, labels_of, roles_of
 from kgtool.vocabulary.links import canonical, parents, reach
-from kgtool.vocabulary.verbatim import content_names, has_blank, renamed
+from kgtool.vocabulary.verbatim import content_names, has_blank
 
 #: In the order of release notes. Any other kind is a property's name, and follows these.
 KINDS = (

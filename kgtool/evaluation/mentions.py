@@ -14,7 +14,7 @@ from kgtool.formats.documents.nif import corpus_triples
 from kgtool.formats.documents.runs import run_documents
 from kgtool.namespaces import KG
 from kgtool.store.catalogue import Entry
-from kgtool.store.graph import Graph, quads
+from kgtool.store.graph import Graph, quads, text_of
 
 #: What a run did not predict, by what it was given.
 _GIVEN_LAYERS = {"software": ("software", "names"), "mentions": ("software", "names", "attributes")}
@@ -46,7 +46,7 @@ class MentionEvaluation:
 
 def evaluate_mentions(entry: Entry, run: Graph, gold: Sequence[Document]) -> MentionEvaluation:
     """Where the corpus is split, only the parts that the run has are scored, and of those `test` alone."""
-    done = {triple.object.value for triple in run.match(None, KG.denotes)}  # type: ignore[union-attr]
+    done = {text_of(triple.object) for triple in run.match(None, KG.denotes)}
     gold = [each for each in gold if each.annotated]
     splits = {each.split for each in gold if each.iri in done}
     if not splits:

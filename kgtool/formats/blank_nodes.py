@@ -37,6 +37,15 @@ def stable_names(triples: Iterable[Triple]) -> dict[BlankNode, BlankNode]:
     return names
 
 
+def renamed(triple: Triple, names: dict[BlankNode, BlankNode]) -> Triple:
+    subject, value = triple.subject, triple.object
+    return Triple(
+        names.get(subject, subject) if type(subject) is BlankNode else subject,
+        triple.predicate,
+        names.get(value, value) if type(value) is BlankNode else value,
+    )
+
+
 def _connected(
     nodes: Iterable[BlankNode], neighbours: dict[BlankNode, list[tuple[str, BlankNode]]]
 ) -> Iterator[list[BlankNode]]:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 import rustworkx
-from pyoxigraph import BlankNode, NamedNode, Triple
+from pyoxigraph import NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
 from kgtool.namespaces import DCTERMS, OWL, RDF, RDFS, SKOS, SKOSXL
+from kgtool.store.graph import Node, Term
 
-Node = NamedNode | BlankNode
 Item = TypeVar("Item", bound=Hashable)
 
 LINKS = (SKOS.broader, SKOS.narrower, SKOS.related, DCTERMS.isReplacedBy)
@@ -29,10 +29,10 @@ def kinds_in(stated: Callable[[NamedNode], Iterable[Triple]]) -> dict[Node, str]
     name and is used as a concept is one. A parent of which nothing else is said is not.
     """
 
-    def subjects(*predicates: NamedNode) -> set[object]:
+    def subjects(*predicates: NamedNode) -> set[Term]:
         return {each.subject for predicate in predicates for each in stated(predicate)}
 
-    instances: dict[object, set[object]] = {}
+    instances: dict[Term, set[Term]] = {}
     for triple in stated(RDF.type):
         instances.setdefault(triple.object, set()).add(triple.subject)
     preferred = subjects(SKOS.prefLabel, SKOSXL.prefLabel)
@@ -52,16 +52,16 @@ def kinds_in(stated: Callable[[NamedNode], Iterable[Triple]]) -> dict[Node, str]
     return {node: kind for node, kind in kinds.items() if isinstance(node, Node)}
 
 
-def deprecated_by(stated: Callable[[NamedNode], Iterable[Triple]]) -> set[object]:
+def deprecated_by(stated: Callable[[NamedNode], Iterable[Triple]]) -> set[Term]:
     return {
         each.subject for mark, values in DEPRECATION.items() for each in stated(mark) if each.object in values
     }
 
 
-def parents_by(stated: Callable[[NamedNode], Iterable[Triple]]) -> dict[object, list[Node]]:
-    links: list[tuple[object, object]] = [(each.subject, each.object) for each in stated(SKOS.broader)]
+def parents_by(stated: Callable[[NamedNode], Iterable[Triple]]) -> dict[Term, list[Node]]:
+    links: list[tuple[Term, Term]] = [(each.subject, each.object) for each in stated(SKOS.broader)]
     links += ((each.object, each.subject) for each in stated(SKOS.narrower))
-    parents: dict[object, list[Node]] = {}
+    parents: dict[Term, list[Node]] = {}
     for child, parent in links:
         if isinstance(parent, Node):
             parents.setdefault(child, []).append(parent)

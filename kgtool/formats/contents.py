@@ -8,6 +8,7 @@ from pyoxigraph import NamedNode, Triple
 
 from kgtool.formats.reading import Reading
 from kgtool.namespaces import DCTERMS, KG, NIF, OWL, RDF, RDFS, SKOS
+from kgtool.store.graph import Term
 
 #: A file without any of these holds neither.
 CONTENT_MARKS = b"BibliographicResource", KG.iri.encode()
@@ -20,7 +21,7 @@ def recognised(reading: Reading) -> Reading:
     """With its `content` set. From the first triple that shows it to be any other graph, it is streamed."""
     rest, held = iter(reading.triples), list[Triple]()
     reading.triples = chain(held, rest)
-    kinds: defaultdict[object, set[type]] = defaultdict(set)
+    kinds: defaultdict[Term, set[type]] = defaultdict(set)
     for triple in rest:
         held.append(triple)
         is_type = triple.predicate == RDF.type
@@ -37,7 +38,7 @@ def recognised(reading: Reading) -> Reading:
 
 def _by_subject(triples: Sequence[Triple]) -> list[Triple]:
     """Stored records are streamed, so the triples of each must stand together."""
-    described: defaultdict[object, dict[Triple, None]] = defaultdict(dict)
+    described: defaultdict[Term, dict[Triple, None]] = defaultdict(dict)
     for triple in triples:
         described[triple.subject][triple] = None
     return [triple for each in described.values() for triple in each]

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from pyoxigraph import Literal, NamedNode, Triple
@@ -14,10 +14,13 @@ from kgtool.formats.cells import loose_key, visible
 from kgtool.formats.json_files import json_items
 from kgtool.formats.schemes import Conversion, Scheme
 from kgtool.namespaces import DCTERMS, RDFS, SKOS, Namespace
+from kgtool.store.graph import Term, text_of
 from kgtool.terms import clean_term
 
 GND = "https://d-nb.info/gnd/"
 OLD_GND = "http://d-nb.info/gnd/"
+_Term = TypeVar("_Term", bound=Term)
+
 GNDO = Namespace("https://d-nb.info/standards/elementset/gnd#")
 _CATEGORIES = "https://d-nb.info/standards/vocab/gnd/gnd-sc#"
 _IDENTIFIER = re.compile(r"(?:gnd:|https?://d-nb\.info/gnd/|\(DE-588\))\s*(\d[\d-]*X?)/?", re.IGNORECASE)
@@ -83,10 +86,13 @@ def gnd_rdf_triples(triples: Iterable[Triple], conversion: Conversion) -> Iterat
         node, predicate, value = _canonical(triple.subject), triple.predicate, _canonical(triple.object)
         if predicate not in meanings:
             meanings[predicate] = skos_meaning(predicate.value)
-        meaning = meanings[predicate] if isinstance(node, NamedNode) else None
+        if not isinstance(node, NamedNode):
+            yield Triple(node, predicate, value)
+            continue
+        meaning = meanings[predicate]
         if meaning in LINKS and isinstance(value, NamedNode):
             scheme.link(node, meaning, value)
-        elif meaning == DCTERMS.isReplacedBy and (old := gnd_node(value.value)):
+        elif meaning == DCTERMS.isReplacedBy and (old := gnd_node(text_of(value))):
             yield from former_identifier(old, node, scheme)
         elif meaning in (SKOS.prefLabel, SKOS.altLabel, SKOS.definition) and isinstance(value, Literal):
             text = german(value.value, conversion)
@@ -105,9 +111,10 @@ def gnd_rdf_triples(triples: Iterable[Triple], conversion: Conversion) -> Iterat
         yield from scheme.concept(node, preferred, synonyms)
 
 
-def _canonical(term: Any) -> Any:
-    old_style = isinstance(term, NamedNode) and term.value.startswith((OLD_GND, "gnd:"))
-    return (old_style and gnd_node(term.value)) or term
+def _canonical(term: _Term) -> _Term | NamedNode:
+    if isinstance(term, NamedNode) and term.value.startswith((OLD_GND, "gnd:")):
+        return gnd_node(term.value) or term
+    return term
 
 
 def read_gnd_json(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple]]:

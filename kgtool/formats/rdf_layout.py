@@ -4,16 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import Any
 
-from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.blank_nodes import stable_names
+from kgtool.formats.blank_nodes import renamed, stable_names
 from kgtool.formats.language_tags import customary_case
 from kgtool.namespaces import PREFIXES, RDF, SKOS, XSD
+from kgtool.store.graph import Node
 
-Node = NamedNode | BlankNode
 Value = Node | Literal
 Properties = list[tuple[NamedNode, list[Value]]]
 
@@ -29,9 +28,10 @@ class Layout:
     def __init__(
         self, triples: Iterable[Triple], prefixes: Mapping[str, str], language_tags: Mapping[str, str]
     ) -> None:
-        self._statements: defaultdict[Node, list[Any]] = defaultdict(list)
+        self._statements: defaultdict[Node, tuple[list[NamedNode], list[Value]]]
+        self._statements = defaultdict(lambda: ([], []))
         # Each IRI is held once, however often it occurs.
-        self._iris: dict[Any, NamedNode] = {}
+        self._iris: dict[NamedNode, NamedNode] = {}
         with_blanks: dict[Triple, None] = {}
         for triple in triples:
             subject, predicate, value = triple
@@ -42,8 +42,8 @@ class Layout:
             else:
                 with_blanks[triple] = None
         names = stable_names(with_blanks)
-        for subject, predicate, value in with_blanks:
-            self._add(names.get(subject, subject), predicate, names.get(value, value))
+        for triple in with_blanks:
+            self._add(*renamed(triple, names))
 
         self.tag = cache(lambda tag: language_tags.get(tag) or customary_case(tag))
         # JSON-LD would take the start of `doi:10.1/x` for a prefix named `doi`.
@@ -65,7 +65,7 @@ class Layout:
             )
         )
 
-    def _add(self, subject: Any, predicate: NamedNode, value: Any) -> None:
+    def _add(self, subject: Node, predicate: NamedNode, value: Value) -> None:
         held = self._iris.setdefault
         if type(subject) is NamedNode:
             subject = held(subject, subject)
@@ -73,7 +73,9 @@ class Layout:
             value = held(value, value)
         elif type(value) is Literal and (datatype := written_datatype(value)):
             held(datatype, datatype)
-        self._statements[subject] += held(predicate, predicate), value
+        predicates, values = self._statements[subject]
+        predicates.append(held(predicate, predicate))
+        values.append(value)
 
     def short(self, node: NamedNode) -> tuple[str, str] | None:
         """The prefix and the local name, if the IRI has them."""
@@ -83,13 +85,12 @@ class Layout:
         return (prefix, iri[cut:]) if prefix is not None and _LOCAL_NAME.fullmatch(iri, cut) else None
 
     def predicates(self) -> set[NamedNode]:
-        return {predicate for statements in self._statements.values() for predicate in statements[::2]}
+        return {predicate for predicates, _ in self._statements.values() for predicate in predicates}
 
     def descriptions(self) -> Iterator[tuple[Node, Properties]]:
         for subject in sorted(self._statements, key=str):
-            statements = self._statements[subject]
             values: defaultdict[NamedNode, set[Value]] = defaultdict(set)
-            for predicate, value in zip(statements[::2], statements[1::2], strict=True):
+            for predicate, value in zip(*self._statements[subject], strict=True):
                 values[predicate].add(value)
             order = sorted(
                 values, key=lambda predicate: (_LEADING.get(predicate, len(_LEADING)), predicate.value)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TypeVar, cast
 
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
@@ -17,7 +17,9 @@ from kgtool.formats.iris import RELATIVE_BASE, mended_iri
 from kgtool.formats.json_files import CORRECT_IT, parsed_json, read_json
 from kgtool.formats.reading import Repairs
 from kgtool.namespaces import RDF
+from kgtool.store.graph import Node, Term
 
+_Term = TypeVar("_Term", bound=Term)
 _REMEMBERED_TERMS = 100_000
 _MOST_TRIPLE_TERMS = 5000
 _MOST_LOOKED_UP = 10
@@ -58,10 +60,10 @@ class RdfFile:
     def _flattened(self, quads: Iterable[Quad]) -> Iterator[Triple]:
         blanks: dict[BlankNode, BlankNode] = {}
 
-        def numbered(term: Any) -> Any:
-            if type(term) is Triple:
+        def numbered(term: Node | Triple) -> Node:
+            if isinstance(term, Triple):
                 raise _triple_terms(self.path)
-            if type(term) is not BlankNode:
+            if isinstance(term, NamedNode):
                 return term
             return blanks.get(term) or blanks.setdefault(term, BlankNode(f"{self.blank_prefix}{len(blanks)}"))
 
@@ -73,11 +75,12 @@ class RdfFile:
             if type(quad.subject) is NamedNode and type(quad.object) in (Literal, NamedNode):
                 yield quad.triple
             else:
-                yield Triple(numbered(quad.subject), quad.predicate, numbered(quad.object))
+                value = quad.object if isinstance(quad.object, Literal) else numbered(quad.object)
+                yield Triple(numbered(quad.subject), quad.predicate, value)
 
     def _mended(self, quads: Iterable[Quad]) -> Iterator[Quad]:
         # Most terms recur, and most quads need no mending.
-        sound: set[Any] = set()
+        sound: set[Term] = set()
         is_json = self.syntax == RdfFormat.JSON_LD
         for quad in quads:
             if is_json and ":" not in quad.predicate.value:
@@ -85,11 +88,12 @@ class RdfFile:
                     "JSON keys left out, as the context does not define them", quad.predicate.value
                 )
                 continue
-            terms: tuple[Any, ...] = quad.subject, quad.predicate, quad.object
+            terms = quad.subject, quad.predicate, quad.object
             if not sound.issuperset(terms):
-                subject, predicate, value = (
-                    term if term in sound else self._mended_term(term) for term in terms
-                )
+                subject, predicate, value = terms
+                subject = subject if subject in sound else self._mended_node(subject)
+                predicate = predicate if predicate in sound else self._mended_node(predicate)
+                value = value if value in sound else self._mended_term(value)
                 if (subject, predicate, value) != terms:
                     yield Quad(subject, predicate, value, quad.graph_name)
                     continue
@@ -98,12 +102,12 @@ class RdfFile:
                 sound.update(terms)
             yield quad
 
-    def _mended_term(self, term: Any) -> Any:
+    def _mended_term(self, term: Term) -> Term:
         if isinstance(term, Literal):
             if term.direction:
                 return term
             if not term.language:
-                return Literal(term.value, datatype=self._mended_term(term.datatype))
+                return Literal(term.value, datatype=self._mended_node(term.datatype))
             try:
                 tagged = Literal(term.value, language=term.language.strip().replace("_", "-"))
             except ValueError:
@@ -114,6 +118,9 @@ class RdfFile:
             if tagged.language != term.language.lower():
                 self.repairs.note(_RESPELT, term.language)
             return tagged
+        return self._mended_node(term)
+
+    def _mended_node(self, term: _Term) -> _Term | NamedNode:
         if not isinstance(term, NamedNode):
             return term
         try:

@@ -8,8 +8,9 @@ from xml.sax.saxutils import escape, quoteattr
 from pyoxigraph import BlankNode, Literal, NamedNode
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.rdf_layout import Layout, Node, Value, written_datatype
+from kgtool.formats.rdf_layout import Layout, Value, written_datatype
 from kgtool.namespaces import RDF
+from kgtool.store.graph import Node
 
 _NAME_AT_END = re.compile(r"[^\W\d][\w.-]*$")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

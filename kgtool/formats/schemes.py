@@ -9,6 +9,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.formats.iris import CONCEPT_BASE
 from kgtool.formats.reading import Repairs
 from kgtool.namespaces import OWL, RDF, SKOS
+from kgtool.store.graph import Term
 from kgtool.terms import concept_node
 
 Link = tuple[NamedNode, NamedNode]
@@ -87,7 +88,7 @@ class Conversion:
     prefixes: dict[str, str] = field(default_factory=dict)
     language_tags: dict[str, str] = field(default_factory=dict)
     #: What the source's RDF files give a type or a label. A table adds to it, and leaves its place alone.
-    described: set[object] = field(default_factory=set)
+    described: set[Term] = field(default_factory=set)
     implied: set[NamedNode] = field(default_factory=set)
     _by_label: dict[str, set[NamedNode]] = field(default_factory=dict)
     _stated_schemes: set[NamedNode] = field(default_factory=set)

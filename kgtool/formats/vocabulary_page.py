@@ -10,14 +10,15 @@ from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Template
-from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.blank_nodes import stable_names
-from kgtool.formats.concepts import Node, deprecated_by, kinds_in, parents_by, tree_roots
+from kgtool.formats.blank_nodes import renamed, stable_names
+from kgtool.formats.concepts import deprecated_by, kinds_in, parents_by, tree_roots
 from kgtool.formats.files import replacing_packed
 from kgtool.formats.language_tags import customary_case
 from kgtool.namespaces import RDFS, SKOS, SKOSXL
+from kgtool.store.graph import Node
 
 _NAMES = (SKOS.prefLabel, SKOSXL.prefLabel, RDFS.label)
 
@@ -60,15 +61,12 @@ def property_in_words(iri: str) -> str:
 class _Vocabulary:
     def __init__(self, triples: Iterable[Triple]) -> None:
         distinct = set(triples)
-        names: dict[object, BlankNode] = {**stable_names(distinct)}  # type: ignore[dict-item]
+        names = stable_names(distinct)
         self._said: defaultdict[Node, defaultdict[NamedNode, list[Node | Literal]]]
         self._said = defaultdict(lambda: defaultdict(list))
         self._stated: defaultdict[NamedNode, list[Triple]] = defaultdict(list)
-        for triple in distinct:
+        for triple in (renamed(each, names) for each in distinct) if names else distinct:
             subject, predicate, value = triple
-            if subject in names or value in names:
-                subject, value = names.get(subject, subject), names.get(value, value)
-                triple = Triple(subject, predicate, value)
             self._said[subject][predicate].append(value)
             self._stated[predicate].append(triple)
         self.kinds = kinds_in(self._stated.__getitem__)

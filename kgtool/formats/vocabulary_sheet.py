@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pyoxigraph import Literal, NamedNode, Triple
 
@@ -20,6 +19,7 @@ from kgtool.formats.templates import Template
 from kgtool.formats.term_columns import column_name, is_iri, join_values, kind_of
 from kgtool.formats.term_tables import TermTable
 from kgtool.namespaces import OWL, PREFIXES, RDF, RDFS, SKOS, SKOSXL
+from kgtool.store.graph import Term, text_of
 from kgtool.terms import clean_term
 
 _TEXT_COLUMNS = {
@@ -108,7 +108,7 @@ def _short(iri: str) -> str:
 
 class _Vocabulary:
     def __init__(self, triples: Iterable[Triple]) -> None:
-        self._values: dict[NamedNode, defaultdict[Any, list[Any]]] = {p: defaultdict(list) for p in _READ}
+        self._values: dict[NamedNode, defaultdict[Term, list[Term]]] = {p: defaultdict(list) for p in _READ}
         for subject, predicate, value in triples:
             if predicate in _READ:
                 self._values[predicate][subject].append(value)
@@ -130,13 +130,13 @@ class _Vocabulary:
             for name in {_shown(texts[0]).split("@")[0].strip('" ') for texts in labels.values()}
         )
 
-    def _all(self, node: Any, *predicates: NamedNode) -> list[Any]:
+    def _all(self, node: Term, *predicates: NamedNode) -> list[Term]:
         return [value for predicate in predicates for value in self._values[predicate].get(node, ())]
 
-    def _is_deprecated(self, node: Any) -> bool:
+    def _is_deprecated(self, node: Term) -> bool:
         return any(value in marks for each, marks in DEPRECATION.items() for value in self._all(node, each))
 
-    def _is_concept(self, node: Any) -> bool:
+    def _is_concept(self, node: Term) -> bool:
         kinds = self._all(node, RDF.type)
         if self._has_classes and isinstance(node, NamedNode) and _CLASSES.intersection(kinds):
             return True
@@ -146,7 +146,7 @@ class _Vocabulary:
         used_as_one = used_as_one or self._all(node, SKOS.inScheme, SKOS.topConceptOf)
         return SKOS.Concept in kinds or bool(used_as_one and _NOT_CONCEPTS.isdisjoint(kinds))
 
-    def _texts(self, node: Any, column: str) -> dict[str, list[str]]:
+    def _texts(self, node: Term, column: str) -> dict[str, list[str]]:
         """By language. SKOS-XL labels, and notes that are resources, give their text."""
         values = self._all(node, *_TEXT_COLUMNS[column])
         if column == "label" and not values:
@@ -159,7 +159,7 @@ class _Vocabulary:
                     texts[form.language or ""].add(form.value)
         return {language: sorted(found) for language, found in texts.items()}
 
-    def _names(self, node: Any, *predicates: NamedNode) -> Iterator[str]:
+    def _names(self, node: Term, *predicates: NamedNode) -> Iterator[str]:
         """A label where it names only that concept, else the IRI."""
         for target in set(self._all(node, *predicates)) - {OWL.Thing}:
             label = _shown(self._labels.get(target, {}).get(self._language, [""])[0])
@@ -168,14 +168,14 @@ class _Vocabulary:
             elif isinstance(target, NamedNode):
                 yield _written(target)
 
-    def cells(self, node: Any) -> dict[str, str]:
+    def cells(self, node: Term) -> dict[str, str]:
         cells = {
             "iri": _written(node) if isinstance(node, NamedNode) else "",
             "parents": join_values(
                 sorted(self._names(node, SKOS.broader, *[RDFS.subClassOf] * self._has_classes))
             ),
             "related": join_values(sorted(self._names(node, SKOS.related))),
-            "notation": join_values(sorted({value.value for value in self._all(node, SKOS.notation)})),
+            "notation": join_values(sorted({text_of(value) for value in self._all(node, SKOS.notation)})),
             "deprecated": "yes" if self._is_deprecated(node) else "",
         }
         texts = {column: self._texts(node, column) for column in _TEXT_COLUMNS}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kgtool.errors import EndpointError, KgtoolError
-from kgtool.formats.blank_nodes import stable_names
+from kgtool.formats.blank_nodes import renamed, stable_names
 from kgtool.formats.contents import recognised
 from kgtool.formats.reading import Reading
 from kgtool.namespaces import PREFIXES, XSD
@@ -60,7 +60,7 @@ def _all_triples(endpoint: Endpoint, reading: Reading) -> Iterator[Triple]:
             yield triple
     reading.repairs += endpoint.repairs.sentences()
     names = stable_names(with_blank)
-    yield from (Triple(names.get(one, one), link, names.get(two, two)) for one, link, two in with_blank)
+    yield from (renamed(triple, names) for triple in with_blank)
 
 
 def ask(endpoint: Endpoint, text: str) -> bool | list[Triple] | Table:

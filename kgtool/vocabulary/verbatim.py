@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from pyoxigraph import BlankNode, Triple
 
-from kgtool.formats.blank_nodes import stable_names
+from kgtool.formats.blank_nodes import renamed, stable_names
 from kgtool.store.graph import Statements, Term, as_stored
 from kgtool.store.predictions import Operation
 from kgtool.vocabulary.links import reach
@@ -17,15 +17,6 @@ def has_blank(triple: Triple) -> bool:
 def content_names(triples: Iterable[Triple]) -> dict[BlankNode, BlankNode]:
     """The same for a blank node in a file and in the store, which respells literals."""
     return stable_names({as_stored(triple) for triple in triples})
-
-
-def renamed(triple: Triple, names: dict[BlankNode, BlankNode]) -> Triple:
-    subject, value = triple.subject, triple.object
-    return Triple(
-        names.get(subject, subject) if type(subject) is BlankNode else subject,
-        triple.predicate,
-        names.get(value, value) if type(value) is BlankNode else value,
-    )
 
 
 def presence(graph: Statements, triples: Sequence[Triple]) -> list[tuple[Triple, bool]]:
