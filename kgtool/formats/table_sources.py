@@ -10,7 +10,7 @@ from kgtool.errors import InputError
 from kgtool.formats import ieee
 from kgtool.formats.cells import LostCell
 from kgtool.formats.known_formats import FORMATS, format_of
-from kgtool.formats.list_markup import Line
+from kgtool.formats.list_markup import Line, is_comment
 from kgtool.formats.outlines import Item, coded_items, is_outline, nested_items, outline_triples, read_outline
 from kgtool.formats.pairs import find_pairs, is_relation, pairs_in
 from kgtool.formats.reading import Repairs
@@ -118,7 +118,9 @@ def _find_terms(file: TableFile) -> Table | None:
     if table is None or len(_kinds(table.header)) > 1 or len(table.columns) > 1:
         return table
     # One word such as `Concept` may as well be a term in a list, and what stands above it no title.
-    follows_a_row = any(line == table.header_line - 1 for line, _ in table.grid.top())
+    follows_a_row = any(
+        line == table.header_line - 1 and not is_comment(cells[0]) for line, cells in table.grid.top()
+    )
     is_bare = len(table.header) == 1
     if (follows_a_row and is_bare) or not (_is_table(file) or (not is_bare and "\t" in (file.text or ""))):
         return None

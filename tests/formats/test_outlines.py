@@ -151,6 +151,11 @@ def test_the_smallest_trees(saved, read, name, content, links):
     assert read(saved(name, content)).pairs(SKOS.broader) == links
 
 
+def test_comments_above_a_lone_header_are_no_terms(saved, read):
+    source = read(saved("terms.csv", "# Exported in May\nterm\nOaks\n# of citations\n"))
+    assert source.concepts() == {"Oaks", "# of citations"}
+
+
 def test_a_publishers_numbers_stay_as_notations_and_a_count_does_not(saved, read):
     assert ("Oaks", "B01.2.5") in read(saved("a.txt", FORMS["tree numbers"])).pairs(SKOS.notation)
     assert not read(saved("b.txt", FORMS["outline numbers"])).pairs(SKOS.notation)

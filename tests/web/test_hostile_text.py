@@ -147,7 +147,9 @@ def test_labels_stay_text(vocabulary, run, tmp_path, serve, oxigraph, tiny_model
         run("load", path, "--as", kind)
         labels = kgtool.query("SELECT ?label { ?s skos:prefLabel ?label }", graphs=[kind]).values()
         assert {PARENT, CHILD, NEW} <= {label for [label] in labels}
-    assert "DROP ALL" not in run("diff", "published", "csv")
+    run("diff", "published", "csv")
+    # A table's cell loses only the padding at the end of the note.
+    assert [(each.change, each.label) for each in kgtool.diff("ttl", "csv")] == [("definition", PARENT)]
     run("backup", backup := tmp_path / "backup.zip")
     run("restore", backup, "--store", tmp_path / "restored")
 
