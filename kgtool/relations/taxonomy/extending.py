@@ -144,7 +144,6 @@ def _predictions(
 
     def state(triple: Triple, guess: Guess, rank: int, chosen: bool) -> Prediction:
         other = concepts[guess.concept]
-        is_idle = (verdict, triple.predicate) == ("known", KG.synonym)
         return Prediction(
             triple,
             guess.score,
@@ -154,7 +153,7 @@ def _predictions(
             details=(
                 (KG.first, node),
                 (KG.second, term_node(other.label or other.name)),
-                *([(KG.droppedBecause, Literal("it is already there"))] if is_idle else []),
+                *([(KG.droppedBecause, Literal("it is already there"))] if verdict == "known" else []),
                 *([] if chosen else [(KG.alternative, Literal(True))]),
             ),
             context=(*context, *(describe_term(other.label) if other.node else target.terms[other.name])),
