@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import Literal as OneOf
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
@@ -99,13 +99,13 @@ class Browser:
         seen = {concept}
         for path in islice(paths, _MOST_ANCESTORS):
             above = self._above(path[0])
-            if from_top := not above:
+            if (from_top := not above) or len(path) == most:
                 break
             paths += ([each, *path] for each in above if each not in seen)
             seen.update(above)
         states = [self._own_state(path[0])]
         states += (self._link_state(child, parent) for parent, child in pairwise(path))
-        return list(map(self.branch, path[-most:], states[-most:])), from_top and len(path) <= most
+        return list(map(self.branch, path, states)), from_top
 
     def _above(self, node: Node) -> list[Node]:
         stated = sorted(filter(self.is_concept, parents(self.graph, node)), key=str)
@@ -234,4 +234,6 @@ class Tree(Browser):
         return [] if node in self._outline.roots else super()._above(node)
 
     def _has_children(self, node: Node) -> bool:
-        return any(map(self.is_concept, children(self.graph, node)))
+        below = (each.object for each in self.graph.match(node, SKOS.narrower))
+        others = (each.subject for each in self.graph.match(None, SKOS.broader, node))
+        return any(each in self._outline.concepts for each in chain(below, others))

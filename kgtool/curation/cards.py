@@ -1,6 +1,7 @@
 """One proposal with all that a reviewer needs to judge it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kgtool.curation.browsing import Branch, Browser, State
@@ -13,6 +14,7 @@ from kgtool.namespaces import SKOS
 from kgtool.store.decisions import Decision
 from kgtool.store.graph import Node, subject_of
 from kgtool.tasks.proposals import Proposal
+from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.labels import best_label
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, canonical, children, parents
 from kgtool.vocabulary.rulings import change_key
@@ -53,7 +55,7 @@ class Card:
     breaks: list[tuple[str, str]]
     #: The decision in force about it.
     decision: Decision | None
-    #: All that the run proposes for its subject, and then with that as the object.
+    #: All that the run proposes for its subject, if there is a choice; and with that as the object.
     candidates: list[Candidate]
     others: list[ProposalRow]
     places: list[Place]
@@ -61,49 +63,66 @@ class Card:
     exhibits: dict[str, Any]
 
 
-def card(desk: Desk, run: str, number: int, language: str | None = None) -> Card:
-    """Call it in `desk.reading`."""
-    opened, queue = desk.run(run), desk.queue(run)
-    if not (found := opened.proposals([number])):
-        raise KgtoolError(f"The run has no proposal {number}.")
-    [proposal] = found
-    change, vocabulary = proposal.change, opened.vocabulary
-    ruling = vocabulary.rulings.get(change_key(vocabulary, change))
-    browser = answers = Browser(vocabulary, queue, language := language or opened.language)
-    if (name := opened.task.vocabulary(opened.reader)) and name != vocabulary.name:
-        other = desk.vocabulary(name)
-        answers = Browser(other, None, opened.language or other.language_of(list(change.names.values())))
-    about = browser.concept(change, subject_of(change.lead))
-    nearby = queue.page(Selection(status="all", about=about), _OTHERS_SHOWN).numbers
-    rivals = queue.page(Selection(status="all", subject=about), _CANDIDATES_SHOWN).numbers
-    errors = [] if proposal.status == "accepted" or proposal.obstacle else conflicts(vocabulary, change)
-    return Card(
-        proposal_row(proposal, opened, language=language),
-        [(each.check, each.message) for each in errors],
-        desk.log.in_force.get(ruling[0]) if ruling else None,
-        [_candidate(each, opened, answers if name else None, language) for each in opened.proposals(rivals)],
-        [
-            proposal_row(each, opened, language=language)
-            for each in opened.proposals(nearby)
-            if each.number not in (number, *rivals)
-        ],
-        _places(opened, browser, proposal) if opened.task.has_tree else [],
-        opened.task.exhibits(change, opened.reader, vocabulary, answers.label),
-    )
+class RunView:
+    """A run as one reader sees it, with concepts named in their language. Use it in `desk.reading`."""
 
+    def __init__(
+        self, desk: Desk, run: str, language: Callable[[CuratedGraph, str | None], str | None]
+    ) -> None:
+        """`language` chooses among a vocabulary's, given that of the run."""
+        self.run, self.queue, self._log = desk.run(run), desk.queue(run), desk.log
+        target = self.run.vocabulary
+        self.browser = self._answers = Browser(target, self.queue, language(target, self.run.language))
+        name = self.run.task.vocabulary(self.run.reader)
+        if name and name != target.name:
+            other = desk.vocabulary(name)
+            self._answers = Browser(other, None, language(other, self.run.language))
+        self._has_answers = name is not None
 
-def _candidate(proposal: Proposal, run: OpenRun, answers: Browser | None, language: str | None) -> Candidate:
-    row, value = proposal_row(proposal, run, language=language), proposal.change.lead.object
-    if not (answers and isinstance(value, Node)):
-        return Candidate(row, [], "")
-    concept = answers.concept(proposal.change, value)
-    lineage, _ = answers.lineage(concept, _ANCESTORS_SHOWN)
-    notes = answers.graph.literals(concept, SKOS.definition) or answers.graph.literals(
-        concept, SKOS.scopeNote
-    )
-    return Candidate(
-        row, [each.label for each in lineage[:-1]], best_label(notes, language).value if notes else ""
-    )
+    def row(self, proposal: Proposal) -> ProposalRow:
+        row, value = (
+            proposal_row(proposal, self.run, language=self.browser.language),
+            proposal.change.lead.object,
+        )
+        if self._answers is not self.browser and isinstance(value, Node):
+            return replace(row, object=self._name(value) or row.object)
+        return row
+
+    def card(self, number: int) -> Card:
+        run, vocabulary = self.run, self.run.vocabulary
+        if not (found := run.proposals([number])):
+            raise KgtoolError(f"The run has no proposal {number}.")
+        [proposal] = found
+        change = proposal.change
+        ruling = vocabulary.rulings.get(change_key(vocabulary, change))
+        about = self.browser.concept(change, subject_of(change.lead))
+        nearby = self.queue.page(Selection(status="all", about=about), _OTHERS_SHOWN).numbers
+        rivals = self.queue.page(Selection(status="all", subject=about), _CANDIDATES_SHOWN).numbers
+        errors = [] if proposal.status == "accepted" or proposal.obstacle else conflicts(vocabulary, change)
+        return Card(
+            self.row(proposal),
+            [(each.check, each.message) for each in errors],
+            self._log.in_force.get(ruling[0]) if ruling else None,
+            [self._candidate(each) for each in run.proposals(rivals if rivals[1:] else [])],
+            [self.row(each) for each in run.proposals([n for n in nearby if n not in (number, *rivals)])],
+            _places(run, self.browser, proposal) if run.task.has_tree else [],
+            run.task.exhibits(change, run.reader, vocabulary, self._name),
+        )
+
+    def _name(self, answer: Node) -> str:
+        return "" if (label := self._answers.label(answer)) == answer.value else label
+
+    def _candidate(self, proposal: Proposal) -> Candidate:
+        answers, value = self._answers, proposal.change.lead.object
+        if not (self._has_answers and isinstance(value, Node)):
+            return Candidate(self.row(proposal), [], "")
+        concept = answers.concept(proposal.change, value)
+        lineage, _ = answers.lineage(concept, _ANCESTORS_SHOWN)
+        notes = answers.graph.literals(concept, SKOS.definition) or answers.graph.literals(
+            concept, SKOS.scopeNote
+        )
+        definition = best_label(notes, answers.language).value if notes else ""
+        return Candidate(self.row(proposal), [each.label for each in lineage[:-1]], definition)
 
 
 def _places(run: OpenRun, browser: Browser, proposal: Proposal) -> list[Place]:

@@ -7,9 +7,10 @@ from functools import partial
 from itertools import chain
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.records.record import Record
+from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result
 from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.stored_names import stored_entry
 from kgtool.models.model_files import is_adapter
 from kgtool.parallel import in_batches, in_threads
 from kgtool.store.folder import StoreFolder, StorePath
@@ -64,6 +65,8 @@ class Settings:
         chosen = {"limit": str(self.limit), "threshold": str(float(self.threshold))}
         chosen |= {"language": self.language} if self.language else {}
         chosen |= {"blocked": hashlib.sha256(" ".join(blocked).encode()).hexdigest()} if blocked else {}
+        if self.vocab is not None and (stored := stored_entry(self.vocab, StoreFolder(self.store))):
+            chosen["vocabulary_name"] = stored.name
         language = subjects.label_language(self.language or "")
         suggest = (pipeline(allowed) if pipeline else allowed).suggest
         answer = partial(suggest, limit=self.limit, threshold=self.threshold, language=language)
@@ -96,6 +99,11 @@ class Indexer:
 
     def label_language(self, iri: str) -> str:
         return self.subjects.label(self.subjects.number_of(iri), self.language)[1]
+
+    def label_of(self, subject: str) -> tuple[str, str] | None:
+        """The label and its language, for a subject as a record cites it."""
+        number = self.subjects.numbers.get(subject_key(subject))
+        return None if number is None else self.subjects.label(number, self.language)
 
     def index(self, records: Sequence[Record]) -> list[Result]:
         """A result for each record, which depends on no other record. Nothing is stored."""

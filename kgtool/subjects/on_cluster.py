@@ -6,7 +6,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from kgtool.cluster import ClusterModel, on_cluster
-from kgtool.formats.records.record import Record
+from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects.headings import Headings
@@ -20,7 +20,13 @@ class ClusterIndexer:
         self.reviewed: frozenset[str] = model.ask(attrgetter("reviewed"))
         self.batch_size: int = model.ask(attrgetter("batch_size"))
         self.headings: Headings = model.ask(attrgetter("headings"))
-        self.label_language = model.ask(_label_languages).__getitem__
+        self._labels: dict[str, tuple[str, str]] = model.ask(_labels)
+
+    def label_of(self, subject: str) -> tuple[str, str] | None:
+        return self._labels.get(subject_key(subject))
+
+    def label_language(self, iri: str) -> str:
+        return self._labels[subject_key(iri)][1]
 
     def stream(self, records: Iterable[Record]) -> Iterator[Result]:
         return self._model.stream(Indexer.index, records, self.batch_size)
@@ -32,5 +38,6 @@ def indexer_on(address: str, settings: Settings) -> Iterator[ClusterIndexer]:
         yield ClusterIndexer(model)
 
 
-def _label_languages(indexer: Indexer) -> dict[str, str]:
-    return {iri: indexer.label_language(iri) for iri in indexer.subjects.iris}
+def _labels(indexer: Indexer) -> dict[str, tuple[str, str]]:
+    subjects = indexer.subjects
+    return {key: subjects.label(number, indexer.language) for key, number in subjects.numbers.items()}

@@ -15,7 +15,7 @@ from kgtool.formats.records.results import RESULT_EXTENSIONS, Result, Suggestion
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.opening import open_target
 from kgtool.graphs.outputs import check_output
-from kgtool.namespaces import DCTERMS, KG, PROV, SKOS
+from kgtool.namespaces import DCTERMS, KG, PROV, RDFS, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import text_of
@@ -40,13 +40,15 @@ def record_results(
     batch_size: int = _RECORDS_A_STEP,
     target: Source | None = None,
     headings: Headings | None = None,
+    label_of: Callable[[str], tuple[str, str] | None] = lambda _: None,
 ) -> Entry:
     """Store each suggestion as a reified `dcterms:subject`.
 
     The run also says what each subject is called, there and in MARC, and which records its model has learnt:
-    those whose `text_digest` is in `reviewed`.
+    those whose `text_digest` is in `reviewed`. `label_of` names the records' own subjects.
     """
     nodes: dict[str, NamedNode] = {}
+    named: set[str] = set()
 
     def predictions(results: Sequence[Result]) -> Iterator[Prediction | Triple]:
         for result in results:
@@ -54,6 +56,11 @@ def record_results(
             if reviewed and text_digest(result.record) in reviewed:
                 revision = job.parameters.get("retriever_revision") or job.parameters["revision"]
                 yield Triple(NamedNode(f"urn:sha256:{revision}"), PROV.wasDerivedFrom, record)
+            for own in (each for each in result.record.subjects if each not in named):
+                named.add(own)
+                if known := label_of(own):
+                    name = Literal(known[0], language=known[1] or _UNKNOWN_LANGUAGE)
+                    yield Triple(NamedNode(subject_key(own)), RDFS.label, name)
             for rank, (iri, label, score, evidence) in enumerate(result.suggestions, 1):
                 if iri not in nodes:
                     nodes[iri] = NamedNode(iri)

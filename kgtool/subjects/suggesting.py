@@ -109,6 +109,7 @@ def suggest(
             indexer.batch_size,
             target=source,
             headings=indexer.headings,
+            label_of=indexer.label_of,
         )
         suggested = Suggested(entry, list(given.skipped), folder)
         if output:

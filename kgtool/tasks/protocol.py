@@ -102,7 +102,10 @@ class Task:
     def exhibits(
         self, change: Change, run: RunReader, graph: CuratedGraph, name: Callable[[Node], str]
     ) -> dict[str, Any]:
-        """What a card shows beside the statement, by the names of its fields. `name` is for its answers."""
+        """What a card shows beside the statement, by the names of its fields.
+
+        `name` gives an answer's label, or "".
+        """
         return {}
 
     def answers(self, run: RunReader, graph: CuratedGraph) -> CuratedGraph | None:

@@ -10,7 +10,7 @@ from pyoxigraph import NamedNode, Triple
 from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import Record, records_from, subject_key
 from kgtool.forms import LANGUAGE, RUN_NAME, VOCABULARY, Field, Form
-from kgtool.namespaces import DCTERMS, KG, SKOS
+from kgtool.namespaces import DCTERMS, KG, RDFS, SKOS
 from kgtool.store.changes import Change
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Node, Term, text_of
@@ -88,9 +88,8 @@ class Subjects(Task):
         node = change.lead.subject
         record = next(records_from(graph.match(node)), Record(iri=text_of(node)))
         subjects = (
-            name(each) if isinstance(each, Node) and label == each.value else label
+            (isinstance(each, Node) and name(each)) or label_in_run(run, each)
             for each in graph.objects(node, DCTERMS.subject)
-            for label in [label_in_run(run, each)]
         )
         return {"record": replace(record, subjects=tuple(sorted(subjects)))}
 
@@ -127,7 +126,7 @@ class Subjects(Task):
 def label_in_run(run: RunReader, subject: Term) -> str:
     """The run names a subject as its vocabulary spells the IRI."""
     labels = (run.value(each, SKOS.prefLabel) for each in (subject, *run.graph.subjects(KG.denotes, subject)))
-    return text_of(next(filter(None, labels), subject))
+    return text_of(next(filter(None, labels), run.value(subject, RDFS.label) or subject))
 
 
 def _language_of(change: Change, vocabulary: CuratedGraph) -> str | None:

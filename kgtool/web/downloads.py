@@ -1,10 +1,8 @@
 """Whatever the commands export, as a download."""
 
-import shutil
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
@@ -12,10 +10,10 @@ from starlette.background import BackgroundTask
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import extension
-from kgtool.forms import Form
 from kgtool.store.scratch import scratch_folder
 from kgtool.tasks.forms import downloads_of
-from kgtool.web.filled_forms import call, keywords_of
+from kgtool.web.filled_forms import keywords_of
+from kgtool.web.form_calls import write_download
 from kgtool.web.rendering import download_headers
 from kgtool.web.service import Served
 from kgtool.web.uploads import Uploads
@@ -39,7 +37,7 @@ async def download(name: str, request: Request, service: Served, format: str = "
         output = uploads.folder / form.saves.format(name=name, suffix=suffix)
         try:
             path = await service.report(
-                request, partial(_write, form, name, output, keywords), warnings=warnings
+                request, partial(write_download, form, name, output, keywords), warnings=warnings
             )
         except KgtoolError as error:
             error.args = (uploads.without_folder(str(error)),)
@@ -47,8 +45,3 @@ async def download(name: str, request: Request, service: Served, format: str = "
         discard = kept.pop_all().close
     told = download_headers(path.name, list(map(uploads.without_folder, warnings)))
     return FileResponse(path, headers=told, filename=path.name, background=BackgroundTask(discard))
-
-
-def _write(form: Form, name: str, output: Path, keywords: dict[str, Any]) -> Path:
-    call(form.function, name, output=output, **keywords)
-    return Path(shutil.make_archive(str(output), "zip", output)) if output.is_dir() else output

@@ -1,6 +1,5 @@
 """From what was sent in a form to the keywords of its function. No value can name a path or an address."""
 
-from pkgutil import resolve_name
 from typing import Any
 
 from anyio import to_thread
@@ -29,10 +28,6 @@ async def keywords_of(form: Form, request: Request, service: Service, uploads: U
         if form.asks_llm and service.llm and sent.get("llm"):
             keywords["llm"] = service.llm
     return keywords
-
-
-def call(function: str, /, *arguments: object, **keywords: object) -> Any:
-    return resolve_name(function)(*arguments, **keywords)
 
 
 def _value(field: Field, sent: FormData, service: Service, uploads: Uploads) -> object:

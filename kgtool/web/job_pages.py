@@ -10,7 +10,8 @@ from kgtool.forms import Form
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.scratch import scratch_folder
 from kgtool.tasks.forms import LOAD, job_forms
-from kgtool.web.filled_forms import call, keywords_of
+from kgtool.web.filled_forms import keywords_of
+from kgtool.web.form_calls import run_job
 from kgtool.web.jobs import Job
 from kgtool.web.rendering import address, render
 from kgtool.web.service import Served, Service
@@ -34,7 +35,7 @@ async def start(name: str, request: Request, service: Served) -> dict[str, str]:
         if form is LOAD:
             source = keywords["source"]
             keywords.setdefault("name", name_from((source[0] if isinstance(source, list) else source).name))
-        job = service.jobs.start(form.title, partial(_work, form, keywords), uploads, held.pop_all())
+        job = service.jobs.start(form.title, partial(run_job, form, keywords), uploads, held.pop_all())
     return {"id": job.id}
 
 
@@ -69,13 +70,6 @@ def _job(service: Service, key: str) -> Job:
     if key not in service.jobs.all:
         raise HTTPException(404, "The server knows no such job. It forgets them when it stops.")
     return service.jobs.all[key]
-
-
-def _work(form: Form, keywords: dict[str, Any]) -> str:
-    """The name of the source, run or model that the function made, if it made one."""
-    result = call(form.function, **keywords)
-    entries = [each for each in (result, *vars(result).values()) if isinstance(each, Entry)]
-    return entries[0].name if entries else getattr(result, "model", "")
 
 
 def _page_of(entry: Entry) -> str:

@@ -1,6 +1,8 @@
 """Listing proposals and deciding on them, as JSON. The review page decides through here too."""
 
 import gc
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request
@@ -8,10 +10,12 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from kgtool.curation.browsing import node_from
 from kgtool.curation.decisions import Outcome
+from kgtool.curation.desk import OpenRun
 from kgtool.curation.listing import ProposalRow, proposal_row
-from kgtool.curation.queue import Selection
+from kgtool.curation.queue import Queue, Selection
 from kgtool.curation.run_decisions import decide_run
 from kgtool.curation.versions import undo_decisions
+from kgtool.tasks.proposals import Proposal
 from kgtool.vocabulary.rulings import Status
 from kgtool.web.service import Served, Service
 
@@ -102,21 +106,19 @@ class Decided(Logged):
 @router.get("/runs/{run}/proposals")
 def list_proposals(run: str, filters: Annotated[Filters, Query()], service: Served) -> Listing:
     """List a page of a run's proposals."""
-    return listing_of(run, filters, service)
-
-
-def listing_of(run: str, filters: Filters, service: Service, language: str | None = None) -> Listing:
     with service.reading(run) as desk:
-        opened, queue = desk.run(run), desk.queue(run)
-        page = queue.page(filters.selection(), filters.size, after=filters.after, before=filters.before)
-        rows = [proposal_row(each, opened, language=language) for each in opened.proposals(page.numbers)]
-        return Listing(
-            proposals=rows,
-            total=page.total,
-            offset=page.offset,
-            counts=queue.counts(),
-            stamp=opened.entry.stamp,
-        )
+        opened = desk.run(run)
+        return listing_of(opened, desk.queue(run), filters, partial(proposal_row, run=opened))
+
+
+def listing_of(
+    run: OpenRun, queue: Queue, filters: Filters, row: Callable[[Proposal], ProposalRow]
+) -> Listing:
+    page = queue.page(filters.selection(), filters.size, after=filters.after, before=filters.before)
+    rows = list(map(row, run.proposals(page.numbers)))
+    return Listing(
+        proposals=rows, total=page.total, offset=page.offset, counts=queue.counts(), stamp=run.entry.stamp
+    )
 
 
 @router.get("/runs/{run}/due")

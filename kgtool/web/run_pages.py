@@ -1,13 +1,15 @@
 """A run's review queue, and its provenance and scores."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from kgtool.curation.browsing import Browser, node_from
-from kgtool.curation.cards import card
+from kgtool.curation.browsing import node_from
+from kgtool.curation.cards import RunView
 from kgtool.curation.reports import THRESHOLDS, Precision, pair_precision, precision_curve, score_histogram
 from kgtool.store.run_reader import RunReader
 from kgtool.tasks import task_named
@@ -15,7 +17,7 @@ from kgtool.tasks.scores import evaluate
 from kgtool.web.languages import language_for
 from kgtool.web.rendering import render
 from kgtool.web.review_api import Filters, listing_of
-from kgtool.web.service import Served
+from kgtool.web.service import Served, Service
 
 router = APIRouter()
 
@@ -50,21 +52,18 @@ def review_page(
 
 @router.get("/parts/runs/{name}/rows")
 def rows(name: str, filters: Annotated[Filters, Query()], request: Request, service: Served) -> Response:
-    with service.reading(name) as desk:
-        opened, queue = desk.run(name), desk.queue(name)
-        language = language_for(request, opened.vocabulary, opened.language)
-        relations = {each.value: opened.task.relation(each) for each in queue.predicates()}
-        about = filters.about and Browser(opened.vocabulary, queue, language).label(node_from(filters.about))
-    listing = listing_of(name, filters, service, language)
+    with _view(name, request, service) as view:
+        listing = listing_of(view.run, view.queue, filters, view.row)
+        relations = {each.value: view.run.task.relation(each) for each in view.queue.predicates()}
+        about = filters.about and view.browser.label(node_from(filters.about))
     return render(request, "parts/rows.html", listing=listing, relations=relations, about=about)
 
 
 @router.get("/parts/runs/{name}/proposals/{number}")
 def proposal(name: str, number: int, request: Request, service: Served) -> Response:
-    with service.reading(name) as desk:
-        opened = desk.run(name)
-        shown = card(desk, name, number, language_for(request, opened.vocabulary, opened.language))
-    return render(request, "parts/card.html", run=opened.entry, card=shown)
+    with _view(name, request, service) as view:
+        shown = view.card(number)
+    return render(request, "parts/card.html", run=view.run.entry, card=shown)
 
 
 @router.get("/parts/runs/{name}/scores")
@@ -93,3 +92,13 @@ async def evaluation(name: str, gold: str, request: Request, service: Served) ->
     return render(
         request, "parts/evaluation.html", scored=asdict(scored), curve=curve, gold=gold, warnings=warnings
     )
+
+
+@contextmanager
+def _view(name: str, request: Request, service: Service) -> Iterator[RunView]:
+    with service.reading(name) as desk:
+        answers = (run := desk.run(name)).task.vocabulary(run.reader)
+    if answers:
+        service.prepare(answers, "source")
+    with service.desk.reading():
+        yield RunView(service.desk, name, partial(language_for, request))

@@ -1,6 +1,7 @@
 """The pages, in Chromium."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -57,6 +58,18 @@ def test_subjects_are_reviewed_beside_their_records(page, serve, cli, tmp_path, 
         f"{record.n3()} {DCTERMS.subject.n3()} {subject.n3()}"
         for record, subject in graph[: DCTERMS.subject :]
     ] == [best.triple]
+
+
+def test_a_records_own_subjects_are_named_with_or_without_a_stored_vocabulary(browser_of, serve, catalogue):
+    records = [replace(catalogue.new[0], subjects=("https://example.org/sky/Eclipses",))]
+    kgtool.subjects.suggest(records, model="indexer", run="suggested")
+    kgtool.edit.state("sky", "Eclipses", "prefLabel", "Finsternisse", language="de")
+    kgtool.edit.state("sky", "Comets", "prefLabel", "Kometen", language="de")
+    open_review(page := browser_of(locale="de"), serve(), "suggested")
+    expect(page.locator("#card h2, .record .tag")).to_have_text(["Subject Kometen", "Finsternisse"])
+    kgtool.drop("sky", force=True)
+    page.reload()
+    expect(page.locator("#card h2, .record .tag")).to_have_text(["Subject Comets", "Eclipses"])
 
 
 def test_mentions_are_reviewed_in_their_sentences(page, serve, cli, tmp_path):

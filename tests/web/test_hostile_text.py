@@ -121,7 +121,15 @@ def test_labels_stay_text(vocabulary, run, tmp_path, serve, oxigraph, tiny_model
     parts = "/parts/vocabularies/v"
     concept = f"{parts}/concept?iri=https://example.org/p"
     shown = pages_text(
-        serve(), "r", concept, f"{parts}/level", f"{parts}/findings", f"{parts}/search?text=drop"
+        serve(),
+        "r",
+        concept,
+        f"{parts}/level",
+        f"{parts}/findings",
+        f"{parts}/search?text=drop",
+        f"{parts}/history",
+        f"{parts}/changes",
+        "/sources/v",
     )
     assert all(text in shown for text in (PARENT, CHILD, NEW))
 

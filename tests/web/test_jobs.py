@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import kgtool
-from kgtool.tasks.forms import job_forms
+from kgtool.tasks.forms import downloads_of, job_forms
 from kgtool.web.jobs import Job
 from tests.server_fixtures import wait_until
 from tests.web.pages import start, visit
@@ -81,3 +81,52 @@ def test_progress_is_read_from_what_a_job_logs():
     job.hear(20, "guesses: 1,000 of 4,000")
     job.hear(30, "Skipped line 1 of 2")
     assert (job.progress, job.warnings) == (0.25, ["Skipped line 1 of 2"])
+
+
+@pytest.mark.parametrize(
+    ("job", "data", "files"),
+    [
+        ("build", {"terms": "Käse\r\nBlauer Käse\r\nBrot", "language": "de"}, None),
+        ("audit", {"vocab": "sky"}, None),
+        (
+            "classify",
+            {"vocab": "sky", "llm": "on"},
+            {"pairs": ("pairs.csv", b"subject,object\nStars,Novae\n")},
+        ),
+    ],
+)
+def test_a_job_leads_to_the_review_of_its_run(serve, sky, tiny_model, job, data, files):
+    server = serve(llm=str(tiny_model))
+    done = ended(server, server.post(f"/api/jobs/{job}", data=data | {"run": "made"}, files=files))
+    assert (done["error"], done["result"]) == ("", "/runs/made/review")
+    assert server.get("/parts/runs/made/rows").is_success
+
+
+def test_every_download_on_offer_comes_and_an_edited_sheet_returns_as_proposals(serve, sky, pair_run):
+    pair_run([("Stars", "Novae", "broader", 0.9)])
+    server = serve()
+    files = {
+        (entry.name, form.name): server.get(f"/export/{entry.name}?format={form.name}")
+        .raise_for_status()
+        .content
+        for entry in kgtool.list_graphs()
+        for form in downloads_of(entry)
+    }
+    assert all(files.values())
+    edited = {"file": ("sky.csv", files["sky", "csv"].replace(b",Comets,", b",Icy comets,"))}
+    ended(server, server.post("/api/jobs/propose", data={"vocab": "sky", "run": "edited"}, files=edited))
+    [row] = kgtool.review.list_proposals("edited")
+    assert row.subject == "Comets" and row.object.startswith("Icy comets")
+
+
+def test_a_source_is_replaced_and_deleted_unless_decisions_cite_it(serve, sky):
+    server, source = serve(), {"source": ("sky.txt", b"Stars\nMoons\n")}
+    assert "already holds" in ended(server, server.post("/api/jobs/load", files=source))["error"]
+    assert (
+        ended(server, server.post("/api/jobs/load", files=source, data={"replace": "on"}))["result"]
+        == "/sources/sky"
+    )
+    kgtool.edit.add("sky", "Comets")
+    assert "decisions cite" in server.delete("/api/entries/sky").json()["detail"]
+    kgtool.review.undo()
+    assert server.delete("/api/entries/sky").is_success and kgtool.list_graphs() == []

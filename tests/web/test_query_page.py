@@ -71,3 +71,10 @@ def test_a_query_in_a_run_leaves_out_rejected_mentions_as_the_command_does(serve
     text = packaged_queries()["most-used-software"].read_text()
     answer = serve().post("/parts/query", data={"query": text, "graph": "found"}).json()
     assert [row["name"]["value"] for row in answer["results"]["bindings"]] == ["ImageJ"]
+
+
+def test_predicted_parents_leaves_out_the_links_that_their_run_dropped(turtle):
+    link = """[] rdf:predicate skos:broader ; rdf:subject [ kg:text "{}" ] ; rdf:object [ kg:text "Tree" ] ;
+        prov:wasGeneratedBy [ rdfs:label "run" ]"""
+    run = turtle(f"{link.format('Oak')} . {link.format('Moss')} ; kg:droppedBecause 'a cycle' .")
+    assert [row[0] for row in kgtool.query("predicted-parents", graphs=run).values()] == ["Oak"]

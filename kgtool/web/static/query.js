@@ -67,7 +67,7 @@ function keepOwn(text) {
 if (localStorage.getItem("query")) keepOwn((form.query.value = localStorage.getItem("query")));
 form.query.addEventListener("input", () => keepOwn(form.query.value));
 examples.addEventListener("change", () => (form.query.value = examples.value));
-const offerCurated = () => (form.curated.disabled = !("source" in form.graph.selectedOptions[0].dataset));
+const offerCurated = () => (form.curated.disabled = form.curated.parentElement.hidden = !("source" in form.graph.selectedOptions[0].dataset));
 form.graph.addEventListener("change", offerCurated);
 offerCurated();
 $(".primary", form).disabled = false;
