@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from weakref import WeakKeyDictionary
 
@@ -28,7 +28,7 @@ def outline_of(graph: CuratedGraph) -> "Outline":
 
 class Outline:
     def __init__(self, graph: CuratedGraph) -> None:
-        stated = partial(graph.source.match, None)
+        stated = cache(lambda predicate: list(graph.source.match(None, predicate)))
         self.concepts = {node for node, kind in kinds_in(stated).items() if kind == "concept"}
         above = parents_by(stated)
         self.roots = set(tree_roots(sorted(self.concepts, key=str), lambda node: above.get(node, ())))
@@ -63,14 +63,14 @@ class Outline:
         for node in touched:
             self.labels.pop(node, None)
 
-        def stated(predicate: NamedNode) -> Iterator[Triple]:
+        def around(predicate: NamedNode) -> Iterator[Triple]:
             if predicate == RDFS.subClassOf:
                 yield from graph.match(None, predicate)
             for node in touched if graph.may_use(predicate) else ():
                 yield from graph.match(node, predicate)
                 yield from graph.match(None, predicate, node) if predicate in LINKS else ()
 
-        now = {node for node, kind in kinds_in(stated).items() if kind == "concept"}
+        now = {node for node, kind in kinds_in(around).items() if kind == "concept"}
         changed = now ^ (touched & self.concepts)
         self.concepts ^= changed
         starts = touched.union(self._cycle_roots, *(children(graph, node) for node in changed))

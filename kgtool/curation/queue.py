@@ -254,5 +254,6 @@ class Queue:
 
     def _identity(self, node: Term) -> int:
         """One that the run lacks has the place after the last."""
-        label = self.new_concepts.get(node) if isinstance(node, Node) else None
-        return self._places.get(identity(self._graph, node, label), len(self._places))
+        if node in self.new_concepts:
+            return int(self._identities[self._places[str(node)]])
+        return self._places.get(identity(self._graph, node, None), len(self._places))

@@ -55,7 +55,7 @@ def decide_run(
                 f"The run has no proposal {min(unknown)}. `kgtool review list` shows their numbers."
             )
         for proposal in chosen if seen_as else ():
-            if proposal.status not in (seen_as, f"{action}ed"):
+            if proposal.status not in (seen_as, f"{action}ed" if instead is None else None):
                 ruling = opened.vocabulary.rulings.get(change_key(opened.vocabulary, proposal.change))
                 done = (
                     f"{desk.log.entries[ruling[0] - 1].who} has {proposal.status}"

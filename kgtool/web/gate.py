@@ -76,9 +76,9 @@ class Gate:
 
     def _answer_instead(self, request: Request, limit: int) -> Response | None:
         headers, path = request.headers, request.scope["path"]
-        is_page = request.method == "GET" and (
-            headers.get("sec-fetch-dest") == "document" or "upgrade-insecure-requests" in headers
-        )
+        # Over plain HTTP to another machine, a browser does not say what it fetches for.
+        guessed = "document" if "upgrade-insecure-requests" in headers else ""
+        is_page = request.method == "GET" and headers.get("sec-fetch-dest", guessed) == "document"
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
         if (origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")) or (

@@ -63,6 +63,7 @@ def render(request: Request, template: str, *, status: int = 200, **values: Any)
         "store": service.folder.path.absolute().name,
         "who": login or service.who,
         "signed_in": bool(login),
+        "journal": service.folder.catalogue().journal,
     }
     return render_alone(template, status=status, has_llm=bool(service.llm), **frame, **values)
 

@@ -49,6 +49,13 @@ def test_a_colleagues_decisions_are_neither_overruled_nor_undone_unseen(browser_
     assert (review.log()[-1].who, in_force()[-1]) == ("second", ("reject", "Star 3"))
 
 
+def test_a_correction_does_not_withdraw_a_colleagues_acceptance_unseen(serve):
+    review.accept("run", 1, who="first")
+    asked = {"action": "accept", "numbers": [1], "instead": "Planets", "seen_as": "pending"}
+    refusal = serve().post("/api/runs/run/decisions", json=asked)
+    assert refusal.json()["detail"].startswith("first has accepted") and in_force() == [("accept", "Star 1")]
+
+
 def test_undo_takes_back_or_names_the_last_action_and_never_an_earlier_one(page, serve):
     open_review(page, serve(), "run")
     page.keyboard.type("aka")

@@ -4,7 +4,8 @@ import { many, notify, post, reviewer } from "./page.js";
 const KEPT = 500;
 
 export function actionsOn(...place) {
-  const key = () => JSON.stringify(["actions", ...place, reviewer()]);
+  // In another store, or a restored one, the same numbers are other decisions.
+  const key = () => JSON.stringify(["actions", document.body.dataset.journal, ...place, reviewer()]);
   const all = () => JSON.parse(sessionStorage.getItem(key()) ?? "[]");
   const keep = (actions) => sessionStorage.setItem(key(), JSON.stringify(actions.slice(-KEPT)));
   const passOver = () => keep(all().slice(0, -1));

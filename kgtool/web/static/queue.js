@@ -35,7 +35,8 @@ async function showRow(row) {
     if (html === null) return;
     $("#card").innerHTML = html;
     if (moved) $("#card").scrollTop = 0;
-    mark(row, card().dataset.status);
+    const { status } = card().dataset;
+    mark(row, status, status === "pending" ? status : row.dataset.seen);
     card().classList.toggle("overtaken", row.dataset.seen !== row.dataset.status);
   } catch (error) {
     showFailure($("#card"), error);
