@@ -107,7 +107,10 @@ def extract(paths: tuple[str, ...], form: str, **options: Any) -> None:
 @mentions.command()
 @click.argument("corpus", nargs=-1, required=True)
 @new_model_option
-@click.option("--profile", type=click.Choice(["best", "fast"]), default="best", show_default=True)
+@click.option("--base", metavar="NAME", help="The model to add corrections to.  [default: the built-in one]")
+@click.option(
+    "--profile", type=click.Choice(["best", "fast"]), help="Train a new model, which needs a large corpus."
+)
 @encoder_option("roberta-base", "An encoder of BERT's family.")
 @click.option("--epochs", default=6, show_default=True, metavar="N", help="Passes of fine-tuning.")
 @_split_option
@@ -118,12 +121,16 @@ def extract(paths: tuple[str, ...], form: str, **options: Any) -> None:
 @input_options("CORPUS")
 @store_option
 def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
-    """Train a model on annotated documents: SoMeSci, brat, the SOMD files or a stored corpus.
+    """Add corrected documents, or the decisions on a run, to a model; or train a new one.
 
-    Example: kgtool mentions train SoMeSci/ --model tuned
+    Example: kgtool mentions train corrected.brat --model ours
     """
     training = kgtool.mentions.train(corpus, **options)
-    print_summary(training, [name for name in vars(training) if name != "skipped"], form)
+    print_summary(
+        training,
+        [name for name, value in vars(training).items() if name != "skipped" and value is not None],
+        form,
+    )
     exit_if_skipped(training.skipped)
 
 

@@ -2,10 +2,11 @@
 
 import gzip
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from kgtool.errors import ModelError
+from kgtool.mentions.corrections import Corrections
 from kgtool.mentions.gate import Gate
 from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Crf, Linear
@@ -18,6 +19,8 @@ EXAMPLES_FOLDER = "examples.somd"
 _TABLES = "tables.json.gz"
 #: Raised whenever a feature changes its meaning, since old weights would then give poor answers silently.
 _FEATURES_VERSION = 1
+#: A model with corrections has this in its place, so that a kgtool which would ignore them refuses it.
+_CORRECTED_VERSION = 2
 _LINEAR_PARTS = ("judge", "kinds", "intentions", "chooser")
 _CRF_PARTS = ("finder", "describer")
 
@@ -36,6 +39,7 @@ class MentionModel:
     chooser: Linear
     links: Links
     encoder: Tagger | None = None
+    corrections: Corrections = field(default_factory=Corrections)
 
     def save_tables(self, folder: Path) -> None:
         """All but the encoder, to the same bytes each time."""
@@ -46,6 +50,8 @@ class MentionModel:
             "links": self.links,
             **{name: getattr(self, name).table for name in (*_LINEAR_PARTS, *_CRF_PARTS)},
         }
+        if self.corrections != Corrections():
+            tables |= {"version": _CORRECTED_VERSION, "corrections": asdict(self.corrections)}
         (folder / _TABLES).write_bytes(
             gzip.compress(json.dumps(tables, separators=(",", ":")).encode(), mtime=0)
         )
@@ -53,7 +59,7 @@ class MentionModel:
     @classmethod
     def read(cls, folder: Path) -> "MentionModel":
         tables = json.loads(gzip.decompress((folder / _TABLES).read_bytes()))
-        if tables["version"] != _FEATURES_VERSION:
+        if tables["version"] not in (_FEATURES_VERSION, _CORRECTED_VERSION):
             raise ModelError("That model was trained by another version of kgtool. Train it again.")
         lexicon, encoder = Lexicon(*tables["lexicon"]), None
         if (folder / ENCODER_FOLDER).is_dir():
@@ -65,6 +71,7 @@ class MentionModel:
             gate=Gate(tables["gate"], lexicon),
             links=tables["links"],
             encoder=encoder,
+            corrections=Corrections(**tables.get("corrections", {})),
             finder=Crf(tables["finder"]),
             describer=Crf(tables["describer"]),
             **{name: Linear(tables[name]) for name in _LINEAR_PARTS},

@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 
 from kgtool.formats.documents.document import Document, Mention, MentionRelation, Span
 from kgtool.mentions.classifying import classify
+from kgtool.mentions.corrections import completed
 from kgtool.mentions.finding import Finder, Thresholds
 from kgtool.mentions.forms import certain_marks
 from kgtool.mentions.linking import linked
@@ -65,6 +66,8 @@ class TrainedMethod:
         found = finder.find(document, model.judge)
         sentences = {number: each.sentence for number, each in found.items()}
         self._encoded = {number: each.encoded for number, each in found.items() if each.encoded is not None}
+        # Already here, so that the names which are added get a kind and an intention.
+        model.corrections.correct_software(document, sentences)
         classify(sentences, self._encode(sentences), model.lexicon, model.kinds, model.intentions)
         return sentences
 
@@ -117,12 +120,16 @@ def annotate(document: Document, method: Method, model: MentionModel, given: Giv
         sentences = method.software(document)
         for sentence in sentences.values():
             sentence.marks = possible_software(sentence)
+        model.corrections.correct_software(document, sentences)
+        for sentence in sentences.values():
+            sentence.marks = list(map(completed, sentence.marks))
         sentences = {number: each for number, each in sentences.items() if each.marks}
     if given != "mentions":
         method.add_attributes(document, sentences)
         others = other_numbers(document.text) if sentences else set()
         for sentence in sentences.values():
             sentence.marks = without_lookalikes(sentence, model.lexicon, others)
+            model.corrections.correct_attributes(sentence)
     answers = method.relations(document, sentences)
     mentions: list[Mention] = []
     relations = []
@@ -136,7 +143,7 @@ def annotate(document: Document, method: Method, model: MentionModel, given: Giv
             mentions.append(
                 Mention(start, end, document.text[start:end], mark.type, mark.intention, score=score)
             )
-        for source, (name, target), chance in answers.get(number, ()):
+        for source, (name, target), chance in model.corrections.answers(sentence, answers.get(number, ())):
             # A relation is no surer than the mentions that it joins.
             scores = (chance, mentions[first + source].score, mentions[first + target].score)
             score = min((round(each, _SCORE_DIGITS) for each in scores if each is not None), default=None)

@@ -69,6 +69,8 @@ class Document:
     relations: tuple[MentionRelation, ...] = ()
     #: Whether somebody has marked its mentions, so that having none says something.
     annotated: bool = False
+    #: Whether they marked only some attributes, and gave software no kind or intention, as in Softcite.
+    names_only: bool = False
     #: `train`, `devel` or `test`, in a corpus that says so.
     split: str = ""
     #: Whether each sentence is a line of tokens between spaces, as in the SOMD files.

@@ -50,20 +50,21 @@ def annotated_documents(documents: Sequence[Document]) -> Iterator[Annotated]:
     """A sentence that several SOMD files hold is taken from the one that says most."""
     size = max(_SHORTEST_PIECE, sum(len(each.sentences) for each in documents) // _PIECES)
     taken: set[str] = set()
-    for document in sorted(map(Document.with_whole_mentions, documents), key=_layers, reverse=True):
-        layers, spans = _layers(document), list(document.sentences)
+    for document in sorted(map(Document.with_whole_mentions, documents), key=layers, reverse=True):
+        said, spans = layers(document), list(document.sentences)
         if document.tokenised:
             spans = [(start, end) for start, end in spans if document.text[start:end] not in taken]
             taken.update(document.text[start:end] for start, end in spans)
         step = size if document.tokenised or len(documents) < _FEW_FILES else max(1, len(spans))
         for first in range(0, len(spans), step):
             piece = _only(document, spans[first : first + step])
-            yield Annotated(piece, found := annotated_sentences(piece), roles_in(found), *layers)
+            yield Annotated(piece, found := annotated_sentences(piece), roles_in(found), *said)
 
 
-def _layers(document: Document) -> tuple[bool, bool]:
+def layers(document: Document) -> tuple[bool, bool]:
+    """Whether all its attributes are marked, and all its relations."""
     if not document.tokenised:
-        return True, True
+        return not document.names_only, not document.names_only
     return not all(each.is_software for each in document.mentions), bool(document.relations)
 
 

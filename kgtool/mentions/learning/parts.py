@@ -134,6 +134,7 @@ def fit_classifiers(corpus: Corpus) -> tuple[Linear, Linear]:
     named = [
         one
         for each, lexicon in corpus
+        if not each.document.names_only
         for group in named_software(dict(enumerate(each.sentences)), lexicon)
         for one in group
         if one.mark.type in NAMED_KINDS
