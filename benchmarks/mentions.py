@@ -1,6 +1,6 @@
 """Software mentions on SoMeSci and the SOMD 2024 files, mostly through the installed command.
 
-Usage: python benchmarks/mentions.py quality|gate|llm|speed|encoder-speed|memory DATA WORK [options]
+Usage: python benchmarks/mentions.py JOB DATA WORK [options]; --help lists the jobs.
 """
 
 import argparse
@@ -21,9 +21,11 @@ from kgtool.formats.documents.reading import DocumentReader
 from kgtool.formats.documents.results import compacted, write_results
 from kgtool.formats.documents.runs import run_contents
 from kgtool.mentions import Settings
+from kgtool.mentions.learning.decision_list import corrected_model, mistakes_in
 from kgtool.mentions.lexicon import known_software, squashed
 from kgtool.mentions.pipeline import annotate
 from kgtool.store.folder import StoreFolder
+from kgtool.store.models import new_model
 from kgtool.store.runs import Job, record_run
 
 LAYERS = ("software", "attributes", "relations", "names", "linking")
@@ -66,6 +68,25 @@ class Bench:
         for each in documents:
             (folder / Path(each.name).name).write_bytes(each.text.encode())
         return folder
+
+    def corrections(self):
+        """Each draw is four documents in which the built-in model makes at least five mistakes each."""
+        base, texts = Settings().open().model, self.texts("raw", self.scored)
+        with DocumentReader([self.options.data / "softcite" / "train.tei.xml.gz"]) as reader:
+            softcite = list(reader)
+        draws = {"none": []}
+        for name, pool in (("softcite", softcite), ("devel", [d for d in self.corpus if d.split == "devel"])):
+            random.Random(0).shuffle(pool)
+            poor = (each for each in pool if len(mistakes_in(each, base).labels) >= 5)
+            draws |= {f"{name}-{number}": list(islice(poor, 4)) for number in (1, 2)}
+        for name, documents in draws.items():
+            model, before, after = corrected_model(base, documents, [])
+            print(f"{name}: {len(documents)} documents, {before} mistakes before, {after} after")
+            self.options.model = str(self.work / f"{name}-model")
+            with new_model(StoreFolder(self.work / "store"), self.options.model, "mentions", {}) as draft:
+                model.save_tables(draft)
+            self.extract(name, texts)
+            self.score(name, self.archive)
 
     def quality(self):
         if self.options.split == "test":
@@ -209,7 +230,9 @@ def seqeval_f1(data, predicted):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("job", choices=["quality", "gate", "llm", "speed", "encoder-speed", "memory"])
+    parser.add_argument(
+        "job", choices=["quality", "corrections", "gate", "llm", "speed", "encoder-speed", "memory"]
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--model", help="a trained model's folder; without it, the built-in one")

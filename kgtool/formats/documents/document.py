@@ -64,6 +64,8 @@ class Document:
     #: In order. Text outside them, such as a reference list, is not mined.
     sentences: tuple[Span, ...]
     title: str = ""
+    year: int | None = None
+    journal: str = ""
     #: In the order of the text.
     mentions: tuple[Mention, ...] = ()
     relations: tuple[MentionRelation, ...] = ()

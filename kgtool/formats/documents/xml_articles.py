@@ -1,10 +1,10 @@
-"""Articles in JATS, and in TEI as GROBID writes it."""
+"""Articles in JATS, in TEI as GROBID writes it, and in Elsevier's XML."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from html.entities import html5
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,94 +14,79 @@ from kgtool.errors import InputError
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.identities import document_iri
 from kgtool.formats.documents.paratext import LICENCE, REFERENCES, mined_sentences
+from kgtool.formats.documents.softcite import SoftciteMarks
 from kgtool.formats.documents.words import CITED_NUMBERS, raised_number
+from kgtool.formats.documents.xml_schemas import ELSEVIER, JATS, TEI, Schema
 from kgtool.formats.files import opened, opened_as_utf8
 from kgtool.formats.input_file import stated_encoding
 from kgtool.formats.xml_stream import explained
 
-_HEADERS = {"article": "{*}front", "TEI": "{*}teiHeader"}
 _UNMINED = {
-    **dict.fromkeys(["ref-list", "listBibl"], REFERENCES),
+    **dict.fromkeys(["ref-list", "listBibl", "bibliography", "further-reading"], REFERENCES),
     **dict.fromkeys(["permissions", "license", "copyright-statement"], LICENCE),
     **dict.fromkeys(["sub-article", "response"], "Peer reviews and other sub-articles"),
     **dict.fromkeys(["math", "tex-math", "disp-formula", "formula"], "Formulas"),
 }
-
-
-@dataclass(frozen=True)
-class _Schema:
-    """Paths are ElementPath, and the sets hold local names."""
-
-    title: str
-    doi: str
-    pmc: str
-    parts: tuple[str, ...]
-    #: These start a block of their own.
-    blocks: frozenset[str]
-    #: These may stand in the middle of a paragraph, which goes on after them.
-    asides: frozenset[str]
-    left_out: frozenset[str]
-
-
-_JATS = _Schema(
-    title="{*}front/{*}article-meta/{*}title-group/{*}article-title",
-    doi="{*}front/{*}article-meta/{*}article-id[@pub-id-type='doi']",
-    pmc="{*}front/{*}article-meta/{*}article-id[@pub-id-type='pmc']",
-    parts=(
-        *(f"{{*}}front/{{*}}article-meta/{{*}}{name}" for name in ("abstract", "custom-meta-group")),
-        *("{*}front/{*}notes", "{*}body", "{*}back", "{*}floats-group"),
-    ),
-    blocks=frozenset(["p", "title", "sec", "list-item", "def-item", "tr", "meta-value", "disp-quote"]),
-    asides=frozenset(
-        ["fig", "fig-group", "table-wrap", "fn", "caption", "boxed-text", "supplementary-material"]
-    ),
-    left_out=frozenset(
-        [
-            *("ref-list", "mixed-citation", "element-citation", "label", "object-id", "meta-name"),
-            *("math", "tex-math", "disp-formula", "permissions", "license", "copyright-statement"),
-        ]
-    ),
-)
-_TEI = _Schema(
-    title="{*}teiHeader/{*}fileDesc/{*}titleStmt/{*}title",
-    doi="{*}teiHeader/{*}fileDesc//{*}idno[@type='DOI']",
-    pmc="{*}teiHeader/{*}fileDesc//{*}idno[@type='PMCID']",
-    parts=("{*}teiHeader/{*}profileDesc/{*}abstract", "{*}text"),
-    blocks=frozenset(["p", "head", "div", "item", "row", "figDesc"]),
-    asides=frozenset(["figure", "note", "table"]),
-    left_out=frozenset(["listBibl", "biblStruct", "formula", "label"]),
-)
 #: What follows these elements' text. A bar keeps a number in the next cell from reading as a version.
-_AFTER = {**dict.fromkeys(["td", "th", "cell"], " | "), **dict.fromkeys(["s", "break", "lb", "term"], " ")}
+_AFTER = {
+    **dict.fromkeys(["td", "th", "cell", "entry"], " | "),
+    **dict.fromkeys(["s", "break", "lb", "term", "hsp", "br"], " "),
+}
+_MARKERS = ("xref", "ref", "sup", "hi", "cross-ref", "cross-refs")
+_YEAR = re.compile(r"(?<!\d)(?:1[6-9]|20)\d\d(?!\d)")
 
 
 def read_xml_articles(path: Path) -> list[Document]:
-    """The one article, or those in a wrapper such as PMC's article set or OAI-PMH."""
+    """The one article, or those in a wrapper such as PMC's article set, OAI-PMH or a TEI corpus."""
     root = _parsed(path)
-    wrapped = (
-        each for each in root.iter("{*}article", "{*}TEI") if each.find(_HEADERS[_name(each)]) is not None
-    )
-    articles = [root] if _name(root) in _HEADERS else list(wrapped)
+    articles = list(_articles(root, is_root=True))
     if not articles:
-        cause = f"<{_name(root)}> starts neither a JATS article nor a TEI document"
-        if "elsevier.com" in root.tag:
-            cause = "this is Elsevier's XML, which is not read"
-        raise InputError(path, cause, remedy="Give the article as JATS, TEI, PDF or text.")
+        cause = f"<{_name(root)}> holds neither a JATS article, nor one in TEI or Elsevier's XML"
+        raise InputError(path, cause, remedy="Give the article's full text as XML, PDF or text.")
+    is_softcite = _name(root) == "teiCorpus" and root.find(".//{*}rs[@type='software']") is not None
     if len(articles) == 1:
-        return [_article(articles[0], str(path), path.name)]
-    return [_article(each, f"{path}#{number}", "") for number, each in enumerate(articles, 1)]
+        return [_article(*articles[0], str(path), path.name, is_softcite)]
+    return [_article(*each, f"{path}#{number}", "", is_softcite) for number, each in enumerate(articles, 1)]
 
 
-def _article(root: Any, name: str, file_name: str) -> Document:
+def _articles(element: Any, *, is_root: bool = False) -> Iterator[tuple[Any, Schema]]:
+    name = _name(element)
+    if name == "full-text-retrieval-response" or element.find("{*}item-info") is not None:
+        yield element, ELSEVIER
+    elif name == "article" and (is_root or element.find("{*}front") is not None):
+        yield element, JATS
+    elif name == "TEI" and (is_root or element.find("{*}teiHeader") is not None):
+        yield element, TEI
+    else:
+        yield from (found for child in element.iterchildren("{*}*") for found in _articles(child))
+
+
+def _values(root: Any, paths: tuple[str, ...]) -> list[str]:
+    """Of the first path that has any. One that ends in `/@name` selects an attribute."""
+    for path in paths:
+        elements, _, attribute = path.partition("/@")
+        texts = (
+            each.get(attribute, "") if attribute else "".join(each.itertext())
+            for each in root.iterfind(elements)
+        )
+        if found := [" ".join(text.split()) for text in texts if text.strip()]:
+            return found
+    return [""]
+
+
+def _article(root: Any, schema: Schema, name: str, file_name: str, is_softcite: bool) -> Document:
     """The text is the title and each block, with blank lines between. Asides follow their paragraph."""
-    schema = _JATS if _name(root) == "article" else _TEI
-    title = " ".join(text for element in root.findall(schema.title)[:1] for text in _blocks(element, schema))
-    parts = (element for part in schema.parts for element in root.findall(part))
-    text = "\n\n".join(filter(None, [title, *(block for part in parts for block in _blocks(part, schema))]))
-    doi, pmc = (
-        root.findtext(schema.doi) or root.findtext(schema.doi.replace("DOI", "doi")) or "",
-        root.findtext(schema.pmc) or root.findtext(schema.pmc.replace("'pmc'", "'pmcid'")) or "",
-    )
+    titles = (element for path in schema.title for element in root.iterfind(path))
+    title = " ".join(text for element in islice(titles, 1) for text in _blocks(element, schema))
+    marks = SoftciteMarks(root) if is_softcite else None
+    parts = [element for part in schema.parts for element in root.findall(part)]
+    parts = parts or [element for part in schema.summary for element in root.findall(part)]
+    blocks = (block for part in parts for block in _blocks(part, schema))
+    # Softcite's titles are not annotated.
+    text = "\n\n".join(filter(None, ["" if marks else title, *blocks]))
+    text = marks.without_edges(text) if marks else text
+    doi, pmc, journal = (_values(root, paths)[0] for paths in (schema.doi, schema.pmc, schema.journal))
+    years = _YEAR.findall(" ".join(_values(root, schema.dates)))
     sentences, in_text = mined_sentences(text)
     sizes = Counter[str]()
     for element in root.iter(*(f"{{*}}{each}" for each in _UNMINED)):
@@ -110,22 +95,38 @@ def _article(root: Any, name: str, file_name: str) -> Document:
     left_out = [*in_text, *((part, f"{size:,} characters") for part, size in (+sizes).items())]
     if root.find(".//{*}body") is None:
         left_out.append(("Bodies that the XML lacks", "only its front and back were read"))
-    return Document(
+    document = Document(
         name=name,
         iri=document_iri(text, doi=doi, pmc=pmc, file_name=file_name),
         title=title,
+        year=min(map(int, years), default=None),
+        journal=journal,
         text=text,
         sentences=sentences,
         left_out=tuple(left_out),
     )
+    return marks.annotated(document) if marks else document
+
+
+class _NoDtd(etree.Resolver):  # type: ignore[misc]
+    """Without `collect_ids`, libxml2 opens a document's DTD."""
+
+    def resolve(self, url: str, public_id: str, context: Any) -> Any:
+        return self.resolve_string("", context)
 
 
 def _parsed(path: Path) -> Any:
     # Unlike other XML, articles use the entities of a DTD that is never fetched, so they stay unresolved.
     stated = stated_encoding(path) and "utf-8"
     parser = etree.XMLParser(
-        encoding=stated, resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+        encoding=stated,
+        resolve_entities=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,  # Softcite has ids that XML forbids.
     )
+    parser.resolvers.add(_NoDtd())
     with opened_as_utf8(path) if stated else opened(path) as file:
         try:
             return etree.fromstring(file.read(), parser)
@@ -137,7 +138,7 @@ def _name(element: Any) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def _blocks(element: Any, schema: _Schema) -> Iterator[str]:
+def _blocks(element: Any, schema: Schema) -> Iterator[str]:
     pieces: list[str] = []
     asides: list[Any] = []
     blocks: list[str] = []
@@ -163,7 +164,7 @@ def _blocks(element: Any, schema: _Schema) -> Iterator[str]:
                 finish()
                 walk(child)
                 finish()
-            elif name in ("xref", "ref", "sup", "hi") and (marker := _marker(child, pieces)) is not None:
+            elif name in _MARKERS and (marker := _marker(child, pieces)) is not None:
                 pieces.append(marker)
             else:
                 walk(child)
@@ -178,6 +179,9 @@ def _blocks(element: Any, schema: _Schema) -> Iterator[str]:
 def _marker(element: Any, before: list[str]) -> str | None:
     """A raised number as it reads: in "SPSS¹²" it is the citation [12], or a footnote, and not a version."""
     kinds = {each.get("ref-type") or each.get("type") for each in element.iter()}
+    # Elsevier's references tell their kind only by their target's id, such as bib7, b0035 or fn1.
+    target = element.get("refid", "").lower()
+    kinds |= {"bibr"} if re.match(r"bi?b|b\d|ref", target) else {"fn"} if "fn" in target else set()
     if kinds & {"fn", "foot", "table-fn"}:
         return ""
     text = "".join(element.itertext())

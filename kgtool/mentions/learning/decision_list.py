@@ -44,14 +44,14 @@ def corrected_model(
     """
     rules = Corrections(**asdict(base.corrections))
     decided = [Lesson(yes, _refused(_labels(no)) | _labels(yes)) for yes, no in reviewed]
-    mistakes = [_mistakes(each, base) for each in documents]
+    mistakes = [mistakes_in(each, base) for each in documents]
     before = sum(len(each.labels) for each in mistakes)
     _learn_names(rules, [*mistakes, *decided], documents, base.lexicon)
     _learn_contexts(rules, decided)
     links = _links(base, [each.document for each in (*mistakes, *decided)])
     for number in range(_PASSES + 1):
         model = replace(base, links=links, corrections=replace(rules))
-        mistakes = [found for each in mistakes if (found := _mistakes(each.document, model)).labels]
+        mistakes = [found for each in mistakes if (found := mistakes_in(each.document, model)).labels]
         if number < _PASSES:
             _learn_contexts(rules, mistakes)
     return model, before, sum(len(each.labels) for each in mistakes)
@@ -65,7 +65,7 @@ def _labels(document: Document) -> dict[Place, str]:
     return labels | {(spans[each.source], spans[each.target]): each.type for each in document.relations}
 
 
-def _mistakes(document: Document, model: MentionModel) -> Lesson:
+def mistakes_in(document: Document, model: MentionModel) -> Lesson:
     """Only in the layers that the document has."""
     has_attributes, has_relations = layers(document)
 
