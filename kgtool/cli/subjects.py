@@ -1,8 +1,10 @@
 """The `subjects` commands."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import fields
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,6 +46,17 @@ _vocab_option = click.option(
 _synthetic_option = click.option(
     "--synthetic", metavar="RECORDS", help="Also learn the records that `synthesize` stored."
 )
+
+
+def _standard_input() -> Path:
+    from kgtool.formats.files import MAX_WHOLE_BYTES
+    from kgtool.formats.input_file import InputFile
+
+    file = InputFile("standard-input")
+    file.data = sys.stdin.buffer.read(MAX_WHOLE_BYTES + 1)
+    if not file.data:
+        raise kgtool.InputError(file, "it is empty")
+    return file
 
 
 @click.group()
@@ -119,14 +132,15 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
 @input_options("PATHS")
 @store_option
 def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
-    """Rank subjects for each record, with the evidence for each.
+    """Rank subjects for each record, with the evidence for each. The path - is standard input.
 
     Example: kgtool subjects suggest new-books.xml --model library --run spring -o subjects.jsonl
     """
     for_llm = {each.name: options.pop(each.name) for each in fields(kgtool.subjects.LlmOptions)}
     if given := {name: value for name, value in for_llm.items() if value is not None}:
         options["llm_options"] = kgtool.subjects.LlmOptions(**given)
-    suggested = kgtool.subjects.suggest(paths, **options)
+    given_paths = [_standard_input() if path == "-" else path for path in paths]
+    suggested = kgtool.subjects.suggest(given_paths, **options)
     run = suggested.run
     summary = f"Stored {run.predictions:,} suggestions for {run.items_done:,} records as the run {run.name}."
     results = () if options["output"] else suggested.results()

@@ -1,4 +1,4 @@
-"""GND authority records in MARCXML, streamed, with or without the MARC namespace."""
+"""Authority records in MARCXML, streamed, and what is particular to those of the GND."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,9 +9,10 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.errors import InputError
 from kgtool.formats import gnd
 from kgtool.formats.cells import visible
+from kgtool.formats.marc_concepts import DELETED, MarcConcepts
 from kgtool.formats.records.marc_fields import Field
 from kgtool.formats.records.marc_headings import MARC_KEY, marc_key
-from kgtool.formats.records.marc_records import OTHER_KINDS, other_xml
+from kgtool.formats.records.marc_records import OTHER_KINDS, MarcRecord, other_xml
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.xml_stream import marc_elements
 from kgtool.namespaces import DCTERMS, SKOS
@@ -21,7 +22,6 @@ _HEADINGS = ("00", "10", "11", "30", "50", "51")
 _NOTES = {"677": SKOS.definition, "679": SKOS.definition, "680": SKOS.scopeNote}
 _RELATION_CODES = dict.fromkeys(("obal", "obge", "obin", "obpa"), SKOS.broader) | {"vbal": SKOS.related}
 _CONTROL_CODES = {"g": SKOS.broader, "h": SKOS.narrower}
-_DELETED = ("d", "s", "x")
 
 
 def read_authorities(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple]]:
@@ -29,11 +29,26 @@ def read_authorities(path: Path, conversion: Conversion) -> tuple[str, Iterator[
 
 
 def marc_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
-    found = False
-    for record in marc_elements(path):
+    found, others = False, MarcConcepts(conversion)
+    for element in marc_elements(path):
         found = True
-        fields = [_field(element) for element in record.iterchildren("{*}datafield")]
-        yield from _record_triples(path, record, fields, conversion)
+        record = MarcRecord(
+            element.findtext("{*}leader") or "",
+            {
+                child.get("tag"): visible(child.text or "")
+                for child in element.iterchildren("{*}controlfield")
+            },
+            [_field(child) for child in element.iterchildren("{*}datafield")],
+        )
+        if (kind := record.leader[6:7]) not in ("z", "") and element.get("type") != "Authority":
+            cause = f"this is {OTHER_KINDS.get(kind, 'a catalogue record')}, not an authority record"
+            raise InputError(path, cause, line=element.sourceline, remedy="Load each kind on its own.")
+        is_gnd = _nodes(record.tagged("024", "035"), "a0")
+        try:
+            yield from _gnd_triples(record, conversion) if is_gnd else others.triples(record)
+        except ValueError as error:
+            raise InputError(path, str(error), line=element.sourceline) from None
+    others.link()
     if not found:
         raise InputError(
             path, "this XML is neither RDF/XML nor MARCXML authority records", remedy=other_xml(path)
@@ -49,21 +64,16 @@ def _field(element: Any) -> Field:
     )
 
 
-def _record_triples(path: Path, record: Any, fields: list[Field], conversion: Conversion) -> Iterator[Triple]:
-    leader = record.findtext("{*}leader") or ""
-    if leader[6:7] not in ("z", "") and record.get("type") != "Authority":
-        cause = f"this is {OTHER_KINDS.get(leader[6], 'a catalogue record')}, not an authority record"
-        raise InputError(path, cause, line=record.sourceline, remedy="Load the GND's own records.")
-    identifying = [field for field in fields if field.tag in ("024", "035")]
+def _gnd_triples(record: MarcRecord, conversion: Conversion) -> Iterator[Triple]:
+    fields, identifying = record.fields, record.tagged("024", "035")
     identifiers = _nodes(identifying, "a0")
     names: dict[str, list[Literal]] = {"1": [], "4": []}
     for field in fields:
         if field.tag[:1] in names and field.tag[1:] in _HEADINGS and field.all("at"):
             names[field.tag[0]].append(gnd.german(_heading(field), conversion))
-    deleted = leader[5:6] in _DELETED
-    if not identifiers or not (names["1"] or deleted):
-        cause = "the record has no heading (1XX)" if identifiers else "the record has no GND id (024 or 035)"
-        raise InputError(path, cause, line=record.sourceline, remedy="Only GND authority records are read.")
+    deleted = record.leader[5:6] in DELETED
+    if not (names["1"] or deleted):
+        raise ValueError("the record has no heading (1XX)")
     node, scheme = identifiers[0], gnd.gnd_scheme(conversion)
     yield from scheme.concept(node, names["1"], names["4"])
     for field in fields:

@@ -4,14 +4,14 @@ import re
 import threading
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import Stemmer
 
-from kgtool.formats.records.record import MAX_CHARACTERS, Record
+from kgtool.formats.records.record import Record
 from kgtool.subjects.arrays import Flags, Integers
 
 LETTERS_A_RUN = 5
@@ -24,6 +24,11 @@ _PUNCTUATION = r"\s\x00-/:-@\[-`{-\xbf\u0964\u0965\u060c\u2000-\u206f\u3000-\u30
 _WORD = re.compile(rf"[^{_PUNCTUATION}{_HAN}]+(?:\+\+|#)?|[{_HAN}]")
 _HEADING = re.compile(r"[^\n]{0,200}(?!\S)|.{0,200}")
 _REMEMBERED_WORDS = 1_000_000
+#: How much of a text the sources take in at once.
+MAX_CHARACTERS = 20_000
+_PASSAGE = re.compile(r".{1,1000}(?!\S)|.{1,1000}", re.DOTALL)
+#: The passages at the start, where a title and an abstract stand, and the others that fit beside them.
+_OPENING, _OTHER_PASSAGES = 2, 17
 
 
 def words_of(text: str) -> list[str]:
@@ -50,6 +55,19 @@ def title_and_abstract(record: Record) -> tuple[str, str]:
         return record.title, record.abstract
     end = match.end() if (match := _HEADING.match(record.abstract)) else 0
     return record.abstract[:end], record.abstract[end:]
+
+
+def cross_sections(record: Record) -> list[Record]:
+    """A long text as several that the sources can take in. Each has its opening and every nth passage.
+
+    So each stands for the whole, as the first does in training, and their scores can be averaged.
+    """
+    if len(record.abstract) <= MAX_CHARACTERS:
+        return [record]
+    passages = _PASSAGE.findall(record.abstract)
+    opening, rest = passages[:_OPENING], passages[_OPENING:]
+    count = -(-len(rest) // _OTHER_PASSAGES)
+    return [replace(record, abstract=" ".join(opening + rest[first::count])) for first in range(count)]
 
 
 class _StemKeys(dict[str, int]):
@@ -103,7 +121,8 @@ class Batch:
 
     def __init__(self, records: Sequence[Record], analyser: Analyser) -> None:
         self.records = records
-        texts = [words_of(text) for record in records for text in title_and_abstract(record)]
+        read = (cross_sections(record)[0] for record in records)
+        texts = [words_of(text) for record in read for text in title_and_abstract(record)]
         self.titles, self.abstracts = texts[::2], texts[1::2]
         self.words = list(chain.from_iterable([*words, ""] for words in texts))
         self.stems = analyser.stems(self.words)

@@ -26,6 +26,7 @@ from kgtool.formats.records.reading import (
     RecordNamer,
     RecordReader,
     format_of,
+    is_article,
     read_marc,
 )
 from kgtool.formats.records.record import Record, subject_key
@@ -161,7 +162,7 @@ def _export_marc(
     if vocab is not None:
         forms |= read_vocabulary(vocab, store=folder.path).marc_forms(accepted)
     reader = RecordReader([source])
-    files = reader.files
+    files = reader.files = [file for file in reader.files if not is_article(file)] or reader.files
     copies = [target / file.relative_to(source) for file in files] if source.is_dir() else [target]
     if source.is_dir() and target.resolve().is_relative_to(source.resolve()):
         raise KgtoolError(f"{target} lies within the originals. Choose another folder.")

@@ -1,12 +1,16 @@
 """A model that suggests subjects: its sources propose and describe candidates, and its ranker scores them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
 from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result, Suggestion
+from kgtool.parallel import in_batches
+from kgtool.subjects.analysis import MAX_CHARACTERS, cross_sections
 from kgtool.subjects.arrays import Flags, Floats, Rows
 from kgtool.subjects.candidates import NONE, Candidates, Opinion, fused, reciprocal_ranks
 from kgtool.subjects.corpus import Lexicon, Query
@@ -16,6 +20,7 @@ from kgtool.subjects.sparse import with_values
 
 CANDIDATES = 160
 RECORDS_A_BATCH = 200
+_SCORE = attrgetter("score")
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,32 @@ class SubjectModel:
         explain: bool = True,
     ) -> list[Result]:
         """Each record's best subjects, with labels in `language` if they have one. Nothing is stored."""
+        short = [record for record in records if len(record.abstract) <= MAX_CHARACTERS]
+        answers = iter(self._ranked(short, limit, threshold, language, explain) if short else ())
+        return [
+            next(answers)
+            if len(record.abstract) <= MAX_CHARACTERS
+            else self._averaged(record, limit, threshold, language, explain)
+            for record in records
+        ]
+
+    def _averaged(self, record: Record, limit: int, threshold: float, language: str, explain: bool) -> Result:
+        """For a long text. A subject's evidence is that of the cross-section in which it scores highest."""
+        sections, found = cross_sections(record), defaultdict[str, list[Suggestion]](list)
+        for batch in in_batches(sections, RECORDS_A_BATCH):
+            for result in self._ranked(batch, max(limit, self.candidates), 0, language, explain):
+                for each in result.suggestions:
+                    found[each.uri].append(each)
+        means = (
+            max(own, key=_SCORE)._replace(score=round(sum(map(_SCORE, own)) / len(sections), 5))
+            for own in found.values()
+        )
+        best = sorted(means, key=_SCORE, reverse=True)[:limit]
+        return Result(record, [each for each in best if each.score >= threshold])
+
+    def _ranked(
+        self, records: Sequence[Record], limit: int, threshold: float, language: str, explain: bool
+    ) -> list[Result]:
         query = Query(records, self.lexicon)
         inquiry = self.inquire(query, limit)
         worded = np.array([bool(a or b) for a, b in zip(query.titles, query.abstracts, strict=True)], bool)

@@ -45,7 +45,6 @@ def test_every_spelling_of_an_id_is_one_concept(saved, read):
             f"<collection>{GND_RECORDS[0]}{authority_record('245$aA book', leader='00000nam')}</collection>",
             "catalogue record",
         ),
-        ("a.xml", authority_record("150$aLupe"), "no GND id"),
         ("a.xml", FORMS["collection.xml"][:-5], "not well-formed"),
         ("a.json", FORMS["subjects.json"][:-5], "not valid JSON"),
         ("a.json", '[{"Code": "gnd:1-9"}]', "subject 1 has"),

@@ -152,7 +152,7 @@ def test_one_bad_file_of_several_is_skipped_but_never_loaded(tmp_path, store):
         ("empty.txt", "\n", "is empty"),
         ("other.csv", "name,age\nAda,3\n", "no header names"),
         ("other.xml", "<html/>", "no MARC records"),
-        ("book.pdf", "%PDF", "no known format"),
+        ("book.epub", "PK", "no known format"),
     ],
 )
 def test_a_file_without_records_gets_its_cause(tmp_path, name, text, cause):

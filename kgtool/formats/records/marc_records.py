@@ -17,13 +17,13 @@ OTHER_KINDS = {
     **{"z": "an authority record", "w": "a classification record", "q": "a community information record"},
     **dict.fromkeys("uvxy", "a holdings record"),
 }
-_READ = {"027", "041", "088", "111", "245", "502", "520", "711", "883"}
-_READ_IN_UNIMARC = {"101", "200", "328", "330"}
+_READ = {"027", "041", "088", "111", "245", "502", "505", "520", "711", "883"}
+_READ_IN_UNIMARC = {"101", "200", "327", "328", "330"}
 #: What stands before a title's subfield, unless the record's own punctuation does.
 _TITLE_JOINTS = {"a": " : ", "b": " : ", "n": ". ", "p": ". "}
 _UNIMARC_TITLE = {"a": "a", "e": "b", "h": "n", "i": "p"}
 _UNIMARC_HEADING = {"a": "a", "b": "b", "c": "c", "f": "d", "j": "v", "t": "t", "x": "x", "y": "z", "z": "y"}
-_OTHER_XML = {b"oai_dc": "Dublin Core from OAI-PMH", b"/mods/": "MODS", b"<PubmedArticle": "PubMed's XML"}
+_OTHER_XML = {b"/mods/": "MODS", b"<PubmedArticle": "PubMed's XML"}
 
 
 class MarcRecord(NamedTuple):
@@ -46,15 +46,18 @@ class MarcRecord(NamedTuple):
             left_out.name("MARC fields not read", tag)
         if self.is_unimarc:
             return self._from_unimarc()
-        languages = [text[:3] for field in self.tagged("041") for text in field.all("a")]
+        languages = [text[:3] for text in self._texts("041", "a")]
         return Record(
             title=_title([each for field in self.tagged("245") for each in field.subfields]),
-            abstract="\n".join(text for field in self.tagged("520") for text in field.all("ab")),
+            abstract="\n".join([*self._texts("520", "ab"), *self._texts("505", "at")]),
             language=_language([self.control.get("008", "")[35:38], *languages]),
             type=self._type(),
             subjects=tuple(self._subjects(left_out, machine_subjects)),
             identifier=self.control.get("001", ""),
         )
+
+    def _texts(self, tag: str, codes: str) -> list[str]:
+        return [text for field in self.tagged(tag) for text in field.all(codes)]
 
     def _subjects(self, left_out: Repairs, machine_subjects: bool) -> Iterator[str]:
         provenance = [field for field in self.tagged("883") if field.indicators[:1] != _NOT_BY_MACHINE]
@@ -91,8 +94,8 @@ class MarcRecord(NamedTuple):
         }
         return Record(
             title=_title(_recoded(self.tagged("200"), _UNIMARC_TITLE)),
-            abstract="\n".join(text for field in self.tagged("330") for text in field.all("a")),
-            language=_language([text for field in self.tagged("101") for text in field.all("a")]),
+            abstract="\n".join([*self._texts("330", "a"), *self._texts("327", "a")]),
+            language=_language(self._texts("101", "a")),
             type=next((kind for kind, fits in kinds.items() if fits), ""),
             subjects=tuple(subject for field in headings for subject in field.subjects()),
             identifier=self.control.get("001", ""),

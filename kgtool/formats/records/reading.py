@@ -19,17 +19,26 @@ from kgtool.formats.input_file import stated_format
 from kgtool.formats.known_formats import FORMATS
 from kgtool.formats.language_tags import language_named
 from kgtool.formats.reading import Reading, Repairs
-from kgtool.formats.records import binary_marc, json_records, marc_records, table_records, tagged_records
-from kgtool.formats.records.record import MAX_CHARACTERS, Record, record_triples, subject_term, text_digest
+from kgtool.formats.records import (
+    articles,
+    binary_marc,
+    dublin_core,
+    json_records,
+    marc_records,
+    table_records,
+    tagged_records,
+)
+from kgtool.formats.records.record import Record, record_triples, subject_term, text_digest
 from kgtool.terms import encodable
 
 RECORD_BASE = "urn:kgtool:record:"
 MARC_XML, BINARY_MARC, _TABLE, _TEXT = "MARCXML records", "binary MARC", "table of records", "text"
 _JSON_LINES, _JSON, _TAGGED = "JSON Lines records", "JSON records", "tagged records"
+_DUBLIN_CORE, _PDF, _ARTICLE = "Dublin Core records", "PDF", "JATS or TEI"
 #: By their names in the table of formats.
 _KINDS = {
     **{"marcxml": MARC_XML, "marc": BINARY_MARC, "jsonl": _JSON_LINES, "jsonld": _JSON, "ris": _TAGGED},
-    **{"csv": _TABLE, "tsv": _TABLE, "xlsx": _TABLE, "text": _TEXT},
+    **{"csv": _TABLE, "tsv": _TABLE, "xlsx": _TABLE, "text": _TEXT, "pdf": _PDF, "jats": _ARTICLE},
 }
 _READERS = {
     _JSON_LINES: json_records.read_json_records,
@@ -37,6 +46,15 @@ _READERS = {
     _TABLE: table_records.read_record_table,
     _TAGGED: tagged_records.read_tagged_records,
     _TEXT: table_records.read_text_record,
+    _DUBLIN_CORE: dublin_core.read_dublin_core,
+    _PDF: articles.read_pdf_record,
+    _ARTICLE: articles.read_article_records,
+}
+#: The first mark that fits tells what a file of XML holds.
+_XML_MARKS = {
+    MARC_XML: re.compile(rb"<(?:\w+:)?datafield\s|<(?:\w+:)?RDF\s"),
+    _ARTICLE: re.compile(rb"<(?:\w+:)?(?:front|teiHeader)[\s>]"),
+    _DUBLIN_CORE: re.compile(rb"""oai_dc/?["']"""),
 }
 _LEADER_TYPE = re.compile(rb"<(?:\w+:)?leader[^>]*>.{6}([a-z])")
 _RECORD_JSON = re.compile(rb'"(?:document_id|subjects)"\s*:|"@type"\s*:\s*\[?\s*"bibo:')
@@ -132,7 +150,7 @@ class RecordReader:
         if kind in (MARC_XML, BINARY_MARC):
             return (self._from_marc(each, path) for each in read_marc(path))
         if kind is None:
-            remedy = "Records are read from JSON, tables, RIS, MARC and .txt. Name a format with --from."
+            remedy = "Records are read from JSON, tables, RIS, MARC, XML, PDF and .txt. Name one with --from."
             raise InputError(path, "this is no known format of records", remedy=remedy)
         return _READERS[kind](path, self.left_out)
 
@@ -167,8 +185,6 @@ class RecordNamer:
             self._notes.note("Ids that several records have, all of which were kept", identifier)
         if not (title or abstract):
             self._notes.note("Records without a title or an abstract", identifier or "no id")
-        if len(title) + len(abstract) > MAX_CHARACTERS:
-            self._notes.note(f"Texts of which models read {MAX_CHARACTERS:,} characters", identifier or iri)
         subjects = (subject_term(text).value for each in record.subjects if (text := visible(each)))
         return Record(
             title=title,
@@ -187,14 +203,21 @@ def format_of(path: Path) -> str | None:
     try:
         found = known_formats.format_of(path, "records")
         if found is None:
-            alike = (FORMATS[name] for name in ("marc", "ris"))
+            alike = (FORMATS[name] for name in ("marc", "ris", "pdf"))
             found = next((each for each in alike if each.recognise and each.recognise(head(path))), None)
             found = FORMATS["marcxml"] if _LEADER_TYPE.search(head(path)) else found
         if found is FORMATS["text"] and not stated_format(path) and table_records.holds_table(path):
             return _TABLE
+        if found in (FORMATS["marcxml"], FORMATS["jats"]) and not stated_format(path):
+            start = head(path)
+            return next((kind for kind, mark in _XML_MARKS.items() if mark.search(start)), MARC_XML)
     except InputError:  # Whichever reader is chosen meets the same fault, and names it.
         found = found or known_formats.extensions_of("records").get(extension(path))
     return _KINDS.get(found.name) if found else None
+
+
+def is_article(path: Path) -> bool:
+    return format_of(path) in (_PDF, _ARTICLE)
 
 
 def read_marc(path: Path) -> Iterator[marc_records.MarcRecord | InputError]:
@@ -205,7 +228,8 @@ def read_marc(path: Path) -> Iterator[marc_records.MarcRecord | InputError]:
 def holds_records(paths: Sequence[Path]) -> bool:
     """Whether an input that could be anything is records, going by its first file. Lone text is not."""
     try:
-        first = input_files(paths[:1], partial(_record_files, left_out=Repairs()))[0]
+        files = input_files(paths[:1], partial(_record_files, left_out=Repairs()))
+        first = next((file for file in files if not is_article(file)), files[0])
         kind, start = format_of(first), head(first)
         if kind == _TABLE:
             return bool(_RECORD_TABLE.search(start)) and table_records.is_record_table(first)
@@ -216,20 +240,25 @@ def holds_records(paths: Sequence[Path]) -> bool:
             stated_format(first) == "jsonl" or _RECORD_JSON.search(start)
         )
     return bool(
-        kind in (BINARY_MARC, _TAGGED)
+        kind in (BINARY_MARC, _TAGGED, _DUBLIN_CORE)
         or (kind == MARC_XML and _LEADER_TYPE.findall(start)[:1] not in ([], [b"z"], [b"w"]))
-        or (kind == _TEXT and paths[0].is_dir() and _has_subject_file(first))
+        or (kind in (_TEXT, _PDF, _ARTICLE) and paths[0].is_dir() and _has_subject_file(first))
     )
 
 
 def _record_files(folder: Path, files: list[Path], left_out: Repairs) -> list[Path]:
     chosen, named = [], known_formats.extensions_of("records").keys() - {""}
+    documents = {file.with_suffix("") for file in files if extension(file) == ".txt" or is_article(file)}
     for file in files:
-        if extension(file) in table_records.SUBJECT_FILES and beside(file, ".txt"):
+        if extension(file) in table_records.SUBJECT_FILES and file.with_suffix("") in documents:
             continue
         inside = file.relative_to(folder)
         is_known = extension(file) in named or stated_format(file) or format_of(file) not in (None, _TEXT)
-        if is_known and not any(map(_NOT_A_RECORD.match, inside.parts)):
+        # Annif's corpora keep each PDF beside its text, and publishers beside its XML.
+        twins = (beside(file, each) for each in (".txt", ".xml", ".nxml") if extension(file) == ".pdf")
+        if any(twin and (extension(twin) == ".txt" or is_article(twin)) for twin in twins):
+            left_out.note("PDFs left out for the text or XML of the same name", encodable(str(inside)))
+        elif is_known and not any(map(_NOT_A_RECORD.match, inside.parts)):
             chosen.append(file)
         else:
             left_out.name("Files in the folder left out", encodable(str(inside)))

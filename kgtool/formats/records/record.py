@@ -13,8 +13,6 @@ from kgtool.formats.iris import mended_iri
 from kgtool.formats.term_columns import is_iri
 from kgtool.namespaces import DCTERMS, KG, RDF
 
-#: How much of a text the models read.
-MAX_CHARACTERS = 20_000
 SYNTHETIC_BASE = "urn:kgtool:synthetic:"
 _TEXTS = {
     "identifier": DCTERMS.identifier,

@@ -154,18 +154,19 @@ def holds_table(path: Path) -> bool:
 
 
 def read_text_record(path: Path, _: Repairs) -> Iterator[Record]:
-    """One record. As in Annif's folders, a `.tsv` or `.key` file of the same name lists its subjects."""
-    listed = next(filter(None, (beside(path, suffix) for suffix in SUBJECT_FILES)), None)
-    lines = read_text(listed).splitlines() if listed else []
     text = read_text(path)
     if not text.strip():
         raise InputError(path, "the file is empty")
     for name, start in _UNREAD_EXPORTS.items():
         if re.search(start, text[:4000], re.MULTILINE):
             raise InputError(path, f"this is {name}, which is not read", remedy="Export RIS, CSV or MARC.")
-    yield Record(
-        abstract=text, subjects=tuple(line.partition("\t")[0] for line in lines), identifier=str(path)
-    )
+    yield Record(abstract=text, subjects=listed_subjects(path), identifier=str(path))
+
+
+def listed_subjects(path: Path) -> tuple[str, ...]:
+    """As in Annif's folders, a `.tsv` or `.key` file of the same name lists a document's subjects."""
+    listed = next(filter(None, (beside(path, suffix) for suffix in SUBJECT_FILES)), None)
+    return tuple(line.partition("\t")[0] for line in read_text(listed).splitlines()) if listed else ()
 
 
 def _is_tabbed(path: Path) -> bool:
