@@ -73,6 +73,9 @@ def subjects() -> None:
 @encoder_option("a multilingual MiniLM")
 @_block_option
 @_language_option
+@click.option(
+    "--classification", metavar="CODE", help="Learn class numbers of this code, such as ddc or rvk."
+)
 @click.option("--machine-subjects", is_flag=True, help="Also learn MARC headings that a machine assigned.")
 @click.option(
     "--reviewed/--no-reviewed", default=True, help="Also learn the subjects accepted in this store."
@@ -148,12 +151,27 @@ def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
         found = {} if options["output"] else {"records": [each.as_json() for each in results]}
         print_json({"run": run.name, "skipped": suggested.skipped, **found})
     elif not options["output"]:
-        rows = (
-            (result.document_id, each.score, each.label, each.uri, each.evidence)
+        rows = [
+            (
+                result.document_id,
+                each.score,
+                each.label,
+                each.uri,
+                each.evidence,
+                result.notations.get(each.uri, ""),
+            )
             for result in islice(results, _RECORDS_SHOWN if form == "table" else None)
             for each in result.suggestions
-        )
-        print_rows(["document_id", "score", "label", "uri", "evidence"], rows, form)
+        ]
+        columns = [
+            "document_id",
+            "score",
+            "label",
+            "uri",
+            "evidence",
+            *["notation"] * any(row[5] for row in rows),
+        ]
+        print_rows(columns, (row[: len(columns)] for row in rows), form)
         if form == "table" and run.items_done > _RECORDS_SHOWN:
             summary += f" These are the first {_RECORDS_SHOWN}; `kgtool subjects export` writes all."
     click.echo(summary, err=form != "table")
@@ -268,6 +286,8 @@ def print_subject_evaluations(evaluations: "Sequence[SubjectEvaluation]") -> Non
     table(
         "By number of suggestions, as means over records", "at_k", ["k", "precision", "recall", "f1", "ndcg"]
     )
+    if any(each.by_hierarchy for each in evaluations):
+        table("With credit for shared broader concepts", "by_hierarchy", ["k", "precision", "recall", "f1"])
     if any(len(each.cells) > 1 for each in evaluations):
         click.echo("\nUnweighted means of the type x language cells, as the shared task reports")
         print_rows(

@@ -4,17 +4,20 @@ import json
 import logging
 import math
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import accumulate
-from typing import NamedTuple
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Store
 
 from kgtool.errors import KgtoolError
 from kgtool.evaluation.steps import GOLD, RUN, STEP, Steps
+from kgtool.evaluation.subjects_by_record import Answer, ByHierarchy, by_hierarchy
+from kgtool.formats.records.class_numbers import Classification, classification_of
 from kgtool.formats.records.record import Record, subject_key, subject_term
 from kgtool.formats.term_columns import is_iri
 from kgtool.graphs.records import RecordsInput, open_records
@@ -98,6 +101,8 @@ class SubjectEvaluation:
     frequencies_from: str
     frequencies: list[ByFrequency]
     thresholds: list[AtThreshold]
+    #: Empty unless one of the runs' models is there, and its vocabulary has a hierarchy.
+    by_hierarchy: list[ByHierarchy]
 
 
 class _Suggestions(NamedTuple):
@@ -127,6 +132,13 @@ class _Suggestions(NamedTuple):
         )
         yield from map("".join, in_batches(described, 20_000))
 
+    def answers(self, gold: Mapping[str, set[str]]) -> list[Answer]:
+        lists = defaultdict(list)
+        for number in sorted(self.records, key=lambda number: int(text_of(self.ranks[number]))):
+            subject, score = text_of(self.subjects[number]), text_of(self.scores[number])
+            lists[text_of(self.records[number])].append((subject_key(subject), float(score)))
+        return [Answer(keys, lists[iri]) for iri, keys in gold.items()]
+
 
 def evaluate_subjects(
     readers: Sequence[RunReader], gold: RecordsInput, folder: StoreFolder
@@ -134,31 +146,54 @@ def evaluate_subjects(
     """The gold records count as they were loaded: accepting a suggestion does not make it right."""
     with open_records(gold, folder) as opened:
         records = [
-            Record("", "", r.language, r.type, r.subjects, r.identifier, r.iri)
-            for r in opened.records
-            if r.subjects
+            replace(each, title="", abstract="")
+            for each in opened.records
+            if each.subjects or each.class_numbers
         ]
     if opened.skipped:
         raise KgtoolError(f"The gold data cannot be read whole. {next(iter(opened.skipped))}")
-    if not records:
-        raise KgtoolError(f"No record of {opened.name} has a subject, so there is nothing to compare with.")
     runs, graphs = [each.entry for each in readers], [each.graph for each in readers]
+    scheme = _from_model(runs, folder, "scheme.json")
+    classification = Classification(**scheme["classification"]) if scheme else _classification_in(graphs)
+    if not (records := _classified(records, classification)):
+        raise KgtoolError(f"No record of {opened.name} has a subject, so there is nothing to compare with.")
     read = [_Suggestions(*each.by_number(RDF.subject, RDF.object, KG.rank, KG.score)) for each in readers]
     records = _fair(_real(records, opened.name), graphs, {s for each in read for s in each.subjects.values()})
-    trained = _training_frequencies(runs, folder)
+    trained = {
+        subject_key(iri): count for iri, count in _from_model(runs, folder, "frequencies.json").items()
+    }
     counts = trained or Counter(key for each in records for key in set(map(subject_key, each.subjects)))
     nodes = {NamedNode(record.iri) for record in records}
     evaluations = []
     for entry, run, suggestions in zip(runs, graphs, read, strict=True):
         database = Store()
         steps = Steps(database)
-        database.bulk_extend(_gold(records, counts, run))
+        keys = _gold_keys(records, run)
+        database.bulk_extend(_gold(records, keys, counts))
         for text in suggestions.of(nodes):
             database.bulk_load(text, RdfFormat.N_TRIPLES, to_graph=RUN, lenient=True)
         database.extend(_discounts())
         longest = max((int(text_of(rank)) for rank in set(suggestions.ranks.values())), default=0)
-        evaluations.append(_evaluation(entry.name, longest, "training" if trained else "gold", steps))
+        answers, parents = suggestions.answers(keys), scheme.get("parents", {})
+        counted_in = "training" if trained else "gold"
+        evaluations.append(_evaluation(entry.name, longest, counted_in, steps, answers, parents))
     return evaluations
+
+
+def _classification_in(runs: Sequence[Graph]) -> Classification:
+    stated = (each for run in runs for each in run.match(None, SKOS.notation))
+    notations = {text_of(each.subject): text_of(each.object) for each in stated}
+    return Classification(classification_of(min(notations, default="")), notations, is_whole=False)
+
+
+def _classified(records: list[Record], classification: Classification) -> list[Record]:
+    """Those with subjects. Where the gold has class numbers, its keywords are none."""
+    numbers = [list(classification.own(record.class_numbers)) for record in records]
+    is_classed = any(numbers) and (classification.code or not any(record.subjects for record in records))
+    for at, record in enumerate(records) if is_classed else ():
+        classes = (classification.find(each) or f"urn:kgtool:class:{quote(each)}" for each in numbers[at])
+        records[at] = replace(record, subjects=(*filter(is_iri, record.subjects), *classes))
+    return [record for record in records if record.subjects]
 
 
 def _real(records: list[Record], name: str) -> list[Record]:
@@ -200,7 +235,14 @@ def _host(subject: str) -> str:
     return rest.partition("/")[0] if is_address else ""
 
 
-def _evaluation(run: str, longest: int, frequencies_from: str, steps: Steps) -> SubjectEvaluation:
+def _evaluation(
+    run: str,
+    longest: int,
+    frequencies_from: str,
+    steps: Steps,
+    answers: Sequence[Answer],
+    parents: Mapping[str, list[str]],
+) -> SubjectEvaluation:
     counted = steps.run("subject-records")
     missing = sum(cell["missing"] for cell in counted)
     if longest and missing == sum(cell["records"] for cell in counted):
@@ -230,30 +272,39 @@ def _evaluation(run: str, longest: int, frequencies_from: str, steps: Steps) -> 
         frequencies_from=frequencies_from,
         frequencies=[ByFrequency(_BANDS[row.pop("band")], **row) for row in steps.run("subject-frequencies")],
         thresholds=[AtThreshold(**row) for row in steps.run("subject-thresholds")],
+        by_hierarchy=by_hierarchy(answers, parents),
     )
 
 
-def _training_frequencies(runs: Sequence[Entry], folder: StoreFolder) -> dict[str, int]:
-    """One set for all runs, so that their rows compare."""
+def _from_model(runs: Sequence[Entry], folder: StoreFolder, name: str) -> dict[str, Any]:
+    """A file of the first model that has it. It serves for all runs, so that their rows compare."""
     for run in runs:
         # Beside a language model, the trained one is the retriever.
         made = {name.removeprefix("retriever_"): value for name, value in run.provenance.items()}
         if made.get("profile") in ("best", "fast"):
             with suppress(KgtoolError), open_model(folder, made["model"], "subjects") as model:
-                if model.digest == made["revision"]:
-                    counts = json.loads((model.path / "frequencies.json").read_bytes())
-                    return {subject_key(iri): count for iri, count in counts.items()}
+                if model.digest == made["revision"] and (model.path / name).exists():
+                    return dict(json.loads((model.path / name).read_bytes()))
     return {}
 
 
-def _gold(records: Sequence[Record], counts: Mapping[str, int], run: Graph) -> Iterator[Quad]:
+def _gold_keys(records: Sequence[Record], run: Graph) -> dict[str, set[str]]:
     """With one spelling for each subject. One that is given by its label is known by the run's labels."""
-    labelled = run.match(None, SKOS.prefLabel)
+    labelled = chain(run.match(None, SKOS.notation), run.match(None, SKOS.prefLabel))
     by_label = {folded(text_of(each.object)): text_of(each.subject) for each in labelled}
+    return {
+        record.iri: {subject_key(by_label.get(folded(each), each)) for each in record.subjects}
+        for record in records
+    }
+
+
+def _gold(
+    records: Sequence[Record], gold: Mapping[str, set[str]], counts: Mapping[str, int]
+) -> Iterator[Quad]:
     bands = list(_BANDS)
     for record in records:
         node = NamedNode(record.iri)
-        keys = {subject_key(by_label.get(folded(each), each)) for each in record.subjects}
+        keys = gold[record.iri]
         yield Quad(node, DCTERMS.type, Literal(record.type or "unknown"), GOLD)
         yield Quad(node, DCTERMS.language, Literal(record.language or "unknown"), GOLD)
         yield Quad(node, STEP.size, Literal(len(keys)), GOLD)

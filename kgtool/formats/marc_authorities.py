@@ -40,10 +40,10 @@ def marc_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
             },
             [_field(child) for child in element.iterchildren("{*}datafield")],
         )
-        if (kind := record.leader[6:7]) not in ("z", "") and element.get("type") != "Authority":
+        if (kind := record.leader[6:7]) not in ("z", "w", "") and element.get("type") != "Authority":
             cause = f"this is {OTHER_KINDS.get(kind, 'a catalogue record')}, not an authority record"
             raise InputError(path, cause, line=element.sourceline, remedy="Load each kind on its own.")
-        is_gnd = _nodes(record.tagged("024", "035"), "a0")
+        is_gnd = kind != "w" and _nodes(record.tagged("024", "035"), "a0")
         try:
             yield from _gnd_triples(record, conversion) if is_gnd else others.triples(record)
         except ValueError as error:

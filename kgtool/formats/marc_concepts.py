@@ -1,4 +1,5 @@
-"""Authority records of other files than the GND, such as LCSH, FAST, MeSH, YSO or a library's own."""
+"""Authority records of other files than the GND, such as LCSH, FAST, MeSH, YSO or a library's own,
+and classification records."""
 
 from collections.abc import Iterator
 from urllib.parse import quote
@@ -31,6 +32,36 @@ class MarcConcepts:
 
     def triples(self, record: MarcRecord) -> Iterator[Triple]:
         """Raises `ValueError` for a record that names nothing."""
+        return self._class(record) if record.leader[6:7] == "w" else self._authority(record)
+
+    def _class(self, record: MarcRecord) -> Iterator[Triple]:
+        field = next((each for each in record.tagged("153") if each.all("a")), None)
+        if field is None:
+            raise ValueError("the classification record has no number (153)")
+        # A number of an auxiliary table follows the table's in `$z`, and a span ends in `$c` or `$f`.
+        numbers, table = {"a": "", "e": ""}, ""
+        for code, text in field.subfields:
+            if code in numbers:
+                numbers[code], table = table + text, ""
+            elif code in "cf":
+                numbers["a" if code == "c" else "e"] += f"-{text}"
+            elif code == "z":
+                table = f"T{text}--"
+        notation, scheme = numbers["a"], self._conversion.scheme()
+        node = _cited([text for each in record.tagged("024") for text in each.all("0a")]) or NamedNode(
+            self._conversion.concept_base + quote(notation, safe="")
+        )
+        terms = (each.heading() for each in record.tagged("750", "751", "753"))
+        caption = self._text(record, "".join(field.all("j")[-1:]) or notation)
+        yield from scheme.concept(node, [caption], (self._text(record, each) for each in terms if each))
+        yield Triple(node, SKOS.notation, Literal(notation))
+        if record.leader[5:6] in DELETED:
+            yield scheme.deprecate(node)
+        self._by_heading[heading_key(notation)] = node
+        if numbers["e"]:
+            self._links.append((node, SKOS.broader, None, numbers["e"]))
+
+    def _authority(self, record: MarcRecord) -> Iterator[Triple]:
         fields = {
             kind: [each for each in record.fields if each.tag[:1] == kind and each.tag[1:] in _HEADINGS]
             for kind in "145"

@@ -18,6 +18,7 @@ from kgtool.formats.folders import visible_files
 from kgtool.formats.input_file import as_path
 from kgtool.formats.reading import Repairs
 from kgtool.formats.records import marc_writer
+from kgtool.formats.records.class_numbers import CLASS_TAGS, KNOWN_CODES
 from kgtool.formats.records.marc_amendments import Amendment, Heading, new_fields, retraction
 from kgtool.formats.records.marc_fields import heading_key
 from kgtool.formats.records.reading import (
@@ -102,13 +103,13 @@ def _paired(results: list[Result], records: list[Record], path: Path) -> Iterato
             raise InputError(
                 path, f"it has {len(results):,} results without ids, for {len(records):,} records"
             )
-        yield from (Result(record, each.suggestions) for record, each in zip(records, results, strict=True))
+        yield from (replace(each, record=record) for record, each in zip(records, results, strict=True))
         return
     by_iri, namer = {record.iri: record for record in records}, RecordNamer()
     for result in results:
         if (record := by_iri.get(namer.finished(result.record).iri)) is None:
             raise InputError(path, f"none of the records has the id {result.record.identifier!r}")
-        yield Result(record, result.suggestions)
+        yield replace(result, record=record)
 
 
 def export(
@@ -123,9 +124,9 @@ def export(
     """Write a run's suggestions as `suggest` does: `.jsonl`, a table, or a submission folder.
 
     With `marc`, copy that MARC file or folder instead, adding the subjects accepted for the run's records.
-    Each becomes a 6XX with an 883. Retracted headings go, and no other byte changes. Headings are as in
-    `vocab`, or else as the run's model knew them. `source_code` is the `$2` of a vocabulary other than the
-    GND. Returns how many subjects were written.
+    Each becomes a 6XX, or a class's 08X, with an 883. Retracted headings go, and no other byte changes.
+    Headings are as in `vocab`, or else as the run's model knew them. `source_code` is the `$2` of a
+    vocabulary other than the GND. Returns how many subjects were written.
     """
     folder = StoreFolder(store)
     if marc:
@@ -160,7 +161,10 @@ def _export_marc(
         accepted = {each.iri: each.label for listed in headings.values() for each in listed}
         forms = stored_forms(snapshot, run, accepted)
     if vocab is not None:
-        forms |= read_vocabulary(vocab, store=folder.path).marc_forms(accepted)
+        code = source_code if source_code in KNOWN_CODES else None
+        stated = read_vocabulary(vocab, store=folder.path).coded(code).marc_forms(accepted)
+        # A vocabulary does not always say that it is a classification, as the run's model was told.
+        forms |= {iri: form for iri, form in stated.items() if forms[iri].tag not in CLASS_TAGS}
     reader = RecordReader([source])
     files = reader.files = [file for file in reader.files if not is_article(file)] or reader.files
     copies = [target / file.relative_to(source) for file in files] if source.is_dir() else [target]

@@ -9,6 +9,7 @@ from functools import cached_property
 from pyoxigraph import Literal, NamedNode
 
 from kgtool.formats.gnd import GNDO
+from kgtool.formats.records.class_numbers import class_field
 from kgtool.formats.records.marc_fields import Field, heading_key
 from kgtool.formats.records.marc_headings import GENRE, MARC_KEY, PLACE, TAGS, from_marc_key, heading_field
 from kgtool.formats.records.subject_systems import system_of
@@ -29,6 +30,8 @@ class HeadingFacts:
     joins_qualifiers: bool = False
     #: Whether it has the GND ontology's classes, and so the GND's own spelling.
     is_gnd_rdf: bool = False
+    #: Its code in MARC, if it is a classification.
+    classification: str = ""
 
     @classmethod
     def read(cls, view: Graph, *, is_gnd_json: bool) -> "HeadingFacts":
@@ -61,9 +64,12 @@ class Headings:
     #: As `Subjects.labels`.
     labels: dict[str, list[str]]
     facts: HeadingFacts
+    notations: dict[str, str]
 
     def of(self, iri: str, label: str, language: str) -> Field:
         """`label` is the one that was shown, in `language`. The GND and others allow only their own."""
+        if self.facts.classification and iri in self.notations:
+            return class_field(self.facts.classification, self.notations[iri])
         system, place = system_of(iri), self._places[iri]
         own = self.labels.get(system.language) if system and system.language else None
         label = (own and own[place]) or label

@@ -75,7 +75,7 @@ class Settings:
             subjects,
             language,
             opened.reviewed,
-            Headings(subjects.iris, subjects.labels, opened.heading_facts),
+            Headings(subjects.iris, subjects.labels, opened.heading_facts, subjects.notations),
             pipeline is not None,
             answer,
         )

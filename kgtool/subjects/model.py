@@ -67,12 +67,13 @@ class SubjectModel:
         """Each record's best subjects, with labels in `language` if they have one. Nothing is stored."""
         short = [record for record in records if len(record.abstract) <= MAX_CHARACTERS]
         answers = iter(self._ranked(short, limit, threshold, language, explain) if short else ())
-        return [
+        results = [
             next(answers)
             if len(record.abstract) <= MAX_CHARACTERS
             else self._averaged(record, limit, threshold, language, explain)
             for record in records
         ]
+        return list(map(self.lexicon.subjects.with_notations, results))
 
     def _averaged(self, record: Record, limit: int, threshold: float, language: str, explain: bool) -> Result:
         """For a long text. A subject's evidence is that of the cross-section in which it scores highest."""

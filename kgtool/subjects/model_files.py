@@ -70,7 +70,7 @@ def save_model(
     name: str,
     provenance: Mapping[str, str],
     reviewed: Iterable[str],
-    facts: HeadingFacts,
+    vocabulary: Vocabulary,
     store: StoreFolder,
 ) -> None:
     with models.new_model(store, name, TASK, {**provenance, "features": FEATURES_VERSION}) as folder:
@@ -79,7 +79,10 @@ def save_model(
         frequencies = {iri: count for iri, count in counts if count}
         (folder / "frequencies.json").write_text(json.dumps(frequencies), encoding="utf-8")
         (folder / _REVIEWED).write_text(json.dumps(sorted(reviewed)), encoding="utf-8")
-        (folder / _HEADINGS).write_text(json.dumps(asdict(facts)), encoding="utf-8")
+        (folder / _HEADINGS).write_text(json.dumps(asdict(vocabulary.heading_facts)), encoding="utf-8")
+        # For `evaluate`, which opens no vocabulary.
+        scheme = {"classification": asdict(vocabulary.classification), "parents": vocabulary.parents}
+        (folder / "scheme.json").write_text(json.dumps(scheme), encoding="utf-8")
 
 
 def open_model(
@@ -125,9 +128,8 @@ def open_model(
     loaded = loaded.without(loaded.lexicon.subjects.numbers.keys() - vocabulary.subjects.numbers.keys())
     if not loaded.allowed.any():
         raise KgtoolError(f"That vocabulary has none of the subjects of the model {model}.")
-    return OpenModel(
-        loaded, provenance | {"vocabulary": vocabulary.digest}, reviewed, vocabulary.heading_facts
-    )
+    facts = replace(vocabulary.heading_facts, classification=facts.classification)
+    return OpenModel(loaded, provenance | {"vocabulary": vocabulary.digest}, reviewed, facts)
 
 
 def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) -> OpenModel:

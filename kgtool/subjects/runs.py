@@ -8,6 +8,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import extension
+from kgtool.formats.records.class_numbers import class_field, classification_of
 from kgtool.formats.records.marc_fields import Field
 from kgtool.formats.records.marc_headings import from_marc_key, heading_field, marc_key
 from kgtool.formats.records.record import records_from, subject_key, text_digest
@@ -67,6 +68,12 @@ def record_results(
                     if (key := subject_key(iri)) != iri:
                         # Records and decisions know a GND id by one spelling, whichever the vocabulary has.
                         yield Triple(nodes[iri], KG.denotes, NamedNode(key))
+                    if notation := result.notations.get(iri):
+                        yield Triple(nodes[iri], SKOS.notation, Literal(notation))
+                        if not headings and (code := classification_of(iri)):
+                            yield Triple(
+                                nodes[iri], KG.marcHeading, Literal(marc_key(class_field(code, notation)))
+                            )
                     if label:
                         language = label_language(iri) or _UNKNOWN_LANGUAGE
                         yield Triple(nodes[iri], SKOS.prefLabel, Literal(label, language=language))
@@ -92,6 +99,7 @@ def stored_results(folder: StoreFolder, run: str) -> Iterator[Result]:
         graph = snapshot.graph(subjects_run(snapshot, run))
         labelled = graph.match(None, SKOS.prefLabel)
         labels = defaultdict(str, {each.subject: text_of(each.object) for each in labelled})
+        notations = {text_of(each.subject): text_of(each.object) for each in graph.match(None, SKOS.notation)}
         for record in records_from(open_target(snapshot, run).written()):
             rows = graph.select("subjects/suggestions", record=record.iri)
             suggestions = [
@@ -100,7 +108,9 @@ def stored_results(folder: StoreFolder, run: str) -> Iterator[Result]:
                 )
                 for subject, score, evidence in rows
             ]
-            yield Result(record, suggestions)
+            yield Result(
+                record, suggestions, {iri: notations[iri] for iri, *_ in suggestions if iri in notations}
+            )
 
 
 def stored_forms(snapshot: Snapshot, run: str, labels: Mapping[str, str]) -> dict[str, Field]:

@@ -96,7 +96,7 @@ def suggest(
                 if output and not done:
                     record = result.record
                     kept = record.title, "", record.language, record.type, (), record.identifier, record.iri
-                    spool.write(json.dumps([kept, result.suggestions]) + "\n")
+                    spool.write(json.dumps([kept, result.suggestions, result.notations]) + "\n")
                 yield result
 
         entry = record_results(
@@ -120,5 +120,5 @@ def suggest(
 
 
 def _unspooled(line: str) -> Result:
-    record, suggestions = json.loads(line)
-    return Result(Record(*record), [Suggestion(*each) for each in suggestions])
+    record, suggestions, *rest = json.loads(line)
+    return Result(Record(*record), [Suggestion(*each) for each in suggestions], *rest)

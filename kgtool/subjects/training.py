@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Literal
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.records.class_numbers import OTHER
 from kgtool.formats.records.record import Record, text_digest
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
 from kgtool.graphs.records import RecordsInput, open_records
@@ -59,6 +60,7 @@ def train(
     encoder: str | None = None,
     block: PathLike | Sequence[PathLike] = (),
     language: str | None = None,
+    classification: str | None = None,
     machine_subjects: bool = False,
     reviewed: bool = True,
     from_format: str | None = None,
@@ -68,7 +70,8 @@ def train(
     """Train a model on indexed records, and keep it in the store or, if `model` is a path, in that folder.
 
     The `best` profile fine-tunes the word pieces of `encoder`; `fast` uses none. `language` is that of
-    records and labels that name none, and of the labels shown.
+    records and labels that name none, and of the labels shown. `classification` is the code, such as `ddc`,
+    of the class numbers that `vocab` has the notations for, where its IRIs do not tell.
     With `reviewed`, this store's decisions on subjects of `vocab` are
     learnt too, and `evaluate` then scores none of those records. `synthetic` is what `synthesize` stored.
     """
@@ -89,7 +92,7 @@ def train(
         if synthetic:
             sources.append(stack.enter_context(open_records(synthetic, folder, language=language)))
         stored = stored_entry(vocab, folder)
-        vocabulary = read_vocabulary(vocab, language=language, store=store)
+        vocabulary = read_vocabulary(vocab, language=language, store=store).coded(classification)
         blocked = blocked_iris(block, vocabulary.subjects)
         pieces = PretrainedPieces.open(encoder or MULTILINGUAL_ENCODER) if profile == "best" else None
         lessons = _Lessons(
@@ -98,6 +101,8 @@ def train(
             read_review(folder, vocabulary) if reviewed else {},
         )
         fitted = fit_model(lessons.__iter__, vocabulary, pieces)
+    if not vocabulary.classification.code and 2 * lessons.counts["classified"] > lessons.counts["taught"]:
+        vocabulary = vocabulary.coded(OTHER)
     shown = fitted.model.lexicon.subjects.led_by(language or lessons.main_language)
     lexicon = replace(fitted.model.lexicon, subjects=shown)
     fitted = replace(fitted, model=replace(fitted.model, lexicon=lexicon).without(blocked))
@@ -118,7 +123,7 @@ def train(
         **(pieces.provenance if pieces else {}),
     }
     del pieces  # Hundreds of megabytes, and saving needs the most memory.
-    save_model(fitted, model, provenance, lessons.reviewed, vocabulary.heading_facts, folder)
+    save_model(fitted, model, provenance, lessons.reviewed, vocabulary, folder)
     return Training(
         model,
         profile,
@@ -146,7 +151,9 @@ class _Lessons:
     def __iter__(self) -> Iterator[Record]:
         digest, counts, stranger = hashlib.sha256(), Counter[str](), ""
         sources, languages = Counter[str](), Counter[str]()
-        for record, reviewed_in in with_review(chain(*self._records), self._review):
+        records = map(self._vocabulary.classified, chain(*self._records))
+        for record, reviewed_in in with_review(records, self._review):
+            counts["numbered"] += bool(record.class_numbers)
             strangers = [each for each in record.subjects if self._vocabulary.number(each) is None]
             stranger = stranger or next(iter(strangers), "")
             counts["strangers"] += len(strangers)
@@ -155,6 +162,7 @@ class _Lessons:
                 continue
             counts["taught"] += 1
             languages[record.language] += 1
+            counts["classified"] += any(self._vocabulary.classification.own(record.class_numbers))
             counts["synthetic"] += record.is_synthetic
             if reviewed_in:
                 counts["reviewed"] += 1
@@ -168,7 +176,11 @@ class _Lessons:
                 if stranger
                 else "they list none, or in MARC only machine headings, which need --machine-subjects"
             )
-            raise KgtoolError(f"No record has both text and a subject to learn: {cause}.")
+            raise KgtoolError(
+                f"No record has both text and a subject to learn: {cause}.{self._unread(counts)}"
+            )
+        if not self.digest and (unread := self._unread(counts)):
+            log.warning("%s", unread.strip())
         if counts["strangers"] and not self.digest:
             log.warning(
                 "Subjects not in the vocabulary, left out: %s (%s)", f"{counts['strangers']:,}", stranger
@@ -181,3 +193,8 @@ class _Lessons:
         self.counts, self.digest = counts, digest.hexdigest()
         main, count = languages.most_common(1)[0]
         self.main_language = main if count > _MAIN_SHARE * counts["taught"] else ""
+
+    def _unread(self, counts: Counter[str]) -> str:
+        if counts["classified"] or not (counts["numbered"] and self._vocabulary.subjects.notations):
+            return ""
+        return " To learn the records' class numbers, give the vocabulary's code, as in --classification ddc."

@@ -3,23 +3,26 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.records.class_numbers import Classification, classification_of
 from kgtool.formats.records.marc_fields import Field, heading_key
-from kgtool.formats.records.record import subject_key
+from kgtool.formats.records.record import Record, subject_key
+from kgtool.formats.records.results import Result
 from kgtool.formats.records.subject_systems import address
 from kgtool.formats.term_columns import is_iri
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.opening import open_graph
-from kgtool.namespaces import DCTERMS
+from kgtool.namespaces import DCTERMS, SKOS
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, text_of
 from kgtool.subjects.headings import HeadingFacts, Headings
 from kgtool.terms import clean_term, folded, primary_language
 from kgtool.vocabulary.labels import deprecated_concepts, labels_in
+from kgtool.vocabulary.links import upward
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Subjects:
     iris: list[str]
     #: For each language, the main one first: every subject's preferred label, or "".
     labels: dict[str, list[str]]
+    #: By IRI, for those that have one.
+    notations: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.iris)
@@ -49,7 +54,11 @@ class Subjects:
     def led_by(self, tag: str) -> "Subjects":
         """With that language as the main one, if there are labels in it."""
         main = self.label_language(tag)
-        return Subjects(self.iris, {main: self.labels[main]} | self.labels) if main else self
+        return replace(self, labels={main: self.labels[main]} | self.labels) if main else self
+
+    def with_notations(self, result: Result) -> Result:
+        iris = (each.uri for each in result.suggestions if each.uri in self.notations)
+        return replace(result, notations={iri: self.notations[iri] for iri in iris})
 
     def number_of(self, iri: str) -> int:
         """For an IRI as the vocabulary spells it. Much quicker to set up than `numbers`."""
@@ -74,6 +83,29 @@ class Vocabulary:
     #: The concept that took a deprecated one's place, by their keys.
     successors: dict[str, str]
     heading_facts: HeadingFacts = field(default_factory=HeadingFacts)
+    #: The concepts directly above each, by their keys.
+    parents: dict[str, list[str]] = field(default_factory=dict)
+
+    @cached_property
+    def classification(self) -> Classification:
+        return Classification(self.heading_facts.classification, self.subjects.notations)
+
+    def coded(self, code: str | None) -> "Vocabulary":
+        """As the classification that has this code in MARC."""
+        if code and not self.subjects.notations:
+            raise KgtoolError("No concept of the vocabulary has a notation, so it is no classification.")
+        return (
+            replace(self, heading_facts=replace(self.heading_facts, classification=code.lower()))
+            if code
+            else self
+        )
+
+    def classified(self, record: Record) -> Record:
+        """With its classes as subjects, and then without its keywords, which may be spelt like a caption."""
+        if not (own := list(self.classification.own(record.class_numbers))):
+            return record
+        classes = (self.classification.find(notation) or notation for notation in own)
+        return replace(record, subjects=(*filter(is_iri, record.subjects), *classes))
 
     def number(self, cited: str) -> int | None:
         """The subject that an IRI stands for today, or the only one that has this label."""
@@ -87,6 +119,8 @@ class Vocabulary:
             return self._by_address.get(address(key))
         if folded(cited) in self._by_label:
             return self._by_label[folded(cited)]
+        if self.classification.code and (iri := self.classification.find(cited)):
+            return self.subjects.number_of(iri)
         # A heading is punctuated in its own way, and its last subdivisions may be the cataloguer's.
         parts = cited.split("--")
         keys = (heading_key(" ".join(parts[:count])) for count in range(len(parts), 0, -1))
@@ -95,7 +129,7 @@ class Vocabulary:
     def marc_forms(self, labels: Mapping[str, str]) -> dict[str, Field]:
         """The heading of each of these subjects that the vocabulary has, in the language of its label."""
         subjects, forms = self.subjects, {}
-        headings = Headings(subjects.iris, subjects.labels, self.heading_facts)
+        headings = Headings(subjects.iris, subjects.labels, self.heading_facts, subjects.notations)
         for iri, shown in labels.items():
             if (number := self._by_address.get(address(iri))) is not None:
                 tag = next((tag for tag, each in subjects.labels.items() if each[number] == shown), "")
@@ -124,7 +158,7 @@ class Vocabulary:
 
     @cached_property
     def digest(self) -> str:
-        content = [self.subjects.iris, self.subjects.labels, self.names]
+        content = [self.subjects.iris, self.subjects.labels, self.names, *self.subjects.notations.items()]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
@@ -168,8 +202,27 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
     if not iris:
         raise KgtoolError(f"{name} holds no concept that has a label and is not deprecated.")
     tags = [tag for tag, _ in Counter({tag: len(labels[tag]) for tag in sorted(labels)}).most_common()]
+    stated = {
+        (text_of(concept), text_of(notation)) for concept, _, notation in view.match(None, SKOS.notation)
+    }
+    # Of several, the lowest stays.
+    notations = {iri: text for iri, text in sorted(stated, reverse=True) if text and subject_key(iri) in iris}
     subjects = Subjects(
-        list(iris.values()), {tag: [labels[tag].get(key, "") for key in iris] for tag in tags}
+        list(iris.values()), {tag: [labels[tag].get(key, "") for key in iris] for tag in tags}, notations
     )
+    if notations:
+        facts = replace(facts, classification=Counter(map(classification_of, iris)).most_common(1)[0][0])
     replaced = {old: next(iter(new)) for old, new in replacements.items() if len(new) == 1}
-    return Vocabulary(subjects.led_by(language or ""), list(names.values()), replaced, facts)
+    return Vocabulary(
+        subjects.led_by(language or ""), list(names.values()), replaced, facts, _parents(view, iris)
+    )
+
+
+def _parents(view: Graph, live: Container[str]) -> dict[str, list[str]]:
+    parents = defaultdict(set)
+    for predicate, turned in upward(view).items():
+        for first, _, second in view.match(None, predicate):
+            child, parent = map(subject_key, map(text_of, (second, first) if turned else (first, second)))
+            if parent in live:
+                parents[child].add(parent)
+    return {child: sorted(parents[child]) for child in sorted(parents)}

@@ -50,7 +50,7 @@ class Documents(BaseModel):
 class Subject(BaseModel):
     uri: str
     label: str
-    notation: None = None
+    notation: str | None
     score: float
 
 
@@ -133,7 +133,10 @@ def _suggest(
     if not (limit and records):
         return [[] for _ in records]
     return [
-        [Subject(uri=iri, label=label, score=score) for iri, label, score, _ in result.suggestions]
+        [
+            Subject(uri=iri, label=label, notation=result.notations.get(iri), score=score)
+            for iri, label, score, _ in result.suggestions
+        ]
         for result in model.suggest(
             records, limit=limit, threshold=threshold, language=language, explain=False
         )

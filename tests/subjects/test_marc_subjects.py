@@ -132,7 +132,7 @@ def test_other_kinds_of_record_are_no_books(saved):
     entry = kgtool.load(saved(record("245 00 $aBees", "300 __ $a9 p."), holdings), name="books")
     assert entry.repairs == ["MARC fields not read: 1 ('300')", "Holdings records left out: 1 ('h1')"]
     with pytest.raises(InputError, match="classification record"):
-        kgtool.load(saved(record("153 __ $a595$jInsects", leader="00000nw  a2200000n  4500")), name="classes")
+        list(RecordReader([saved(record("153 __ $a595$jInsects", leader="00000nw  a2200000n  4500"))]))
     with pytest.raises(InputError, match="no records with a title"):
         kgtool.load(saved(record("300 __ $a9 p.")), name="blank")
 

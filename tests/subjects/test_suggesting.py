@@ -31,7 +31,7 @@ def test_the_output_has_a_line_for_each_record_in_annifs_shape(library, tmp_path
     lines = lines_of(tmp_path / "out.jsonl")
     assert [line["document_id"] for line in lines] == [line["document_id"] for line in lines_of(library.new)]
     assert all(len(line["results"]) == 3 for line in lines)
-    assert lines[0]["results"][0].keys() == {"uri", "label", "score", "evidence"}
+    assert lines[0]["results"][0].keys() == {"uri", "label", "score", "evidence", "notation"}
 
 
 def test_a_stored_run_exports_what_suggest_wrote(library, tmp_path):

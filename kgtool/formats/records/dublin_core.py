@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kgtool.formats.reading import Repairs
+from kgtool.formats.records.class_numbers import in_repository
 from kgtool.formats.records.record import Record
 
 _READ = {"title", "description", "abstract", "language", "type", "subject", "identifier"}
@@ -46,12 +47,14 @@ def _record(element: Any, identifier: str, left_out: Repairs) -> Record:
         elif (text := " ".join("".join(child.itertext()).split())) and text not in values[name]:
             values[name].append(text)
     types = " ".join(values["type"]).lower()
+    subjects = [each.strip() for text in values["subject"] for each in text.split(";")]
     return Record(
         title=" = ".join(values["title"]),
         abstract="\n".join(values["abstract"] + values["description"]),
         language="".join(values["language"][:1]).rpartition("/")[2],
         type=next((kind for kind, names in _TYPES.items() if re.search(names, types)), ""),
-        subjects=tuple(each.strip() for text in values["subject"] for each in text.split(";")),
+        subjects=tuple(each for each in subjects if not in_repository(each)),
+        class_numbers=tuple(filter(None, map(in_repository, subjects))),
         identifier=identifier or "".join(values["identifier"][:1]),
     )
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kgtool.formats.cells import visible
+from kgtool.formats.records.class_numbers import CLASS_TAGS, class_field, in_field
 from kgtool.formats.records.marc_fields import CHAIN, SOURCES, Field, heading_key
 from kgtool.formats.records.marc_records import MarcRecord
 from kgtool.formats.records.subject_systems import address, control_number, system_of
@@ -93,15 +94,21 @@ def new_fields(
     `forms` has each heading's tag and name, by its IRI.
     """
     present = [each for each in record.fields if each.is_subject]
+    numbers = {number for each in record.fields for number in in_field(each)}
     link = max(
         (int(n) for each in record.fields for n in each.links() if n.isdecimal() and len(n) < 6), default=0
     )
     fields = []
     for heading in headings:
-        new = _subject_field(heading.iri, forms[heading.iri], source_code)
-        if any(_names(each, heading, new) for each in present):
-            continue
-        present.append(new)
+        if (form := forms[heading.iri]).tag in CLASS_TAGS:
+            new = _class_field(heading.iri, form, source_code)
+            if numbers.issuperset(in_field(new)):
+                continue
+        else:
+            new = _subject_field(heading.iri, form, source_code)
+            if any(_names(each, heading, new) for each in present):
+                continue
+            present.append(new)
         link += 1
         tie = "8", f"{link}\\p"
         confidence = [] if heading.score is None else [("c", f"{heading.score:.3f}")]
@@ -109,6 +116,15 @@ def new_fields(
         fields.append(new._replace(subfields=[tie, *new.subfields]))
         fields.append(Field(PROVENANCE, _PARTLY_BY_MACHINE, [tie, *(each for each in provenance if each[1])]))
     return sorted(fields, key=lambda each: each.tag)
+
+
+def _class_field(iri: str, form: Field, source_code: str | None) -> Field:
+    if source_code:
+        form = class_field(source_code, form.all("a")[0])
+    subfields = [(code, _NOT_IN_MARC.sub(" ", text)) for code, text in form.subfields]
+    # An IRI that kgtool made up means nothing to a catalogue.
+    subfields[1:1] = [("0", iri)] * iri.startswith("http")
+    return form._replace(subfields=subfields)
 
 
 def _subject_field(iri: str, form: Field, source_code: str | None) -> Field:

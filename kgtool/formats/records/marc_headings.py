@@ -114,11 +114,13 @@ def marc_key(field: Field) -> str:
 
 
 def from_marc_key(key: str) -> Field | None:
-    """As a subject field, also from an authority's 1XX."""
-    found = re.fullmatch(r"[16](00|1[01]|30|4[78]|5[015])([^$]{0,2})((?:\$[a-z2][^$]+)*)", key)
+    """As a subject or class field, also from an authority's 1XX."""
+    found = re.fullmatch(r"(?:08[024]|[16](00|1[01]|30|4[78]|5[015]))([^$]{0,2})((?:\$[a-z2][^$]+)*)", key)
     if not found:
         return None
     subfields = [(part[0], part[1:].replace("{dollar}", "$")) for part in found[3].split("$")[1:]]
     indicators = found[2].replace("#", " ").ljust(2)
+    if not found[1]:
+        return Field(key[:3], indicators, subfields)
     # A title's non-filing characters are in an authority's second indicator, and in a subject's first.
     return Field("6" + found[1], indicators[key[:3] == "130"] + " ", subfields)

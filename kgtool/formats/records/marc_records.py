@@ -1,13 +1,14 @@
 """Catalogue records in MARC 21 and UNIMARC, and in MARCXML with or without its namespace."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgtool.errors import InputError
 from kgtool.formats.files import head
 from kgtool.formats.reading import Repairs
+from kgtool.formats.records.class_numbers import CLASS_TAGS, in_field
 from kgtool.formats.records.marc_fields import NON_SORTING, Field
 from kgtool.formats.records.record import Record
 
@@ -17,8 +18,9 @@ OTHER_KINDS = {
     **{"z": "an authority record", "w": "a classification record", "q": "a community information record"},
     **dict.fromkeys("uvxy", "a holdings record"),
 }
-_READ = {"027", "041", "088", "111", "245", "502", "505", "520", "711", "883"}
-_READ_IN_UNIMARC = {"101", "200", "327", "328", "330"}
+_READ = {"027", "041", "088", "111", "245", "502", "505", "520", "711", "883", *CLASS_TAGS}
+_READ_IN_UNIMARC = {"101", "200", "327", "328", "330", "675", "676", "686"}
+_UNIMARC_CLASSES = {"675": "080", "676": "082", "686": "084"}
 #: What stands before a title's subfield, unless the record's own punctuation does.
 _TITLE_JOINTS = {"a": " : ", "b": " : ", "n": ". ", "p": ". "}
 _UNIMARC_TITLE = {"a": "a", "e": "b", "h": "n", "i": "p"}
@@ -52,18 +54,21 @@ class MarcRecord(NamedTuple):
             abstract="\n".join([*self._texts("520", "ab"), *self._texts("505", "at")]),
             language=_language([self.control.get("008", "")[35:38], *languages]),
             type=self._type(),
-            subjects=tuple(self._subjects(left_out, machine_subjects)),
+            subjects=tuple(self._assigned(_subjects, left_out, machine_subjects)),
+            class_numbers=tuple(self._assigned(in_field, left_out, machine_subjects)),
             identifier=self.control.get("001", ""),
         )
 
     def _texts(self, tag: str, codes: str) -> list[str]:
         return [text for field in self.tagged(tag) for text in field.all(codes)]
 
-    def _subjects(self, left_out: Repairs, machine_subjects: bool) -> Iterator[str]:
+    def _assigned(
+        self, read: Callable[[Field], list[str]], left_out: Repairs, machine_subjects: bool
+    ) -> Iterator[str]:
         provenance = [field for field in self.tagged("883") if field.indicators[:1] != _NOT_BY_MACHINE]
         by_machine = set() if machine_subjects else {link for field in provenance for link in field.links()}
         for field in self.fields:
-            for subject in field.subjects() if field.is_subject else ():
+            for subject in read(field):
                 if by_machine and field.links() & by_machine:
                     left_out.note("Headings left out, as a machine assigned them", subject)
                 else:
@@ -98,8 +103,17 @@ class MarcRecord(NamedTuple):
             language=_language(self._texts("101", "a")),
             type=next((kind for kind, fits in kinds.items() if fits), ""),
             subjects=tuple(subject for field in headings for subject in field.subjects()),
+            class_numbers=tuple(
+                number
+                for field in self.tagged(*_UNIMARC_CLASSES)
+                for number in in_field(field._replace(tag=_UNIMARC_CLASSES[field.tag]))
+            ),
             identifier=self.control.get("001", ""),
         )
+
+
+def _subjects(field: Field) -> list[str]:
+    return field.subjects() if field.is_subject else []
 
 
 def _recoded(fields: list[Field], codes: dict[str, str]) -> list[tuple[str, str]]:

@@ -20,9 +20,7 @@ _INDICATOR = re.compile(rb"""(\sind([12])\s*=\s*["'])[^"']*""")
 
 def _place(tags: Sequence[str], tag: str) -> int:
     """How many fields stand before a new one: all up to the last with a lower or the same tag."""
-    return max(
-        (n for n, other in enumerate(tags, 1) if other.isdecimal() and other <= tag), default=len(tags)
-    )
+    return max((n for n, other in enumerate(tags, 1) if other.isdecimal() and other <= tag), default=0)
 
 
 def amend_binary(path: Path, amendments: Iterator[Amendment], output: BinaryIO) -> None:
@@ -115,7 +113,8 @@ def amend_xml(path: Path, amendments: Iterator[Amendment], output: BinaryIO) -> 
                 edits.append((start, end, _with_indicators(original.read(end - start), indicators)))
                 original.seek(copied)
             for each in amendment.added:
-                offset = layout.ends[_place(layout.tags, each.tag) - 1]
+                before = _place(layout.tags, each.tag)
+                offset = layout.ends[before - 1] if before else layout.starts[0]
                 edits.append((offset, offset, _as_xml(each, layout).encode(encoding, "xmlcharrefreplace")))
             for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
                 _copy(original, output, start)

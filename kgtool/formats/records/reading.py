@@ -194,6 +194,7 @@ class RecordNamer:
             subjects=tuple(dict.fromkeys(subjects)),
             identifier=identifier,
             iri=iri if repeats == 1 else f"{RECORD_BASE}{repeats}:{quote(iri, safe='')}",
+            class_numbers=tuple(dict.fromkeys(filter(None, map(visible, record.class_numbers)))),
         )
 
 

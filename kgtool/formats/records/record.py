@@ -22,7 +22,7 @@ _TEXTS = {
     "type": DCTERMS.type,
 }
 _FIELDS = {predicate: field for field, predicate in _TEXTS.items()}
-RECORD_PROPERTIES = {*_FIELDS, DCTERMS.subject, RDF.type}
+RECORD_PROPERTIES = {*_FIELDS, DCTERMS.subject, KG.classNumber, RDF.type}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,8 @@ class Record:
     identifier: str = ""
     #: Given by the reader, and unique within one source.
     iri: str = ""
+    #: Such as `(ddc)595.7`. They become subjects where the vocabulary is their classification.
+    class_numbers: tuple[str, ...] = ()
 
     @property
     def is_synthetic(self) -> bool:
@@ -78,23 +80,26 @@ def record_triples(record: Record) -> Iterator[Triple]:
         if text := getattr(record, field):
             yield Triple(node, predicate, Literal(text))
     yield from (Triple(node, DCTERMS.subject, subject_term(subject)) for subject in record.subjects)
+    yield from (Triple(node, KG.classNumber, Literal(number)) for number in record.class_numbers)
 
 
 def records_from(triples: Iterable[Triple]) -> Iterator[Record]:
     """The inverse of `record_triples`. Each record's triples must stand together. Others are passed over."""
     for node, described in groupby(triples, lambda triple: triple.subject):
         texts: dict[str, str] = {}
-        subjects, is_record = [], False
+        subjects, numbers, is_record = [], [], False
         for _, predicate, value in described:
             if predicate in _FIELDS:
                 field = _FIELDS[predicate]
                 texts[field] = _both(field, texts[field], value.value) if field in texts else value.value
             elif predicate == DCTERMS.subject:
                 subjects.append(value.value)
+            elif predicate == KG.classNumber:
+                numbers.append(value.value)
             elif value == DCTERMS.BibliographicResource:
                 is_record = True
         if is_record:
-            yield Record(**texts, subjects=tuple(subjects), iri=node.value)
+            yield Record(**texts, subjects=tuple(subjects), iri=node.value, class_numbers=tuple(numbers))
 
 
 def _both(field: str, first: str, second: str) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from kgtool.formats.input_file import data_of
+from kgtool.formats.records.class_numbers import KNOWN_CODES
 from kgtool.formats.tables import Table, TableFile, header_key
 
 #: Of two headers for one part, the first listed wins.
@@ -20,6 +21,8 @@ _HEADERS = {
     "subjects": "subject uris, subject uri, subject ids, subject id, gnd, gnd ids, gnd id, subjects, "
     "subject, subject headings, subject heading, schlagwörter, schlagworte, schlagwort, mesh terms, "
     "index keywords, keywords, keyword, author keywords, manual tags",
+    "class": "notation, notations, class number, class numbers, classification, klassifikation",
+    **{f"class {code}": f"{code}, subject {code}" + ", dewey" * (code == "ddc") for code in KNOWN_CODES},
 }
 _RANKS = {
     header_key(header): (part, rank)
@@ -41,7 +44,7 @@ _DECORATED = re.compile(
     r"|[ _](?!id|no|nr)[a-z]{2}|[ _.#-]*\d+)?",
     re.IGNORECASE,
 )
-_SEVERAL = ("title", "abstract", "subjects")
+_SEVERAL = ("title", "abstract", "subjects", "class")
 
 
 def record_table(file: TableFile) -> Table | None:
@@ -70,7 +73,7 @@ def record_table(file: TableFile) -> Table | None:
         f"{part}#{at}": at
         for part, found in ranked.items()
         for rank, at in found
-        if rank == min(found)[0] and (part in _SEVERAL or at == min(found)[1])
+        if rank == min(found)[0] and (part.startswith(_SEVERAL) or at == min(found)[1])
     }
     return replace(table, columns=columns)
 
@@ -80,4 +83,5 @@ def _rank(header: str) -> tuple[str, int] | None:
         return None
     # DSpace names a subject's vocabulary: `dc.subject.lcsh`.
     base = "subject" if header.lower().startswith("dc.subject") else found[1]
-    return _RANKS.get(header_key(header)) or _RANKS.get(header_key(base))
+    is_class = found[1].lower().removeprefix("subject.") in KNOWN_CODES
+    return _RANKS.get(header_key(header)) or _RANKS.get(header_key(found[1] if is_class else base))

@@ -4,8 +4,8 @@ import json
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -25,7 +25,7 @@ from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
 from kgtool.formats.tables import read_table
 
 RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS)
-_COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence")
+_COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence", "notation")
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +42,16 @@ class Result:
     record: Record
     #: Best first.
     suggestions: list[Suggestion]
+    #: By IRI, for the suggested subjects that have one.
+    notations: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def document_id(self) -> str:
         return self.record.identifier or self.record.iri
 
     def as_json(self) -> dict[str, Any]:
-        return {"document_id": self.document_id, "results": [each._asdict() for each in self.suggestions]}
+        results = [each._asdict() | {"notation": self.notations.get(each.uri)} for each in self.suggestions]
+        return {"document_id": self.document_id, "results": results}
 
 
 def write_results(path: Path, results: Iterable[Result]) -> None:
@@ -72,7 +75,13 @@ def _rows(results: Iterable[Result], left_out: Repairs) -> Iterator[tuple[Cell, 
         if not result.suggestions:
             left_out.note("Records without a suggestion, which have no row", result.document_id)
         for rank, suggestion in enumerate(result.suggestions, 1):
-            yield result.document_id, result.record.title, rank, *suggestion
+            yield (
+                result.document_id,
+                result.record.title,
+                rank,
+                *suggestion,
+                result.notations.get(suggestion.uri, ""),
+            )
 
 
 def check_submission_folder(folder: Path) -> None:
@@ -107,15 +116,18 @@ def read_annif_results(path: Path) -> Iterator[Result]:
         for _, cells in listed:
             hits_of[cells["document_id"], cells["title"]].append(cells)
         for (identifier, title), own in hits_of.items():
-            yield Result(Record(title, identifier=identifier), _suggestions(own, path, None))
+            yield _result(Record(title, identifier=identifier), own, path, None)
         return
     if path.is_dir():
         for file in sorted(path.rglob("*.annif")):
             text = file.with_suffix(".txt")
             record = Record(abstract=read_text(text) if text.is_file() else "", identifier=str(text))
             rows = [line.split("\t") for line in read_text(file).splitlines() if line.strip()]
-            hits = [{"uri": row[0], "label": "".join(row[1:2]), "score": row[-1]} for row in rows]
-            yield Result(record, _suggestions(hits, file, None))
+            hits = [
+                {"uri": row[0], "label": "".join(row[1:2]), "notation": "".join(row[2:-1]), "score": row[-1]}
+                for row in rows
+            ]
+            yield _result(record, hits, file, None)
         return
     for line, value in json_values(path):
         if isinstance(value, InputError):
@@ -125,18 +137,23 @@ def read_annif_results(path: Path) -> Iterator[Result]:
             raise InputError(path, 'the line has no list of "results"', line=line, remedy=remedy)
         described = annif_record({"text": "", **value}, path, line)
         assert isinstance(described, Record)
-        yield Result(described, _suggestions(value["results"], path, line))
+        yield _result(described, value["results"], path, line)
 
 
-def _suggestions(hits: list[Any], path: Path, line: int | None) -> list[Suggestion]:
+def _result(record: Record, hits: list[Any], path: Path, line: int | None) -> Result:
+    notations = {}
     found: dict[str, Suggestion] = {}
     try:
         for hit in hits:
             node, score = subject_term(hit["uri"]), float(hit["score"])
             if not isinstance(node, NamedNode) or not math.isfinite(score):
                 raise ValueError
-            label, evidence = (visible(str(hit.get(key) or "")) for key in ("label", "evidence"))
+            label, evidence, notation = (
+                visible(str(hit.get(key) or "")) for key in ("label", "evidence", "notation")
+            )
+            if notation:
+                notations[node.value] = notation
             found.setdefault(node.value, Suggestion(node.value, label, score, evidence))
     except (KeyError, TypeError, ValueError):
         raise InputError(path, "a result lacks a subject's IRI or a number as its score", line=line) from None
-    return sorted(found.values(), key=lambda each: -each.score)
+    return Result(record, sorted(found.values(), key=lambda each: -each.score), notations)

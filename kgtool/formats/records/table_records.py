@@ -10,6 +10,7 @@ from kgtool.errors import InputError
 from kgtool.formats.files import beside, head, read_text
 from kgtool.formats.known_formats import FORMATS, format_of
 from kgtool.formats.reading import Repairs
+from kgtool.formats.records.class_numbers import class_number
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.record_columns import record_table
 from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile, header_key
@@ -87,7 +88,8 @@ def _joined(first: Record, second: Record) -> Record | None:
     if any(len(texts) > 1 for texts in parts.values()):
         return None
     texts = {part: "".join(texts) for part, texts in parts.items()}
-    return Record(**texts, subjects=first.subjects + second.subjects, identifier=first.identifier)
+    subjects, numbers = first.subjects + second.subjects, first.class_numbers + second.class_numbers
+    return Record(**texts, subjects=subjects, identifier=first.identifier, class_numbers=numbers)
 
 
 def _record(cells: dict[str, str]) -> Record:
@@ -101,6 +103,13 @@ def _record(cells: dict[str, str]) -> Record:
         language="".join(parts["language"]),
         type="".join(parts["type"]),
         subjects=tuple(subject for cell in parts["subjects"] for subject in _subjects(cell)),
+        class_numbers=tuple(
+            class_number(part.partition(" ")[2], notation)
+            for part, own in parts.items()
+            if part.startswith("class")
+            for cell in own
+            for notation in split_values(cell)
+        ),
         # As a data frame writes whole numbers, once one is missing.
         identifier=re.sub(r"\A(\d+)\.0\Z", r"\1", "".join(parts["identifier"])),
     )

@@ -69,7 +69,9 @@ class Pipeline:
         lists = [merged(each, blend=self._options.order == "blend") for each in steps]
         ranked = dict(zip(worded, self._reranked(texts, lists), strict=True))
         return [
-            Result(record, self._suggestions(ranked.get(record, [])[:limit], threshold, language))
+            self._subjects.with_notations(
+                Result(record, self._suggestions(ranked.get(record, [])[:limit], threshold, language))
+            )
             for record in records
         ]
 
