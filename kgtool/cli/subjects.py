@@ -229,6 +229,21 @@ def finetune(corpus: tuple[str, ...], stages: str, form: str, **options: Any) ->
     exit_if_skipped(finetuning.skipped)
 
 
+@subjects.command()
+@click.argument("address")
+@click.option("-o", "--output", required=True, metavar="FILE", help="Write this .xml or .xml.gz file.")
+@click.option("--prefix", default="oai_dc", show_default=True, metavar="NAME", help="The metadata format.")
+@click.option("--set", "set_spec", metavar="SPEC", help="Only this set of the repository.")
+@click.option("--since", metavar="YYYY-MM-DD", help="Only records that were changed from this day on.")
+@format_option()
+def harvest(address: str, form: str, **options: Any) -> None:
+    """Copy a repository's records by OAI-PMH. The same command resumes or updates the copy.
+
+    Example: kgtool subjects harvest https://repository.example.org/oai -o theses.xml
+    """
+    print_summary(kgtool.subjects.harvest(address, **options), ["records", "received", "deleted"], form)
+
+
 @subjects.command("import")
 @click.argument("results")
 @click.option("--records", metavar="RECORDS", help="The records, where the results do not include them.")

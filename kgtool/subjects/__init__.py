@@ -9,6 +9,7 @@ from kgtool.subjects.llm.options import LlmOptions
 
 if TYPE_CHECKING:
     from kgtool.subjects.exchange import export, import_results
+    from kgtool.subjects.harvests import Harvest, harvest
     from kgtool.subjects.llm.finetuning import Finetuning, finetune
     from kgtool.subjects.llm.synthesis import Synthesis, synthesize
     from kgtool.subjects.model import SubjectModel
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Finetuning",
+    "Harvest",
     "LlmOptions",
     "OpenModel",
     "Record",
@@ -29,6 +31,7 @@ __all__ = [
     "Training",
     "export",
     "finetune",
+    "harvest",
     "import_results",
     "open_model",
     "suggest",
@@ -39,6 +42,7 @@ __all__ = [
 _MODULES = {
     "SubjectModel": "model",
     **dict.fromkeys(["export", "import_results"], "exchange"),
+    **dict.fromkeys(["Harvest", "harvest"], "harvests"),
     **dict.fromkeys(["OpenModel", "open_model"], "model_files"),
     **dict.fromkeys(["Suggested", "suggest"], "suggesting"),
     **dict.fromkeys(["Training", "train"], "training"),
