@@ -11,7 +11,7 @@ from kgtool.lazy import lazy_attributes
 from kgtool.version import __version__
 
 if TYPE_CHECKING:
-    from kgtool import datasets, mentions, relations, subjects
+    from kgtool import datasets, mappings, mentions, relations, subjects
     from kgtool.checks.checking import check
     from kgtool.curation import edit, review
     from kgtool.curation.diffs import diff
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from kgtool.curation.statement_runs import propose
     from kgtool.demonstration import demo
     from kgtool.graphs.housekeeping import backup, drop, list_graphs, restore, show
+    from kgtool.mappings.reconciliation import reconcile
     from kgtool.querying.asking import query
     from kgtool.relations import taxonomy
     from kgtool.tasks.scores import evaluate
@@ -46,10 +47,12 @@ __all__ = [
     "export_graph",
     "list_graphs",
     "load",
+    "mappings",
     "mentions",
     "propose",
     "publish",
     "query",
+    "reconcile",
     "relations",
     "restore",
     "review",
@@ -62,6 +65,7 @@ __all__ = [
 # Imported on first use, so that no command waits for another's libraries.
 _MODULES = {
     "datasets": "datasets",
+    "mappings": "mappings",
     "mentions": "mentions",
     "relations": "relations",
     "review": "curation.review",
@@ -76,6 +80,7 @@ _MODULES = {
     "load": "curation.loading",
     "publish": "curation.publishing",
     "query": "querying.asking",
+    "reconcile": "mappings.reconciliation",
     "serve": "web.serving",
     **dict.fromkeys(["export", "export_graph"], "curation.exporting"),
     **dict.fromkeys(["backup", "drop", "list_graphs", "restore", "show"], "graphs.housekeeping"),

@@ -36,6 +36,8 @@ XSD = Namespace("http://www.w3.org/2001/XMLSchema#")
 
 #: The local names of the properties that label a concept, in SKOS and in SKOS-XL.
 LABEL_ROLES = ("prefLabel", "altLabel", "hiddenLabel")
+#: The mapping properties.
+MATCHES = tuple(SKOS[f"{kind}Match"] for kind in ("exact", "close", "broad", "narrow", "related"))
 
 PREFIXES = {
     "dcterms": DCTERMS.iri,

@@ -81,6 +81,12 @@ def concept_node(base: str, label: str) -> NamedNode:
     return NamedNode(base + quote(label, safe=" ").replace("_", "%5F").replace(".", "%2E").replace(" ", "_"))
 
 
+def namespace_of(iri: str) -> str:
+    """What an IRI shares with the others of its vocabulary. OBO's ontologies have one folder between them."""
+    found = re.match(r".*/obo/[A-Za-z]+_|.*[/#:=](?=.)", iri)
+    return found[0] if found else iri
+
+
 def relation_triple(first: NamedNode, second: NamedNode, relation: Relation) -> Triple:
     """The one place where a pair list's direction becomes SKOS's, in which the object is the parent."""
     match relation:

@@ -15,7 +15,7 @@ LAYERS = [
     "evaluation",
     "tasks",
     "checks",
-    "querying datasets relations subjects mentions",
+    "querying datasets mappings relations subjects mentions",
     "curation",
     "demonstration web",
     "cli",

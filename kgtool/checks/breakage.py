@@ -4,6 +4,7 @@ from collections.abc import Collection, Container, Iterable, Iterator
 
 from pyoxigraph import NamedNode, Store, Triple
 
+from kgtool.checks.crosswalks import DOUBLE_MATCH, MAPPING_CYCLE, mapping_faults
 from kgtool.checks.faults import find_faults, in_order
 from kgtool.checks.findings import Finding, Result, Severity, beyond, parts_by_check, term_id
 from kgtool.checks.neighbourhood import Neighbourhood
@@ -23,6 +24,8 @@ LOST_PARENT = Rule(
     "A change must not take a concept out of the hierarchy, unless that is what it says.",
     "Move the concept first.",
 )
+#: What only a change can be checked for.
+CHANGE_RULES = (LOST_PARENT, DOUBLE_MATCH, MAPPING_CYCLE)
 
 
 def breakage(
@@ -46,6 +49,8 @@ def breakage(
         if (concept := each.results[0].focus) not in asked
         and (not restoring or parents(graph.source, concept))
     ]
+    if not restoring:
+        found += mapping_faults(graph, difference, language, warnings=everything)
     around = Neighbourhood(graph, difference)
     if everything or not around.is_bounded:
         rules = packaged_rules().values()

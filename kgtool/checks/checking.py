@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pyoxigraph import NamedNode, Triple
 
-from kgtool.checks.breakage import LOST_PARENT, CuratedNames
+from kgtool.checks.breakage import CHANGE_RULES, CuratedNames
 from kgtool.checks.consistency import INCONSISTENCY, SECONDS, Consistency
 from kgtool.checks.faults import find_faults, in_order, require_checked_content
 from kgtool.checks.findings import Finding, beyond, new_findings
@@ -84,7 +84,7 @@ def check(
     if output:
         check_output(output, inputs=[*inputs, baseline])
         form = form_of(Path(output), form)
-    rules = packaged_rules() | {rule.check: rule for rule in (INCONSISTENCY, LOST_PARENT)}
+    rules = packaged_rules() | {rule.check: rule for rule in (INCONSISTENCY, *CHANGE_RULES)}
     waiving = read_waivers(paths_of(waivers)[0], rules) if waivers is not None else []
     known = read_baseline(Path(baseline)) if baseline else {}
     checkers: list[_Checker] = []

@@ -18,6 +18,7 @@ from kgtool.version import __version__
 _MODULES = {
     **dict.fromkeys(["load", "list", "show", "drop", "backup", "restore"], "store"),
     **dict.fromkeys(["export", "publish", "diff", "propose"], "curation"),
+    **dict.fromkeys(["mappings", "reconcile"], "mappings"),
     **{name: name for name in ["check", "datasets", "demo", "evaluate", "query", "relations", "review"]},
     **{name: name for name in ["edit", "mentions", "serve", "subjects", "taxonomy"]},
 }

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kgtool
+from kgtool.cli.mappings import print_mapping_evaluations
 from kgtool.cli.mentions import print_mention_evaluations
 from kgtool.cli.options import format_option, input_options, store_option
 from kgtool.cli.rendering import print_json, print_records, print_rows
@@ -30,6 +31,7 @@ def evaluate(runs: tuple[str, ...], form: str, **options: Any) -> None:
     if form == "json":
         print_json(evaluations[0] if len(evaluations) == 1 else evaluations)
         return
+    from kgtool.evaluation.mappings import MappingEvaluation
     from kgtool.evaluation.mentions import MentionEvaluation
     from kgtool.evaluation.pairs import PairEvaluation
     from kgtool.evaluation.subjects import SubjectEvaluation
@@ -39,6 +41,8 @@ def evaluate(runs: tuple[str, ...], form: str, **options: Any) -> None:
         print_evaluations(pairs)
     if taxonomies := [each for each in evaluations if isinstance(each, TaxonomyEvaluation)]:
         print_taxonomy_evaluations(taxonomies)
+    if mappings := [each for each in evaluations if isinstance(each, MappingEvaluation)]:
+        print_mapping_evaluations(mappings)
     if subjects := [each for each in evaluations if isinstance(each, SubjectEvaluation)]:
         print_subject_evaluations(subjects)
     if mentions := [each for each in evaluations if isinstance(each, MentionEvaluation)]:

@@ -12,12 +12,12 @@ from kgtool.checks.findings import term_id
 from kgtool.curation.outline import Outline
 from kgtool.curation.queue import Queue
 from kgtool.errors import KgtoolError
-from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
+from kgtool.namespaces import DCTERMS, KG, RDF, RDFS, SKOS
 from kgtool.store.changes import Change
 from kgtool.store.graph import Node
 from kgtool.terms import folded
 from kgtool.vocabulary.labels import holds
-from kgtool.vocabulary.links import children, parents
+from kgtool.vocabulary.links import children, parents, superiors
 from kgtool.vocabulary.rebase import StoredVocabulary
 from kgtool.vocabulary.term_matching import StaleError, concept_for
 
@@ -108,7 +108,7 @@ class Browser:
         return list(map(self.branch, path, states)), from_top
 
     def _above(self, node: Node) -> list[Node]:
-        stated = sorted(filter(self.is_concept, parents(self.graph, node)), key=str)
+        stated = sorted(filter(self.is_concept, superiors(self.graph, node)), key=str)
         return stated or [other for other, removes in self._pending(node, upward=True) if not removes][:1]
 
     def _pending(self, node: Node, *, upward: bool) -> Iterator[tuple[Node, bool]]:
@@ -119,7 +119,8 @@ class Browser:
                 yield other, removes
 
     def _link_state(self, child: Node, parent: Node) -> State:
-        link = Triple(child, SKOS.broader, parent)
+        is_class = self.graph.has(child, RDFS.subClassOf, parent)
+        link = Triple(child, RDFS.subClassOf if is_class else SKOS.broader, parent)
         return "pending" if not holds(self.graph, link) else "" if holds(self.graph.source, link) else "added"
 
     def _own_state(self, node: Node) -> State:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from kgtool.curation.browsing import Branch, Browser, State
@@ -10,13 +11,14 @@ from kgtool.curation.desk import Desk, OpenRun
 from kgtool.curation.listing import ProposalRow, proposal_row
 from kgtool.curation.queue import Selection
 from kgtool.errors import KgtoolError
-from kgtool.namespaces import SKOS
+from kgtool.namespaces import MATCHES, RDFS, SKOS
 from kgtool.store.decisions import Decision
 from kgtool.store.graph import Node, subject_of
 from kgtool.tasks.proposals import Proposal
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.labels import best_label
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, canonical, children, parents
+from kgtool.vocabulary.rebase import StoredVocabulary
 from kgtool.vocabulary.rulings import change_key
 
 _ANCESTORS_SHOWN = 6
@@ -38,6 +40,8 @@ class Place:
     #: How many of each are not shown.
     more_siblings: int = 0
     more_children: int = 0
+    #: The stored vocabulary that it is in, where that is not the run's target.
+    vocabulary: str = ""
 
 
 @dataclass(frozen=True)
@@ -132,20 +136,18 @@ def _places(run: OpenRun, browser: Browser, proposal: Proposal) -> list[Place]:
     if link.predicate in BETWEEN_CONCEPTS and isinstance(link.object, Node):
         value = browser.concept(change, link.object)
 
-    def relatives(parent: Node, but: Node | None) -> tuple[list[Branch], int]:
-        found = [each for each in children(vocabulary, parent) if each != but]
-        shown = sorted(map(browser.branch, found[:_RELATIVES_SHOWN]), key=lambda each: each.label.casefold())
-        return shown, len(found) - len(shown)
-
-    def as_it_stands(caption: str, concept: Node) -> Place:
-        lineage, from_top = browser.lineage(concept, _ANCESTORS_SHOWN + 1)
-        below, more = relatives(concept, None)
-        return Place(caption, lineage[:-1], from_top, lineage[-1], children=below, more_children=more)
-
     if link.predicate != SKOS.broader or subject == value:
-        return [
-            as_it_stands(f"Where {browser.label(end)} stands", end) for end in dict.fromkeys([subject, value])
-        ]
+        places = [_as_it_stands(vocabulary, browser, end) for end in dict.fromkeys([subject, value])]
+        far = link.object if link.predicate in MATCHES else subject
+        if (
+            isinstance(far, Node)
+            and isinstance(home := vocabulary.home_of(far), StoredVocabulary)
+            and home is not vocabulary
+        ):
+            place = _as_it_stands(home, Browser(home, None, run.language), far)
+            places.append(replace(place, caption=f"{place.caption} in {home.name}", vocabulary=home.name))
+        return places
+    relatives = partial(_relatives, vocabulary, browser)
     accepted, removes = proposal.status == "accepted", change.removes
     state: State = ("removed" if accepted else "doubted") if removes else "added" if accepted else "pending"
     (siblings, more_siblings), (below, more_below) = relatives(value, subject), relatives(subject, None)
@@ -157,3 +159,19 @@ def _places(run: OpenRun, browser: Browser, proposal: Proposal) -> list[Place]:
             Place("Already under", *browser.lineage(parent, _ANCESTORS_SHOWN), browser.branch(subject))
         )
     return places
+
+
+def _as_it_stands(vocabulary: StoredVocabulary, browser: Browser, concept: Node) -> Place:
+    lineage, from_top = browser.lineage(concept, _ANCESTORS_SHOWN + 1)
+    below, more = _relatives(vocabulary, browser, concept, None)
+    caption = f"Where {browser.label(concept)} stands"
+    return Place(caption, lineage[:-1], from_top, lineage[-1], children=below, more_children=more)
+
+
+def _relatives(
+    vocabulary: StoredVocabulary, browser: Browser, parent: Node, but: Node | None
+) -> tuple[list[Branch], int]:
+    below = children(vocabulary, parent) or vocabulary.subjects(RDFS.subClassOf, parent)
+    found = [each for each in below if each != but]
+    shown = sorted(map(browser.branch, found[:_RELATIVES_SHOWN]), key=lambda each: each.label.casefold())
+    return shown, len(found) - len(shown)

@@ -19,7 +19,7 @@ from kgtool.store.snapshots import Snapshot
 from kgtool.tasks import task_named
 from kgtool.tasks.proposals import Proposal, read_proposals
 from kgtool.tasks.protocol import Task
-from kgtool.vocabulary.rebase import StoredVocabulary
+from kgtool.vocabulary.rebase import StoredVocabulary, other_vocabularies
 
 if TYPE_CHECKING:
     from kgtool.curation.queue import Queue
@@ -83,6 +83,8 @@ class Desk:
                     f"{name!r} is a {kind}, not a vocabulary. `kgtool list` shows a run's target."
                 )
             vocabulary = StoredVocabulary(self._hold(name), name, self.log)
+            # Its snapshot may be older than they are.
+            vocabulary.others = lambda: map(self.vocabulary, other_vocabularies(self.catalogue, name))
             vocabulary.follow()
             self._vocabularies[name] = vocabulary
         return self._vocabularies[name]

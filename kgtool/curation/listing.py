@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal as OneOf
 from typing import get_args
 
-from kgtool.checks.breakage import LOST_PARENT
+from kgtool.checks.breakage import CHANGE_RULES
 from kgtool.checks.previews import previewing
 from kgtool.checks.shapes import packaged_rules
 from kgtool.curation.desk import Desk, OpenRun
@@ -132,7 +132,9 @@ def _effects(proposal: Proposal, bound: Bound, graph: StoredVocabulary) -> list[
 
 
 def _findings(run: OpenRun, check: str) -> dict[int, list[str]]:
-    if check != "any" and check not in (checks := [*packaged_rules(), LOST_PARENT.check]):
+    if check != "any" and check not in (
+        checks := [*packaged_rules(), *(each.check for each in CHANGE_RULES)]
+    ):
         raise KgtoolError(f"There is no check {check!r}. Give 'any', or one of {', '.join(checks)}.")
     findings = defaultdict(list)
     with previewing(run.vocabulary, run.reader) as preview:

@@ -31,6 +31,7 @@ from kgtool.store.folder import StorePath
 from kgtool.store.graph import Node, Term, subject_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.runs import Job, record_run
+from kgtool.tasks import TASKS, task_named
 from kgtool.terms import Relation, relation_triple
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.labels import PLAIN, XL, best_label, holds, label_of, labels_of
@@ -107,6 +108,10 @@ def propose(
             else:
                 _statements(version, proposer, tag, name, is_converted=not is_rdf)
                 predictions = list(proposer.predictions())
+        task = "statements"
+        for each in TASKS if paths and not whole else ():
+            if adopted := task_named(each).adopted(predictions, paths[0]):
+                task, predictions = each, adopted
         # The same file proposes something else to a vocabulary that has changed.
         state = repr(
             [(each.triple, each.removes, each.companions, each.details, each.score) for each in predictions]
@@ -114,7 +119,7 @@ def propose(
     if not (count := sum(each.is_proposal for each in predictions)):
         return Proposed(None, 0, proposer.known)
     inputs = {name: hashlib.sha256(state.encode()).hexdigest(), target.entry.name: target.entry.digest}
-    job = Job(task="statements", target=target.entry.name, inputs=inputs, parameters={"language": tag})
+    job = Job(task=task, target=target.entry.name, inputs=inputs, parameters={"language": tag})
     return Proposed(
         record_run(folder, job, predictions, list, name=run, target=target), count, proposer.known
     )

@@ -27,7 +27,8 @@ _TAGGED_START = re.compile(
     rb"(?:[^\r\n]*+[\r\n]++){0,9}?(?:TY  ?- \w|PMID- \d|PT [A-Z] *[\r\n]+[A-Z][A-Z\d] )"
 )
 _PDF_START = re.compile(rb"\s*%PDF-")
-_SSSOM_START = re.compile(rb"(?:#[^\n]*\n)*?(?:# *curie_map:|[^#\n]*\bsubject_id\t[^\n]*\bpredicate_id\b)")
+_ALIGNMENT_START = re.compile(rb"(?s)\A\s*<.*?/heterogeneity/alignment.*?<(?:\w+:)?Alignment\b")
+_SSSOM_START = re.compile(rb"(?:\"?#[^\n]*\n)*?(?:# *curie_map:|[^#\n]*\bsubject_id\t[^\n]*\bpredicate_id\b)")
 
 
 def _is_rdf_xml(start: bytes) -> object:
@@ -76,6 +77,7 @@ FORMATS = {each.name: each for each in (
     Format("ntriples", "source rdf", ".nt", _TURTLE_START.match, _RDF, "rdf_writer:ntriples_lines"),
     Format("nquads", "source rdf", ".nq", _TURTLE_START.match, _RDF),
     Format("trig", "source rdf", ".trig", _TURTLE_START.match, _RDF),
+    Format("alignment", "source", "", _ALIGNMENT_START.search, "alignments:read_alignment"),
     Format("rdfxml", "source rdf", ".rdf .xml .owl .rdfs .skos", _is_rdf_xml, _RDF,
            "rdf_xml_writer:rdf_xml_lines"),
     Format("marcxml", "source records", ".xml .marcxml", _XML_START.match,

@@ -1,32 +1,72 @@
 """SSSOM/TSV: mappings in a table, below comments that hold its metadata as YAML."""
 
-from collections.abc import Iterator
-from itertools import takewhile
+import hashlib
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import yaml
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import InputError
-from kgtool.formats.files import read_text
+from kgtool.formats.cells import guarded
+from kgtool.formats.files import read_text, replacing_packed
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tables import Grid, Table, split_rows
 from kgtool.namespaces import PREFIXES
+from kgtool.terms import namespace_of
 
 _ENDS = ("subject_id", "predicate_id", "object_id")
+_COLUMNS = (
+    *("subject_id", "subject_label", "predicate_id", "predicate_modifier", "object_id", "object_label"),
+    *("mapping_justification", "reviewer_label", "mapping_tool", "mapping_tool_version", "mapping_date"),
+    *("confidence", "comment"),
+)
 #: SSSOM predeclares these.
 _BUILT_IN = {prefix: PREFIXES[prefix] for prefix in ("owl", "rdf", "rdfs", "skos")} | {
-    "sssom": "https://w3id.org/sssom/"
+    "semapv": "https://w3id.org/semapv/vocab/",
+    "sssom": "https://w3id.org/sssom/",
 }
+_CUSTOMARY = {"oboInOwl": "http://www.geneontology.org/formats/oboInOwl#"}
 _NO_TERM = NamedNode("https://w3id.org/sssom/NoTermFound")
+_PREFIX = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Mapping:
+    #: These three are IRIs.
+    subject: str
+    predicate: str
+    object: str
+    subject_label: str = ""
+    object_label: str = ""
+    confidence: float | None = None
+    evidence: str = ""
+    #: The version of kgtool that proposed it, if one did.
+    version: str = ""
+    reviewer: str = ""
+    date: str = ""
+    rejected: bool = False
 
 
 def read_sssom(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple]]:
+    return "SSSOM", (triple for triple, _ in sssom_rows(path, conversion))
+
+
+def sssom_rows(path: Path, conversion: Conversion) -> Iterator[tuple[Triple, float | None]]:
+    """Each mapping with its confidence."""
     text = read_text(path)
-    comments = list(takewhile(lambda line: line.startswith("#"), text.split("\n")))
+    comments = list(takewhile(lambda line: line.startswith(("#", '"#')), text.split("\n")))
+    # A spreadsheet pads the comments with tabs, and may quote them.
+    lines = (line.rstrip("\t\r") for line in comments)
+    block = "\n".join(line[2:-1].replace('""', '"') if line[0] == '"' else line[1:] for line in lines)
     try:
-        metadata = yaml.safe_load("\n".join(line[1:].rstrip("\t\r") for line in comments)) or {}
-        prefixes = _BUILT_IN | dict(metadata.get("curie_map") or {})
+        prefixes = _CUSTOMARY | _BUILT_IN | dict((yaml.safe_load(block) or {}).get("curie_map") or {})
     except (yaml.YAMLError, AttributeError, TypeError, ValueError) as error:
         raise InputError(path, f"the comments above the table are not SSSOM's metadata ({error})") from error
     body = "\n" * len(comments) + text.split("\n", len(comments))[-1]
@@ -34,20 +74,79 @@ def read_sssom(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple
     line, header = next(grid.rows(), (0, []))
     if not set(_ENDS) <= set(header):
         raise InputError(path, f"no header names the columns {', '.join(_ENDS)}", line=line)
-    read = {name: header.index(name) for name in (*_ENDS, "predicate_modifier") if name in header}
+    read = {
+        name: header.index(name) for name in (*_ENDS, "predicate_modifier", "confidence") if name in header
+    }
     table = Table(path, grid, line, header, read)
-    for column in table.unread_columns():
+    for column in (each for each in table.unread_columns() if each not in _COLUMNS):
         conversion.repairs.note("Columns not read", column)
-    return "SSSOM", _mappings(table, prefixes, conversion)
-
-
-def _mappings(table: Table, prefixes: dict[str, str], conversion: Conversion) -> Iterator[Triple]:
     for line, cells in table.rows():
-        subject, predicate, value = (_expanded(cells[name], prefixes, table.path, line) for name in _ENDS)
+        subject, predicate, value = (_expanded(cells[name], prefixes, path, line) for name in _ENDS)
         if cells.get("predicate_modifier") or _NO_TERM in (subject, value):
             conversion.repairs.note("Rows left out, which say that there is no such mapping", f"line {line}")
         else:
-            yield Triple(subject, predicate, value)
+            yield Triple(subject, predicate, value), confidence_of(cells.get("confidence"), path, line)
+
+
+def confidence_of(text: str | None, path: Path, line: int) -> float | None:
+    if not text:
+        return None
+    number = math.nan
+    with suppress(ValueError):
+        number = float(text.replace(",", "."))
+    if not 0 <= number <= 1:
+        raise InputError(path, f"the confidence {text!r} is no number from 0 to 1", line=line)
+    return number
+
+
+def write_sssom(path: Path, mappings: Sequence[Mapping], title: str, prefixes: dict[str, str]) -> None:
+    """`prefixes` are used where they fit. Other namespaces are named after their addresses."""
+    names = {iri: prefix for prefix, iri in prefixes.items() if _PREFIX.fullmatch(prefix)}
+    used = {iri: prefix for prefix, iri in _BUILT_IN.items()}
+
+    def curie(iri: str) -> str:
+        space = namespace_of(iri)
+        if space not in used:
+            words = _PREFIX.findall(
+                f"{urlsplit(space).hostname or ''}".split(".")[0] + " " + urlsplit(space).path
+            )
+            stem = names.get(space) or [*words[-1:], "ns"][0].rstrip("_")
+            options = (f"{stem}{number if number > 1 else ''}" for number in count(1))
+            used[space] = next(each for each in options if each not in used.values())
+        return f"{used[space]}:{iri.removeprefix(space)}"
+
+    rows = [
+        (
+            *(curie(each.subject), each.subject_label, curie(each.predicate), "Not" * each.rejected),
+            *(curie(each.object), each.object_label, f"semapv:{_justification(each)}", each.reviewer),
+            *("kgtool" * bool(each.version), each.version, each.date),
+            *("" if each.confidence is None else f"{each.confidence:g}", each.evidence),
+        )
+        for each in mappings
+    ]
+    needed = (*_ENDS, "mapping_justification", "confidence")
+    filled = [at for at, name in enumerate(_COLUMNS) if name in needed or any(row[at] for row in rows)]
+    table = "".join("\t".join(_cell(row[at]) for at in filled) + "\n" for row in (_COLUMNS, *rows))
+    metadata = {
+        "curie_map": {prefix: iri for iri, prefix in used.items()},
+        "mapping_set_id": f"urn:sha256:{hashlib.sha256(table.encode()).hexdigest()}",
+        "mapping_set_title": title,
+        "license": "https://w3id.org/sssom/license/unspecified",
+    }
+    comments = "".join(f"#{line}\n" for line in yaml.safe_dump(metadata, width=math.inf).splitlines())
+    with replacing_packed(path) as file:
+        file.write((comments + table).encode())
+
+
+def _justification(mapping: Mapping) -> str:
+    if mapping.reviewer:
+        return "MappingReview" if mapping.version else "ManualMappingCuration"
+    return "CompositeMatching" if mapping.version else "UnspecifiedMatching"
+
+
+def _cell(text: str) -> str:
+    text = guarded(" ".join(text.split()))
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text
 
 
 def _expanded(name: str, prefixes: dict[str, str], path: Path, line: int) -> NamedNode:

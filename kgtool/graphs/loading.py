@@ -20,7 +20,12 @@ log = logging.getLogger(__name__)
 
 
 def vocabulary_source(
-    vocabulary: GraphInput, folder: StoreFolder, *, language: str | None = None, base: str | None = None
+    vocabulary: GraphInput,
+    folder: StoreFolder,
+    *,
+    language: str | None = None,
+    base: str | None = None,
+    name: str = "",
 ) -> Source:
     """The source that a run will target. A file goes by its own name, unless it is stored already."""
     catalogue = folder.catalogue()
@@ -28,7 +33,7 @@ def vocabulary_source(
         source = Source(entry)
     else:
         paths = paths_of(vocabulary)
-        name = name_from(paths[0].name) if paths else "vocabulary"
+        name = name or (name_from(paths[0].name) if paths else "vocabulary")
         new = staged_source(read_input(vocabulary, language=language, base=base), name, paths)
         source = stored_already(new, catalogue) or new
         for repair in new.entry.repairs if source is new else ():

@@ -11,6 +11,7 @@ TASKS = {
     "taxonomy": "relations:Taxonomy",
     "extension": "relations:Extension",
     "audit": "relations:Audit",
+    "alignment": "mappings:Mappings",
     "subjects": "subjects:Subjects",
     "mentions": "mentions:Mentions",
     "repairs": "repairs:Repairs",

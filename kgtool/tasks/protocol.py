@@ -153,6 +153,10 @@ class Task:
             },
         )
 
+    def adopted(self, predictions: Sequence[Prediction], path: Path) -> list[Prediction] | None:
+        """What `propose` found in a file, as this task's own predictions, if the file is of its kind."""
+        return None
+
     def evaluate(self, runs: Sequence[RunReader], gold: Any, folder: StoreFolder) -> list[Any]:
         """The figures of each run."""
         raise KgtoolError(

@@ -1,7 +1,7 @@
 """The curated graph: the one way in which a vocabulary's labels, links and deprecations are read."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from pyoxigraph import NamedNode, Triple
@@ -35,6 +35,8 @@ class CuratedGraph(PatchedGraph):
         self._relabelled: set[str] = set()
         #: The number that was last found free for the IRI of a new concept.
         self.last_number = 0
+        #: The other vocabularies of its store, newest first.
+        self.others: Callable[[], Iterable[CuratedGraph]] = tuple
 
     @cached_property
     def index(self) -> SourceIndex:
@@ -60,6 +62,16 @@ class CuratedGraph(PatchedGraph):
 
     def describes(self, node: Term) -> bool:
         return self.has(node, RDF.type) or self.has(node)
+
+    def is_own(self, node: Term) -> bool:
+        """Whether it is a concept or class of this vocabulary, and no mere end of a mapping."""
+        return any(self.has(node, each) for each in (RDF.type, SKOS.prefLabel, SKOSXL.prefLabel))
+
+    def home_of(self, node: Term) -> "CuratedGraph | None":
+        """The vocabulary that has a concept: this one, or another of its store."""
+        return (
+            self if self.is_own(node) else next((each for each in self.others() if each.is_own(node)), None)
+        )
 
     def is_born(self, concept: Node) -> bool:
         """Whether a decision made this concept, and no version of the source has it yet."""

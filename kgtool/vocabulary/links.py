@@ -106,6 +106,13 @@ def children(graph: Statements, concept: Term) -> list[Node]:
     return linked(graph, concept, SKOS.narrower)
 
 
+def superiors(graph: Statements, node: Term) -> list[Node]:
+    """A concept's parents, or a class's named superclasses."""
+    return parents(graph, node) or [
+        each for each in graph.nodes(node, RDFS.subClassOf) if type(each) is NamedNode
+    ]
+
+
 def ancestors(graph: Statements, concepts: Iterable[Node]) -> set[Node]:
     """These concepts, and all above them."""
     return reach(concepts, lambda concept: parents(graph, concept))

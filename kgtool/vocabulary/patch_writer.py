@@ -4,7 +4,7 @@ import hashlib
 
 from pyoxigraph import Literal, NamedNode, Triple
 
-from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL, XSD
+from kgtool.namespaces import DCTERMS, MATCHES, RDF, SKOS, SKOSXL, XSD
 from kgtool.store.changes import Patch, Ruling
 from kgtool.store.graph import Node, Term, parsed, subject_of
 from kgtool.vocabulary.curated_graph import CuratedGraph
@@ -31,7 +31,10 @@ class PatchWriter:
         if triple.predicate in XL and type(triple.object) is Literal:
             self._label(subject_of(triple), triple.predicate, triple.object)
         else:
-            for form in both_directions(triple):
+            forms = both_directions(triple)
+            if triple.predicate in MATCHES and not self.plain:  # Others speak for their own concepts.
+                forms = [each for each in forms if self.graph.is_own(each.subject)] or [triple]
+            for form in forms:
                 self.add(form)
         self._supersede(triple, removed=False)
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
+from kgtool.store.catalogue import Catalogue
 from kgtool.store.changes import Change, Patch
 from kgtool.store.decisions import Decision, DecisionLog
 from kgtool.store.derived import derived
@@ -35,6 +36,7 @@ class StoredVocabulary(CuratedGraph):
         index = partial(derived, snapshot, name, INDEX_NAME, partial(index_text, source))
         super().__init__(source, index, self.entry.prefixes)
         self._followed = 0
+        self.others = cache(partial(_followed, snapshot, log, but=name))
 
     def follow(self) -> list[Step]:
         """Apply the patches that were logged since the last call. Gives the steps that came or went."""
@@ -60,6 +62,20 @@ class StoredVocabulary(CuratedGraph):
         for each in self.standing():
             if not (each.action == "reject" and each.change.removes):
                 yield each, each.action != "reject" and not each.change.removes
+
+
+def other_vocabularies(catalogue: Catalogue, but: str) -> list[str]:
+    entries = sorted(catalogue.entries.values(), key=lambda each: (each.created, each.name), reverse=True)
+    return [
+        each.name for each in entries if (each.kind, each.content) == ("source", "graph") and each.name != but
+    ]
+
+
+def _followed(snapshot: Snapshot, log: DecisionLog, but: str) -> list[StoredVocabulary]:
+    others = [StoredVocabulary(snapshot, name, log) for name in other_vocabularies(snapshot.catalogue, but)]
+    for each in others:
+        each.follow()
+    return others
 
 
 def replay(

@@ -16,6 +16,7 @@ from kgtool.web import (
     history_pages,
     job_pages,
     prediction_api,
+    reconciliation_api,
     review_api,
     run_pages,
     sparql,
@@ -39,7 +40,7 @@ def create_application(service: Service, token: Token) -> FastAPI:
         title="kgtool", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan
     )
     application.state.service = service
-    for api in (annif_api, sparql, prediction_api, review_api, edit_api):
+    for api in (annif_api, sparql, prediction_api, reconciliation_api, review_api, edit_api):
         application.include_router(api.router)
     for pages in (
         store_pages,

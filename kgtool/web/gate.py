@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import hmac
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,12 @@ _HEADERS = [
     (b"referrer-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
 ]
+#: OpenRefine's pages are on another port. They read the answers, and show previews in frames.
+_LOOKUP_HEADERS = [
+    (b"content-security-policy", b"default-src 'none'"),
+    (b"access-control-allow-origin", b"*"),
+    *_HEADERS[-2:],
+]
 #: A link on another site may open a page, but not start work here or a download.
 _NOT_BY_LINK = ("/sparql", "/export/", "/parts/", "/api/", "/v1/")
 _TAKING_FILES = ("/api/jobs/", "/export/")
@@ -43,6 +50,10 @@ class Token:
     def cookie(self) -> str:
         """Not the secret itself, since a browser sends its cookies to every port of a host."""
         return hashlib.sha256(self.secret.encode()).hexdigest()
+
+    def lookup_key(self, vocabulary: str) -> str:
+        """Lets another program's pages look up one vocabulary's concepts, and nothing else."""
+        return hmac.new(self.secret.encode(), vocabulary.encode(), "sha256").hexdigest()[:32]
 
 
 class Gate:
@@ -68,11 +79,23 @@ class Gate:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *_HEADERS, caching]
+                added = _LOOKUP_HEADERS if is_lookup else _HEADERS
+                message["headers"] = [*message.get("headers", ()), *added, caching]
             await send(message)
 
-        instead = self._answer_instead(Request(scope), limit)
+        is_lookup = self._is_lookup(Request(scope))
+        instead = None if is_lookup else self._answer_instead(Request(scope), limit)
         await (instead or self._app)(scope, receive_within_limit, send_with_headers)
+
+    def _is_lookup(self, request: Request) -> bool:
+        """Whether it reconciles with a key in its address. A cookie never lets another site in."""
+        _, api, vocabulary, key, *_ = f"{request.scope['path']}///".split("/")
+        if api != "reconcile":
+            return False
+        request.state.lookup_key = self._token.lookup_key(vocabulary)
+        given = key or request.query_params.get("token", "")
+        right = (request.state.lookup_key, self._token.secret)
+        return any(secrets.compare_digest(given.encode(), each.encode()) for each in right)
 
     def _answer_instead(self, request: Request, limit: int) -> Response | None:
         headers, path = request.headers, request.scope["path"]

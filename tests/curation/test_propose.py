@@ -87,7 +87,7 @@ def test_sssom_is_read_from_this_vocabularys_end(load, proposed, stated):
     ]
     run = proposed(head + "\n".join(rows).replace(" ", "\t"), ".sssom.tsv")
     review.accept(run, everything=True)
-    assert ("A", "https://other.example/a") in stated(SKOS.exactMatch) and len(stated(SKOS.exactMatch)) == 2
+    assert stated(SKOS.exactMatch) == {("A", "https://other.example/a")}
     assert stated(SKOS.narrowMatch) == {("B", "https://other.example/b")}
 
 
