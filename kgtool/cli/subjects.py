@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import astuple, fields
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -316,3 +316,6 @@ def print_subject_evaluations(evaluations: "Sequence[SubjectEvaluation]") -> Non
     table(f"By how many {evaluations[0].frequencies_from} records have the subject", "frequencies", columns)
     columns = ["threshold", "suggestions", "per_record", "mean_score", "precision", "recall", "f1"]
     table("What a threshold buys, over all suggestions", "thresholds", columns)
+    click.echo("\nThe best limit and threshold, and their F1 on the better half of records by expected F1")
+    columns = ["run", "limit", "threshold", "f1", "better_half_f1"]
+    print_rows(columns, ([each.run, *astuple(each.best_cut)] for each in evaluations))

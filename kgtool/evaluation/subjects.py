@@ -16,7 +16,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Store
 
 from kgtool.errors import KgtoolError
 from kgtool.evaluation.steps import GOLD, RUN, STEP, Steps
-from kgtool.evaluation.subjects_by_record import Answer, ByHierarchy, by_hierarchy
+from kgtool.evaluation.subjects_by_record import Answer, BestCut, ByHierarchy, best_cut, by_hierarchy
 from kgtool.formats.records.class_numbers import Classification, classification_of
 from kgtool.formats.records.record import Record, subject_key, subject_term
 from kgtool.formats.term_columns import is_iri
@@ -103,6 +103,7 @@ class SubjectEvaluation:
     thresholds: list[AtThreshold]
     #: Empty unless one of the runs' models is there, and its vocabulary has a hierarchy.
     by_hierarchy: list[ByHierarchy]
+    best_cut: BestCut
 
 
 class _Suggestions(NamedTuple):
@@ -132,12 +133,15 @@ class _Suggestions(NamedTuple):
         )
         yield from map("".join, in_batches(described, 20_000))
 
-    def answers(self, gold: Mapping[str, set[str]]) -> list[Answer]:
+    def answers(self, gold: Mapping[str, set[str]], run: Graph) -> list[Answer]:
+        expected = {
+            text_of(each.subject): float(text_of(each.object)) for each in run.match(None, KG.expectedF1)
+        }
         lists = defaultdict(list)
         for number in sorted(self.records, key=lambda number: int(text_of(self.ranks[number]))):
             subject, score = text_of(self.subjects[number]), text_of(self.scores[number])
             lists[text_of(self.records[number])].append((subject_key(subject), float(score)))
-        return [Answer(keys, lists[iri]) for iri, keys in gold.items()]
+        return [Answer(keys, lists[iri], expected.get(iri)) for iri, keys in gold.items()]
 
 
 def evaluate_subjects(
@@ -174,7 +178,7 @@ def evaluate_subjects(
             database.bulk_load(text, RdfFormat.N_TRIPLES, to_graph=RUN, lenient=True)
         database.extend(_discounts())
         longest = max((int(text_of(rank)) for rank in set(suggestions.ranks.values())), default=0)
-        answers, parents = suggestions.answers(keys), scheme.get("parents", {})
+        answers, parents = suggestions.answers(keys, run), scheme.get("parents", {})
         counted_in = "training" if trained else "gold"
         evaluations.append(_evaluation(entry.name, longest, counted_in, steps, answers, parents))
     return evaluations
@@ -273,6 +277,7 @@ def _evaluation(
         frequencies=[ByFrequency(_BANDS[row.pop("band")], **row) for row in steps.run("subject-frequencies")],
         thresholds=[AtThreshold(**row) for row in steps.run("subject-thresholds")],
         by_hierarchy=by_hierarchy(answers, parents),
+        best_cut=best_cut(answers),
     )
 
 

@@ -20,6 +20,7 @@ from kgtool.subjects.sparse import with_values
 
 CANDIDATES = 160
 RECORDS_A_BATCH = 200
+_LONGEST_CUT = 15
 _SCORE = attrgetter("score")
 
 
@@ -82,12 +83,12 @@ class SubjectModel:
             for result in self._ranked(batch, max(limit, self.candidates), 0, language, explain):
                 for each in result.suggestions:
                     found[each.uri].append(each)
-        means = (
+        means = [
             max(own, key=_SCORE)._replace(score=round(sum(map(_SCORE, own)) / len(sections), 5))
             for own in found.values()
-        )
+        ]
         best = sorted(means, key=_SCORE, reverse=True)[:limit]
-        return Result(record, [each for each in best if each.score >= threshold])
+        return _result(record, [each for each in best if each.score >= threshold], sum(map(_SCORE, means)))
 
     def _ranked(
         self, records: Sequence[Record], limit: int, threshold: float, language: str, explain: bool
@@ -97,6 +98,7 @@ class SubjectModel:
         worded = np.array([bool(a or b) for a, b in zip(query.titles, query.abstracts, strict=True)], bool)
         scores = probabilities(self.ranker.log_odds(inquiry.names, inquiry.features))
         scores = np.where(inquiry.candidates.present & worded[:, None], scores.astype(float).round(5), -1)
+        sizes = scores.clip(0).sum(axis=1).tolist()
         order = np.argsort(-scores, axis=1, kind="stable")[:, :limit]
         scores = np.take_along_axis(scores, order, axis=1)
         subjects = np.take_along_axis(inquiry.candidates.subjects, order, axis=1)
@@ -104,16 +106,17 @@ class SubjectModel:
         evidence = iter(_evidence(inquiry.opinions if explain else [], chosen))
         known = self.lexicon.subjects
         return [
-            Result(
+            _result(
                 record,
                 [
                     Suggestion(known.iris[subject], known.label(subject, language)[0], score, why)
                     for subject, score, why in zip(row, row_scores, evidence, strict=False)
                     if subject != NONE
                 ],
+                size,
             )
-            for record, row, row_scores in zip(
-                records, chosen.subjects.tolist(), scores.tolist(), strict=True
+            for record, row, row_scores, size in zip(
+                records, chosen.subjects.tolist(), scores.tolist(), sizes, strict=True
             )
         ]
 
@@ -143,6 +146,19 @@ class SubjectModel:
         return Examples(
             inquiry.names, features, candidates.present, candidates.values(right) > 0, np.diff(right.indptr)
         )
+
+
+def _result(record: Record, suggestions: list[Suggestion], size: float) -> Result:
+    """`size` is the sum of all candidates' scores, and so the number of subjects that the record will have.
+
+    Each right one of the first k adds 2 / (k + size) to F1, and counts in that size as 1, not as its score.
+    """
+    scores = [each.score for each in suggestions]
+    expected = (
+        sum(2 * score / (k + size + 1 - score) for score in scores[:k])
+        for k in range(1, min(len(scores), _LONGEST_CUT) + 1)
+    )
+    return Result(record, suggestions, expected_f1=round(max(expected, default=0.0), 3))
 
 
 def _evidence(opinions: list[Opinion], chosen: Candidates) -> list[str]:

@@ -62,6 +62,8 @@ def record_results(
                 if known := label_of(own):
                     name = Literal(known[0], language=known[1] or _UNKNOWN_LANGUAGE)
                     yield Triple(NamedNode(subject_key(own)), RDFS.label, name)
+            if result.expected_f1 is not None:
+                yield Triple(record, KG.expectedF1, Literal(result.expected_f1))
             for rank, (iri, label, score, evidence) in enumerate(result.suggestions, 1):
                 if iri not in nodes:
                     nodes[iri] = NamedNode(iri)
@@ -108,8 +110,12 @@ def stored_results(folder: StoreFolder, run: str) -> Iterator[Result]:
                 )
                 for subject, score, evidence in rows
             ]
+            stated = graph.literals(NamedNode(record.iri), KG.expectedF1)
             yield Result(
-                record, suggestions, {iri: notations[iri] for iri, *_ in suggestions if iri in notations}
+                record,
+                suggestions,
+                {iri: notations[iri] for iri, *_ in suggestions if iri in notations},
+                next((float(each.value) for each in stated), None),
             )
 
 

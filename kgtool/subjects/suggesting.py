@@ -96,7 +96,9 @@ def suggest(
                 if output and not done:
                     record = result.record
                     kept = record.title, "", record.language, record.type, (), record.identifier, record.iri
-                    spool.write(json.dumps([kept, result.suggestions, result.notations]) + "\n")
+                    spool.write(
+                        json.dumps([kept, result.suggestions, result.notations, result.expected_f1]) + "\n"
+                    )
                 yield result
 
         entry = record_results(

@@ -25,7 +25,7 @@ from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
 from kgtool.formats.tables import read_table
 
 RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS)
-_COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence", "notation")
+_COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence", "notation", "expected_f1")
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +44,8 @@ class Result:
     suggestions: list[Suggestion]
     #: By IRI, for the suggested subjects that have one.
     notations: Mapping[str, str] = field(default_factory=dict)
+    #: Of the suggestions, where their list is best cut. None unless the scores are probabilities.
+    expected_f1: float | None = None
 
     @property
     def document_id(self) -> str:
@@ -51,7 +53,7 @@ class Result:
 
     def as_json(self) -> dict[str, Any]:
         results = [each._asdict() | {"notation": self.notations.get(each.uri)} for each in self.suggestions]
-        return {"document_id": self.document_id, "results": results}
+        return {"document_id": self.document_id, "results": results, "expected_f1": self.expected_f1}
 
 
 def write_results(path: Path, results: Iterable[Result]) -> None:
@@ -75,12 +77,14 @@ def _rows(results: Iterable[Result], left_out: Repairs) -> Iterator[tuple[Cell, 
         if not result.suggestions:
             left_out.note("Records without a suggestion, which have no row", result.document_id)
         for rank, suggestion in enumerate(result.suggestions, 1):
+            notation = result.notations.get(suggestion.uri, "")
             yield (
                 result.document_id,
                 result.record.title,
                 rank,
                 *suggestion,
-                result.notations.get(suggestion.uri, ""),
+                notation,
+                result.expected_f1,
             )
 
 
