@@ -17,6 +17,9 @@ from kgtool.cli.options import llm_option, store_option, who_option
     metavar="ADDRESS",
     help="Any but loopback needs $KGTOOL_TOKEN.",
 )
+@click.option(
+    "--allow-origin", multiple=True, metavar="ORIGIN", help="Let this site's pages use Annif's API."
+)
 @llm_option("the built-in model", "The large model for /api/pairs, and for jobs that a page starts.")
 @click.option(
     "--query-timeout",

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
@@ -40,6 +40,7 @@ from kgtool.namespaces import DCTERMS, KG, RDF, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.runs import Job
+from kgtool.store.sources import Source
 from kgtool.subjects.runs import (
     TASK,
     check_results_output,
@@ -88,13 +89,26 @@ def import_results(
     with open_records(own if records is None else records, folder, name=path.name) as given:
         paired = list(_paired(found, list(given.records), path))
         source = records_source(given, folder, avoid=run)
+    return _stored_as_run(paired, source, f"results in {path.name}", "Annif", run, folder)
+
+
+def record_given(results: Sequence[Result], folder: StoreFolder) -> Entry:
+    """Store subjects that a person gave as a run. Once accepted, they are learnt like any review."""
+    with open_records([each.record for each in results], folder, name="learnt") as given:
+        paired = [replace(each, record=record) for each, record in zip(results, given.records, strict=True)]
+        return _stored_as_run(paired, records_source(given, folder), "subjects", "learn", None, folder)
+
+
+def _stored_as_run(
+    results: list[Result], source: Source, origin: str, model: str, run: str | None, folder: StoreFolder
+) -> Entry:
     target = source.entry
     digest = hashlib.sha256(
-        repr([(each.record.iri, each.suggestions) for each in paired]).encode()
+        repr([(each.record.iri, each.suggestions) for each in results]).encode()
     ).hexdigest()
-    inputs = {target.name: target.digest, f"results in {path.name}": digest}
-    job = Job(task=TASK, target=target.name, inputs=inputs, parameters={"model": "Annif"})
-    return record_results(folder, job, lambda done: islice(paired, done, None), run, target=source)
+    inputs = {target.name: target.digest, origin: digest}
+    job = Job(task=TASK, target=target.name, inputs=inputs, parameters={"model": model})
+    return record_results(folder, job, lambda done: islice(results, done, None), run, target=source)
 
 
 def _paired(results: list[Result], records: list[Record], path: Path) -> Iterator[Result]:

@@ -1,24 +1,31 @@
-"""The part of Annif's REST API that suggests subjects. Each stored subject model is a project."""
+"""Annif's REST API. Each stored subject model is a project."""
 
+import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from anyio import to_thread
+from fastapi import APIRouter, Body, HTTPException, Query, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 
-from kgtool.formats.records.record import Record
+from kgtool.curation import review
+from kgtool.formats.records.record import Record, subject_key
+from kgtool.formats.records.results import Result, Suggestion
 from kgtool.store.catalogue import Entry
 from kgtool.version import __version__
 from kgtool.web.service import Served, Service
 
 if TYPE_CHECKING:
     from kgtool.subjects.model import SubjectModel
+    from kgtool.subjects.vocabulary import Subjects
 
 router = APIRouter(prefix="/v1", tags=["Subjects, as Annif suggests them"])
 
 _FIELDS = ("title", "language", "type")
+# Two calls at once would choose the same name for their records.
+_LEARNING = threading.Lock()
 
 
 class Options(BaseModel):
@@ -41,6 +48,24 @@ class Document(BaseModel):
     text: str
     document_id: str | None = None
     metadata: dict[str, str] = Field({}, description="`title`, `language` and `type` are read.")
+
+    @property
+    def record(self) -> Record:
+        title, language, kind = (self.metadata.get(field, "") for field in _FIELDS)
+        return Record(title, self.text, language, kind)
+
+
+class GivenSubject(BaseModel):
+    uri: str
+
+
+class IndexedDocument(Document):
+    subjects: list[GivenSubject] = Field(min_length=1)
+
+
+class UnknownText(BaseModel):
+    text: str = Field(min_length=1)
+    languages: list[str] = Field(min_length=1, max_length=5)
 
 
 class Documents(BaseModel):
@@ -105,15 +130,74 @@ async def suggest_batch(
     project_id: str, batch: Documents, options: Annotated[Options, Query()], service: Served
 ) -> list[DocumentSuggestions]:
     """Suggest subjects for up to 32 texts."""
-    records = [
-        Record(abstract=each.text, **{field: each.metadata.get(field, "") for field in _FIELDS})  # type: ignore[arg-type]
-        for each in batch.documents
-    ]
-    found = await _suggested(service, project_id, records, options)
+    found = await _suggested(service, project_id, [each.record for each in batch.documents], options)
     return [
         DocumentSuggestions(document_id=document.document_id, results=results)
         for document, results in zip(batch.documents, found, strict=True)
     ]
+
+
+@router.post("/projects/{project_id}/learn", status_code=204)
+async def learn(
+    project_id: str,
+    documents: Annotated[list[IndexedDocument], Body(min_length=1)],
+    request: Request,
+    service: Served,
+) -> None:
+    """Log these subjects as accepted, so that the next training in this store learns them."""
+    from kgtool.subjects.exchange import record_given
+
+    known, results = await _subjects(service, service.entry(project_id, "model", "subjects")), []
+    for document in documents:
+        if not (document.text + document.record.title).strip():
+            raise HTTPException(400, "A document has no text.")
+        suggestions = []
+        for key in dict.fromkeys(subject_key(each.uri) for each in document.subjects):
+            if (number := known.numbers.get(key)) is None:
+                raise HTTPException(400, f"The project's vocabulary has no subject {key!r}.")
+            suggestions.append(Suggestion(known.iris[number], known.label(number)[0], 1.0))
+        results.append(known.with_notations(Result(document.record, suggestions)))
+    who = getattr(request.state, "user", "") or service.who
+
+    def keep() -> None:
+        with _LEARNING:
+            run = record_given(results, service.folder)
+            review.accept(run.name, everything=True, who=who, store=service.folder.path)
+
+    await to_thread.run_sync(keep)
+
+
+@router.get("/vocabs")
+async def list_vocabularies(service: Served) -> dict[str, list[dict[str, Any]]]:
+    """List the vocabularies of the projects, as their models know them."""
+    found = {}
+    for entry in filter(is_project, service.folder.catalogue().entries.values()):
+        name, subjects = _project(entry)["vocab"]["vocab_id"], await _subjects(service, entry)
+        languages = sorted(filter(None, subjects.labels))
+        found[name] = {"vocab_id": name, "languages": languages, "size": len(subjects), "loaded": True}
+    return {"vocabs": list(found.values())}
+
+
+@router.post("/detect-language")
+def detect_language(asked: UnknownText) -> dict[str, list[dict[str, Any]]]:
+    """Give the share of a text's words that each language has. Those that none has go under null."""
+    from simplemma import LanguageDetector
+
+    try:
+        shares = LanguageDetector(tuple(asked.languages)).proportion_in_each_language(asked.text)
+    except ValueError as error:
+        raise HTTPException(400, f"{error}.") from None
+    ranked = sorted(shares.items(), key=lambda pair: -pair[1])
+    return {"results": [{"language": None if tag == "unk" else tag, "score": share} for tag, share in ranked]}
+
+
+async def _subjects(service: Service, model: Entry) -> "Subjects":
+    [subjects] = await service.models.subjects(model).ask(_subjects_of, [None])
+    return subjects  # type: ignore[no-any-return]
+
+
+def _subjects_of(model: "SubjectModel", asked: Sequence[None], _: None) -> list["Subjects"]:
+    return [model.lexicon.subjects] * len(asked)
 
 
 async def _suggested(service: Service, project: str, records: list[Record], options: Options) -> Any:

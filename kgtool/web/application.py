@@ -24,6 +24,7 @@ from kgtool.web import (
     vocabulary_pages,
 )
 from kgtool.web.gate import Gate, Token
+from kgtool.web.origins import AllowedOrigins
 from kgtool.web.problems import EXPECTED, explained, problem
 from kgtool.web.rendering import render
 from kgtool.web.service import Service
@@ -56,6 +57,7 @@ def create_application(service: Service, token: Token) -> FastAPI:
     for kind in EXPECTED:
         application.add_exception_handler(kind, _answer_failure)
     application.add_middleware(Gate, token=token)
+    application.add_middleware(AllowedOrigins, origins=service.origins)
     return application
 
 

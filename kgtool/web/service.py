@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -23,6 +23,7 @@ from kgtool.store.decisions import mirror_decisions, reviewer
 from kgtool.store.folder import StorePath
 from kgtool.web.jobs import Jobs
 from kgtool.web.loaded_models import LoadedModels
+from kgtool.web.origins import checked_origin
 
 Result = TypeVar("Result")
 
@@ -34,8 +35,15 @@ _REPORTS_AT_ONCE = 2
 
 class Service:
     def __init__(
-        self, store: StorePath, *, llm: str | None = None, query_timeout: float = 30, who: str | None = None
+        self,
+        store: StorePath,
+        *,
+        llm: str | None = None,
+        query_timeout: float = 30,
+        who: str | None = None,
+        origins: Sequence[str] = (),
     ) -> None:
+        self.origins = list(map(checked_origin, origins))
         self.desk = Desk(store)
         self.folder = self.desk.folder
         self.models = LoadedModels(self.folder, llm)

@@ -5,11 +5,13 @@ import logging
 import os
 import secrets
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
 
 import uvicorn
 
 from kgtool.errors import KgtoolError
+from kgtool.graphs.inputs import one_or_more
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.web.application import create_application
 from kgtool.web.gate import Token
@@ -26,6 +28,7 @@ def serve(
     port: int = 8000,
     host: str = "127.0.0.1",
     token: str | None = None,
+    allow_origin: str | Sequence[str] = (),
     llm: str | None = None,
     query_timeout: float = 30,
     who: str | None = None,
@@ -36,12 +39,15 @@ def serve(
     Every request needs the `token`, by default `$KGTOOL_TOKEN`. Without one, only a loopback `host` is
     allowed, and a new token is logged as part of the address. `llm` is the large model that jobs may ask.
     `who` is the reviewer where a request names none. Port 0 takes any free one.
+    Pages of the sites in `allow_origin` may use Annif's API, with the token.
     """
     given = token or os.environ.get("KGTOOL_TOKEN") or None
     secret = given or secrets.token_hex(24)
     with listen(host, port, given) as listener:
         open_or_create(store)
-        service = Service(store, llm=llm, query_timeout=query_timeout, who=who)
+        service = Service(
+            store, llm=llm, query_timeout=query_timeout, who=who, origins=one_or_more(allow_origin)
+        )
         name = f"[{host}]" if ":" in host else host
         address = f"http://{name}:{listener.getsockname()[1]}/{'' if given else f'?token={secret}'}"
         # Without this line nobody gets in, so it shows even where logging was never set up.
