@@ -64,8 +64,8 @@ export function show(iri, branch, { replace = false } = {}) {
   return (showing = fill(iri, branch));
 }
 
-/** Reads the tree again, and unfolds what was unfolded. */
-export async function refresh(iri = chosenIri(), options = {}) {
+/** Reads the tree again, and unfolds what was unfolded. Without an `iri`, shows whatever is chosen by then. */
+export async function refresh(iri, options = {}) {
   const open = new Set($$("#tree [aria-expanded=true]").map((fold) => fold.closest("li").dataset.iri));
   const fresh = element("ul");
   fresh.innerHTML = await fetchPart("level");
@@ -73,5 +73,5 @@ export async function refresh(iri = chosenIri(), options = {}) {
   const restore = (level) => Promise.all([...(level?.children ?? [])].filter((item) => open.delete(item.dataset.iri)).map((item) => unfold(item).then(() => restore(item.children[1]))));
   await restore(fresh);
   $("#tree").replaceChildren(...fresh.children);
-  await show(iri, null, options);
+  await show(iri === undefined ? chosenIri() : iri, null, options);
 }
