@@ -1,7 +1,7 @@
 """The marks on the lines of an outline, as Markdown, word processors and chatbots write them."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -73,6 +73,15 @@ def marked_lines(texts: Sequence[tuple[int, str]]) -> list[Line]:
         if line.kind == "plain" and _BOLD.fullmatch(line.text):
             line.kind = "bold"
     return lines
+
+
+def indents(cells: Iterable[str]) -> list[int]:
+    """How far each cell of a column is indented. Unless the first is at the margin, it is all padding."""
+    lines = [
+        Line(0, "", indent=len(cell.removesuffix(cell.lstrip()).expandtabs(_TAB_WIDTH))) for cell in cells
+    ]
+    _measure_indents(lines)
+    return [0 if lines[0].indent else line.indent for line in lines]
 
 
 def _measure_indents(lines: list[Line]) -> None:

@@ -1,21 +1,23 @@
 """Lists of terms, one a line, in which indentation, marks, numbers or paths show the parent."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pyoxigraph import Literal, Triple
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
 from kgtool.formats.cells import visible
 from kgtool.formats.known_formats import FORMATS, format_of
 from kgtool.formats.list_markup import Line, bare_term, has_glosses, marked_lines
-from kgtool.formats.reading import Repairs
+from kgtool.formats.reading import MERGED, Repairs
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tree_codes import (
     code_key,
     coded_terms,
+    is_tree_number,
     only_count,
     parent_code,
     paths_in,
@@ -43,6 +45,7 @@ class Item(NamedTuple):
     term: str
     parent: str | None = None
     notation: str | None = None
+    parent_notation: str | None = None
 
 
 def is_outline(text: str) -> bool:
@@ -156,12 +159,13 @@ def coded_items(texts: Sequence[str], repairs: Repairs) -> list[Item]:
     coded = coded_terms(texts) or []
     terms = {code_key(code): bare_term(term, repairs) if "**" in term else term for code, term in coded}
     is_count = only_count(terms)
+    notations = {} if is_count else {code_key(code): code.rstrip(".") for code, _ in coded}
     items = []
     for code, _ in coded:
         if is_count:
             repairs.note("Outline numbers read as the tree, and not kept", code)
-        parent = terms.get(parent_code(code_key(code), terms) or "")
-        items.append(Item(terms[code_key(code)], parent, None if is_count else code.rstrip(".")))
+        key, above = code_key(code), parent_code(code_key(code), terms) or ""
+        items.append(Item(terms[key], terms.get(above), notations.get(key), notations.get(above)))
     return items
 
 
@@ -188,20 +192,33 @@ def _paths(texts: list[str]) -> list[Item]:
         return []
     notations = {found[text]: code for code, text in coded}
     paths = dict.fromkeys(steps[:depth] for steps in notations for depth in range(1, len(steps) + 1))
-    return [Item(steps[-1], steps[-2] if len(steps) > 1 else None, notations.get(steps)) for steps in paths]
+    return [
+        Item(
+            steps[-1], steps[-2] if len(steps) > 1 else None, notations.get(steps), notations.get(steps[:-1])
+        )
+        for steps in paths
+    ]
 
 
-def outline_triples(items: Iterable[Item], conversion: Conversion) -> Iterator[Triple]:
-    """A term that stands in several places is one concept with several parents."""
+def outline_triples(items: Sequence[Item], conversion: Conversion) -> Iterator[Triple]:
+    """A term that stands in several places is one concept with several parents, unless its codes differ."""
     scheme, seen = conversion.scheme(), set()
-    for term, parent, notation in items:
-        node = conversion.node_of(term)
+    coded = {
+        (each.term, each.notation) for each in items if each.notation and not is_tree_number(each.notation)
+    }
+    codes = Counter(term for term, _ in coded)
+
+    def node_of(term: str, notation: str | None) -> NamedNode:
+        return conversion.node_of(term, notation if notation and codes[term] > 1 else "")
+
+    for term, parent, notation, parent_notation in items:
+        node = node_of(term, notation)
         if node in seen:
-            conversion.repairs.note("Terms listed more than once, read as one concept", term)
+            conversion.repairs.note(MERGED, term)
         else:
             seen.add(node)
             yield from scheme.concept(node, [conversion.text(term)])
         if notation:
             yield Triple(node, SKOS.notation, Literal(notation))
         if parent:
-            scheme.link(node, SKOS.broader, conversion.node_of(parent))
+            scheme.link(node, SKOS.broader, node_of(parent, parent_notation))

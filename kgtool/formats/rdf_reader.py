@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
@@ -23,9 +23,13 @@ _Term = TypeVar("_Term", bound=Term)
 _REMEMBERED_TERMS = 100_000
 _MOST_TRIPLE_TERMS = 5000
 _MOST_LOOKED_UP = 10
-_RESPELT = "Language tags given a hyphen for their underscore, or trimmed"
-#: Turtle's grammar has no room for `"colour"@en_GB`, so no parser gets as far as the term.
-_UNDERSCORED_TAG = re.compile(rb"(?<=[^\\\s][\"']@)[a-z]{2,3}_[A-Za-z]{2}(?=\s*[;,.\]])")
+#: Turtle's grammar has no room for `"colour"@en_GB` or `@de-`, so no parser gets as far as the term.
+_ODD_TAG = rb"""@(?![a-zA-Z]++(?:--?[a-zA-Z0-9]++)*+(?![^\s.;,\]){}<>#~]))([^\s.;,\]){}<>#~"']*)"""
+_HAS_ODD_TAG = re.compile(rb"[\"']" + _ODD_TAG)
+#: IRIs and texts are passed over whole, since they may hold what looks like a tag.
+_TAGGED = re.compile(
+    rb"""<[^<>\s]*+>|("{3}(?=@)|'{3}(?=@)|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')(?:%b)?""" % _ODD_TAG
+)
 _WITH_GRAPHS = (RdfFormat.TRIG, RdfFormat.N_QUADS, RdfFormat.JSON_LD)
 
 
@@ -108,17 +112,26 @@ class RdfFile:
                 return term
             if not term.language:
                 return Literal(term.value, datatype=self._mended_node(term.datatype))
-            try:
-                tagged = Literal(term.value, language=term.language.strip().replace("_", "-"))
-            except ValueError:
-                line = self._line_of(term.language, rb"(?:lang\w*\W{1,4}|[\"']@|\")")
-                kind = "Invalid language tags dropped, and their texts kept without one"
-                self.repairs.note(kind, f"{term.language[:60]} (line {line})" if line else term.language)
-                return Literal(term.value)
-            if tagged.language != term.language.lower():
-                self.repairs.note(_RESPELT, term.language)
-            return tagged
+            return Literal(term.value, language=self._mended_tag(term.language))
         return self._mended_node(term)
+
+    def _mended_tag(self, tag: str) -> str | None:
+        try:
+            mended = Literal("", language=tag.strip().replace("_", "-")).language
+        except ValueError:
+            line = self._line_of(tag, rb"(?:lang\w*\W{1,4}|[\"']@|\")")
+            kind = "Invalid language tags dropped, and their texts kept without one"
+            self.repairs.note(kind, f"{tag[:60]} (line {line})" if line else tag)
+            return None
+        if mended != tag.lower():
+            self.repairs.note("Language tags given a hyphen for their underscore, or trimmed", tag)
+        return mended
+
+    def _mended_token(self, token: re.Match[bytes]) -> bytes:
+        if token[2] is None:
+            return token[0]
+        tag = self._mended_tag(token[2].decode(errors="replace"))
+        return token[1] + (f"@{tag}".encode() if tag else b"")
 
     def _mended_node(self, term: _Term) -> _Term | NamedNode:
         if not isinstance(term, NamedNode):
@@ -143,7 +156,7 @@ class RdfFile:
             return
         check_text(self.path)
         with opened_as_utf8(self.path) as file:
-            shallow = _Shallow(self.path, file, self.repairs if lenient else None)
+            shallow = _Shallow(self.path, file, self._mended_token if lenient else None)
             document: Any = self._json_ld() if self.syntax == RdfFormat.JSON_LD else shallow
             parser = parse(document, self.syntax, base_iri=base, lenient=lenient)
             try:
@@ -204,7 +217,9 @@ class RdfFile:
         """Parsed terms do not know their line, so it is looked up, for the first few."""
         if text not in self._lines and len(self._lines) < _MOST_LOOKED_UP:
             start = text.strip().partition("\n")[0].removeprefix(self.base or RELATIVE_BASE)
-            found = re.compile(before + re.escape(start.encode()), re.IGNORECASE).search
+            found = re.compile(
+                before + re.escape(start.encode()) + rb"(?![\w-])" * bool(before), re.IGNORECASE
+            ).search
             with opened_as_utf8(self.path) as file:
                 lines = enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1)
                 self._lines[text] = next((number for number, written in lines if found(written)), None)
@@ -240,17 +255,16 @@ class _Shallow:
 
     path: Path
     file: BinaryIO
-    #: With these, language tags are mended on the way.
-    repairs: Repairs | None = None
+    #: Mends language tags on the way.
+    mend: Callable[[re.Match[bytes]], bytes] | None = None
     openings: int = 0
 
     def read(self, size: int = -1) -> bytes:
-        if self.repairs and size > 1:
+        if self.mend and size > 1:
             chunk = self.file.read(size // 2)
             chunk += self.file.readline(size // 2)
-            for tag in _UNDERSCORED_TAG.findall(chunk):
-                self.repairs.note(_RESPELT, tag.decode())
-            chunk = _UNDERSCORED_TAG.sub(lambda tag: tag[0].replace(b"_", b"-"), chunk)
+            if _HAS_ODD_TAG.search(chunk):
+                chunk = _TAGGED.sub(self.mend, chunk)
         else:
             chunk = self.file.read(size)
         self.openings += chunk.count(b"<<(")

@@ -103,8 +103,15 @@ class Conversion:
             elif isinstance(value, Literal):
                 self._by_label.setdefault(value.value, set()).add(node)
 
-    def node_of(self, label: str) -> NamedNode:
-        """The one concept that the source's RDF has with this label, or else one named after the label."""
+    def node_of(self, label: str, qualifier: str = "") -> NamedNode:
+        """The one concept that the source's RDF has with this label, or else one named after the label.
+
+        A `qualifier`, such as a code, tells homonyms apart.
+        """
+        if qualifier:
+            self.repairs.note("Terms that name several concepts, kept apart by code or definition", label)
+            # No label's own IRI holds a full stop.
+            return concept_node(concept_node(self.concept_base, label).value + ".", qualifier)
         named = self._by_label[label] - self._stated_schemes if label in self._by_label else ()
         return next(iter(named)) if len(named) == 1 else concept_node(self.concept_base, label)
 
@@ -121,5 +128,7 @@ class Conversion:
             self.schemes[iri] = Scheme(NamedNode(iri), title, self)
         return self.schemes[iri]
 
-    def text(self, text: str, default_language: str = "en") -> Literal:
-        return Literal(text, language=self.language or default_language)
+    def text(self, text: str, default_language: str = "") -> Literal:
+        if not (language := self.language or default_language):
+            self.repairs.note("Texts taken for English (@en), as no --language was given", text)
+        return Literal(text, language=language or "en")

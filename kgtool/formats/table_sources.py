@@ -10,7 +10,7 @@ from kgtool.errors import InputError
 from kgtool.formats import ieee
 from kgtool.formats.cells import LostCell
 from kgtool.formats.known_formats import FORMATS, format_of
-from kgtool.formats.list_markup import Line, is_comment
+from kgtool.formats.list_markup import Line, indents, is_comment
 from kgtool.formats.outlines import Item, coded_items, is_outline, nested_items, outline_triples, read_outline
 from kgtool.formats.pairs import find_pairs, is_relation, pairs_in
 from kgtool.formats.reading import Repairs
@@ -154,8 +154,10 @@ def _list_items(file: TableFile, repairs: Repairs) -> list[Item]:
         raise file.missing_header(_EXPECTED)
     width = max((len(cells) for _, cells in file.grids[0].rows()), default=0)
     table = Table(file.path, file.grids[0], 0, [], {f"column {at + 1}": at for at in range(width)})
+    padded = table.padded("column 1") if width == 1 else {}
+    indent = dict(zip(padded, indents(list(padded.values())), strict=True))
     lines = [
-        Line(line, clean_term(cell), indent=depth)
+        Line(line, clean_term(cell), indent=indent.get(line, depth))
         for line, cells in table.rows()
         for depth, cell in enumerate(cells.values())
         if cell

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import dropwhile, islice
@@ -40,6 +41,8 @@ class Grid:
 
     rows: Callable[[], Iterator[NumberedCells]]
     sheet: str | None = None
+    #: The same rows, with the space that their cells start with.
+    padded: Callable[[], Iterable[NumberedCells]] = tuple
 
     def top(self) -> list[NumberedCells]:
         """The first rows, as far as they can be read: with the wrong separator, quotes make no sense."""
@@ -79,6 +82,12 @@ class Table:
             if any(named.values()):
                 yield Row(line, named)
 
+    def padded(self, column: str) -> dict[int, str]:
+        """A column's cells with their indentation, by line."""
+        at = self.columns[column]
+        rows = (row for row in self.grid.padded() if row[0] > self.header_line)
+        return {line: cells[at] for line, cells in rows if "".join(cells[at : at + 1]).strip()}
+
     def unread_columns(self) -> list[str]:
         """By their headers. One without a header counts if it holds anything."""
         read = set(self.columns.values())
@@ -111,14 +120,21 @@ class TableFile:
             from kgtool.formats.workbooks import read_workbook, sheet_rows
 
             self.grids = [
-                Grid(partial(sheet_rows, sheet), name) for name, sheet in read_workbook(path).items() if sheet
+                Grid(partial(sheet_rows, sheet), name, partial(sheet_rows, sheet, padded=True))
+                for name, sheet in read_workbook(path).items()
+                if sheet
             ]
         else:
             self.text = _SEPARATOR_HINT.sub("", self._fenced(read_text(path)))
             if "--" in self.text and _MARKDOWN_RULE.search(self.text):
                 self.text = _MARKDOWN_RULE.sub("", self.text).replace("**", "")
             separators = ",;\t|" if format_of(path) is FORMATS["csv"] else "\t,;|"
-            self.grids = [Grid(partial(split_rows, path, self.text, separator)) for separator in separators]
+            self.grids = [
+                Grid(
+                    partial(split_rows, path, self.text, each), padded=partial(_padded_rows, self.text, each)
+                )
+                for each in separators
+            ]
         if not self.grids or (self.text is not None and not self.text.strip()):
             raise InputError(path, "the file is empty")
 
@@ -225,6 +241,14 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Seque
 def header_key(header: str) -> str:
     """One spelling for `Broader term`, `broader_term` and `BROADERTERM `."""
     return re.sub(r"[\W_]", "", header.casefold())
+
+
+def _padded_rows(text: str, separator: str) -> Iterator[NumberedCells]:
+    reader, line = csv.reader((found[0] for found in _LINE.finditer(text)), delimiter=separator), 1
+    with suppress(csv.Error):  # `split_rows` says what is wrong.
+        for cells in () if separator == "|" else reader:  # Between bars, spaces only align.
+            yield line, cells
+            line = reader.line_num + 1
 
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[NumberedCells]:

@@ -1,9 +1,7 @@
 """The columns of a vocabulary table, and cells that hold several values."""
 
-import ast
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache
 from html.entities import name2codepoint
 
@@ -70,8 +68,11 @@ _HAS_LANGUAGE = ("term", "synonyms", "hidden", *NOTE_COLUMNS)
 _LONGEST_HEADER = 120
 #: SKOS Play's options, and a datatype.
 _SETTINGS = re.compile(r"\(\w+\s*=.*\)|\^\^\S+")
-#: A list of texts, as a data frame writes it into a cell.
-_LIST = re.compile(r"""\[(?:(?:'[^'\\]*'|"[^"\\]*")(?:, ?|(?=\])))*\]""")
+#: A list of texts, as a data frame or an array writes it into a cell.
+_QUOTED = r"""'[^'\\]*'|"[^"\\]*\""""
+_LIST = re.compile(rf"\[(?:(?:{_QUOTED})(?:,\s*|\s+|(?=\])))*\]")
+#: Stands for an empty cell. `NA` and `NaN` may be terms.
+NO_VALUE = re.compile(r"\A(?:[-–—]+|(?i:n/a|n\.a\.)|nan|<NA>)\Z")
 _IRI = re.compile(r"<[a-z][\w+.-]*:.*>|(?:https?://|urn:).*", re.IGNORECASE)
 #: A semicolon that ends an HTML entity, or stands within brackets, separates nothing.
 _WHOLE = rf"&(?:#\w+|apos|{'|'.join(name2codepoint)});|\([^()|\n\\#]*\)"
@@ -107,7 +108,7 @@ def column_name(header: str) -> str | None:
 
 def _in_language(kind: str | None, language: str | None) -> str | None:
     """A link has no language, whichever it is named in."""
-    if language and kind in _HAS_LANGUAGE:
+    if language and kind and (kind in _HAS_LANGUAGE or kind.startswith("level")):
         return f"{kind}@{language}"
     return kind if language and kind in LINK_COLUMNS else None
 
@@ -146,8 +147,7 @@ def is_iri(text: str) -> bool:
 def split_values(cell: str, separator: str = "") -> list[str]:
     """The values between line breaks and `separator`, or else `;`, `|` and `##`. A backslash escapes them."""
     if _LIST.fullmatch(cell):
-        with suppress(SyntaxError, ValueError):
-            return [text for value in ast.literal_eval(cell) if (text := clean_term(value))]
+        return [text for value in re.findall(_QUOTED, cell) if (text := clean_term(value[1:-1]))]
     found = _values(separator).findall(cell)
     values = (clean_term(re.sub(r"\\([;|\\#,[])", r"\1", value)) for value in found)
     return [value for value in values if value]

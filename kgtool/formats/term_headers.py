@@ -4,16 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import accumulate, pairwise, zip_longest
 
 from kgtool.formats.language_tags import language_named
-from kgtool.formats.tables import Table, TableFile
+from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile
 from kgtool.formats.term_columns import LINK_COLUMNS, PARENT_COLUMNS, REPEATABLE, column_name, is_iri, kind_of
-from kgtool.formats.tree_codes import code_key, paths_in
+from kgtool.formats.tree_codes import Steps, code_key, parent_code, paths_in
+from kgtool.terms import clean_term
 
 _MAYBE_NUMBERS = re.compile(r"@(?:no|nr|id)(?:#|$)")
 
 
 def find_term_table(file: TableFile) -> Table | None:
+    file.grids = list(map(_with_one_header, file.grids))
     table = file.find(column_name, names_terms, _repeats)
     if table is None and any(cells[1:] for grid in file.grids for _, cells in grid.top()[:1]):
         # A glossary whose headers are only languages: `id, en, de`.
@@ -25,8 +29,42 @@ def find_term_table(file: TableFile) -> Table | None:
     return table if names_terms(set(table.columns)) or "path" in table.columns else None
 
 
+def _with_one_header(grid: Grid) -> Grid:
+    """`Label` across `en` and `de` is two columns, and so are `English` and `German` above a `Label` each."""
+    for (first, upper), (second, lower) in pairwise(grid.top()):
+        if "term" in map(column_name, upper + lower) and (header := _joined(upper, lower)):
+            return replace(grid, rows=partial(_rows_with, grid, {first: [], second: header}))
+    return grid
+
+
+def _rows_with(grid: Grid, others: dict[int, list[str]]) -> Iterator[NumberedCells]:
+    return ((line, row) for line, cells in grid.rows() if (row := others.get(line, cells)))
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    spread: list[str] = list(accumulate((above for above, _ in pairs), lambda left, above: above or left))
+    # Without a cell that spans columns, `de, German` is a row.
+    if not any(
+        left == above != "" and pair[1]
+        for (left, above), pair in zip(pairwise(spread), pairs[1:], strict=True)
+    ):
+        return []
+    header = []
+    for group, (above, below) in zip(spread, pairs, strict=True):
+        if below in ("", above) or not group:
+            header.append(above or below)
+        elif language_named(below) and not language_named(group):
+            header.append(f"{group} ({below})")
+        elif language_named(group) and column_name(below):
+            header.append(both if column_name(both := f"{below} ({group})") else below)
+        else:
+            return []
+    return header if len({name for name in map(column_name, header) if name and "term@" in name}) > 1 else []
+
+
 def names_terms(names: set[str]) -> bool:
-    levels = sum(name.startswith("level") for name in names)
+    levels = len({kind_of(name) for name in names if name.startswith("level")})
     return levels + bool(names & set(PARENT_COLUMNS)) > 1 or any(
         kind_of(name) in ("term", "path") for name in names
     )
@@ -46,15 +84,21 @@ def cells_of(table: Table, column: str) -> Iterator[str]:
     return (cells[at] for cells in rows if any(cells[at : at + 1]))
 
 
+def paths_of(table: Table) -> dict[str, Steps]:
+    terms = {clean_term(cell) for c in table.columns if kind_of(c) == "term" for cell in cells_of(table, c)}
+    return paths_in(list(cells_of(table, "path")), stated=True, terms=terms)
+
+
 def _settled(table: Table) -> Table:
     columns = {column: at for column, at in table.columns.items() if _holds_its_kind(table, column)}
     for column, at in table.columns.items():
         if column not in columns and kind_of(column) == "term":
             columns.setdefault("row number" if {"id", "iri"} & columns.keys() else "id", at)
     levels = [column for column in columns if column.startswith("level")]
-    if len(levels) == 1:
-        at = columns.pop(levels.pop())
-        columns |= {} if names_terms(set(columns)) else {"term": at}  # `category, parent`
+    if len(set(map(kind_of, levels))) == 1:
+        as_terms = {column.replace(kind_of(column), "term"): columns.pop(column) for column in levels}
+        columns |= {} if names_terms(set(columns)) else as_terms  # `category, parent`
+        levels = []
     table = replace(table, columns=columns)
     links = LINK_COLUMNS.keys() & map(kind_of, columns)
     if not (levels or links - {"related"} or {"path", "tree number"} & columns.keys()):
@@ -74,7 +118,7 @@ def _holds_its_kind(table: Table, column: str) -> bool:
             said = Counter(cells)
             return 2 * sum(said[cell] for cell in said if language_named(cell)) >= said.total()
         case "path":
-            return bool(paths_in(list(cells), stated=True))
+            return bool(paths_of(table))
         case "tree number":
             return all(len(cell.split()) == 1 or ";" in cell or "|" in cell for cell in cells)
         case "use" if header != "USE":
@@ -97,5 +141,4 @@ def _find_tree(table: Table) -> None:
 
 
 def _is_tree(keys: set[str]) -> bool:
-    above = {key.rpartition(".")[0] for key in keys if "." in key}
-    return bool(above) and above <= keys
+    return any(parent_code(key, keys) for key in keys)

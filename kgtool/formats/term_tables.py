@@ -14,7 +14,7 @@ from kgtool.formats.files import holds_any
 from kgtool.formats.gnd import GND, OLD_GND
 from kgtool.formats.language_tags import language_named
 from kgtool.formats.list_markup import is_comment
-from kgtool.formats.reading import IMPLIED
+from kgtool.formats.reading import IMPLIED, MERGED
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tables import Row, Table, header_key
 from kgtool.formats.templates import Template
@@ -28,7 +28,8 @@ from kgtool.formats.term_columns import (
 )
 from kgtool.formats.term_headers import cells_of
 from kgtool.formats.term_index import FLOAT_ID, PREFIXED, TermIndex
-from kgtool.formats.tree_codes import code_key, parent_code, paths_in
+from kgtool.formats.term_rows import PlacedRow, TermRows, language_of
+from kgtool.formats.tree_codes import Steps, code_key, parent_code
 from kgtool.namespaces import OWL, SKOS
 from kgtool.terms import clean_term, concept_node
 
@@ -44,24 +45,26 @@ class _Labels:
     synonyms: list[Literal] = field(default_factory=list)
 
 
+def _tagged(text: str) -> tuple[str, str]:
+    """The text and the language of `Baum@de`."""
+    found = _TAGGED.fullmatch(text) if "@" in text else None
+    return (found[1], found[2]) if found and language_named(found[2]) else (text, "")
+
+
 def _is_remark(row: Row, term: str) -> bool:
     is_total = "id" in row.cells and header_key(term) in ("total", "grandtotal", "sum", "summe", "gesamt")
     return (is_total or is_comment(term)) and not any(row.cells.get(each) for each in LINK_COLUMNS)
 
 
 class TermTable:
-    """Rows with the same id, or without ids the same term, describe one concept."""
+    """Rows with the same id, or without ids the same term and code, describe one concept."""
 
     def __init__(self, template: Template, conversion: Conversion) -> None:
         self._template, self._conversion = template, conversion
         self._table = table = template.tables[0]
         self._note = conversion.repairs.note
         self._labels: defaultdict[NamedNode, _Labels] = defaultdict(_Labels)
-        # The first of these with a value gives the IRI, so their order must not be that of the columns.
-        self._term_columns = sorted(
-            (column for column in table.columns if kind_of(column) == "term"),
-            key=lambda column: (column not in ("term", f"term@{conversion.language or 'en'}"), column),
-        )
+        self._language_assumed = conversion.language or "en"
         self._index = TermIndex(
             table.path, template.prefixes, conversion.repairs, old_gnd=self._cites_old_gnd()
         )
@@ -70,15 +73,18 @@ class TermTable:
         title = self._text(template.title) if template.title else None
         self._scheme = conversion.scheme(scheme.value if scheme else None, title)
         self._links: list[tuple[int, NamedNode, str, str, str]] = []
-        self._paths: defaultdict[tuple[str, ...], set[NamedNode]] = defaultdict(set)
+        self._paths: defaultdict[Steps, set[NamedNode]] = defaultdict(set)
+        self._level_labels: defaultdict[Steps, dict[Literal, None]] = defaultdict(dict)
         self._codes: defaultdict[str, set[NamedNode]] = defaultdict(set)
 
     def triples(self) -> Iterator[Triple]:
         unnamed, references = [], []
         for table in self._template.tables:
             columns = self._columns(table)
-            for row, path in self._placed(table):
-                term = next(filter(None, (row.cells.get(column) for column in self._term_columns)), "")
+            rows = TermRows(table, self._language_assumed, self._conversion.repairs)
+            homonyms = rows.homonyms()
+            for placed in rows:
+                row, term, path, _ = placed
                 if "Collection" in (kind := row.cells.get("type", "")) or "Scheme" in kind:
                     self._note("Rows that are no concepts left out", term)
                 elif not self._identifier(row) and _is_remark(row, term):
@@ -86,7 +92,7 @@ class TermTable:
                 elif row.cells.get("use") and header_key(row.cells["use"]) not in _PLACEHOLDERS:
                     references.append((row, term))
                 elif term or path or self._index.iri(row.line, self._identifier(row)):
-                    yield from self._concept(row, columns, term, path)
+                    yield from self._concept(placed, columns, homonyms.get(row.line, ""))
                 else:
                     unnamed.append((row, columns))
         yield from self._unnamed(unnamed)
@@ -116,29 +122,16 @@ class TermTable:
             (
                 column,
                 kind_of(column),
-                column.partition("#")[0].partition("@")[2],
+                language_of(column),
                 self._template.separator_of(table.header[at] if table.header else ""),
             )
             for column, at in table.columns.items()
         ]
 
-    def _placed(self, table: Table) -> Iterator[tuple[Row, tuple[str, ...]]]:
-        """Each row with the path that its `path` or `Level 1`, `Level 2` columns give."""
-        levels = sorted(column for column in table.columns if column.startswith("level"))
-        paths = paths_in(list(cells_of(table, "path")), stated=True) if "path" in table.columns else {}
-        above: list[str] = []
-        for row in table.rows():
-            steps = [clean_term(row.cells[level]) for level in levels]
-            if any(steps):
-                # Empty cells at the start of a row repeat the row above.
-                first = next(depth for depth, step in enumerate(steps) if step)
-                steps = above = (above or steps)[:first] + steps[first:]
-            yield row, paths.get(row.cells["path"], ()) if paths else tuple(filter(None, steps))
-
     def _identifier(self, row: Row) -> str:
         return row.cells.get("iri") or row.cells.get("id", "").removesuffix(".0" * self._float_ids)
 
-    def _node(self, row: Row, term: str) -> NamedNode:
+    def _node(self, row: Row, term: str, qualifier: str = "") -> NamedNode:
         identifier = self._identifier(row)
         if node := self._index.iri(row.line, identifier):
             return node
@@ -153,19 +146,27 @@ class TermTable:
             raise InputError(self._table.path, "the term is empty", line=row.line, remedy=remedy)
         if identifier:
             return concept_node(self._conversion.concept_base, clean_term(identifier))
-        return self._conversion.node_of(clean_term(self._text(term).value))
+        return self._conversion.node_of(clean_term(_tagged(term)[0]), qualifier)
 
     def _concept(
-        self, row: Row, columns: list[tuple[str, str, str, str]], term: str, path: tuple[str, ...]
+        self, placed: PlacedRow, columns: list[tuple[str, str, str, str]], qualifier: str = ""
     ) -> Iterator[Triple]:
-        node = self._node(row, term or "".join(path[-1:]))
+        row, term, path, levels = placed
+        node = self._node(row, placed.name, qualifier)
+        if node in self._labels and not self._identifier(row):
+            self._note(MERGED, placed.name)
         self._labels.setdefault(node, _Labels())
         for name in filter(None, (self._identifier(row), row.cells.get("id"), row.cells.get("row number"))):
             self._index.ids.setdefault(name, node)
+        for steps, text, language in levels:
+            label = self._text(text, language or self._language(row, "language"), kind="level 01")
+            self._level_labels[steps][label] = None
+            if steps == path:
+                self._name(node, label, row)
         if path:
-            if not term:
-                self._name(node, self._text(path[-1], self._language(row, "language")))
-            self._paths[path if clean_term(term) in ("", path[-1]) else (*path, clean_term(term))].add(node)
+            if not (term or levels):
+                self._name(node, self._text(path[-1], self._language(row, "language")), row)
+            self._paths[path].add(node)
         filled = [each for each in columns if row.cells[each[0]]]
         parents = min(
             (each[1] for each in filled if each[1] in PARENT_COLUMNS), key=PARENT_COLUMNS.index, default=""
@@ -178,7 +179,7 @@ class TermTable:
                 language = (
                     language or self._language(row, f"{kind} language") or self._language(row, "language")
                 )
-                yield from self._describe(row.line, node, kind, row.cells[column], language, separator)
+                yield from self._describe(row, node, kind, row.cells[column], language, separator)
 
     def _language(self, row: Row, column: str) -> str:
         if not (cell := row.cells.get(column)) or (tag := language_named(cell, marked=True)):
@@ -186,33 +187,38 @@ class TermTable:
         remedy = "Write one code, such as en, de or pt-BR."
         raise InputError(self._table.path, f"{cell!r} is not a language", line=row.line, remedy=remedy)
 
-    def _text(self, text: str, language: str = "") -> Literal:
-        if not language and "@" in text and (tagged := _TAGGED.fullmatch(text)) and language_named(tagged[2]):
-            text, language = tagged.groups()
-        return Literal(text, language=language) if language else self._conversion.text(text)
+    def _text(self, text: str, language: str = "", kind: str = "") -> Literal:
+        if not language:
+            text, language = _tagged(text)
+        # Beside `label@en`, a column `label` holds anything but English.
+        if language or f"{kind}@{self._language_assumed}" in self._table.columns:
+            return Literal(text, language=language or None)
+        return self._conversion.text(text)
 
     def _describe(
-        self, line: int, node: NamedNode, kind: str, cell: str, language: str, separator: str
+        self, row: Row, node: NamedNode, kind: str, cell: str, language: str, separator: str
     ) -> Iterator[Triple]:
         if kind == "term":
-            self._name(node, self._text(clean_term(cell), language))
+            self._name(node, self._text(clean_term(cell), language, kind), row)
         elif kind == "synonyms":
             values = split_values(cell, separator)
             for value in values:
-                self._add_synonym(node, self._text(value, language))
+                self._add_synonym(node, self._text(value, language, kind))
             if len(values) == 1 and "," in cell and not separator:
                 self._note("Synonyms with a comma kept as one (separate several with ; or |)", cell)
         elif kind == "hidden":
             for value in split_values(cell, separator):
-                yield Triple(node, SKOS.hiddenLabel, self._text(value, language))
+                yield Triple(node, SKOS.hiddenLabel, self._text(value, language, kind))
         elif kind in NOTE_COLUMNS:
             for value in split_values(cell, separator) if separator in ("|", "##") else [cell]:
-                yield Triple(node, NOTE_COLUMNS[kind], self._text(value, language))
+                yield Triple(node, NOTE_COLUMNS[kind], self._text(value, language, kind))
         elif predicate := self._template.properties.get(kind):
             for value in split_values(cell, separator) if separator else [cell]:
-                target = self._index.iri(line, value) if " " not in value else None
-                text = self._text(value, language) if re.search(r"[^\W\d]{2}", value) else Literal(value)
-                yield Triple(node, predicate, target or text)
+                target = self._index.iri(row.line, value) if " " not in value else None
+                has_words = re.search(r"[^\W\d]{2}", value)
+                yield Triple(
+                    node, predicate, target or (self._text(value, language) if has_words else Literal(value))
+                )
         elif kind == "tree code":
             self._codes[code_key(cell)].add(node)
         elif kind in ("notation", "tree number"):
@@ -221,11 +227,24 @@ class TermTable:
                 yield Triple(node, SKOS.notation, Literal(value))
                 if kind == "tree number":
                     self._codes[code_key(value)].add(node)
-        elif kind == "deprecated" and is_deprecated(cell, self._table.path, line):
+        elif kind == "deprecated" and is_deprecated(cell, self._table.path, row.line):
             yield self._scheme.deprecate(node)
 
-    def _name(self, node: NamedNode, label: Literal) -> None:
-        self._labels[node].preferred.append(label)
+    def _name(self, node: NamedNode, label: Literal, row: Row | None = None) -> None:
+        preferred = self._labels[node].preferred
+        if label in preferred:
+            return
+        if rival := next((each for each in preferred if each.language == label.language), None):
+            both = f"{rival.value!r} and {label.value!r}"
+            if row and (name := self._identifier(row)) and not self._index.iri(row.line, name):
+                remedy = "Give each its own id, or make one a synonym, or name their languages."
+                raise InputError(
+                    self._table.path, f"{both} have the same id, {name}", line=row.line, remedy=remedy
+                )
+            self._note(
+                "Second preferred terms of one concept in one language", f"{label.value} beside {rival.value}"
+            )
+        preferred.append(label)
         self._index.labels[label.value].append(node)
 
     def _add_synonym(self, node: NamedNode, synonym: Literal) -> None:
@@ -237,7 +256,7 @@ class TermTable:
         linked = {name for *_, cell, _ in self._links for name in split_values(cell)} if rows else set()
         for row, columns in rows:
             if self._node(row, "") in self._labels or self._identifier(row) in linked:
-                yield from self._concept(row, columns, "", ())
+                yield from self._concept(PlacedRow(row, "", (), []), columns)
             else:
                 self._note("Rows without a term left out", self._identifier(row))
 
@@ -279,12 +298,21 @@ class TermTable:
                     self._note("Mappings left out, as they are no IRIs", name)
         for path in list(self._paths):
             while (path := path[:-1]) and path not in self._paths:
-                self._paths[path].add(self._implied(path[-1]))
+                if self._conversion.node_of(path[-1]) in self._labels:
+                    self._note(MERGED, path[-1])
+                self._paths[path].add(self._implied(path[-1], self._level_labels.get(path, ())))
         for path, nodes in self._paths.items():
-            self._hang(nodes, self._paths.get(path[:-1], ()), "Paths and levels read as the tree", path[-1])
+            for node, label in product(nodes, self._level_labels.get(path, ())):
+                self._name(node, label)
+            how = "Paths, levels and indentation read as the tree"
+            self._hang(nodes, self._paths.get(path[:-1], ()), how, path[-1])
         for code, nodes in self._codes.items():
-            above = self._codes.get(parent_code(code, self._codes) or "", ())
-            self._hang(nodes, above, "Parents told from dotted numbers", code)
+            above = parent_code(code, self._codes) or ""
+            self._hang(nodes, self._codes.get(above, ()), "Parents told from dotted numbers", code)
+            if above != code.rpartition(".")[0]:
+                self._note(
+                    "Dotted numbers whose parent has no row, put under the next above or at the top", code
+                )
 
     def _hang(self, nodes: Iterable[NamedNode], parents: Iterable[NamedNode], how: str, case: str) -> None:
         for node, parent in product(sorted(nodes, key=str), sorted(parents, key=str)[:1]):
@@ -307,12 +335,12 @@ class TermTable:
             raise self._index.undeclared(line, name)
         return self._implied(name)
 
-    def _implied(self, name: str) -> NamedNode:
+    def _implied(self, name: str, labels: Iterable[Literal] = ()) -> NamedNode:
         """It is kept out of the index, so that no row's links depend on the rows before it."""
         node = self._conversion.node_of(name)
         if node not in self._labels and node not in self._conversion.described:
             self._note(IMPLIED, name)
-            self._labels[node].preferred.append(self._conversion.text(name))
+            self._labels[node].preferred += labels or [self._conversion.text(name)]
             self._conversion.implied.add(node)
         return node
 

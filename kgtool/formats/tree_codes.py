@@ -21,8 +21,13 @@ _CODED = (
 Steps = tuple[str, ...]
 
 
-def paths_in(texts: Collection[str], *, stated: bool = False) -> dict[str, Steps]:
-    """The steps of each text, if together they draw a tree, or are `stated` to be paths; else nothing."""
+def paths_in(
+    texts: Collection[str], *, stated: bool = False, terms: Collection[str] = ()
+) -> dict[str, Steps]:
+    """The steps of each text, if together they draw a tree, or are `stated` to be paths; else nothing.
+
+    Beside `terms`, stated paths with a bare separator must hold those, as paths of files and pages do not.
+    """
     used = [each for each in (*_ARROWS, *_DOUBTFUL) if any(each in text for text in texts)]
     for separator in used:
         paths = {text: _steps(text, separator) for text in texts}
@@ -32,12 +37,19 @@ def paths_in(texts: Collection[str], *, stated: bool = False) -> dict[str, Steps
             if _have_parents(telling, listed):
                 paths = {text: _with_measure(steps, listed, separator) for text, steps in paths.items()}
             return paths
-    spaced = next((each for each in used if " " in each), None)
-    return {text: _steps(text, spaced) for text in texts} if stated and spaced else {}
+    if not (stated and used):
+        return {}
+    paths = {text: _steps(text, used[0], terms) for text in texts}
+    with_terms = sum(any(step in terms for step in steps) for steps in paths.values())
+    return paths if " " in used[0] or not terms or 2 * with_terms >= len(paths) else {}
 
 
-def _steps(text: str, separator: str) -> Steps:
-    return tuple(filter(None, map(clean_term, text.split(separator))))
+def _steps(text: str, separator: str, terms: Container[str] = ()) -> Steps:
+    steps: list[str] = []
+    for step in text.split(separator):
+        is_cut = steps and clean_term(steps[-1] + separator + step) in terms  # TCP/IP
+        steps.append(steps.pop() + separator + step if is_cut else step)
+    return tuple(filter(None, map(clean_term, steps)))
 
 
 def _tells_of_a_tree(steps: Steps) -> bool:
@@ -75,6 +87,11 @@ def _is_tree(listed: set[Steps], telling: list[Steps], separator: str) -> bool:
 def code_key(code: str) -> str:
     """`1.`, `1.0` and `1` are one place."""
     return re.sub(r"(?:\.0+)?\.?$", "", code)
+
+
+def is_tree_number(code: str) -> bool:
+    """As in MeSH, where a concept has one for each of its places. Any other code names a concept."""
+    return bool(re.match(r"[A-Z]\d\d\b", code))
 
 
 def parent_code(code: str, known: Container[str]) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pyoxigraph import Literal, NamedNode, Triple
+from pyoxigraph import Literal, NamedNode, Quad, Store, Triple
 
 from kgtool.deprecation import DEPRECATION
 from kgtool.errors import InputError, KgtoolError
@@ -16,11 +16,12 @@ from kgtool.formats.schemes import Conversion
 from kgtool.formats.table_writer import write_table
 from kgtool.formats.tables import Grid, Table
 from kgtool.formats.templates import Template
-from kgtool.formats.term_columns import column_name, is_iri, join_values, kind_of
+from kgtool.formats.term_columns import NO_VALUE, column_name, is_iri, join_values, kind_of
 from kgtool.formats.term_tables import TermTable
 from kgtool.namespaces import OWL, PREFIXES, RDF, RDFS, SKOS, SKOSXL
-from kgtool.store.graph import Term, text_of
+from kgtool.store.graph import Graph, Term, text_of
 from kgtool.terms import clean_term
+from kgtool.vocabulary.links import sub_properties
 
 _TEXT_COLUMNS = {
     "label": (SKOS.prefLabel, SKOSXL.prefLabel),
@@ -66,7 +67,7 @@ def write_vocabulary_table(triples: Iterable[Triple], path: Path) -> None:
 
 def vocabulary_table(triples: Iterable[Triple], path: Path) -> Table:
     """The table that would be written."""
-    vocabulary = _Vocabulary(triples)
+    vocabulary = _Vocabulary(_with_plain_links(list(triples)))
     concepts = [vocabulary.cells(node) for node in vocabulary.concepts]
     if not concepts:
         raise KgtoolError(f"{path}: there are no SKOS concepts to put in a table. Write RDF instead.")
@@ -83,6 +84,21 @@ def vocabulary_table(triples: Iterable[Triple], path: Path) -> Table:
         if (name := column_name(cell))
     }
     return Table(path, Grid(lambda: enumerate(rows, 2)), 1, header, named)
+
+
+def _with_plain_links(triples: list[Triple]) -> Iterator[Triple]:
+    """A sub-property of `skos:broader`, `narrower` or `related` fills that link's column."""
+    # To tell them takes only the declarations, and one use of each property.
+    sample = list({each.predicate: each for each in triples}.values())
+    sample += (each for each in triples if each.predicate in (RDFS.subPropertyOf, OWL.equivalentProperty))
+    graph = Graph(Store())
+    graph.database.extend(Quad(*each) for each in sample)
+    yield from triples
+    for link in _HIERARCHY:
+        if below := set(sub_properties(graph, link)):
+            yield from (
+                Triple(each.subject, link, each.object) for each in triples if each.predicate in below
+            )
 
 
 def _read_back(table: Table) -> set[Triple]:
@@ -182,12 +198,13 @@ class _Vocabulary:
         # A cell holds one preferred label; a second in the same language would otherwise be lost.
         for language, labels in texts["label"].items():
             texts["synonyms"].setdefault(language, []).extend(labels[1:])
-            del labels[1:]
+            labels[:] = [labels[0].lstrip()]  # Indentation would be read as a tree.
         for column, by_language in texts.items():
             for language, values in by_language.items():
                 name = f"{column}@{customary_case(language)}" if language else column
                 if values and column in ("synonyms", "hidden labels"):
-                    cells[name] = join_values(values)
+                    # With a separator, the synonym `n/a` is no placeholder.
+                    cells[name] = NO_VALUE.sub(r"\g<0> |", join_values(values))
                 else:
                     # A note may hold any separator, so a second one has a second column.
                     cells |= {f"{name}#{at:03}": value for at, value in enumerate(values)}

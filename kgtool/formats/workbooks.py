@@ -21,7 +21,7 @@ from kgtool.formats.files import MAX_WHOLE_BYTES, read_bytes
 
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")
 
-#: The texts that a sheet holds, by row and column.
+#: The texts that a sheet holds, by row and column. Indentation is leading space.
 Sheet = dict[int, dict[int, str]]
 
 
@@ -43,11 +43,11 @@ def read_workbook(path: Path) -> dict[str, Sheet]:
         raise InputError(path, cause, remedy="Save it as .xlsx or CSV.") from error
 
 
-def sheet_rows(sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
+def sheet_rows(sheet: Sheet, *, padded: bool = False) -> Iterator[tuple[int, list[str]]]:
     for number, texts in sheet.items():
         cells = [""] * max(texts)
         for column, text in texts.items():
-            cells[column - 1] = text
+            cells[column - 1] = text if padded or not text[0].isspace() else text.lstrip()
         yield number, cells
 
 
@@ -96,7 +96,11 @@ def _shown(cell: Any) -> str:
             return LostCell(f"a date ({cell.value}), which the spreadsheet may have made of a term like 9/11")
         case int(number) | float(number):
             return _shown_number(number, cell.number_format)
-    return visible(unescape(str(cell.value)))
+    written = unescape(str(cell.value))
+    indent = "\t" * int(cell.alignment.indent if cell.has_style else 0) + written.removesuffix(
+        written.lstrip()
+    )
+    return (text := visible(written)) and indent + text
 
 
 def _shown_number(number: float, number_format: str) -> str:

@@ -53,7 +53,11 @@ CASES = {
         [TYPED + ":a sms:referredToByVersion :b ."],
     ),
     "text-for-iri": (
-        [':a skos:broader "Trees" .', ':a skos:inScheme "Mine" ; skos:exactMatch "https://example.org/b" .'],
+        [
+            ':a skos:broader "Trees" .',
+            ':a a "skos:Concept" .',
+            ':a skos:inScheme "Mine" ; skos:exactMatch "https://example.org/b" .',
+        ],
         [':a skos:broader :b ; skos:inScheme [] ; skos:notation "1" .'],
     ),
     "misspelt-namespace": (
@@ -189,6 +193,7 @@ CASES = {
         [
             ':a a skos:Concept ; skosxl:prefLabel [ skosxl:literalForm "x" ] .',
             ':s a skos:ConceptScheme ; dcterms:title "s" .',
+            "<urn:kgtool:scheme> a skos:ConceptScheme .",
         ],
     ),
     "malformed-label": (

@@ -201,6 +201,20 @@ def test_a_bad_language_tag_is_located_and_costs_nothing_else(saved, read, name,
     assert "seefootnote (line 3)" in source.report
 
 
+@pytest.mark.parametrize("tag", ["de-", "de_", "123", "日本語", "en/de", "", "de--"])
+@pytest.mark.parametrize("text", ['"B"', "'B'", '"""\nB"""'])
+def test_a_tag_outside_turtles_grammar_costs_only_itself(saved, read, tag, text):
+    content = f"""<urn:a> <urn:p> "A"@en,"@x_y, 'z'@de- .", "C"@zh_Hans_CN,\n{text}@{tag}."""
+    source = read(saved("v.ttl", content))
+    assert {(value.value.strip(), value.language) for _, _, value in source.triples} == {
+        ("A", "en"),
+        ("@x_y, 'z'@de- .", None),
+        ("C", "zh-hans-cn"),
+        ("B", None),
+    }
+    assert f"kept without one: 1 ('{tag} (line " in source.report
+
+
 def test_a_remote_context_is_named_by_its_address(saved, read):
     with pytest.raises(InputError, match=r"https://example\.invalid/context"):
         read(saved("v.jsonld", '{"@context": ["https://example.invalid/context"], "id": "urn:a"}'))
