@@ -43,7 +43,8 @@ def _rows_with(grid: Grid, others: dict[int, list[str]]) -> Iterator[NumberedCel
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
     pairs = list(zip_longest(upper, lower, fillvalue=""))
-    spread: list[str] = list(accumulate((above for above, _ in pairs), lambda left, above: above or left))
+    tops = [above for above, _ in pairs]
+    spread = list(accumulate(tops, lambda left, above: above or left))
     # Without a cell that spans columns, `de, German` is a row.
     if not any(
         left == above != "" and pair[1]
