@@ -30,7 +30,7 @@ from kgtool.store.predictions import Operation
 from kgtool.terms import clean_term, folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.labels import XL, labels_of, roles_of
-from kgtool.vocabulary.links import linked
+from kgtool.vocabulary.links import linked, with_plain_links
 from kgtool.vocabulary.references import concepts_called, iri_from, spells, value_from
 
 _PROPERTIES = {
@@ -238,7 +238,7 @@ class _Edits:
 
 def _exports(opened: OpenGraph) -> Iterator[dict[NamedNode | None, Cells]]:
     """The vocabulary as it would be exported now, and then as it lately was."""
-    tables = [vocabulary_table(opened.curated_as_written(), Path(opened.name))]
+    tables = [vocabulary_table(with_plain_links(opened.curated_as_written()), Path(opened.name))]
     for path in _copies(opened):
         with suppress(KgtoolError):
             tables += filter(None, [find_term_table(TableFile(path))])

@@ -64,8 +64,9 @@ def export(
         if as_table:
             from kgtool.curation.edited_sheets import remember_sheet
             from kgtool.formats.vocabulary_sheet import write_vocabulary_table
+            from kgtool.vocabulary.links import with_plain_links
 
-            write_vocabulary_table(triples, path)
+            write_vocabulary_table(with_plain_links(triples), path)
             remember_sheet(opened, path)
         else:
             write_rdf(triples, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)

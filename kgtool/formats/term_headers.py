@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 
 from kgtool.formats.language_tags import language_named
 from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile
@@ -43,8 +43,10 @@ def _rows_with(grid: Grid, others: dict[int, list[str]]) -> Iterator[NumberedCel
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
     pairs = list(zip_longest(upper, lower, fillvalue=""))
-    tops = [above for above, _ in pairs]
-    spread = list(accumulate(tops, lambda left, above: above or left))
+    spread = [""]
+    for above, _ in pairs:
+        spread.append(above or spread[-1])
+    del spread[0]
     # Without a cell that spans columns, `de, German` is a row.
     if not any(
         left == above != "" and pair[1]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pyoxigraph import Literal, NamedNode, Quad, Store, Triple
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
 from kgtool.errors import InputError, KgtoolError
@@ -19,9 +19,8 @@ from kgtool.formats.templates import Template
 from kgtool.formats.term_columns import NO_VALUE, column_name, is_iri, join_values, kind_of
 from kgtool.formats.term_tables import TermTable
 from kgtool.namespaces import OWL, PREFIXES, RDF, RDFS, SKOS, SKOSXL
-from kgtool.store.graph import Graph, Term, text_of
+from kgtool.store.graph import Term, text_of
 from kgtool.terms import clean_term
-from kgtool.vocabulary.links import sub_properties
 
 _TEXT_COLUMNS = {
     "label": (SKOS.prefLabel, SKOSXL.prefLabel),
@@ -67,7 +66,7 @@ def write_vocabulary_table(triples: Iterable[Triple], path: Path) -> None:
 
 def vocabulary_table(triples: Iterable[Triple], path: Path) -> Table:
     """The table that would be written."""
-    vocabulary = _Vocabulary(_with_plain_links(list(triples)))
+    vocabulary = _Vocabulary(triples)
     concepts = [vocabulary.cells(node) for node in vocabulary.concepts]
     if not concepts:
         raise KgtoolError(f"{path}: there are no SKOS concepts to put in a table. Write RDF instead.")
@@ -84,21 +83,6 @@ def vocabulary_table(triples: Iterable[Triple], path: Path) -> Table:
         if (name := column_name(cell))
     }
     return Table(path, Grid(lambda: enumerate(rows, 2)), 1, header, named)
-
-
-def _with_plain_links(triples: list[Triple]) -> Iterator[Triple]:
-    """A sub-property of `skos:broader`, `narrower` or `related` fills that link's column."""
-    # To tell them takes only the declarations, and one use of each property.
-    sample = list({each.predicate: each for each in triples}.values())
-    sample += (each for each in triples if each.predicate in (RDFS.subPropertyOf, OWL.equivalentProperty))
-    graph = Graph(Store())
-    graph.database.extend(Quad(*each) for each in sample)
-    yield from triples
-    for link in _HIERARCHY:
-        if below := set(sub_properties(graph, link)):
-            yield from (
-                Triple(each.subject, link, each.object) for each in triples if each.predicate in below
-            )
 
 
 def _read_back(table: Table) -> set[Triple]:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Container, Hashable, Iterable
 from typing import TypeVar
 
-from pyoxigraph import NamedNode, Triple
+from pyoxigraph import NamedNode, Quad, Store, Triple
 
 from kgtool.namespaces import KG, OWL, RDFS, SKOS, Namespace
-from kgtool.store.graph import Node, Statements, Term
+from kgtool.store.graph import Graph, Node, Statements, Term
 
 Item = TypeVar("Item", bound=Hashable)
 
@@ -55,6 +55,17 @@ def sub_properties(graph: Statements, link: NamedNode) -> list[NamedNode]:
         declared = reach([link, *_UNDECLARED[link]], below) - {link}
         known = graph.remembered[link] = sorted((each for each in declared if graph.has(None, each)), key=str)
     return known
+
+
+def with_plain_links(triples: Iterable[Triple]) -> list[Triple]:
+    """These, and as SKOS's own link each that a sub-property states."""
+    stated, graph = list(triples), Graph(Store())
+    # To tell the sub-properties takes only their declarations, and one use of each.
+    sample = list({each.predicate: each for each in stated}.values())
+    sample += (each for each in stated if each.predicate in (RDFS.subPropertyOf, OWL.equivalentProperty))
+    graph.database.extend(Quad(*each) for each in sample)
+    subs = [(sub, link) for link in _UNDECLARED for sub in sub_properties(graph, link)]
+    return stated + [Triple(s, link, o) for sub, link in subs for s, p, o in stated if p == sub]
 
 
 def all_forms(graph: Statements, triple: Triple) -> list[Triple]:
