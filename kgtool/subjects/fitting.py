@@ -16,7 +16,14 @@ import numpy as np
 from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import Record
 from kgtool.parallel import in_batches, in_threads
-from kgtool.subjects.analysis import Analyser, Batch, has_stemmer, title_and_abstract, words_of
+from kgtool.subjects.analysis import (
+    Analyser,
+    Batch,
+    cross_sections,
+    has_stemmer,
+    title_and_abstract,
+    words_of,
+)
 from kgtool.subjects.arrays import Integers
 from kgtool.subjects.corpus import BATCH_SIZE, Corpus, Lexicon, TermSpace
 from kgtool.subjects.model import RECORDS_A_BATCH, SubjectModel
@@ -143,7 +150,8 @@ def _sample(records: Records) -> tuple[list[Record], Integers]:
         keys.append(_SYNTHETIC_KEY if record.is_synthetic else title_key(record))
         return keys[-1]
 
-    return heapq.nsmallest(_SAMPLE, records(), key=noted_key), np.array(keys)
+    read = (cross_sections(record)[0] for record in records())
+    return heapq.nsmallest(_SAMPLE, read, key=noted_key), np.array(keys)
 
 
 def _lexicon(sample: list[Record], vocabulary: Vocabulary, pieces: PretrainedPieces | None) -> Lexicon:

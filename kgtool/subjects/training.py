@@ -162,7 +162,7 @@ class _Lessons:
                 continue
             counts["taught"] += 1
             languages[record.language] += 1
-            counts["classified"] += any(self._vocabulary.classification.own(record.class_numbers))
+            counts["classified"] += bool(self._vocabulary.classes_of(record))
             counts["synthetic"] += record.is_synthetic
             if reviewed_in:
                 counts["reviewed"] += 1

@@ -102,10 +102,16 @@ class Vocabulary:
 
     def classified(self, record: Record) -> Record:
         """With its classes as subjects, and then without its keywords, which may be spelt like a caption."""
-        if not (own := list(self.classification.own(record.class_numbers))):
-            return record
-        classes = (self.classification.find(notation) or notation for notation in own)
-        return replace(record, subjects=(*filter(is_iri, record.subjects), *classes))
+        classes = self.classes_of(record)
+        return replace(record, subjects=(*filter(is_iri, record.subjects), *classes)) if classes else record
+
+    def classes_of(self, record: Record) -> list[str]:
+        """IRIs, and notations that it lacks. A thesaurus may have notations too, so there one must fit."""
+        found = {
+            each: self.classification.find(each) for each in self.classification.own(record.class_numbers)
+        }
+        is_own = self.classification.code or any(found.values())
+        return [iri or notation for notation, iri in found.items()] if is_own else []
 
     def number(self, cited: str) -> int | None:
         """The subject that an IRI stands for today, or the only one that has this label."""

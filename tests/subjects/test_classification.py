@@ -9,6 +9,8 @@ import kgtool
 from kgtool import KgtoolError, review
 from kgtool.formats.records.class_numbers import Classification, class_field
 from kgtool.formats.records.reading import RecordReader, read_marc
+from kgtool.subjects import Record
+from kgtool.subjects.vocabulary import read_vocabulary
 from tests.subjects.test_repository_input import OAI, marc
 
 CLASSES = {"590": "Animals", "595": "Arthropods", "595.7": "Insects", "598": "Birds", "620": "Engineering"}
@@ -60,7 +62,7 @@ def test_class_numbers_are_read_with_their_classification(tmp_path):
 
 def test_a_longer_number_belongs_to_the_nearest_class_above():
     dewey = Classification("ddc", {each: each for each in ("004", "590", "595.7")})
-    found = map(dewey.find, ["595.799", "598.2", "4.6", "621"])
+    found = map(dewey.find, ["595.799", "598.2", "4,6", "621"])
     assert list(found) == ["595.7", "590", "004", None]
     assert [class_field(code, "1").tag for code in ("udc", "ddc", "rvk")] == ["080", "082", "084"]
 
@@ -69,6 +71,13 @@ def test_an_unknown_vocabulary_takes_no_numbers_of_a_named_classification(dewey,
     books = collection(tmp_path / "a.xml", [marc("a", 1, "082$a598", "245$aOwls")])
     with pytest.raises(KgtoolError, match="--classification"):
         kgtool.subjects.train(**dewey | {"corpus": books, "model": "other"})
+
+
+def test_a_thesaurus_with_notations_keeps_the_keywords_beside_other_numbers(dewey):
+    vocabulary = read_vocabulary(dewey["vocab"])
+    other, own = (Record(subjects=("Birds",), class_numbers=(number,)) for number in ("QL 5", "620"))
+    assert vocabulary.classified(other) == other
+    assert vocabulary.classified(own).subjects == (vocabulary.classification.find("620"),)
 
 
 def test_notations_reach_every_output_and_their_marc_field(dewey, tmp_path):

@@ -1,6 +1,7 @@
 """Class numbers: a notation behind the code of its classification, `(ddc)595.7`, or alone."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -94,4 +95,5 @@ class Classification:
 
 
 def _key(notation: str) -> str:
-    return "".join(notation.split())
+    """A spreadsheet may have written it as a number, with a decimal comma."""
+    return re.sub(r"\A(\d+),(\d+)\Z", r"\1.\2", "".join(unicodedata.normalize("NFKC", notation).split()))

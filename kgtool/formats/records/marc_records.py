@@ -25,7 +25,7 @@ _UNIMARC_CLASSES = {"675": "080", "676": "082", "686": "084"}
 _TITLE_JOINTS = {"a": " : ", "b": " : ", "n": ". ", "p": ". "}
 _UNIMARC_TITLE = {"a": "a", "e": "b", "h": "n", "i": "p"}
 _UNIMARC_HEADING = {"a": "a", "b": "b", "c": "c", "f": "d", "j": "v", "t": "t", "x": "x", "y": "z", "z": "y"}
-_OTHER_XML = {b"/mods/": "MODS", b"<PubmedArticle": "PubMed's XML"}
+_OTHER_XML = {b"elsevier.com/xml": "Elsevier's XML", b"/mods/": "MODS", b"<PubmedArticle": "PubMed's XML"}
 
 
 class MarcRecord(NamedTuple):
