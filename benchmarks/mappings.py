@@ -6,6 +6,7 @@
 import argparse
 import csv
 import gzip
+import os
 import random
 import statistics
 import zlib
@@ -15,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from measuring import KGTOOL, measure
+from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 
 import kgtool
 from kgtool.graphs.opening import open_graph
@@ -27,7 +29,7 @@ from kgtool.mappings.classifiers import (
 )
 from kgtool.mappings.concepts import concepts_of
 from kgtool.mappings.features import Side, candidate_pairs, ranks
-from kgtool.namespaces import MATCHES
+from kgtool.namespaces import MATCHES, SKOS
 from kgtool.vocabulary.links import reach
 
 KINDS = {f"skos:{each.value.rpartition('#')[2]}": kind for kind, each in enumerate(MATCHES)}
@@ -170,26 +172,28 @@ def oaei(data, llm):
 
 
 def scale(data, _):
-    """Names from WordNet, the Gene Ontology and MeSH. For a cold start, empty the cache."""
-    sources = (
-        read(data / f"hierarchies/{name}.ttl.gz") for name in ("wordnet-nouns", "gene-ontology", "mesh")
+    """From cold, but with the encoder's token vectors alone: its layers cost the same for each name."""
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.models import StaticEmbedding
+
+    whole = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+    static = StaticEmbedding(whole.tokenizer, whole[0].auto_model.get_input_embeddings().weight.detach())
+    concepts = (
+        each for name in ("wordnet-nouns", "mesh") for each in read(data / f"hierarchies/{name}.ttl.gz")
     )
-    names = sorted(
-        {
-            name.text
-            for concepts in sources
-            for each in concepts
-            for name in each.names[:3]
-            if len(name.text) < 30
-        }
-    )
+    names = sorted({name.text.lower() for each in concepts for name in each.names if name.text[0].isalpha()})
     random.Random(0).shuffle(names)
     for size in 1000, 10_000:
         with TemporaryDirectory() as folder:
+            SentenceTransformer(modules=[static]).save(f"{folder}/encoder")
             for side, chosen in ("a", names[size // 2 : size * 3 // 2]), ("b", names[size : size * 21]):
-                with Path(folder, f"{side}.csv").open("w", encoding="utf-8", newline="") as file:
-                    csv.writer(file).writerows([["term"], *([each] for each in chosen)])
-            cost = measure(KGTOOL, "mappings", "match", "a.csv", "b.csv", "-o", "c.tsv", cwd=folder).cost
+                labels = (
+                    Triple(NamedNode(f"urn:{side}:{n}"), SKOS.prefLabel, Literal(t))
+                    for n, t in enumerate(chosen)
+                )
+                serialize(labels, Path(folder, f"{side}.nt"), RdfFormat.N_TRIPLES)
+            command = KGTOOL, "mappings", "match", "a.nt", "b.nt", "-o", "c.tsv", "--encoder", "./encoder"
+            cost = measure(*command, cwd=folder, env=os.environ | {"KGTOOL_CACHE": f"{folder}/cache"}).cost
             print(f"{size:,} against {len(chosen):,}: {cost}")
 
 

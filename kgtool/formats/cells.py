@@ -17,6 +17,14 @@ _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\ufe
 class LostCell(str):
     """A cell whose text the spreadsheet did not keep. The string says what is there in its place."""
 
+    #: That itself, for a column that is only passed on.
+    stored: str
+
+    def __new__(cls, what: str, stored: str = "") -> "LostCell":
+        cell = super().__new__(cls, what)
+        cell.stored = stored
+        return cell
+
 
 def guarded(text: str) -> str:
     """Text for a CSV or TSV cell, behind an apostrophe where a spreadsheet would compute it."""
@@ -28,7 +36,7 @@ def unguarded(text: str) -> str:
     text = visible(text)
     if text.startswith("'") and _NEEDS_GUARD.match(text):
         return text[1:].strip()
-    return LostCell(f"the spreadsheet error {text}") if _ERROR_CODE.fullmatch(text) else text
+    return LostCell(f"the spreadsheet error {text}", text) if _ERROR_CODE.fullmatch(text) else text
 
 
 def loose_key(term: str) -> str:

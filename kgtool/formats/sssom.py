@@ -72,6 +72,7 @@ def sssom_rows(path: Path, conversion: Conversion) -> Iterator[tuple[Triple, flo
     body = "\n" * len(comments) + text.split("\n", len(comments))[-1]
     grid = Grid(lambda: split_rows(path, body, "\t"))
     line, header = next(grid.rows(), (0, []))
+    header = [name.lower() for name in header]
     if not set(_ENDS) <= set(header):
         raise InputError(path, f"no header names the columns {', '.join(_ENDS)}", line=line)
     read = {

@@ -59,7 +59,8 @@ class _Parser(WorkSheetParser):  # type: ignore[misc]
         formula = element.find(FORMULA_TAG)
         # A formula whose result is the empty string has no value either, but it has a string type.
         if formula is not None and cell["value"] is None and cell["data_type"] == "n":
-            cell["value"] = LostCell(f"a formula that was never calculated (={formula.text or ''})")
+            written = f"={formula.text or ''}"
+            cell["value"] = LostCell(f"a formula that was never calculated ({written})", written)
         return cell
 
 
@@ -89,11 +90,14 @@ def _shown(cell: Any) -> str:
         case LostCell() as lost:
             return lost
         case _ if cell.data_type == "e":
-            return LostCell(f"the spreadsheet error {cell.value}")
+            return LostCell(f"the spreadsheet error {cell.value}", cell.value)
         case bool(truth):
             return "TRUE" if truth else "FALSE"
         case datetime.date() | datetime.time() | datetime.timedelta():
-            return LostCell(f"a date ({cell.value}), which the spreadsheet may have made of a term like 9/11")
+            return LostCell(
+                f"a date ({cell.value}), which the spreadsheet may have made of a term like 9/11",
+                str(cell.value).removesuffix(" 00:00:00"),
+            )
         case int(number) | float(number):
             return _shown_number(number, cell.number_format)
     written = unescape(str(cell.value))

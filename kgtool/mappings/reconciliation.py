@@ -5,6 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from kgtool.errors import InputError
+from kgtool.formats.cells import LostCell
 from kgtool.formats.input_file import as_path
 from kgtool.formats.language_tags import checked_tag
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
@@ -81,7 +82,7 @@ def _read(path: Path, column: str) -> tuple[list[str], list[list[str]], int]:
             raise InputError(
                 path, cause, line=line, remedy="Put quotes around text that contains the separator."
             )
-        rows.append(cells)
+        rows.append([each.stored if isinstance(each, LostCell) else each for each in cells])
     width = max(map(len, [table.header, *rows]))
     header, *rows = ([*cells, *[""] * (width - len(cells))] for cells in [table.header, *rows])
     return header, rows, table.columns[column]

@@ -1,5 +1,7 @@
 import csv
+import datetime
 
+import openpyxl
 import pytest
 
 import kgtool
@@ -83,3 +85,12 @@ def test_a_list_may_hold_commas_and_a_table_must_have_the_column(turtle, tmp_pat
     table.write_text("id,name\n1,Stars, giant\n")
     with pytest.raises(InputError, match="3 cells"):
         kgtool.reconcile(table, vocab=turtle(NAMES), column="name")
+
+
+def test_a_workbook_s_dates_and_errors_are_passed_on(turtle, tmp_path):
+    book = openpyxl.Workbook()
+    for row in ["seen", "name", "count", "price"], [datetime.date(2020, 3, 1), "moon", 7, "#N/A"]:
+        book.active.append(row)
+    book.save(table := tmp_path / "in.xlsx")
+    [row] = kgtool.reconcile(table, vocab=turtle(NAMES), column="name").rows
+    assert row[:5] == ["2020-03-01", "moon", "7", "#N/A", "https://example.org/moon"]
