@@ -10,6 +10,7 @@ from kgtool.mappings.features import Floats, Integers, Pairs, Side, ranks
 
 def rival_features(pairs: Pairs, chances: Floats) -> dict[str, Floats]:
     """By how much a pair leads the other candidates of its first concept, and back, of its second."""
+    chances = _told_apart(pairs, chances)
     scores = {
         name: pairs.features[name] for name in ("meaning", "likeness", "equal_preferred", "preferred_meaning")
     }
@@ -71,6 +72,15 @@ def best_rival(groups: Integers, scores: Floats) -> Floats:
     for place in 0, 1:
         top[place, groups[places == place]] = scores[places == place]
     return np.asarray(top[(places == 0).astype(int), groups])
+
+
+def _told_apart(pairs: Pairs, chances: Floats) -> Floats:
+    """Of homonyms, those with the less fitting definitions lose. A rule, as no training data has any."""
+    fit = np.where(pairs.features["equal"] > 1, pairs.features["definitions"], np.nan)
+    known = np.nan_to_num(fit)
+    best = np.maximum(best_rival(pairs.rows, known), best_rival(pairs.columns, known))
+    odds = chances / (1 - chances) * np.exp(-10 * np.nan_to_num(best - fit).clip(0))
+    return np.where(best > fit, odds / (1 + odds), chances)
 
 
 def _ancestors(parents: Any) -> Any:

@@ -121,6 +121,14 @@ def test_homonyms_follow_their_parents_and_no_concept_has_two_exact_matches():
     assert likely == {(f"a:{each}", f"b:{each}") for each in ("Planets", "Metals", 0, 1)}
 
 
+def test_homonyms_without_parents_follow_their_definitions():
+    ours = [Concept("a:1", [Name("Mercury")], "The planet nearest to the Sun.")]
+    meanings = "A heavy metal that is liquid when cold.", "The innermost planet of the solar system."
+    theirs = [Concept(f"b:{at}", [Name("Mercury")], each) for at, each in enumerate(meanings)]
+    assert [each.target.iri for each in align(ours, theirs) if each.probability >= 0.5] == ["b:1"]
+    assert align([Concept("a:1", [Name("?")])], [Concept("b:1", [Name("Cheese")])]) == []
+
+
 def test_a_large_model_is_asked_about_the_doubtful_concepts_only(turtle, tmp_path):
     ours = turtle(THESAURUS.replace("Gullet", "Oesophageal tube"), "ours.ttl")
     given = {"source": ours, "target": turtle(ONTOLOGY, "theirs.ttl"), "llm": f"batch:{tmp_path}/asked#m"}
