@@ -174,7 +174,7 @@ def oaei(data, llm):
 def scale(data, _):
     """From cold, but with the encoder's token vectors alone: its layers cost the same for each name."""
     from sentence_transformers import SentenceTransformer
-    from sentence_transformers.models import StaticEmbedding
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 
     whole = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
     static = StaticEmbedding(whole.tokenizer, whole[0].auto_model.get_input_embeddings().weight.detach())

@@ -61,11 +61,12 @@ def align(
     cells = list(zip(pairs.rows.tolist(), pairs.columns.tolist(), strict=True))
     kinds = np.array([stated.get(cell, UNKNOWN) for cell in cells])
     classifiers = built_in()
-    if len(stated) >= _ENOUGH_TO_LEARN:
-        log.info("Learning from the %s mappings that are stated already.", f"{len(stated):,}")
-        classifiers = classifiers.taught(_examples(classifiers, own, other, pairs, kinds))
     features = classifiers.features(own, other, pairs, kinds)
-    chances = classifiers.probabilities(features)
+    if len(stated) >= _ENOUGH_TO_LEARN and (pairs.features["found"][kinds != UNKNOWN]).any():
+        log.info("Learning from the %s mappings that are stated already.", f"{len(stated):,}")
+        chances = classifiers.taught(_examples(classifiers, own, other, pairs, kinds), features)
+    else:
+        chances = classifiers.probabilities(features)
     reasons = {at: f"both match {shared[cell]} exactly" for at, cell in enumerate(cells) if cell in shared}
     chances[list(reasons)] *= 0.1
     chances[list(reasons), EXACT] += 0.9
@@ -142,8 +143,11 @@ def _examples(
 ) -> Examples:
     """A concept that has a mapping is taken to have all of its mappings."""
     kinds = np.where((stated == UNKNOWN) & np.isin(pairs.rows, pairs.rows[stated != UNKNOWN]), NONE, stated)
+    # A pair that is only listed because it is stated would teach that unlike concepts match.
+    kinds[pairs.features["found"] == 0] = UNKNOWN
     # Nobody states that a concept has no match. So some lose theirs, lest the best candidate always win.
-    kept = (stated != EXACT) | (pairs.rows % 8 > 0)
+    has_negatives = (stated == EXACT).sum() < 0.9 * len(set(pairs.rows[stated != UNKNOWN]))
+    kept = (stated != EXACT) | (pairs.rows % 8 > 0) | has_negatives
     return Examples(classifiers.features(source, target, pairs.only(kept), stated[kept]), kinds[kept])
 
 

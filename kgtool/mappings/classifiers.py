@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,14 +55,13 @@ class Classifiers:
         same = predicted(self.in_context, features)[:, None]
         return np.hstack([same, (1 - same) * predicted(self.relations, features)[:, :-1]])
 
-    def taught(self, examples: Examples) -> "Classifiers":
-        """With further trees, for the habits of one crosswalk."""
-        rounds = min(80, int((examples.kinds < NONE).sum()) // 10)
-        return replace(
-            self,
-            in_context=fit_sameness([examples], rounds, self.in_context),
-            relations=fit_relations([examples], rounds, self.relations),
-        )
+    def taught(self, examples: Examples, features: Mapping[str, Floats]) -> Floats:
+        """`probabilities`, blended with those of one crosswalk's own classifier as far as its size allows."""
+        settings = {"objective": "multiclass", "num_class": NONE + 1, "num_leaves": 8}
+        own = predicted(_fit([examples], _names([examples]), settings, 70), features)[:, :-1]
+        count = int(((examples.kinds >= EXACT) & (examples.kinds < NONE)).sum())
+        share = min(0.7, count / (count + 100))
+        return share * own + (1 - share) * self.probabilities(features)
 
     def save(self) -> None:
         texts = {name: booster.model_to_string() for name, booster in vars(self).items()}
@@ -106,24 +105,18 @@ def predicted(booster: lightgbm.Booster, features: Mapping[str, Floats]) -> Floa
     return np.asarray(booster.predict(_matrix(features, booster.feature_name())))
 
 
-def fit_sameness(
-    cases: Sequence[Examples], rounds: int, start: lightgbm.Booster | None = None
-) -> lightgbm.Booster:
-    names = [name for name in cases[0].features if name not in _DIRECTED]
+def fit_sameness(cases: Sequence[Examples], rounds: int) -> lightgbm.Booster:
+    names = [name for name in _names(cases) if name not in _DIRECTED]
     signs = [bool(_RISING.search(name)) - (name in _FALLING.split()) for name in names]
     labelled = [
         each._replace(kinds=np.where(each.kinds == UNKNOWN, UNKNOWN, each.kinds == EXACT)) for each in cases
     ]
-    return _fit(labelled, names, {"objective": "binary", "monotone_constraints": signs}, rounds, start)
+    return _fit(labelled, names, {"objective": "binary", "monotone_constraints": signs}, rounds)
 
 
-def fit_relations(
-    cases: Sequence[Examples], rounds: int, start: lightgbm.Booster | None = None
-) -> lightgbm.Booster:
+def fit_relations(cases: Sequence[Examples], rounds: int) -> lightgbm.Booster:
     labelled = [each._replace(kinds=each.kinds - 1) for each in cases]
-    return _fit(
-        labelled, list(cases[0].features), {"objective": "multiclass", "num_class": NONE}, rounds, start
-    )
+    return _fit(labelled, _names(cases), {"objective": "multiclass", "num_class": NONE}, rounds)
 
 
 def _fit(
@@ -131,14 +124,17 @@ def _fit(
     names: list[str],
     settings: dict[str, Any],
     rounds: int,
-    start: lightgbm.Booster | None,
 ) -> lightgbm.Booster:
     data = lightgbm.Dataset(
         np.vstack([_matrix(each.features, names)[each.kinds >= 0] for each in cases]),
         np.concatenate([each.kinds[each.kinds >= 0] for each in cases]),
         feature_name=names,
     )
-    return lightgbm.train(_SETTINGS | settings, data, rounds, init_model=start)
+    return lightgbm.train(_SETTINGS | settings, data, rounds)
+
+
+def _names(cases: Sequence[Examples]) -> list[str]:
+    return [name for name in cases[0].features if name != "found"]
 
 
 def _matrix(features: Mapping[str, Floats], names: Sequence[str]) -> Floats:

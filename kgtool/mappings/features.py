@@ -92,16 +92,16 @@ def candidate_pairs(source: Side, target: Side, encoder: Encoder, wanted: Iterab
     size = len(target.concepts)
     found = [*_by_meaning(source, target), *_by_spelling(letters, other_letters), _by_key(source, target)]
     forced = np.array([row * size + column for row, column in wanted], int)
-    cells = np.unique(
-        np.concatenate([forced, *(source.owners[a] * size + target.owners[b] for a, b in found)])
-    )
+    near = np.concatenate([source.owners[a] * size + target.owners[b] for a, b in found])
+    cells = np.union1d(near, forced)
     blocks = [
         _compared(source, target, letters, other_letters, *np.divmod(cells[at : at + _ROWS_A_BLOCK], size))
         for at in range(0, len(cells), _ROWS_A_BLOCK)
     ]
     rows, columns, names, others = (np.concatenate([each[part] for each in blocks]) for part in range(4))
     features = {key: np.concatenate([each.features[key] for each in blocks]) for key in blocks[0].features}
-    kept = (ranks(rows, features["likeness"]) < _CANDIDATES) | np.isin(cells, forced)
+    features["found"] = np.isin(cells, near) & (ranks(rows, features["likeness"]) < _CANDIDATES)
+    kept = (features["found"] > 0) | np.isin(cells, forced)
     pairs = Pairs(rows, columns, names, others, features).only(kept)
     pairs.features.update(
         _differences(source, target, pairs), definitions=_definitions(source, target, pairs, encoder)

@@ -32,6 +32,8 @@ b:c4 a owl:Class ; rdfs:label "Oesophagus" ; o:hasRelatedSynonym [ rdfs:label "g
     rdfs:subClassOf b:Organ .
 b:c5 a owl:Class ; rdfs:label "Kidneys" ; owl:deprecated true .
 """
+KINDS = "wooden steel glass paper stone woollen leather copper plastic golden rubber silver"
+THINGS = "boats chairs doors bridges toys shoes bowls clocks coins roofs masks pipes lamps boxes bells"
 RIGHT = {"organs": "Organ", "heart": "c1", "valves": "c2", "kidney": "c3", "gullet": "c4"}
 
 
@@ -127,6 +129,26 @@ def test_homonyms_without_parents_follow_their_definitions():
     theirs = [Concept(f"b:{at}", [Name("Mercury")], each) for at, each in enumerate(meanings)]
     assert [each.target.iri for each in align(ours, theirs) if each.probability >= 0.5] == ["b:1"]
     assert align([Concept("a:1", [Name("?")])], [Concept("b:1", [Name("Cheese")])]) == []
+
+
+def test_stated_mappings_teach_the_habits_of_a_crosswalk():
+    names = [f"{kind} {thing}" for kind in KINDS.split() for thing in THINGS.split()]
+    theirs = [Concept(f"b:{name}", [Name(f"History of {name}")]) for name in names]
+
+    def narrower(stated):
+        matches = [{f"b:{name}": SKOS.narrowMatch} if name in stated else {} for name in names]
+        ours = [
+            Concept(f"a:{name}", [Name(name)], matches=own) for name, own in zip(names, matches, strict=True)
+        ]
+        likely = (each for each in align(ours, theirs) if each.probability >= 0.5)
+        return {
+            (each.source.iri[2:], each.target.iri[2:])
+            for each in likely
+            if each.predicate == SKOS.narrowMatch
+        }
+
+    unstated = {(name, name) for name in names[::20]}
+    assert narrower(set(names) - set(names[::20])) == unstated and not narrower(()) >= unstated
 
 
 def test_a_large_model_is_asked_about_the_doubtful_concepts_only(turtle, tmp_path):
