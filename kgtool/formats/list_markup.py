@@ -76,12 +76,12 @@ def marked_lines(texts: Sequence[tuple[int, str]]) -> list[Line]:
 
 
 def indents(cells: Iterable[str]) -> list[int]:
-    """How far each cell of a column is indented. Unless the first is at the margin, it is all padding."""
+    """How far each cell of a column is indented. If the first is far from the margin, it is all padding."""
     lines = [
         Line(0, "", indent=len(cell.removesuffix(cell.lstrip()).expandtabs(_TAB_WIDTH))) for cell in cells
     ]
     _measure_indents(lines)
-    return [0 if lines[0].indent else line.indent for line in lines]
+    return [0 if line is lines[0] or lines[0].indent > 1 else line.indent for line in lines]
 
 
 def _measure_indents(lines: list[Line]) -> None:

@@ -62,8 +62,9 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
         elif language_named(group) and column_name(below):
             header.append(both if column_name(both := f"{below} ({group})") else below)
         else:
-            return []
-    return header if len({name for name in map(column_name, header) if name and "term@" in name}) > 1 else []
+            header.append(f"{group} {below}")
+    gained = set(map(column_name, header)).difference(map(column_name, upper + lower))
+    return header if sum("term@" in name for name in gained if name) > 1 else []
 
 
 def names_terms(names: set[str]) -> bool:

@@ -81,6 +81,7 @@ def test_a_gap_in_dotted_numbers_is_bridged_and_named(saved, read):
     "text",
     [
         "Term,Definition\nPlants,p\n  Trees,t\n    Oaks,o\nAnimals,a\n  Birds,b",
+        "Term,Definition\n Plants ,p\n  Trees,t\n    Oaks,o\nAnimals,a\n  Birds,b",
         'id;term\n1;Plants\n2;"\tTrees"\n3;\t\tOaks\n4;Animals\n5;\tBirds',
         "id, term\n1, Plants\n2,  Trees\n3,   Oaks\n4, Animals\n5,  Birds",
         "Plants\n  Trees\n    Oaks\nAnimals\n  Birds",
@@ -139,6 +140,7 @@ def test_placeholders_are_no_values_but_terms_like_them_are(saved, read):
     [
         "ID,Label,,Parent\n,en,de,\n1,Plants,Pflanzen,\n2,Trees,Bäume,1",
         "ID,Label,Label,Parent\nID,English,German,Parent\n1,Plants,Pflanzen,\n2,Trees,Bäume,1",
+        "ID,Label,,Parent,,Status\n,en,de,ID,Name,2020\n1,Plants,Pflanzen\n2,Trees,Bäume,1,Plants,new",
         ",English,,German,\nID,Term,Parent,Term,Synonyms\n1,Plants,,Pflanzen,\n2,Trees,1,Bäume,",
         "Level 1 (de),Level 1 (en),Level 2 (en),Level 2 (de)\nPflanzen,Plants,Trees,Bäume",
         "id,level1_en,level1_de,level2_en,level2_de\n1,Plants,Pflanzen,,\n2,,,Trees,Bäume",
