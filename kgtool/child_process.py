@@ -38,8 +38,8 @@ class LimitError(ChildError):
 class Limits:
     seconds: float | None = None
     memory_bytes: int | None = None
-    #: Whether every other process comes first.
-    yielding: bool = False
+    #: How far other processes come first, from 0 to 19.
+    niceness: int = 0
     #: Is set when nobody waits for the result any longer.
     abandoned: threading.Event | None = None
 
@@ -61,7 +61,7 @@ def in_child_process(
         try:
             # The pipe stays open: the child ends when it closes.
             with suppress(BrokenPipeError):
-                pickle.dump((function, arguments, limits.yielding, bool(listener)), child.stdin)
+                pickle.dump((function, arguments, limits.niceness, bool(listener)), child.stdin)
                 child.stdin.flush()
             if (reply := _await(child.stdout, child.pid, limits, job, listener)) is None:
                 with suppress(subprocess.TimeoutExpired):
@@ -162,13 +162,13 @@ def _answer() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     try:
-        function, arguments, yielding, heard = pickle.load(sys.stdin.buffer)
+        function, arguments, niceness, heard = pickle.load(sys.stdin.buffer)
         if heard:
             logging.getLogger("kgtool").addHandler(_ToParent(replies))
             logging.getLogger("kgtool").setLevel(logging.INFO)
         threading.Thread(target=_end_with_parent, daemon=True).start()
-        if yielding and hasattr(os, "nice"):
-            os.nice(19)
+        if niceness and hasattr(os, "nice"):
+            os.nice(niceness)
         replies.write(pickle.dumps((None, function(*arguments))))
     except BaseException as error:  # A panic in Rust is no `Exception`.
         pickle.dump((_portable(error), None), replies)

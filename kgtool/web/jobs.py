@@ -16,6 +16,8 @@ from kgtool.errors import KgtoolError
 from kgtool.web.uploads import Uploads
 
 _AT_ONCE = 2
+#: Behind whatever a user waits for, and yet not so far ahead of queries that they would starve.
+_NICENESS = 8
 _JOBS_KEPT = 50
 _LINES_KEPT = 200
 _PROGRESS = re.compile(r"(\d[\d,]*) of (\d[\d,]*)\W*$")
@@ -86,7 +88,9 @@ def _run(job: Job, work: Callable[[], str], uploads: Uploads, held: ExitStack) -
             return
         job.state, job.started = "running", time.monotonic()
         try:
-            job.made = in_child_process(work, limits=Limits(abandoned=job.cancelled), listener=hear)
+            job.made = in_child_process(
+                work, limits=Limits(niceness=_NICENESS, abandoned=job.cancelled), listener=hear
+            )
         except (KgtoolError, OSError) as error:
             job.error = uploads.without_folder(str(error))
     job.ended = time.monotonic()

@@ -52,7 +52,7 @@ class Service:
         self.receipts: dict[str, int | None] = {}
         #: The latest check, by all that it depends on, so that its further pages come at once.
         self.last_findings: dict[Hashable, tuple[str, list[FindingGroup]]] = {}
-        self.query_limits = Limits(query_timeout, QUERY_MEMORY_BYTES, yielding=True)
+        self.query_limits = Limits(query_timeout, QUERY_MEMORY_BYTES, niceness=19)
         self.result_bytes = RESULT_BYTES
         self.who = ""
         with suppress(KgtoolError):
@@ -97,7 +97,7 @@ class Service:
                 warnings.append(message)
 
         job = partial(in_child_process, function, *arguments, listener=hear)
-        return await _while_awaited(request, job, Limits(yielding=True), self._reports)
+        return await _while_awaited(request, job, Limits(), self._reports)
 
     def close(self) -> None:
         self.jobs.close()
