@@ -10,7 +10,6 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result
 from kgtool.graphs.inputs import GraphInput, PathLike
-from kgtool.graphs.stored_names import stored_entry
 from kgtool.models.model_files import is_adapter
 from kgtool.parallel import in_batches, in_threads
 from kgtool.store.folder import StoreFolder, StorePath
@@ -65,8 +64,6 @@ class Settings:
         chosen = {"limit": str(self.limit), "threshold": str(float(self.threshold))}
         chosen |= {"language": self.language} if self.language else {}
         chosen |= {"blocked": hashlib.sha256(" ".join(blocked).encode()).hexdigest()} if blocked else {}
-        if self.vocab is not None and (stored := stored_entry(self.vocab, StoreFolder(self.store))):
-            chosen["vocabulary_name"] = stored.name
         language = subjects.label_language(self.language or "")
         suggest = (pipeline(allowed) if pipeline else allowed).suggest
         answer = partial(suggest, limit=self.limit, threshold=self.threshold, language=language)
