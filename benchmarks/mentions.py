@@ -75,10 +75,11 @@ class Bench:
         with DocumentReader([self.options.data / "softcite" / "train.tei.xml.gz"]) as reader:
             softcite = list(reader)
         draws = {"none": []}
-        for name, pool in (("softcite", softcite), ("devel", [d for d in self.corpus if d.split == "devel"])):
+        devel = [each for each in self.corpus if each.split == "devel"]
+        for name, pool, count in (("softcite", softcite, 6), ("devel", devel, 1)):
             random.Random(0).shuffle(pool)
             poor = (each for each in pool if len(mistakes_in(each, base).labels) >= 5)
-            draws |= {f"{name}-{number}": list(islice(poor, 4)) for number in (1, 2)}
+            draws |= {f"{name}-{number}": list(islice(poor, 4)) for number in range(1, count + 1)}
         for name, documents in draws.items():
             model, before, after = corrected_model(base, documents, [])
             print(f"{name}: {len(documents)} documents, {before} mistakes before, {after} after")

@@ -129,7 +129,7 @@ def _learn_names(
     names = Names(kinds)
     unmarked = Counter(name for each in documents for name in _unmarked(each, names))
     for name in sorted(refused | kinds.keys()):
-        if sum(lexicon.documents(f"={squashed(name)}")) >= _WELL_KNOWN:
+        if _is_well_known(name.split("\t"), lexicon):
             continue
         if name in kinds:
             told = (kind for kind, _ in kinds[name].most_common() if kind != NAME)
@@ -154,6 +154,14 @@ def _unmarked(document: Document, names: Names) -> Iterator[str]:
             for mark in names.marks(sentence.words):
                 if not any(overlap(each, mark) for each in sentence.marks):
                     yield name_key(sentence, mark)
+
+
+def _is_well_known(words: list[str], lexicon: Lexicon) -> bool:
+    """Also after its maker's name: "GraphPad Prism" is no new program, but one that is cut otherwise."""
+    has_maker = lexicon.documents(words[0])[ROLES.index("Developer")] >= _WELL_KNOWN
+    return any(
+        sum(lexicon.documents(f"={squashed(words[at:])}")) >= _WELL_KNOWN for at in range(1 + has_maker)
+    )
 
 
 def _is_distinctive(words: list[str], lexicon: Lexicon) -> bool:
