@@ -32,6 +32,7 @@ SH = Namespace("http://www.w3.org/ns/shacl#")
 SKOS = Namespace("http://www.w3.org/2004/02/skos/core#")
 SKOSXL = Namespace("http://www.w3.org/2008/05/skos-xl#")
 SMS = Namespace("http://data.gesis.org/somesci/")
+PRISM = Namespace("http://prismstandard.org/namespaces/basic/2.0/")
 XSD = Namespace("http://www.w3.org/2001/XMLSchema#")
 
 #: The local names of the properties that label a concept, in SKOS and in SKOS-XL.

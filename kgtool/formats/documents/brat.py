@@ -11,6 +11,7 @@ from typing import Any
 
 from kgtool.errors import InputError
 from kgtool.formats.documents.document import Document, Mention, MentionRelation, Span
+from kgtool.formats.documents.identities import year_in
 from kgtool.formats.documents.labels import ATTRIBUTES, RELATION_PROPERTIES, split_label
 from kgtool.formats.documents.offsets import countings
 from kgtool.formats.documents.plain_text import read_plain_text
@@ -26,7 +27,7 @@ _LINK_FILES = {
     "license.json": "License",
     "citations.json": "Citation",
 }
-#: Ours: the IRI and title of each text, which brat has no place for.
+#: Ours: the IRI, title, year and journal of each text, which brat has no place for.
 _IDENTITY_FILE = "kgtool-documents.json"
 NOTE_FILES = (SPLIT_FILE, _IDENTITY_FILE, *_LINK_FILES)
 _ENTITY = re.compile(r"(T\w+)\t(\S+) (\d{1,9}) (?:[\d ]*;[\d; ]* )?(\d{1,9})\t(.*)")
@@ -108,13 +109,15 @@ class CorpusNotes:
         self._splits: dict[str, str] = {}
         #: By paper, kind and mention: the words before the mention, and what it is linked to.
         self._links: dict[tuple[str, str, str], list[tuple[str, str]]] = defaultdict(list)
-        self._identities: dict[str, tuple[str, str]] = {}
+        self._identities: dict[str, dict[str, Any]] = {}
         root = next(
             (each for each in (folder, folder.resolve().parent) if (each / SPLIT_FILE).is_file()), folder
         )
         try:
-            for name, (iri, title) in dict(self._read(folder / _IDENTITY_FILE)).items():
-                self._identities[name] = mended_iri(iri).value, str(title)
+            for name, (iri, title, *more) in dict(self._read(folder / _IDENTITY_FILE)).items():
+                year, journal = more or (None, "")
+                facts = {"title": str(title), "year": year_in(str(year)), "journal": str(journal)}
+                self._identities[name] = {"iri": mended_iri(iri).value, **facts}
             self._splits = {
                 name: part for part, names in self._read(root / SPLIT_FILE).items() for name in names
             }
@@ -136,8 +139,8 @@ class CorpusNotes:
 
     def applied(self, document: Document, path: Path) -> Document:
         mentions = tuple(self._linked(mention, document.text, path.stem) for mention in document.mentions)
-        iri, title = self._identities.get(path.stem, (document.iri, document.title))
-        return replace(document, iri=iri, title=title, mentions=mentions, split=self.split_of(path))
+        facts = self._identities.get(path.stem, {})
+        return replace(document, mentions=mentions, split=self.split_of(path), **facts)
 
     def _linked(self, mention: Mention, text: str, paper: str) -> Mention:
         described = mention.type if mention.type in ATTRIBUTES else "software"
@@ -166,7 +169,7 @@ def write_brat(folder: Path, documents: Iterable[Document]) -> None:
         taken.add(stem.lower())
         (folder / f"{stem}.txt").write_bytes(document.text.encode())
         (folder / f"{stem}.ann").write_bytes("".join(_standoff(document)).encode())
-        identities[stem] = document.iri, document.title
+        identities[stem] = document.iri, document.title, document.year, document.journal
         if document.split:
             splits[document.split].append(stem)
     for name, notes in ((_IDENTITY_FILE, identities), (SPLIT_FILE, splits)):

@@ -126,6 +126,8 @@ class Document:
             "document": self.name,
             "id": self.id,
             "title": self.title or None,
+            "year": self.year,
+            "journal": self.journal or None,
             "mentions": [self._mention_json(mention) for mention in self.mentions],
             "relations": [
                 {"type": each.type, "source": each.source, "target": each.target, "score": each.score}

@@ -52,5 +52,10 @@ def doi_of(iri: str) -> str:
     return unquote(iri.removeprefix(_DOI_BASE)) if iri.startswith(_DOI_BASE) else ""
 
 
+def year_in(dates: str) -> int | None:
+    """The earliest."""
+    return min(map(int, re.findall(r"(?<!\d)(?:1[6-9]|20)\d\d(?!\d)", dates)), default=None)
+
+
 def short_hash(text: str, length: int) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]

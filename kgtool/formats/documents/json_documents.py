@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 
 from kgtool.errors import InputError
 from kgtool.formats.documents.document import Document, Mention, MentionRelation
-from kgtool.formats.documents.identities import document_iri
+from kgtool.formats.documents.identities import document_iri, year_in
 from kgtool.formats.documents.labels import RELATION_PROPERTIES, split_label
 from kgtool.formats.files import MAX_LINE_BYTES, head
 from kgtool.formats.json_files import json_values
@@ -59,6 +59,8 @@ def _document(value: Any) -> Document:
         if identifier.startswith("10.")
         else NamedNode(identifier).value,
         title=encodable(value.get("title") or ""),
+        year=year_in(str(value.get("year"))),
+        journal=encodable(value.get("journal") or ""),
         text=text,
         sentences=tuple(spans),
         mentions=mentions,

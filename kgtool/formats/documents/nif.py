@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kgtool.formats.documents.document import Document, Mention, MentionRelation, Span
-from kgtool.formats.documents.identities import PMC_BASE, document_iri, doi_of, short_hash
+from kgtool.formats.documents.identities import PMC_BASE, document_iri, doi_of, short_hash, year_in
 from kgtool.formats.documents.labels import (
     INTENTION_CLASSES,
     INTENTION_NAMES,
@@ -19,7 +19,7 @@ from kgtool.formats.documents.labels import (
     TYPE_NAMES,
 )
 from kgtool.formats.documents.sentences import split_sentences
-from kgtool.namespaces import DCTERMS, ITS, KG, NIF, RDF, RDFS
+from kgtool.namespaces import DCTERMS, ITS, KG, NIF, PRISM, RDF, RDFS, XSD
 from kgtool.store.graph import Graph, Term, text_of
 
 #: A sentence that claims to start further on than this is put straight after the one before.
@@ -54,6 +54,10 @@ class Anchored:
         yield Triple(self.node, RDF.type, NIF.Context)
         if document.title:
             yield Triple(self.node, DCTERMS.title, Literal(document.title))
+        if document.year:
+            yield Triple(self.node, DCTERMS.issued, Literal(f"{document.year:04}", datatype=XSD.gYear))
+        if document.journal:
+            yield Triple(self.node, PRISM.publicationName, Literal(document.journal))
         if doi_of(document.iri) or document.iri.startswith(PMC_BASE):
             yield Triple(self.node, DCTERMS.identifier, Literal(document.id.removeprefix(PMC_BASE)))
         for (start, end), sentence in self.sentences.items():
@@ -182,6 +186,8 @@ class NifReader:
             name=text_of(node),
             iri=text_of(node),
             title=about.text(DCTERMS.title),
+            year=year_in(about.text(DCTERMS.issued)),
+            journal=about.text(PRISM.publicationName),
             annotated=True,
             split=about.text(KG.split),
             text="".join(pieces),

@@ -12,7 +12,7 @@ from lxml import etree
 
 from kgtool.errors import InputError
 from kgtool.formats.documents.document import Document
-from kgtool.formats.documents.identities import document_iri
+from kgtool.formats.documents.identities import document_iri, year_in
 from kgtool.formats.documents.paratext import LICENCE, REFERENCES, mined_sentences
 from kgtool.formats.documents.softcite import SoftciteMarks
 from kgtool.formats.documents.words import CITED_NUMBERS, raised_number
@@ -33,7 +33,6 @@ _AFTER = {
     **dict.fromkeys(["s", "break", "lb", "term", "hsp", "br"], " "),
 }
 _MARKERS = ("xref", "ref", "sup", "hi", "cross-ref", "cross-refs")
-_YEAR = re.compile(r"(?<!\d)(?:1[6-9]|20)\d\d(?!\d)")
 
 
 def read_xml_articles(path: Path) -> list[Document]:
@@ -86,7 +85,6 @@ def _article(root: Any, schema: Schema, name: str, file_name: str, is_softcite: 
     text = "\n\n".join(filter(None, ["" if marks else title, *blocks]))
     text = marks.without_edges(text) if marks else text
     doi, pmc, journal = (_values(root, paths)[0] for paths in (schema.doi, schema.pmc, schema.journal))
-    years = _YEAR.findall(" ".join(_values(root, schema.dates)))
     sentences, in_text = mined_sentences(text)
     sizes = Counter[str]()
     for element in root.iter(*(f"{{*}}{each}" for each in _UNMINED)):
@@ -99,7 +97,7 @@ def _article(root: Any, schema: Schema, name: str, file_name: str, is_softcite: 
         name=name,
         iri=document_iri(text, doi=doi, pmc=pmc, file_name=file_name),
         title=title,
-        year=min(map(int, years), default=None),
+        year=year_in(" ".join(_values(root, schema.dates))),
         journal=journal,
         text=text,
         sentences=sentences,

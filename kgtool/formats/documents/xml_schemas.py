@@ -57,7 +57,10 @@ TEI = Schema(
     doi=_paths(f"{_FILE}//idno[@type='DOI']", f"{_FILE}//idno[@type='doi']", f"{_FILE}//idno/@DOI"),
     pmc=_paths(f"{_FILE}//idno[@type='PMCID']", f"{_FILE}//idno[@type='PMC']", f"{_FILE}//idno/@PMC"),
     journal=_paths(f"{_FILE}/sourceDesc//monogr/title[@level='j']"),
-    dates=_paths(f"{_FILE}//date[@type='published']/@when", f"{_FILE}//date[@type='published']"),
+    dates=_paths(
+        *(f"{_FILE}//date[@type='{kind}']/@when" for kind in ("published", "e-published")),
+        f"{_FILE}//date[@type='published']",
+    ),
     parts=_paths("teiHeader/profileDesc/abstract", "text"),
     blocks=_names("p head div item row figDesc"),
     asides=_names("figure note table"),
