@@ -16,13 +16,14 @@ from tempfile import mkdtemp
 from measuring import KGTOOL, measure
 
 import kgtool
+from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.formats.documents.reading import DocumentReader
 from kgtool.formats.documents.results import compacted, write_results
 from kgtool.formats.documents.runs import run_contents
 from kgtool.mentions import Settings
 from kgtool.mentions.learning.decision_list import corrected_model, mistakes_in
-from kgtool.mentions.lexicon import known_software, squashed
+from kgtool.mentions.lexicon import known_software
 from kgtool.mentions.pipeline import annotate
 from kgtool.store.folder import StoreFolder
 from kgtool.store.models import new_model

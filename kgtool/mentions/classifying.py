@@ -8,8 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import COREFERENCE, INTENTIONS, NAMED_KINDS
-from kgtool.mentions.lexicon import Lexicon, squashed
+from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Features, Linear
 from kgtool.mentions.tagging import INTENTION_COLUMNS, KIND_COLUMNS, Mark, Scores, Sentence, normalised
 

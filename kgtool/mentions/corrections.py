@@ -40,6 +40,8 @@ class Corrections:
     attributes: dict[str, str] = field(default_factory=dict)
     #: By the `context_key` of the describing mention, then of the described one.
     relations: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: By squashed name: an IRI and a usual name.
+    links: dict[str, list[str]] = field(default_factory=dict)
 
     def correct_software(self, document: Document, sentences: dict[int, Sentence]) -> None:
         """Correct the software of a document, also in the sentences where the model found none."""

@@ -1,6 +1,7 @@
 """The `mentions extract` verb."""
 
 import logging
+import os
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -56,6 +57,7 @@ def extract(
     documents: DocumentsInput,
     *,
     model: str | None = None,
+    registry: PathLike | None = None,
     llm: str | None = None,
     examples: str | None = None,
     retrieval: Retrieval = "sentence",
@@ -82,6 +84,7 @@ def extract(
     folder = store_for_run(store, run)
     settings = Settings(
         model=model,
+        registry=os.fspath(registry) if registry else None,
         llm=llm,
         examples=examples,
         retrieval=retrieval,

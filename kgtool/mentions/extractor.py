@@ -12,6 +12,7 @@ from kgtool.formats.documents.runs import TASK
 from kgtool.mentions.finding import Thresholds
 from kgtool.mentions.model import BUILT_IN, MentionModel
 from kgtool.mentions.pipeline import Given, Method, TrainedMethod, annotate
+from kgtool.mentions.registry import Registry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import open_model
 
@@ -48,6 +49,8 @@ class Settings:
     nearest: bool = False
     #: Read every sentence with every part of the model.
     ungated: bool = False
+    #: A stored vocabulary, or a file, whose concepts are the programs to link to.
+    registry: str | None = None
     #: Ask this language model about the sentences in which the model finds software.
     llm: str | None = None
     #: Annotated documents to show it. Without them, the model's own.
@@ -79,6 +82,10 @@ class Settings:
             provenance = {"model": folder.name, "revision": folder.digest}
             provenance |= {"given": self.given} if self.given else {}
             provenance |= {name: "true" for name in ("nearest", "ungated") if getattr(self, name)}
+            if self.registry:
+                registry = Registry.read(self.registry, self.store)
+                model = replace(model, registry=registry)
+                provenance |= {"registry": Path(self.registry).name, "registry_digest": registry.digest()}
             thresholds = Thresholds(gate=-1e9, encoder=-1) if self.ungated else Thresholds()
 
             def trained() -> TrainedMethod:

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import COREFERENCE
 from kgtool.formats.documents.words import words_in
 from kgtool.mentions.gate import Gate
-from kgtool.mentions.lexicon import Lexicon, squashed
+from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Crf, Features, Linear
 from kgtool.mentions.tagging import NAME, SOFTWARE_TAGS, Mark, Scores, Sentence, Tagger, probability
 from kgtool.mentions.word_features import CUES, finding_features

@@ -1,13 +1,13 @@
 """What is known of a word before its context is read: its shape, its cluster, and its roles in a corpus."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.mentions.tagging import Sentence
 
@@ -43,11 +43,6 @@ def shape(word: str) -> str:
         return "[0]"
     signs = "".join("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in word)
     return re.sub(r"(.)\1+", r"\1\1", signs)[:7]
-
-
-def squashed(words: Iterable[str]) -> str:
-    """A name without case, spaces and punctuation. C, C++ and C# stay apart."""
-    return re.sub(r"[^\w+#]|_", "", unicodedata.normalize("NFKC", "".join(words)).lower())
 
 
 def known_software() -> dict[str, list[str]]:

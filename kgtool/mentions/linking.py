@@ -1,16 +1,17 @@
-"""One identity for all mentions of a program: the corpus's own link where the name is known."""
+"""One identity for all mentions of a program: a link where one is safe, and else its name."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from urllib.parse import quote
+from dataclasses import dataclass, field, replace
 
 from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.identities import SOFTWARE_BASE, squashed, unlinked_iri
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.formats.documents.words import words_in
-from kgtool.mentions.lexicon import Lexicon, squashed
+from kgtool.mentions.lexicon import Lexicon
+from kgtool.mentions.link_cues import home_page, is_called_software, languages_in, stated_languages
+from kgtool.mentions.registry import Program, Registry
 
-SOFTWARE_BASE = "urn:kgtool:software:"
 MAKERS = {"ibm", "microsoft", "ms", "adobe", "gnu", "esri", "nih", "bd", "qsr", "mathworks", "google", "the"}
 _DESCRIPTIONS = {
     "software",
@@ -24,6 +25,9 @@ _DESCRIPTIONS = {
     "pro",
 }
 _OTHER_NAMES = ("Abbreviation_of", "AlternativeName_of")
+_LONGEST_ACRONYM = 4
+#: A name from so many training documents, such as SAS, is taken to mean that program.
+_COMMON = 10
 
 #: By squashed name: a program's IRI, and its usual name.
 Links = Mapping[str, Sequence[str]]
@@ -71,32 +75,95 @@ def learn_links(documents: Iterable[Document], lexicon: Lexicon) -> dict[str, li
     return {form: [identity, spellings[identity].most_common(1)[0][0]] for form, identity in chosen.items()}
 
 
-def linked(document: Document, links: Links, lexicon: Lexicon) -> Document:
-    """A name that is not known goes by its abbreviation, if the document gives one, and else by itself."""
-    mentions = document.mentions
-    aliases: dict[str, list[str]] = defaultdict(list)
+@dataclass
+class _Evidence:
+    """What one document says of a name."""
+
+    #: With the name itself, the shortest first.
+    aliases: list[str] = field(default_factory=list)
+    addresses: list[str] = field(default_factory=list)
+    languages: set[str] = field(default_factory=set)
+    #: Whether it has a version, a maker or the like, or is called software.
+    is_described: bool = False
+
+
+@dataclass(frozen=True)
+class Linker:
+    """A correction goes first, then the registry, the training corpus, and the article's own address."""
+
+    links: Links
+    lexicon: Lexicon
+    corrected: Links
+    registry: Registry | None = None
+
+    def linked(self, document: Document) -> Document:
+        said = _evidence(document)
+        names = {each.text for each in document.mentions if each.type in NAMED_KINDS}
+        found = {text: self._program(" ".join(text.split()), said[squashed(text)]) for text in names}
+        return replace(
+            document,
+            mentions=tuple(
+                replace(each, identity=found[each.text].iri, program=found[each.text].name)
+                if each.type in NAMED_KINDS
+                else each
+                for each in document.mentions
+            ),
+        )
+
+    def _program(self, text: str, said: _Evidence) -> Program:
+        """A name that is not known goes by its abbreviation, if the document gives one."""
+        forms = [form for name in (text, *said.aliases) for form in name_forms(name, self.lexicon)]
+        name = " ".join(next(iter(said.aliases), text).split())
+        if form := next(filter(self.corrected.__contains__, forms), None):
+            return Program(*self.corrected[form])
+        homes = sorted({home for url in said.addresses for form in forms if (home := home_page(url, form))})
+        languages = said.languages | languages_in(" ".join(homes))
+        listed = self.registry.programs if self.registry else {}
+        if form := next(filter(listed.__contains__, forms), None):
+            fitting = _fitting(listed[form], languages)
+        else:
+            known = next(filter(self.links.__contains__, forms), None)
+            is_safe = known and (not self._is_ambiguous(known, text) or (said.is_described and not homes))
+            fitting = _fitting([Program(*self.links[known])], languages) if known and is_safe else []
+        if len(fitting) == 1 and not (homes and fitting[0].iri.startswith(SOFTWARE_BASE)):
+            return fitting[0]
+        if len(homes) == 1:
+            return Program(homes[0], name)
+        return Program(unlinked_iri(name_forms(name, self.lexicon)[-1]), name)
+
+    def _is_ambiguous(self, form: str, text: str) -> bool:
+        """Short acronyms and ordinary words name many things, as REST names a toolbox and a protocol."""
+        is_acronym = text.isupper() and len(form) <= _LONGEST_ACRONYM
+        is_common = sum(self.lexicon.documents(f"={form}")) >= _COMMON
+        return not is_common and (is_acronym or form in self.lexicon.clusters)
+
+
+def _fitting(programs: Sequence[Program], languages: set[str]) -> list[Program]:
+    """Those of the stated language, or else those that are not of another."""
+    if not languages:
+        return list(programs)
+    own = {each: languages_in(f"{each.iri} {each.description}") for each in programs}
+    return [each for each in own if own[each] & languages] or [each for each in own if not own[each]]
+
+
+def _evidence(document: Document) -> dict[str, _Evidence]:
+    """By squashed name."""
+    said: dict[str, _Evidence] = defaultdict(_Evidence)
+    for mention in document.mentions:
+        if mention.type in NAMED_KINDS:
+            evidence = said[squashed(mention.text)]
+            evidence.languages |= stated_languages(document, mention)
+            evidence.is_described |= is_called_software(document, mention)
     for relation in document.relations:
-        if relation.type in _OTHER_NAMES and mentions[relation.target].type in NAMED_KINDS:
-            pair = sorted((mentions[relation.source].text, mentions[relation.target].text), key=len)
+        source, target = document.mentions[relation.source], document.mentions[relation.target]
+        if target.type not in NAMED_KINDS:
+            continue
+        evidence = said[squashed(target.text)]
+        evidence.is_described |= relation.type not in ("PlugIn_of", "Specification_of", *_OTHER_NAMES)
+        if relation.type == "URL_of":
+            evidence.addresses.append(source.text)
+        elif relation.type in _OTHER_NAMES:
+            pair = sorted((source.text, target.text), key=len)
             for name in pair:
-                aliases[squashed(name)] += pair
-
-    def identified(text: str) -> Sequence[str]:
-        others = aliases.get(squashed(text), [])
-        for name in (text, *others):
-            for form in name_forms(name, lexicon):
-                if form in links:
-                    return links[form]
-        name = " ".join((others[0] if others else text).split())
-        return SOFTWARE_BASE + quote(name_forms(name, lexicon)[-1], safe=""), name
-
-    found = {text: identified(text) for text in {each.text for each in mentions if each.type in NAMED_KINDS}}
-    return replace(
-        document,
-        mentions=tuple(
-            replace(each, identity=found[each.text][0], program=found[each.text][1])
-            if each.type in NAMED_KINDS
-            else each
-            for each in mentions
-        ),
-    )
+                said[squashed(name)].aliases += pair
+    return said

@@ -4,7 +4,8 @@ import re
 from collections.abc import Container
 from itertools import groupby
 
-from kgtool.mentions.lexicon import Lexicon, squashed
+from kgtool.formats.documents.identities import squashed
+from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linking import MAKERS
 from kgtool.mentions.tagging import Mark, Sentence
 

@@ -10,7 +10,8 @@ from kgtool.mentions.corrections import Corrections
 from kgtool.mentions.gate import Gate
 from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Crf, Linear
-from kgtool.mentions.linking import Links
+from kgtool.mentions.linking import Linker, Links
+from kgtool.mentions.registry import Registry
 from kgtool.mentions.tagging import Tagger
 
 BUILT_IN = Path(__file__).parent / "data" / "built-in"
@@ -40,6 +41,12 @@ class MentionModel:
     links: Links
     encoder: Tagger | None = None
     corrections: Corrections = field(default_factory=Corrections)
+    #: Given for a job, and never saved.
+    registry: Registry | None = None
+
+    @property
+    def linker(self) -> Linker:
+        return Linker(self.links, self.lexicon, self.corrections.links, self.registry)
 
     def save_tables(self, folder: Path) -> None:
         """All but the encoder, to the same bytes each time."""

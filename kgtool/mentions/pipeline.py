@@ -12,7 +12,6 @@ from kgtool.mentions.classifying import classify
 from kgtool.mentions.corrections import completed
 from kgtool.mentions.finding import Finder, Thresholds
 from kgtool.mentions.forms import certain_marks
-from kgtool.mentions.linking import linked
 from kgtool.mentions.lookalikes import other_numbers, possible_software, without_lookalikes
 from kgtool.mentions.model import MentionModel
 from kgtool.mentions.relating import Answer, chosen_answers, nearest_answers
@@ -158,7 +157,7 @@ def annotate(document: Document, method: Method, model: MentionModel, given: Giv
     if document.tokenised:
         doubled = {id(b) for a, b in pairwise(mentions) if b.start < a.end}
         found = found.keeping(lambda each: id(each) not in doubled)
-    return linked(found.keeping(lambda _: True), model.links, model.lexicon)
+    return model.linker.linked(found.keeping(lambda _: True))
 
 
 def _whole_tokens(text: str, span: Span, sentence: Span) -> Span:

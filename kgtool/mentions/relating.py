@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import signatures
-from kgtool.mentions.lexicon import Lexicon, squashed
+from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Features, Linear
 from kgtool.mentions.tagging import Mark, Sentence
 

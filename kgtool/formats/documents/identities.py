@@ -1,11 +1,13 @@
-"""A document's IRI: from its DOI, else its PMC id, else its text."""
+"""A document's IRI: from its DOI, else its PMC id, else its text. And that of a program without a link."""
 
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
 _DOI_BASE = "https://doi.org/"
+SOFTWARE_BASE = "urn:kgtool:software:"
 PMC_BASE = "https://www.ncbi.nlm.nih.gov/pmc/articles/"
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 # With its label, up to the end of its line or the next item, and over a line break inside it.
@@ -50,6 +52,16 @@ def letters(text: str) -> str:
 
 def doi_of(iri: str) -> str:
     return unquote(iri.removeprefix(_DOI_BASE)) if iri.startswith(_DOI_BASE) else ""
+
+
+def squashed(words: Iterable[str]) -> str:
+    """A name without case, spaces and punctuation. C, C++ and C# stay apart."""
+    return re.sub(r"[^\w+#]|_", "", unicodedata.normalize("NFKC", "".join(words)).lower())
+
+
+def unlinked_iri(name: str) -> str:
+    """The identity of a program that has no link."""
+    return SOFTWARE_BASE + quote(squashed(name) or name, safe="")
 
 
 def year_in(dates: str) -> int | None:

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
-from kgtool.formats.documents.document import Document, Mention, Span
+from kgtool.formats.documents.document import Document, Span
+from kgtool.formats.documents.identities import SOFTWARE_BASE, squashed, unlinked_iri
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.formats.documents.words import words_in
 from kgtool.mentions.corrections import NOTHING, Corrections, Names, context_key, name_key, overlap
 from kgtool.mentions.finding import Thresholds
 from kgtool.mentions.learning.corpus import layers
-from kgtool.mentions.lexicon import ROLES, Lexicon, squashed
-from kgtool.mentions.linking import linked, name_forms
+from kgtool.mentions.lexicon import ROLES, Lexicon
 from kgtool.mentions.model import MentionModel
 from kgtool.mentions.pipeline import TrainedMethod, annotate
 from kgtool.mentions.tagging import NAME, Mark, Sentence
@@ -48,9 +48,9 @@ def corrected_model(
     before = sum(len(each.labels) for each in mistakes)
     _learn_names(rules, [*mistakes, *decided], documents, base.lexicon)
     _learn_contexts(rules, decided)
-    links = _links(base, [each.document for each in (*mistakes, *decided)])
+    rules.links.update(_links(base, [each.document for each in (*mistakes, *decided)]))
     for number in range(_PASSES + 1):
-        model = replace(base, links=links, corrections=replace(rules))
+        model = replace(base, corrections=replace(rules))
         mistakes = [found for each in mistakes if (found := mistakes_in(each.document, model)).labels]
         if number < _PASSES:
             _learn_contexts(rules, mistakes)
@@ -177,13 +177,14 @@ def _is_distinctive(words: list[str], lexicon: Lexicon) -> bool:
     return len(word) > 2 and not is_taken
 
 
-def _links(base: MentionModel, documents: Iterable[Document]) -> dict[str, Sequence[str]]:
-    """The base's, with each name that the documents link otherwise."""
+def _links(base: MentionModel, documents: Iterable[Document]) -> dict[str, list[str]]:
+    """For each name that the documents link otherwise than the base does."""
     votes: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     for document in documents:
-        guessed: Sequence[Mention] = linked(document, base.links, base.lexicon).mentions
-        for each, guess in zip(document.mentions, guessed, strict=True):
-            if each.type in NAMED_KINDS and each.identity not in ("", guess.identity):
+        for each, guess in zip(document.mentions, base.linker.linked(document).mentions, strict=True):
+            # Another name's identity is left over from before the span was corrected.
+            is_stale = each.identity.startswith(SOFTWARE_BASE) and each.identity != unlinked_iri(each.text)
+            if each.type in NAMED_KINDS and each.identity not in ("", guess.identity) and not is_stale:
                 name = " ".join(each.text.split())
-                votes[name_forms(name, base.lexicon)[0]][each.identity, each.program or name] += 1
-    return {**base.links, **{form: list(counts.most_common(1)[0][0]) for form, counts in votes.items()}}
+                votes[squashed(name)][each.identity, each.program or name] += 1
+    return {form: list(counts.most_common(1)[0][0]) for form, counts in votes.items()}

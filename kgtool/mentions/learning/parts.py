@@ -7,13 +7,14 @@ from string import ascii_lowercase, ascii_uppercase
 import numpy as np
 from numpy.typing import NDArray
 
+from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import INTENTIONS, NAMED_KINDS
 from kgtool.mentions.classifying import named_software
 from kgtool.mentions.finding import Finder, Thresholds
 from kgtool.mentions.gate import Gate, gate_features
 from kgtool.mentions.learning.corpus import FOLDS, Corpus, has_software
 from kgtool.mentions.learning.fitting import Tagged, fit_crf, fit_linear
-from kgtool.mentions.lexicon import Lexicon, squashed
+from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Crf, Features, Linear
 from kgtool.mentions.relating import option_features, questions
 from kgtool.mentions.tagging import SOFTWARE_TAGS, TAGS, Sentence
