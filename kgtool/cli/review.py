@@ -78,7 +78,9 @@ def list_proposals(run: str, form: str, **options: Any) -> None:
 )
 @click.option("--all", "everything", is_flag=True, help="Every pending proposal but the runners-up.")
 @click.option(
-    "--instead", metavar="CONCEPT", help="Accept one proposal, but with this parent, subject or match."
+    "--instead",
+    metavar="CONCEPT",
+    help="Accept one proposal, but with this parent, subject or match; or a mention's words, label or link.",
 )
 @_skip_conflicts
 @click.option("--force", is_flag=True, help="Accept despite new errors, which are listed and logged.")

@@ -1,7 +1,7 @@
 """Software mentions in articles."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.documents.document import Document
-from kgtool.formats.documents.nif import NifReader
+from kgtool.formats.documents.corrected_mentions import corrected_mention, stated_mention
+from kgtool.formats.documents.document import Document, Mention
+from kgtool.formats.documents.labels import RELATION_NAMES
+from kgtool.formats.documents.nif import Anchored, NifReader, corpus_triples
 from kgtool.formats.documents.results import FOLDER_EXTENSIONS, RESULT_EXTENSIONS, compacted, write_results
 from kgtool.formats.documents.runs import TASK, run_documents
 from kgtool.formats.documents.statements import anchors_of, is_about_mention, mention_in_words
@@ -19,16 +21,19 @@ from kgtool.forms import RUN_NAME, Field, Form, download
 from kgtool.graphs.documents import open_documents
 from kgtool.graphs.opening import OpenGraph
 from kgtool.graphs.outputs import check_output
-from kgtool.namespaces import DCTERMS, NIF, RDF
+from kgtool.namespaces import DCTERMS, ITS, NIF, PROV, RDF
 from kgtool.store.catalogue import Entry
 from kgtool.store.changes import Change
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Node, Term, in_memory, text_of
+from kgtool.store.graph import Node, Term, in_memory, subject_of, text_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
 from kgtool.tasks.proposals import read_proposals
 from kgtool.tasks.protocol import Task, Words
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.rulings import status_of, triple_key
+
+_CLAIMS = (ITS.taClassRef, ITS.taIdentRef, PROV.wasRevisionOf)
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,6 @@ class Mentions(Task):
     has_tree = False
     needs_evidence = True
     table_command = "export"
-    corrects = False
     jobs = (
         Form(
             "mentions",
@@ -74,7 +78,9 @@ class Mentions(Task):
     def words(self, change: Change, name: Callable[[Term], str]) -> Words:
         if not is_about_mention(change.lead):
             return super().words(change, name)
-        subject, relation, value = mention_in_words(triple for triple, _ in change.operations)
+        subject, relation, value = mention_in_words(
+            triple for triple, removes in change.operations if removes == change.removes
+        )
         return subject, f"no longer {relation}" if change.removes else relation, value
 
     def relation(self, predicate: NamedNode) -> str:
@@ -114,7 +120,23 @@ class Mentions(Task):
         return source.format in ("NIF", "annotated documents")
 
     def instead(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
-        raise KgtoolError("A mention has no parent, subject or match to replace. Accept or reject it.")
+        """With other words, another label or another link."""
+        if change.lead.predicate != ITS.taClassRef or change.removes:
+            raise KgtoolError("Only a mention can be corrected. Accept or reject that proposal.")
+        old, stated = subject_of(change.lead), [triple for triple, _ in change.operations]
+        document = stated_mention(stated, old)
+        document = replace(document, mentions=(corrected_mention(document, answer, run.graph),))
+        anchored = Anchored(document)
+        new, claims = anchored.mentions[0], anchored.mention_triples(0)
+        added = [*claims, *corpus_triples(document)]
+        if new != old:
+            added += [Triple(new, PROV.wasRevisionOf, old), *_moved_relations(run, graph, old, new)]
+        # An earlier answer goes. If that had the proposal's own type, rejecting the proposal withdraws it.
+        is_withdrawn = claims[0] != change.lead and graph.has(*change.lead)
+        phrases = [] if is_withdrawn else [old, *graph.subjects(PROV.wasRevisionOf, old)]
+        replaced = (each for phrase in phrases for each in graph.match(phrase) if each.predicate in _CLAIMS)
+        removed = (Operation(each, True) for each in sorted(replaced, key=str) if each not in added)
+        return Change((*map(Operation, dict.fromkeys(added)), *removed))
 
     def evaluate(self, runs: Sequence[RunReader], gold: Any, folder: StoreFolder) -> list[Any]:
         from kgtool.evaluation.mentions import evaluate_mentions
@@ -133,11 +155,7 @@ class Mentions(Task):
             return None
 
         def write() -> None:
-            documents: Iterable[Document]
-            if is_run:
-                documents = run_documents(opened.source, without=_rejected(opened))
-            else:
-                documents = NifReader(opened.queryable()).documents()
+            documents = _as_reviewed(opened) if is_run else NifReader(opened.queryable()).documents()
             if extension(path) in FOLDER_EXTENSIONS:
                 documents = map(compacted, documents)
             else:
@@ -147,10 +165,55 @@ class Mentions(Task):
         return write
 
 
-def _rejected(opened: OpenGraph) -> set[int]:
+def _moved_relations(run: RunReader, graph: CuratedGraph, old: Node, new: Node) -> Iterator[Triple]:
+    """Those that the run proposes of a phrase and nobody has rejected, with the text of their other ends."""
+
+    def latest(phrase: Node) -> Node:
+        return (
+            new if phrase == old else min(graph.subjects(PROV.wasRevisionOf, phrase), key=str, default=phrase)
+        )
+
+    def facts(node: Term) -> list[Triple]:
+        decided = (each for each in graph.match(node) if not is_about_mention(each))
+        return run.facts(node) or [each for each in decided if each.predicate != PROV.wasRevisionOf]
+
+    for statement in (each for end in (RDF.subject, RDF.object) for each in run.graph.subjects(end, old)):
+        subject, predicate, value = (
+            run.value(statement, each) for each in (RDF.subject, RDF.predicate, RDF.object)
+        )
+        if type(subject) is NamedNode and type(predicate) is NamedNode and type(value) is NamedNode:
+            ruling = graph.rulings.get(triple_key(Triple(subject, predicate, value)))
+            if predicate in RELATION_NAMES and status_of(ruling) != "rejected":
+                yield (moved := Triple(latest(subject), predicate, latest(value)))
+                yield from anchors_of(facts, [moved])
+
+
+def _claims(change: Change) -> set[Triple]:
+    return {triple for triple, removes in change.operations if triple.predicate in _CLAIMS and not removes}
+
+
+def _as_reviewed(opened: OpenGraph) -> Iterator[Document]:
+    """A run's documents without what was rejected, and with each correction in its proposal's place."""
     run = opened.run(opened.name)
-    if run.entry.target not in run.snapshot.catalogue.entries:
-        return set()
-    target = OpenGraph(run.entry.target, run.snapshot).curated
-    proposals = read_proposals(run, target) if target.rulings else []
-    return {each.number for each in proposals if each.status == "rejected"}
+    rejected: set[int] = set()
+    corrected: dict[int, Mention] = {}
+    if run.entry.target in run.snapshot.catalogue.entries:
+        target = OpenGraph(run.entry.target, run.snapshot)
+        corrections: dict[Term, Change | None] = {}
+        for decision, is_for in target.verdicts():
+            if (change := decision.change).lead.predicate == ITS.taClassRef:
+                revised = (
+                    each.object for each, _ in change.operations if each.predicate == PROV.wasRevisionOf
+                )
+                corrections |= dict.fromkeys([change.lead.subject, *revised], change if is_for else None)
+        for each in read_proposals(run, target.curated) if target.curated.rulings else ():
+            lead = each.change.lead
+            correction = corrections.get(lead.subject) if lead.predicate == ITS.taClassRef else None
+            if correction and _claims(correction) != _claims(each.change):
+                added = (triple for triple, removes in correction.operations if not removes)
+                [corrected[each.number]] = stated_mention(added, correction.lead.subject).mentions
+            elif each.status == "rejected":
+                rejected.add(each.number)
+    for document in run_documents(opened.source, without=rejected):
+        mentions = tuple(corrected.get(each.number, each) for each in document.mentions)
+        yield replace(document, mentions=mentions).keeping(lambda _: True)

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pyoxigraph import Triple
 
 from kgtool.formats.documents.document import Document, Mention, MentionRelation
+from kgtool.formats.documents.identities import SOFTWARE_BASE
 from kgtool.formats.documents.labels import RELATION_NAMES
 from kgtool.formats.documents.nif import NifReader
 from kgtool.formats.documents.statements import is_about_mention
 from kgtool.graphs.opening import OpenGraph
-from kgtool.namespaces import NIF
+from kgtool.namespaces import NIF, PROV
 from kgtool.store.graph import Graph, Term, in_memory
 
 
@@ -20,7 +21,10 @@ def reviewed_sentences(target: OpenGraph, run: Graph | None = None) -> Iterator[
     said: dict[Term, tuple[list[Triple], list[Triple], list[Triple]]] = defaultdict(lambda: ([], [], []))
     last = {decision.change.lead: (decision.change, is_for) for decision, is_for in target.verdicts()}
     for change, is_for in last.values():
-        triples = [triple for triple, _ in change.operations]
+        triples = [triple for triple, removes in change.operations if removes == change.removes]
+        # New words may lack a link only because the run had none for them.
+        if any(each.predicate == PROV.wasRevisionOf for each in triples):
+            triples = [each for each in triples if not str(each.object).startswith(f"<{SOFTWARE_BASE}")]
         sentence = next((each.object for each in triples if each.predicate == NIF.referenceContext), None)
         if sentence and is_about_mention(change.lead) and (run is None or run.has(sentence)):
             text, accepted, rejected = said[sentence]

@@ -1,0 +1,62 @@
+import json
+
+import pytest
+
+import kgtool
+from kgtool.mentions import Settings
+
+TEXT = "Paths were fitted with SPSS version 22.0 and Amos, and tests with Stata 14 and SAS 9.4 beta."
+LINK = "https://example.org/stata"
+
+
+@pytest.fixture
+def numbers(tmp_path):
+    (tmp_path / "a.txt").write_text("Mice were housed in pairs. " + TEXT)
+    kgtool.mentions.extract(tmp_path / "a.txt", run="run")
+    return {row.subject: row.number for row in kgtool.review.list_proposals("run") if row.relation == "is"}
+
+
+def exported(name, tmp_path):
+    kgtool.export(name, output=tmp_path / "out.jsonl")
+    document = json.loads((tmp_path / "out.jsonl").read_text())
+    mentions = document["mentions"]
+    relations = {
+        (mentions[each["source"]]["text"], mentions[each["target"]]["text"]) for each in document["relations"]
+    }
+    return {each["text"]: each for each in mentions}, relations
+
+
+def test_corrections_reach_exports_queries_and_a_model(numbers, tmp_path):
+    kgtool.review.accept("run", [numbers["Stata"]], instead="https://example.org/slip")
+    answers = {"SPSS": "plugin Mention", "Stata": LINK, "SAS": "and SAS; no link", "9.4": "9.4 beta"}
+    for name, answer in answers.items():
+        kgtool.review.accept("run", [numbers[name]], instead=answer)
+    for name in ("software-mentions", "run"):
+        mentions, relations = exported(name, tmp_path)
+        assert (mentions["SPSS"]["type"], mentions["SPSS"]["intention"]) == ("PlugIn", "Mention")
+        assert (mentions["Stata"]["identity"], mentions["and SAS"]["identity"]) == (
+            LINK,
+            "urn:kgtool:software:andsas",
+        )
+        assert "SAS" not in mentions
+        assert ("9.4 beta", "and SAS") in relations
+    assert ("22.0", "SPSS") in relations
+    used = {row[0]: row[3] for row in kgtool.query("most-used-software", graphs="run").values()}
+    assert (used["Stata"], "and SAS" in used, "SPSS" in used, "SAS" in used) == (LINK, True, False, False)
+    versions = [row[:2] for row in kgtool.query("software-versions").values()]
+    assert versions == [["SPSS", "22.0"], ["Stata", "14"], ["and SAS", "9.4 beta"]]
+
+    kgtool.mentions.train("run", model="ours")
+    learnt = {each.text: each for each in Settings(model="ours").open().extract_text(TEXT).mentions}
+    assert (learnt["SPSS"].label, learnt["Stata"].identity) == ("PlugIn_Mention", LINK)
+    assert {"and SAS", "9.4 beta"} <= learnt.keys()
+
+    kgtool.review.undo()
+    assert ("9.4", "and SAS") in exported("run", tmp_path)[1]
+
+
+@pytest.mark.parametrize("answer", ["Excel", "PS", "Version", "http://a|b"])
+def test_an_answer_that_fits_nothing_decides_nothing(numbers, answer):
+    with pytest.raises(kgtool.KgtoolError, match=r"does not have the words|not an IRI"):
+        kgtool.review.accept("run", [numbers["SPSS"]], instead=answer)
+    assert {row.status for row in kgtool.review.list_proposals("run")} == {"pending"}
