@@ -19,6 +19,7 @@ _PACKAGE = r"(?:package|library|module|toolbox)s?"
 _BEFORE = re.compile(rf"(\S+)[ -]{_PACKAGE},? [\"'‘“]?\Z")
 _AFTER = re.compile(rf"[\"'’”]? (?:(\S+)[ -]{_PACKAGE}|{_PACKAGE} (?:in|for|of|from) (\w+))")
 _ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?((?:[a-z\d-]+\.)+[a-z]{2,})((?:/[\w.~=+-]*)*)", re.I | re.A)
+_BROKEN_ADDRESS = re.compile(r"(?:[./-]\r?\n(?=[a-z\d])|\S)+")
 #: Each of these has several addresses for one package.
 _USUAL_ADDRESSES = (
     (r"cran\.[^/]+/(?:web/packages/|package=)([^/]+).*", r"cran.r-project.org/package=\1"),
@@ -44,6 +45,12 @@ def is_called_software(document: Document, mention: Mention) -> bool:
         document.text[mention.end : mention.end + 20],
     )
     return not _SOFTWARE.isdisjoint(word.lower() for word in words_in(before)[-1:] + words_in(after)[:1])
+
+
+def whole_address(document: Document, address: Mention) -> str:
+    """With its rest, where a line ends inside it."""
+    found = _BROKEN_ADDRESS.match(document.text, address.start, address.end + 200)
+    return "".join(found[0].split()) if found else address.text
 
 
 def home_page(address: str, name: str) -> str:

@@ -9,7 +9,13 @@ from kgtool.formats.documents.identities import SOFTWARE_BASE, squashed, unlinke
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.formats.documents.words import words_in
 from kgtool.mentions.lexicon import Lexicon
-from kgtool.mentions.link_cues import home_page, is_called_software, languages_in, stated_languages
+from kgtool.mentions.link_cues import (
+    home_page,
+    is_called_software,
+    languages_in,
+    stated_languages,
+    whole_address,
+)
 from kgtool.mentions.registry import Program, Registry
 
 MAKERS = {"ibm", "microsoft", "ms", "adobe", "gnu", "esri", "nih", "bd", "qsr", "mathworks", "google", "the"}
@@ -161,7 +167,7 @@ def _evidence(document: Document) -> dict[str, _Evidence]:
         evidence = said[squashed(target.text)]
         evidence.is_described |= relation.type not in ("PlugIn_of", "Specification_of", *_OTHER_NAMES)
         if relation.type == "URL_of":
-            evidence.addresses.append(source.text)
+            evidence.addresses.append(whole_address(document, source))
         elif relation.type in _OTHER_NAMES:
             pair = sorted((source.text, target.text), key=len)
             for name in pair:

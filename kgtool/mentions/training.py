@@ -130,7 +130,7 @@ def train(
             for part in (ENCODER_FOLDER, *[EXAMPLES_FOLDER] * examples):
                 if (opened.path / part).is_dir():
                     shutil.copytree(opened.path / part, draft / part)
-    return replace(training, mistakes_before=before, mistakes_after=after)
+    return replace(training, mistakes_before=before, mistakes_after=after) if documents else training
 
 
 def _review(corpus: DocumentsInput, folder: StoreFolder) -> tuple[str, list[tuple[Document, Document]], bool]:

@@ -50,6 +50,12 @@ def test_an_address_is_a_link_only_if_it_names_the_program(address, home):
     assert home_page(address, "zorblix") == home
 
 
+def test_an_address_goes_on_after_a_line_end(built_in):
+    text = "We used Zorblix (http://zorblix.example.\norg/get)."
+    address = ("http://zorblix.example", "URL")
+    assert identity(built_in.model.linker, text, "Zorblix", address) == "https://zorblix.example.org/"
+
+
 def test_a_doubtful_acronym_needs_evidence(built_in):
     linker = built_in.model.linker
     assert identity(linker, "It speaks the REST protocol.", "REST") == "urn:kgtool:software:rest"

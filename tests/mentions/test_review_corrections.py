@@ -55,8 +55,8 @@ def test_corrections_reach_exports_queries_and_a_model(numbers, tmp_path):
     assert ("9.4", "and SAS") in exported("run", tmp_path)[1]
 
 
-@pytest.mark.parametrize("answer", ["Excel", "PS", "Version", "http://a|b"])
-def test_an_answer_that_fits_nothing_decides_nothing(numbers, answer):
-    with pytest.raises(kgtool.KgtoolError, match=r"does not have the words|not an IRI"):
-        kgtool.review.accept("run", [numbers["SPSS"]], instead=answer)
+def test_an_answer_that_fits_nothing_decides_nothing(numbers):
+    for answer in ("Excel", "PS", "Version", "http://a|b"):
+        with pytest.raises(kgtool.KgtoolError, match=r"does not have the words|not an IRI"):
+            kgtool.review.accept("run", [numbers["SPSS"]], instead=answer)
     assert {row.status for row in kgtool.review.list_proposals("run")} == {"pending"}
