@@ -6,7 +6,7 @@ A test fails when an error of SKOS that is not provided for here joins the shape
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from pyoxigraph import Literal, NamedNode, Triple
@@ -42,6 +42,8 @@ _TELLING = {
 _FAR_REACHING = (RDFS.subClassOf, RDFS.subPropertyOf, OWL.equivalentProperty)
 _OF_MENTIONS = (NIF.iri, ITS.iri, SMS.iri)
 
+Step = Callable[[Term], list[Term]]
+
 
 class Neighbourhood(Statements):
     """Reads the source, the graph before a change and the graph after it as one."""
@@ -58,6 +60,7 @@ class Neighbourhood(Statements):
         self._across = [
             each for each in (*ACROSS, *sub_properties(graph, SKOS.related)) if graph.may_use(each)
         ]
+        self._up, self._down, self._related = map(self._kept, (self._parents, self._children, self._partners))
         self.is_bounded = not any(triple.predicate in _FAR_REACHING for triple in self._gained)
 
     def match(
@@ -116,23 +119,36 @@ class Neighbourhood(Statements):
             stated = (each for predicate in self._across for each in self._around(one, predicate))
             yield from (each for each in stated if other in (each.subject, each.object))
 
+    def _kept(self, step: Step) -> Step:
+        """A batch's changes are checked one by one, and walk the same ancestors again and again."""
+        known, lost_at = self._graph.walked[step.__name__], self._lost_at
+
+        def kept(node: Term) -> list[Term]:
+            if lost_at and node in lost_at:
+                return step(node)
+            if (found := known.get(node)) is None:
+                found = known[node] = step(node)
+            return found
+
+        return kept
+
     def _ways_up(self, node: Term) -> list[Triple]:
         patterns = (
             (None, each, node) if turned else (node, each, None) for each, turned in self._upward.items()
         )
         return [triple for pattern in patterns for triple in self.match(*pattern)]
 
-    def _up(self, node: Term) -> list[Term]:
+    def _parents(self, node: Term) -> list[Term]:
         return [each.subject if self._upward[each.predicate] else each.object for each in self._ways_up(node)]
 
-    def _down(self, node: Term) -> list[Term]:
+    def _children(self, node: Term) -> list[Term]:
         return [
             other
             for predicate, turned in self._upward.items()
             for other in (self.objects(node, predicate) if turned else self.subjects(predicate, node))
         ]
 
-    def _related(self, node: Term) -> list[Term]:
+    def _partners(self, node: Term) -> list[Term]:
         return [
             other
             for each in self._across

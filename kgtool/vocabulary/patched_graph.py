@@ -10,11 +10,13 @@ from itertools import chain
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from kgtool.namespaces import OWL, RDFS
 from kgtool.store.changes import Patch, Ruling
 from kgtool.store.graph import Graph, Statements, Term, as_stored, is_typed, parsed
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, both_directions
 
 _LOOK_UPS_REMEMBERED = 2**18
+_DECLARING = {str(RDFS.subPropertyOf), str(OWL.equivalentProperty)}
 _NOTHING: dict[str, dict[str, None]] = {}
 
 
@@ -44,6 +46,8 @@ class PatchedGraph(Statements):
         self._to: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
         self._ruled: dict[str, set[str]] = defaultdict(set)
         self._ever_added: set[str] = set()
+        #: For those who walk the hierarchy: where each kind of step leads from a node, until it is changed.
+        self.walked: dict[str, dict[Term, list[Term]]] = defaultdict(dict)
         self._uses = cache(partial(source.has, None))
         self._stated = lru_cache(_LOOK_UPS_REMEMBERED)(lambda *pattern: tuple(source.match(*pattern)))
 
@@ -172,10 +176,17 @@ class PatchedGraph(Statements):
             self._ruled[end].add(key)
 
     def _toggle(self, among_added: bool, line: str) -> None:
+        subject, predicate, value = line.split(" ", 2)
+        if predicate in _DECLARING or (among_added and predicate not in self._ever_added):
+            self.remembered.clear()
+        if predicate in _DECLARING:
+            self.walked.clear()
+        for steps in self.walked.values() if value[0] != '"' else ():
+            steps.pop(_triple(line).subject, None)
+            steps.pop(_triple(line).object, None)
         if not among_added:
             self.removed ^= {line}
             return
-        subject, predicate, value = line.split(" ", 2)
         if line in self.added:
             del self.added[line], self._from[subject][predicate][line]
             self._to.get(value, _NOTHING).get(predicate, {}).pop(line, None)
