@@ -16,7 +16,7 @@ from pyoxigraph import NamedNode
 
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.store.damage import check_seal, sealed
-from kgtool.store.locks import sync_names
+from kgtool.store.locks import patiently, sync_names
 
 FORMAT = 2
 FILE_NAME = "kgtool-catalogue.json"
@@ -153,7 +153,7 @@ class Catalogue:
 
     @classmethod
     def read(cls, folder: Path) -> "Catalogue":
-        return cls.from_json((folder / FILE_NAME).read_bytes(), folder)
+        return cls.from_json(patiently((folder / FILE_NAME).read_bytes), folder)
 
     def commit(self, folder: Path) -> None:
         draft = folder / f"{FILE_NAME}.new"
@@ -161,7 +161,7 @@ class Catalogue:
             file.write(self.to_json())
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(folder / FILE_NAME)
+        patiently(lambda: draft.replace(folder / FILE_NAME))
         # The write has happened, whatever this says.
         with suppress(OSError):
             sync_names(folder)

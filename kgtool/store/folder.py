@@ -18,7 +18,7 @@ import portalocker
 from kgtool.errors import StoreError
 from kgtool.store.catalogue import FILE_NAME, Catalogue
 from kgtool.store.damage import damaged, explaining_corruption
-from kgtool.store.locks import locked
+from kgtool.store.locks import lock_file, locked
 from kgtool.store.snapshots import Draft, Snapshot
 
 StorePath = str | os.PathLike[str] | None
@@ -80,7 +80,7 @@ class StoreFolder:
                     (folder / _LEASE).touch()
                 continue
             with lease, explaining_corruption(self.path):
-                portalocker.lock(lease, portalocker.LOCK_SH)
+                lock_file(lease, shared=True)
                 # Only a superseded version is swept, so one that is still current now is ours to keep.
                 if self._is_current(catalogue):
                     yield Snapshot(self.path, folder, catalogue)
@@ -127,7 +127,7 @@ class StoreFolder:
                 continue
             with suppress(portalocker.AlreadyLocked):
                 with suppress(FileNotFoundError, NotADirectoryError), (folder / _LEASE).open("rb") as lease:
-                    portalocker.lock(lease, portalocker.LOCK_EX | portalocker.LOCK_NB)
+                    lock_file(lease, wait=False)
                 # Under its own name, a draft that somebody still has open would gain files from compaction.
                 discarded = folder
                 with suppress(OSError):

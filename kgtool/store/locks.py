@@ -2,18 +2,45 @@
 
 import logging
 import os
+import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, TypeVar
 
 import portalocker
 
 from kgtool.errors import StoreError
 
+Result = TypeVar("Result")
+
 _SILENT_SECONDS = 1.0
+_TRIES, _PAUSE_SECONDS = 100, 0.05
+
+if sys.platform == "win32":
+    # Its usual lock there gives up after ten seconds.
+    _lock = portalocker.portalocker.Win32Locker().lock
+else:
+    _lock = portalocker.lock
 
 log = logging.getLogger(__name__)
+
+
+def lock_file(file: IO[bytes], *, shared: bool = False, wait: bool = True) -> None:
+    """Until the file is closed. Raises `portalocker.AlreadyLocked` if it would have to wait and may not."""
+    flags = portalocker.LOCK_SH if shared else portalocker.LOCK_EX
+    _lock(file, flags if wait else flags | portalocker.LOCK_NB)
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Windows neither replaces a file that a reader or a virus scanner has open, nor opens it meanwhile."""
+    for _ in range(_TRIES if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(_PAUSE_SECONDS)
+    return action()
 
 
 @contextmanager
@@ -21,14 +48,14 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     """Nobody else holds this file during the block. A long wait names the holder, which may be suspended."""
     with path.open("ab", buffering=0) as lock:
         try:
-            portalocker.lock(lock, portalocker.LOCK_EX | portalocker.LOCK_NB)
+            lock_file(lock, wait=False)
         except portalocker.AlreadyLocked:
             if not wait:
                 raise StoreError(f"Another command is writing to {path.parent}.") from None
             telling = threading.Timer(_SILENT_SECONDS, _name_holder, [path])
             telling.start()
             try:
-                portalocker.lock(lock, portalocker.LOCK_EX)
+                lock_file(lock)
             finally:
                 telling.cancel()
         with suppress(OSError):

@@ -4,14 +4,17 @@ import ctypes
 import errno
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import portalocker
 
 from kgtool.errors import KgtoolError
+from kgtool.store.locks import lock_file
 
 _PREFIX, _SUFFIX = ".kgtool-scratch-", ".lock"
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
@@ -27,16 +30,13 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     _sweep(parent)
     while True:
         descriptor, name = tempfile.mkstemp(_SUFFIX, _PREFIX, parent)
-        with os.fdopen(descriptor, "wb") as lock:
+        with _discarding(Path(name), os.fdopen(descriptor, "wb")) as lock:
             with suppress(portalocker.LockException):  # Some network shares have no locks.
-                portalocker.lock(lock, portalocker.LOCK_EX)
+                lock_file(lock)
             # A sweep may have come between making the file and locking it.
             if Path(name).exists():
-                try:
-                    (folder := Path(name.removesuffix(_SUFFIX))).mkdir(0o700)
-                    yield folder
-                finally:
-                    _discard(Path(name))
+                (folder := Path(name.removesuffix(_SUFFIX))).mkdir(0o700)
+                yield folder
                 return
 
 
@@ -72,11 +72,20 @@ def replace_folder(new: Path, target: Path) -> None:
 def _sweep(parent: Path) -> None:
     for path in parent.glob(f"{_PREFIX}*{_SUFFIX}"):
         with suppress(OSError, portalocker.LockException), path.open("r+b") as lock:
-            portalocker.lock(lock, portalocker.LOCK_EX | portalocker.LOCK_NB)
-            _discard(path)
+            lock_file(lock, wait=False)
+            with _discarding(path, lock):
+                pass
 
 
-def _discard(lock: Path) -> None:
-    shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
-    with suppress(OSError):
-        lock.unlink()
+@contextmanager
+def _discarding(path: Path, lock: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Afterwards, delete a lock's folder and the lock: while it is held or, on Windows, once it is closed."""
+    try:
+        yield lock
+    finally:
+        shutil.rmtree(path.with_suffix(""), ignore_errors=True)
+        if sys.platform == "win32":
+            lock.close()
+        with suppress(OSError):
+            path.unlink()
+        lock.close()
