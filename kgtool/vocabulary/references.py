@@ -8,6 +8,7 @@ from itertools import islice
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.gnd import gnd_node
 from kgtool.formats.language_tags import checked_tag
 from kgtool.namespaces import DCTERMS, OWL, PREFIXES, RDF, RDFS, SKOS, XSD
 from kgtool.store.graph import Node, Term, as_stored, is_typed, subject_of, text_of
@@ -46,18 +47,23 @@ def iri_from(text: str, prefixes: Mapping[str, str]) -> NamedNode | None:
 def concepts_called(
     graph: CuratedGraph, text: str, language: str | None = None, *, follow: bool = True
 ) -> list[Node]:
-    """By IRI, else by label, with or without its language as in `Gift@de`, else by notation."""
-    node = iri_from(text, graph.prefixes)
-    if node and (graph.has(node) or graph.has(None, None, node)):
-        return [node]
+    """By IRI, else by label, with or without its language as in `Gift@de`, else by notation, id or title."""
+    for node in (iri_from(text, graph.prefixes), gnd_node(text)):
+        if node and (graph.has(node) or graph.has(None, None, node)):
+            return [node]
     if found := graph.named(clean_term(text), language, follow=follow):
         return found
     if (match := _TAGGED.fullmatch(text)) and (
         found := graph.named(clean_term(match[1]), match[2], follow=follow)
     ):
         return found
-    notations = graph.match(None, SKOS.notation)
-    return sorted({subject_of(each) for each in notations if text_of(each.object) == text.strip()}, key=str)
+    for naming in (SKOS.notation, DCTERMS.identifier, DCTERMS.title):
+        named = {
+            subject_of(each) for each in graph.match(None, naming) if text_of(each.object) == text.strip()
+        }
+        if named:
+            return sorted(named, key=str)
+    return []
 
 
 def find_concept(graph: CuratedGraph, text: str, language: str | None = None, *, follow: bool = True) -> Node:

@@ -113,8 +113,8 @@ def test_a_retracted_heading_is_taken_out(catalogue, tmp_path):
     copy, [record, _] = catalogue.with_stem("copy"), RecordReader([catalogue])
     export("run", copy, marc=catalogue)
     (before, other) = parsed(copy)
-    for code in ("2-2", "3-3"):
-        kgtool.review.retract("books", record.iri, "dcterms:subject", GND + code)
+    kgtool.review.retract("books", record.iri, "dcterms:subject", GND + "2-2")
+    kgtool.review.retract("books", record.identifier, "dcterms:subject", "(DE-588)3-3")
     export("run", catalogue.with_stem("again"), marc=copy)
     after, same = parsed(catalogue.with_stem("again"))
     kept = [field for field in before.fields if field.tag != "689" and field.get("8") != "2\\p"]
