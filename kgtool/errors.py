@@ -15,7 +15,7 @@ class InputError(KgtoolError):
     ) -> None:
         self.path, self.cause, self.line, self.remedy = path, cause, line, remedy
         place = f"{path}, line {line}" if line else str(path)
-        super().__init__(f"{place}: {cause.rstrip('.')}. {remedy}".rstrip())
+        super().__init__(f"{place}: {cause.rstrip('.')}{'.' * (cause[-1:] != '?')} {remedy}".rstrip())
 
 
 class StoreError(KgtoolError):

@@ -9,7 +9,7 @@ from kgtool.cli.options import Command, store_option, who_option, why_option
 from kgtool.cli.review import print_outcome
 
 _language = click.option(
-    "--language", metavar="TAG", help="The text's language.  [default: the vocabulary's commonest]"
+    "--language", metavar="TAG", help="The text's language.  [default: that of the concept's label]"
 )
 
 

@@ -10,7 +10,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
 from kgtool.formats.blank_nodes import renamed
-from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL
+from kgtool.namespaces import DCTERMS, MATCHES, OWL, RDF, SKOS, SKOSXL
 from kgtool.store.changes import Change
 from kgtool.store.graph import Node, Statements, Term, subject_of
 from kgtool.store.predictions import Operation
@@ -22,6 +22,7 @@ from kgtool.vocabulary.verbatim import content_names, has_blank
 #: In the order of release notes. Any other kind is a property's name, and follows these.
 KINDS = (
     "added",
+    "revived",
     "gone",
     "deprecated",
     "merged",
@@ -42,6 +43,7 @@ _BY_PROPERTY = {
     SKOS.topConceptOf: "moved",
     SKOS.altLabel: "synonyms",
     SKOS.related: "related",
+    OWL.deprecated: "status",
     **{SKOS[f"{kind}Match"]: "mappings" for kind in ("exact", "close", "broad", "related")},
 }
 
@@ -76,6 +78,13 @@ class Version(Statements):
     def __contains__(self, triple: Triple) -> bool:
         return triple in self.triples
 
+    def describes(self, node: Term) -> bool:
+        """Another vocabulary's concept is at most the subject of a mapping."""
+        return any(each.predicate not in MATCHES for each in self.match(node))
+
+    def is_deprecated(self, node: Term) -> bool:
+        return any(each.object in DEPRECATION.get(each.predicate, ()) for each in self.match(node))
+
     def is_part(self, node: Term) -> bool:
         """Whether it only belongs to what cites it, as a SKOS-XL label or a note that is a resource does."""
         return type(node) is BlankNode or self.has(node, SKOSXL.literalForm) or self.has(node, RDF.value)
@@ -108,18 +117,19 @@ class Comparison:
         for group in _with_their_blank_nodes(sorted(changed, key=str)):
             self._said[self._statement(group[0])] += group
         subjects = {subject_of(triple) for triple, _ in self._said}
-        gone, self._came = ({each for each in subjects if not version.has(each)} for version in (new, old))
+        gone, self._came = (
+            {each for each in subjects if one.describes(each) and not other.describes(each)}
+            for one, other in ((old, new), (new, old))
+        )
         #: Where IRIs derive from labels, a concept that is renamed has another.
         self.new_iris = _new_iris(old, gone, new, self._came)
         self._came -= set(self.new_iris.values())
         self._retired = dict.fromkeys(gone - self.new_iris.keys(), "gone")
-        for triple, removes in self._said:
-            if (
-                not removes
-                and triple.object in DEPRECATION.get(triple.predicate, ())
-                and old.has(triple.subject)
-            ):
-                self._retired[subject_of(triple)] = "deprecated"
+        marked = {subject_of(triple) for triple, _ in self._said if triple.predicate in DEPRECATION}
+        changed_status = {each for each in marked if old.is_deprecated(each) != new.is_deprecated(each)}
+        kept = {each for each in changed_status if old.describes(each) and new.describes(each)}
+        self._revived = set(filter(old.is_deprecated, kept))
+        self._retired |= dict.fromkeys(kept - self._revived, "deprecated")
         #: The concepts that took the place of those that are gone or deprecated.
         self.heirs = dict(self._heirs())
 
@@ -173,6 +183,8 @@ class Comparison:
         triple, removes = statement
         subject, predicate, value = subject_of(triple), triple.predicate, triple.object
         ends = [subject] if predicate == SKOS.broader or not isinstance(value, Node) else [subject, value]
+        if isinstance(value, Node) and not (self.old.describes(subject) or self.new.describes(subject)):
+            subject = value if predicate in MATCHES else subject
         if heir := self._inherited.get(statement):
             ends = [heir]
         elif removes and predicate == SKOS.broader and subject not in self._moved and isinstance(value, Node):
@@ -180,6 +192,8 @@ class Comparison:
         for end in ends:
             if end in self._came:
                 return "added", end
+            if end in self._revived:
+                return "revived", end
             if end in self._retired and (removes or end in (subject, heir)):
                 return "merged" if self._is_merged(end) else self._retired[end], end
         concept = self.new_iris.get(subject, subject)
@@ -194,7 +208,9 @@ class Comparison:
 
     def _label_kind(self, statement: Operation, concept: Node) -> str | None:
         predicate, label = statement.triple.predicate, statement.triple.object
-        if predicate not in XL or not isinstance(label, Literal):
+        # Another property may repeat the preferred label.
+        is_label = predicate in XL or not predicate.value.startswith(SKOS.iri)
+        if not is_label or not isinstance(label, Literal):
             return None
         was = set(labels_of(self.old, self._old_iris.get(concept, concept), SKOS.prefLabel))
         now = set(labels_of(self.new, concept, SKOS.prefLabel))

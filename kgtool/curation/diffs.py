@@ -13,7 +13,7 @@ from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.opening import OpenGraph, open_graph
 from kgtool.graphs.outputs import check_output
-from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL
+from kgtool.namespaces import DCTERMS, KG, RDF, SKOS, SKOSXL
 from kgtool.store.folder import StorePath
 from kgtool.store.graph import Term, as_stored
 from kgtool.terms import folded
@@ -23,12 +23,17 @@ from kgtool.vocabulary.patched_graph import NetPatch
 
 #: What the concepts of a table or a list are in.
 _NO_SCHEME = NamedNode("urn:kgtool:scheme")
+#: What `export --provenance` adds is about the changes, and no change itself.
+_PROVENANCE = (
+    "<urn:sha256:",
+    *(f"<urn:kgtool:{each}" for each in ("decisions", "graph:", "term:", "version:")),
+)
 
 
 @dataclass(frozen=True)
 class Difference:
-    #: `added`, `gone`, `deprecated`, `merged`, `moved`, `relabelled`, `translated`, `synonyms`, `related`,
-    #: `mappings`, `restated`, or the name of another property, such as `definition`.
+    #: `added`, `revived`, `gone`, `deprecated`, `merged`, `moved`, `relabelled`, `translated`, `synonyms`,
+    #: `related`, `mappings`, `restated`, or the name of another property, such as `definition`.
     change: str
     concept: str
     label: str
@@ -114,7 +119,12 @@ def _words(act: Act, comparison: Comparison) -> tuple[str, str, str]:
             _counted(gained),
         )
     label = label_of(new if labels_of(new, concept, SKOS.prefLabel) or not old.has(concept) else old, concept)
-    if act.kind == "added":
+    for container in (SKOS.Collection, SKOS.OrderedCollection, SKOS.ConceptScheme):
+        if act.kind in ("added", "gone") and any(
+            each.has(concept, RDF.type, container) for each in (old, new)
+        ):
+            return f"{label} ({'scheme' if container == SKOS.ConceptScheme else 'collection'})", "", ""
+    if act.kind in ("added", "revived"):
         return label, "", _listed(label_of(new, each) for each in parents(new, concept))
     if act.kind in ("gone", "deprecated", "merged"):
         heirs = new.nodes(concept, DCTERMS.isReplacedBy) or filter(None, [comparison.heirs.get(concept)])
@@ -127,7 +137,7 @@ def _words(act: Act, comparison: Comparison) -> tuple[str, str, str]:
     def texts(version: Version, removed: bool) -> Iterator[str]:
         stated = [triple for triple, removes in act.statements if removes == removed]
         # Dates and top concepts are told only where they are all that changed.
-        for minor in ((DCTERMS.created, DCTERMS.modified), (SKOS.topConceptOf,)):
+        for minor in ((DCTERMS.modified,), (DCTERMS.created, DCTERMS.modified), (SKOS.topConceptOf,)):
             if any(triple.predicate not in minor for triple, _ in act.statements):
                 stated = [triple for triple in stated if triple.predicate not in minor]
         for triple in stated:
@@ -173,7 +183,11 @@ def _listed(texts: Iterable[str]) -> str:
 
 
 def _version(graph: OpenGraph, triples: Iterable[Triple]) -> Version:
-    version = Version(triples)
+    version = Version(
+        each
+        for each in triples
+        if each.predicate != KG.newLabel and not str(each.subject).startswith(_PROVENANCE)
+    )
     telling = (SKOS.prefLabel, SKOSXL.prefLabel, SKOS.broader, SKOS.narrower)
     if not any(each.predicate in telling or each.object == SKOS.Concept for each in version.triples) and not (
         graph.entry and graph.decisions

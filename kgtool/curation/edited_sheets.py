@@ -1,7 +1,5 @@
 """An exported spreadsheet that comes back edited. Only the cells that changed become proposals."""
 
-import gzip
-import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,10 +10,10 @@ from pathlib import Path
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.curation.proposer import Proposer
+from kgtool.curation.sheet_copies import remember_proposed, sheet_histories
 from kgtool.deprecation import DEPRECATION
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.cells import visible
-from kgtool.formats.files import extension
 from kgtool.formats.known_formats import format_of
 from kgtool.formats.tables import Table, TableFile, header_key
 from kgtool.formats.term_columns import LINK_COLUMNS, MAPPING_COLUMNS, NOTE_COLUMNS, kind_of, split_values
@@ -24,14 +22,13 @@ from kgtool.formats.term_tables import is_deprecated
 from kgtool.formats.vocabulary_sheet import vocabulary_table
 from kgtool.graphs.opening import OpenGraph
 from kgtool.namespaces import DCTERMS, OWL, RDF, SKOS
-from kgtool.store.derived import cache_folder, keep
 from kgtool.store.graph import Node, Term, text_of
 from kgtool.store.predictions import Operation
 from kgtool.terms import clean_term, folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
-from kgtool.vocabulary.labels import XL, labels_of, roles_of
+from kgtool.vocabulary.labels import XL, holds, labels_of, roles_of
 from kgtool.vocabulary.links import linked, with_plain_links
-from kgtool.vocabulary.references import concepts_called, iri_from, spells, value_from
+from kgtool.vocabulary.references import concepts_called, homonyms, iri_from, spells, value_from
 
 _PROPERTIES = {
     "term": SKOS.prefLabel,
@@ -43,12 +40,12 @@ _PROPERTIES = {
     **LINK_COLUMNS,
     **MAPPING_COLUMNS,
 }
-_EXPORTS_KEPT = 5
 
 log = logging.getLogger(__name__)
 
 #: The values of one row, by column. Columns of one name are one.
 Cells = dict[str, list[str]]
+Rows = dict[Term | None, Cells]
 
 
 @dataclass(frozen=True)
@@ -79,85 +76,103 @@ def find_sheet(path: Path, graph: CuratedGraph) -> Sheet | None:
     return sheet if known and is_whole else None
 
 
-def remember_sheet(opened: OpenGraph, path: Path) -> None:
-    """Keep a copy of an export, so that later decisions are not taken for edits of it when it comes back."""
-    if opened.snapshot and opened.entry:
-        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        name = f"{hashlib.sha256(content).hexdigest()[:16]}{extension(path)}"
-        keep(opened.snapshot, cache_folder(opened.snapshot, opened.name) / "sheets" / name, content)
-        for old in _copies(opened)[_EXPORTS_KEPT:]:
-            old.unlink(missing_ok=True)
-
-
 def propose_cells(sheet: Sheet, opened: OpenGraph, proposer: Proposer) -> None:
-    base = min(
-        _exports(opened),
-        key=lambda rows: sum(
-            set(cells[column]) != set(rows.get(iri, {}).get(column, ()))
+    def differing(rows: Rows) -> int:
+        return sum(
+            set(cells[column]) != set(rows.get(_row_key(iri, cells), {}).get(column, ()))
             for _, iri, cells in sheet.rows
             for column in cells
-        ),
-    )
+        )
+
+    current = _by_iri(vocabulary_table(with_plain_links(opened.curated_as_written()), Path(opened.name)))
+    # What the sheet has been: an export, and what of it was last proposed.
+    histories = [[current], *(list(_earlier(each)) for each in sheet_histories(opened, sheet.table.path))]
+    history = min(filter(None, histories), key=lambda versions: min(map(differing, versions)))
     for unread in sheet.table.unread_columns():
         log.warning("%s: the column %r is not read.", sheet.table.path, unread)
-    if missing := base.keys() - {iri for _, iri, _ in sheet.rows}:
+    if missing := history[0].keys() - {iri for _, iri, _ in sheet.rows}:
         log.warning(
             "%s concepts have no row, and stay as they are. To deprecate one, write yes under `deprecated`.",
             f"{len(missing):,}",
         )
-    edits = _Edits(sheet, base, proposer)
+    proposer.restores = True
+    edits = _Edits(sheet, [current, *history], proposer)
     for line, iri, cells in sheet.rows:
         for column in sorted(cells):
-            was = base.get(iri, {}).get(column, [])
-            if set(was) != set(cells[column]):
+            now, (stated, *earlier) = (
+                cells[column],
+                (set(rows.get(_row_key(iri, cells), {}).get(column, ())) for rows in (current, *history)),
+            )
+            added = [text for text in now if text not in set.intersection(*earlier)]
+            removed = set.union(*earlier) - set(now)
+            if added and removed - stated:
+                # What the editor replaces has been replaced meanwhile.
+                removed |= stated - set(now) - set.union(*earlier)
+            if (added or removed) and set(now) != stated:
                 try:
-                    edits.change(line, column, was, cells[column])
+                    edits.change(line, column, added, removed)
                 except KgtoolError as error:
                     raise InputError(sheet.table.path, str(error), line=line) from None
+    remember_proposed(opened, sheet.table.path)
 
 
 class _Edits:
-    def __init__(self, sheet: Sheet, base: dict[NamedNode | None, Cells], proposer: Proposer) -> None:
+    def __init__(self, sheet: Sheet, versions: Sequence[Rows], proposer: Proposer) -> None:
         self._proposer, self._graph, self._path = proposer, proposer.graph, sheet.table.path
         self._nodes: dict[int, Node] = {}
         #: A link names a concept as the sheet calls it now, or called it when it was exported.
         self._named: list[dict[str, set[Node]]] = [defaultdict(set), defaultdict(set)]
+        self._rows = {iri: cells for _, iri, cells in sheet.rows if iri}
         seen: dict[NamedNode, int] = {}
         for line, iri, cells in sheet.rows:
             if iri and seen.setdefault(iri, line) != line:
                 remedy = "If this row is a new concept, empty its iri cell."
                 raise InputError(self._path, f"line {seen[iri]} has the same IRI", line=line, remedy=remedy)
             labels = list(_labels(cells))
-            if iri and (self._graph.describes(iri) or iri in base):
+            if iri and (self._graph.describes(iri) or any(iri in rows for rows in versions)):
                 self._nodes[line] = iri
             elif labels:
                 languages = self._graph.conventions.languages
                 label = min(
                     labels, key=lambda each: [*languages, each.language or ""].index(each.language or "")
                 )
-                self._nodes[line] = proposer.term(label, self._evidence(line), iri)
+                # A row that was accepted in an earlier round still has no IRI.
+                holders = self._holders(label)
+                if any(each in self._rows for each in holders):
+                    raise InputError(self._path, _taken(label, holders[0]), line=line)
+                self._nodes[line] = (
+                    holders[0] if holders else proposer.term(label, self._evidence(line), iri, is_new=True)
+                )
             else:
                 raise InputError(
                     self._path, "this new row has no label", line=line, remedy="Fill it in or delete the row."
                 )
             for label in labels:
                 self._named[0][label.value].add(self._nodes[line])
-        for iri, cells in base.items():
+        for key, cells in (row for rows in versions for row in rows.items()):
             for label in _labels(cells):
-                self._named[1][label.value].update(filter(None, [iri]))
+                self._named[1][label.value].update([key] if type(key) is NamedNode else [])
 
-    def change(self, line: int, column: str, was: list[str], now: list[str]) -> None:
+    def change(self, line: int, column: str, gained: list[str], lost: set[str]) -> None:
         node, (kind, _, language), evidence = self._nodes[line], column.partition("@"), self._evidence(line)
         predicate, proposer = _PROPERTIES[kind], self._proposer
         if predicate == OWL.deprecated:
-            self._deprecate(node, bool(now), evidence)
+            self._deprecate(node, bool(gained), evidence)
             return
-        added = [
-            Triple(node, predicate, self._value(predicate, text, language)) for text in now if text not in was
+        stated = [
+            Triple(node, predicate, each)
+            for text in gained
+            for each in self._values(predicate, text, language)
         ]
+        added = [each for each in stated if not holds(self._graph, each)]
         removed = [
-            Operation(each, True) for each in self._stated(node, predicate, language, set(was) - set(now))
+            Operation(each, True)
+            for each in self._stated(node, predicate, language, lost)
+            if each not in stated
         ]
+        for label in (each.object for each in added if predicate == SKOS.prefLabel):
+            if isinstance(label, Literal) and (others := set(self._holders(label)) - {node}):
+                raise KgtoolError(_taken(label, min(others, key=str)))
         if predicate == SKOS.prefLabel and added and removed:
             # A synonym may have become the preferred label.
             promoted = (each for each in roles_of(self._graph, node).items() if each[0] == added[0].object)
@@ -179,6 +194,16 @@ class _Edits:
             else:
                 proposer.state(triple, evidence)
 
+    def _holders(self, label: Literal) -> list[NamedNode]:
+        """The concepts whose preferred label this is, and stays."""
+
+        def keeps(concept: NamedNode) -> bool:
+            cells = self._rows.get(concept, {})
+            typed = cells.get(f"term@{label.language}" if label.language else "term", [label.value])
+            return folded(label.value) in map(folded, typed) and not cells.get("deprecated")
+
+        return list(filter(keeps, homonyms(self._graph, label)))
+
     def _deprecate(self, node: Node, deprecated: bool, evidence: str) -> None:
         if deprecated:
             words = self._graph.label(node), "is deprecated", ""
@@ -191,17 +216,19 @@ class _Edits:
             marks += self._graph.match(node, DCTERMS.isReplacedBy)
             self._proposer.propose([Operation(each, True) for each in marks], evidence)
 
-    def _value(self, predicate: NamedNode, text: str, language: str) -> Term:
+    def _values(self, predicate: NamedNode, text: str, language: str) -> list[Term]:
         if predicate in XL or predicate in NOTE_COLUMNS.values():
-            return Literal(text, language=language or None)
+            return [Literal(text, language=language or None)]
         if predicate not in LINK_COLUMNS.values():
-            return value_from(self._graph, predicate, text, None)
-        found = self._concepts(text)
-        if not found:
+            return [value_from(self._graph, predicate, text, None)]
+        found = [self._concepts(text)]
+        if not all(found):
+            found = [self._concepts(part.strip()) for part in text.split(",")]
+        if not all(found):
             raise KgtoolError(f"{text!r} names no concept. Correct it, or give it a row")
-        if len(found) > 1:
+        if any(len(each) > 1 for each in found):
             raise KgtoolError(f"{text!r} names several concepts. Give the IRI of one")
-        return found.pop()
+        return [each.pop() for each in found]
 
     def _concepts(self, text: str) -> set[Node]:
         found = self._named[0].get(text) or self._named[1].get(text) or concepts_called(self._graph, text)
@@ -236,23 +263,24 @@ class _Edits:
         return f"Line {line} of {self._path.name}"
 
 
-def _exports(opened: OpenGraph) -> Iterator[dict[NamedNode | None, Cells]]:
-    """The vocabulary as it would be exported now, and then as it lately was."""
-    tables = [vocabulary_table(with_plain_links(opened.curated_as_written()), Path(opened.name))]
-    for path in _copies(opened):
+def _taken(label: Literal, holder: Node) -> str:
+    return f"{holder.value} is called {label.value!r} already. If this is another concept, add a qualifier"
+
+
+def _earlier(copies: Sequence[Path]) -> Iterator[Rows]:
+    for path in copies:
         with suppress(KgtoolError):
-            tables += filter(None, [find_term_table(TableFile(path))])
-    return ({iri: cells for _, iri, cells in _read(table).rows if iri} for table in tables)
+            if table := find_term_table(TableFile(path)):
+                yield _by_iri(table)
 
 
-def _copies(opened: OpenGraph) -> list[Path]:
-    """Latest first."""
-    copies = (
-        cache_folder(opened.snapshot, opened.name).glob("sheets/*")
-        if opened.snapshot and opened.entry
-        else ()
-    )
-    return sorted(copies, key=lambda each: -each.stat().st_mtime)
+def _by_iri(table: Table) -> Rows:
+    return {_row_key(iri, cells): cells for _, iri, cells in _read(table).rows}
+
+
+def _row_key(iri: NamedNode | None, cells: Cells) -> Term | None:
+    """A new row has only its label."""
+    return iri or next(_labels(cells), None)
 
 
 def _read(table: Table) -> Sheet:

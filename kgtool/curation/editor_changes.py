@@ -10,14 +10,16 @@ from kgtool.namespaces import DCTERMS, KG, OWL, RDF, SKOS
 from kgtool.store.changes import Change
 from kgtool.store.graph import Node
 from kgtool.store.predictions import Operation
-from kgtool.terms import clean_term, folded, spelling_key
-from kgtool.vocabulary.labels import labels_of, roles_of, same_language, tagged
+from kgtool.terms import folded
+from kgtool.vocabulary.labels import roles_of, tagged
 from kgtool.vocabulary.links import parents
 from kgtool.vocabulary.rebase import StoredVocabulary
 from kgtool.vocabulary.references import (
     find_concept,
     find_property,
     find_statement,
+    has_tag,
+    homonyms,
     iri_from,
     label_from,
     value_from,
@@ -28,7 +30,8 @@ from kgtool.vocabulary.term_matching import is_free, new_node
 def addition(
     graph: StoredVocabulary, label: str, parents: Sequence[str], iri: str | None, language: str | None
 ) -> Change:
-    text = label_from(graph, label, language)
+    above = list(dict.fromkeys(_live(graph, each) for each in parents))
+    text = label_from(graph, label, language or _language(graph, label, above, parents))
     _refuse_homonym(graph, text)
     node = (
         iri_from(iri, graph.prefixes)
@@ -39,7 +42,6 @@ def addition(
         raise KgtoolError(f"{iri!r} is not an IRI.")
     if not is_free(graph, node):
         raise KgtoolError(f"{node.value} is taken, by {graph.label(node)!r}. Choose another IRI.")
-    above = list(dict.fromkeys(_live(graph, each) for each in parents))
     stated = [Triple(node, RDF.type, SKOS.Concept), *(Triple(node, SKOS.broader, each) for each in above)]
     words = text.value, "is added", f"under {_names(graph, above)}" if above else "as a top concept"
     return Change(tuple(map(Operation, stated)), "add", {node: text}, words=words)
@@ -47,20 +49,8 @@ def addition(
 
 def renaming(graph: StoredVocabulary, concept: str, label: str, language: str | None) -> Change:
     node = find_concept(graph, concept, language)
-    text = label_from(graph, label, language)
-    if not language and text.value == clean_term(label):
-        # That of the synonym which is promoted, or else of the label by which the concept was given.
-        own = sorted(roles_of(graph, node), key=lambda each: each.language != text.language)
-        known = (
-            each
-            for given in (label, concept)
-            for each in own
-            if folded(given) in (folded(each.value), folded(tagged(each)))
-        )
-        preferred = labels_of(graph, node, SKOS.prefLabel)
-        text = Literal(
-            text.value, language=next(known, preferred[0] if len(preferred) == 1 else text).language
-        )
+    # A synonym that is promoted keeps its language.
+    text = label_from(graph, label, language or _language(graph, label, [node], [label], [concept]))
     _refuse_homonym(graph, text, but=node)
     words = graph.label(node, text.language), "is renamed", tagged(text)
     return Change((Operation(Triple(node, SKOS.prefLabel, text)),), "rename", words=words)
@@ -117,11 +107,36 @@ def statement(
 ) -> Change:
     relation = find_property(graph, predicate)
     node = find_concept(graph, concept, follow=False)
-    return Change((Operation(Triple(node, relation, value_from(graph, relation, value, language))),))
+    stated = value_from(graph, relation, value, language)
+    if not language and isinstance(stated, Literal) and stated.language:
+        stated = value_from(graph, relation, value, _language(graph, value, [node], [concept]))
+    return Change((Operation(Triple(node, relation, stated)),))
 
 
 def retraction(graph: StoredVocabulary, subject: str, predicate: str, value: str) -> Change:
     return Change((Operation(find_statement(graph, subject, predicate, value), True),))
+
+
+def _language(
+    graph: StoredVocabulary, text: str, concepts: Sequence[Node], *given: Sequence[str]
+) -> str | None:
+    """That of the labels by which the concepts were `given`, or else their only one. None leaves it open."""
+    if has_tag(text):
+        return None
+    labels = {label: role for each in concepts for label, role in roles_of(graph, each).items()}
+    preferred = [label for label, role in labels.items() if role == SKOS.prefLabel]
+    fitting = (
+        [each for each in pool if {folded(each.value), folded(tagged(each))} & set(map(folded, names))]
+        for names in given
+        for pool in (preferred, labels)
+    )
+    found = next(filter(None, fitting), preferred)
+    tags = {each.language or "" for each in found} or set(graph.conventions.languages)
+    if len(tags - {""}) > 1:
+        raise KgtoolError(
+            f"{text!r} could be in {' or '.join(sorted(tags - {''})[:5])}. Say which, with --language."
+        )
+    return max(tags, default="") or None
 
 
 def _live(graph: StoredVocabulary, text: str) -> Node:
@@ -137,15 +152,11 @@ def _live(graph: StoredVocabulary, text: str) -> Node:
 
 
 def _refuse_homonym(graph: StoredVocabulary, label: Literal, but: Node | None = None) -> None:
-    for concept, text, preferred in graph.labels(folded(label.value)):
-        is_same = spelling_key(text.value) == spelling_key(label.value) and same_language(
-            text.language, label.language
+    if others := [each for each in homonyms(graph, label) if each != but]:
+        raise KgtoolError(
+            f"{others[0].value} is called {graph.label(others[0], label.language)!r} already. "
+            f"If this is another concept, add a qualifier, as in '{label.value} (…)'."
         )
-        if preferred and is_same and concept != but and not graph.is_deprecated(concept):
-            raise KgtoolError(
-                f"{concept.value} is called {text.value!r} already. "
-                f"If this is another concept, add a qualifier, as in '{label.value} (…)'."
-            )
 
 
 def _names(graph: StoredVocabulary, concepts: Sequence[Node]) -> str:

@@ -62,12 +62,12 @@ def export(
         if not opened.entry:
             _point_to_reviewed_copy(Path(opened.name), StoreFolder(store))
         if as_table:
-            from kgtool.curation.edited_sheets import remember_sheet
+            from kgtool.curation.sheet_copies import remember_export
             from kgtool.formats.vocabulary_sheet import write_vocabulary_table
             from kgtool.vocabulary.links import with_plain_links
 
             write_vocabulary_table(with_plain_links(triples), path)
-            remember_sheet(opened, path)
+            remember_export(opened, path)
         else:
             write_rdf(triples, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
 

@@ -4,15 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kgtool.namespaces import DCTERMS, SKOS
-from kgtool.store.changes import Patch
+from kgtool.store.changes import Change, Patch
 from kgtool.store.decisions import Decision, DecisionLog
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term, in_memory, parsed
+from kgtool.store.predictions import Operation
 from kgtool.store.snapshots import Snapshot
 from kgtool.tasks.proposals import in_words
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.links import canonical
 from kgtool.vocabulary.rebase import ABSORBED, SUPERSEDED, StoredVocabulary
+
+_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -106,10 +109,26 @@ def revisions_in_words(graph: StoredVocabulary, revised: Iterable[Decision]) -> 
             if now.state
             else "applies again"
             if was.state
-            else "now changes other statements"
+            else f"now changes other statements: {_otherwise(graph, was, now)}"
         )
         lines.append(f"{decision_in_words(decision, graph)} {state}")
     return lines
+
+
+def _otherwise(graph: CuratedGraph, was: Patch, now: Patch) -> str:
+    (took, gave), (takes, gives) = _lines(was), _lines(now)
+    differences = {
+        "it removes": takes - took,
+        "it adds": gives - gave,
+        "it no longer removes": took - takes,
+        "it no longer adds": gave - gives,
+    }
+    said = [
+        f"{lead} {' '.join(in_words(Change((Operation(triple),)), '', graph))}"
+        for lead, lines in differences.items()
+        for triple in sorted(set(map(canonical, parsed(lines))), key=str)
+    ]
+    return "; ".join(said[:_SHOWN]) + f"; and {len(said) - _SHOWN:,} more" * (len(said) > _SHOWN)
 
 
 def withdrawn_links(decisions: Iterable[Decision]) -> set[Term]:

@@ -13,6 +13,7 @@ from kgtool.store.predictions import Operation, Prediction
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.labels import XL, holds, labels_of, roles_of
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, canonical
+from kgtool.vocabulary.rulings import triple_key
 from kgtool.vocabulary.verbatim import located
 
 
@@ -40,13 +41,23 @@ class Proposer:
         #: For each new term, by the concept that it would be: what to accept with it.
         self._new: dict[Node, tuple[Node, str, list[Triple]]] = {}
         self._predictions: list[Prediction] = []
+        self._own: set[Node] = set()
         self._seen: set[Operation] = set()
         self.known = 0
+        #: Whether what was retracted is pending again, as it is where the editor has typed it.
+        self.restores = False
 
-    def term(self, label: Literal, evidence: str, iri: NamedNode | None = None) -> Node:
-        """The node for a label. It denotes the concept that has that, or else a new one, with `iri`."""
-        described = self._linker.describe(label, iri)
+    def term(
+        self, label: Literal, evidence: str, iri: NamedNode | None = None, *, is_new: bool = False
+    ) -> Node:
+        """The node for a label. It denotes the concept that has that, or else a new one, with `iri`.
+
+        With `is_new` it is a concept of its own, whichever other has the label as a synonym.
+        """
+        described = self._linker.describe(label, iri, is_new=is_new)
         self._context[node := subject_of(described[0])] = described
+        if is_new:
+            self._own.add(node)
         for triple in described:
             if triple.predicate == KG.newLabel:
                 self._new.setdefault(subject_of(triple), (node, evidence, []))
@@ -87,7 +98,11 @@ class Proposer:
     def propose(
         self, operations: Sequence[Operation], evidence: str, kind: Kind = "state", words: Sequence[str] = ()
     ) -> None:
-        self._predictions.append(prediction_of(operations, evidence, kind, words))
+        prediction = prediction_of(operations, evidence, kind, words)
+        ruling = self.graph.rulings.get(triple_key(*operations[0]))
+        if self.restores and ruling and ruling[1] == "retracted":
+            prediction = replace(prediction, details=(*prediction.details, (KG.restores, Literal(True))))
+        self._predictions.append(prediction)
 
     def predictions(self) -> Iterator[Prediction]:
         """New concepts first, each with its first parent and all that is said of it alone."""
@@ -95,7 +110,9 @@ class Proposer:
         for node, evidence, said in self._new.values():
             has_parent = bool(said) and said[0].predicate == SKOS.broader
             stated = said if has_parent else [Triple(node, RDF.type, SKOS.Concept), *said]
-            made.append(prediction_of(list(map(Operation, stated)), evidence, "place"))
+            made.append(
+                prediction_of(list(map(Operation, stated)), evidence, "add" if node in self._own else "place")
+            )
         for each in (*made, *self._predictions):
             ends = Change((Operation(each.triple), *each.companions)).ends()
             yield replace(

@@ -57,6 +57,7 @@ class Queue:
     def __init__(self, columns: RunColumns, reader: RunReader, vocabulary: CuratedGraph) -> None:
         self._reader, self._graph = reader, vocabulary
         self._is_verbatim = reader.graph.has(None, KG.kind, Literal("verbatim"))
+        self._has_own_keys = reader.graph.has(None, KG.restores)
         self.numbers, self.scores = np.array(columns.numbers, np.int64), np.array(columns.scores, np.float64)
         self._removes = np.isin(self.numbers, columns.removals)
         self._alternative = np.isin(self.numbers, columns.alternatives)
@@ -215,10 +216,10 @@ class Queue:
         return list(np.flatnonzero(earlier != self._identities).tolist())
 
     def _restate(self, keys: Iterable[str], moved: Sequence[int]) -> None:
+        keys, own = list(keys), verbatim_key(self._reader.entry, "")
+        for key in (key for key in keys if key.startswith(own)):
+            self._set(int(np.searchsorted(self.numbers, int(key.removeprefix(own)))), key)
         if self._is_verbatim:
-            own = verbatim_key(self._reader.entry, "")
-            for key in (key for key in keys if key.startswith(own)):
-                self._set(int(np.searchsorted(self.numbers, int(key.removeprefix(own)))), key)
             return
         named, labelled = (np.zeros(len(self._places) + 1, bool) for _ in range(2))
         for key in (key for key in keys if " " in key):
@@ -232,8 +233,8 @@ class Queue:
         stale = named[self._subjects] & named[self._objects]
         stale |= (is_synonym | is_label) & (labelled[self._subjects] | labelled[self._objects])
         stale |= np.isin(self._subjects, moved) | np.isin(self._objects, moved)
-        # A synonym may turn out to propose a label, which only its task can tell.
-        unclear = stale & is_synonym
+        # Only the task can tell that a synonym proposes a label, or that a row has a key of its own.
+        unclear = stale & (is_synonym | self._has_own_keys)
         rows = np.flatnonzero(stale & ~unclear).tolist()
         columns = (self._subjects, self._predicates, self._objects)
         triples = parsed(" ".join([self._spelt[column[row]] for column in columns]) for row in rows)

@@ -15,6 +15,7 @@ NOTE_EXTENSIONS = (".md", ".html", *TABLE_EXTENSIONS)
 
 _HEADINGS = {
     "added": "New concepts",
+    "revived": "Concepts in use again",
     "gone": "Removed concepts",
     "deprecated": "Deprecated concepts",
     "merged": "Merged concepts",
@@ -27,6 +28,7 @@ _HEADINGS = {
 #: How the rest of an entry reads: with both what went and what came, with only the first, or only the second.
 _SENTENCES = {
     "added": ("", "", "under {new}"),
+    "revived": ("", "", "under {new}"),
     "gone": ("replaced by {new}", "was under {old}", "replaced by {new}"),
     "deprecated": ("replaced by {new}", "was under {old}", "replaced by {new}"),
     "merged": ("merged into {new}", "", "merged into {new}"),

@@ -41,6 +41,7 @@ from kgtool.vocabulary.verbatim import has_blank
 _OF_SCHEMES = (SKOS.inScheme, SKOS.topConceptOf, SKOS.hasTopConcept)
 _ACTS = {
     "added": "is added",
+    "revived": "is in use again",
     "gone": "is removed",
     "deprecated": "is deprecated",
     "merged": "is",

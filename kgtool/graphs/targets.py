@@ -84,13 +84,15 @@ class TermLinker:
         self._new: dict[str, Triple] = {}
         self._labels: dict[Node, Literal] = {}
 
-    def describe(self, label: Literal, iri: NamedNode | None = None) -> tuple[Triple, ...]:
+    def describe(
+        self, label: Literal, iri: NamedNode | None = None, *, is_new: bool = False
+    ) -> tuple[Triple, ...]:
         """The term's text, the concept that it denotes, and that concept's label if it is new."""
         text, graph = label.value, self._graph
         is_usual = same_language(label.language, self.language)
         node = term_node(text if is_usual else tagged(label))
         links = []
-        found = graph.named(text, label.language, strictly=self._is_strict)
+        found = [] if is_new else graph.named(text, label.language, strictly=self._is_strict)
         if not found:
             if (key := term_id(label)) not in self._new:
                 is_usable = iri and iri not in self._labels and is_free(graph, iri)

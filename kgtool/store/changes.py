@@ -12,7 +12,8 @@ from kgtool.store.graph import Node, Term, parsed, subject_of
 from kgtool.store.predictions import Operation
 
 #: How operations are read. `state` adds and removes them in SKOS's sense: a link with its inverse, a label
-#: in the vocabulary's form, `kg:synonym` as a label or a merge. `place` waits for a parent that is new.
+#: in the vocabulary's form, `kg:synonym` as a label or a merge. `place` waits for a parent that is new,
+#: as does `add`, whose term is a concept of its own even if it is another's synonym.
 #: `prune` removes what other statements make redundant. `verbatim` means just these triples.
 Kind = OneOf["state", "add", "place", "rename", "deprecate", "prune", "verbatim"]
 
@@ -31,7 +32,7 @@ class Change:
     names: Mapping[str, str] = field(default_factory=dict)
     #: Its subject, relation and object in words, where the first operation does not tell them.
     words: tuple[str, ...] = ()
-    #: What a verbatim change is decided under, since it is about no one statement.
+    #: What it is decided under, if not its first statement: as a verbatim change, which is about many.
     key: str = ""
     #: Decided in format 1, which kept no dates, wrote no SKOS-XL and left top concepts alone.
     plain: bool = False

@@ -19,7 +19,7 @@ _NODES_REMEMBERED = 4096
 #: Reading one prediction by its number costs about as much as this many of a whole run.
 _LOOK_UP_COST = 4
 #: The details that reviewing needs.
-_DETAILS = (KG.alternative, KG.droppedBecause, KG.asWritten, KG.kind, KG.wording)
+_DETAILS = (KG.alternative, KG.droppedBecause, KG.asWritten, KG.kind, KG.restores, KG.wording)
 _PROPERTIES = (RDF.subject, RDF.predicate, RDF.object, KG.rank, KG.score, KG.evidence, KG.removes, *_DETAILS)
 
 

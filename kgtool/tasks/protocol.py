@@ -65,8 +65,10 @@ class Task:
             cast(Kind, kind.value) if kind else "state",
             words=tuple(wording.value.split("\t")) if wording else (),
         )
+        if change.kind == "verbatim" or prediction.detail(KG.restores):
+            change = replace(change, key=verbatim_key(run.entry, number))
         if change.kind == "verbatim":
-            return replace(change, key=verbatim_key(run.entry, number))
+            return change
         ends = [
             end for triple, _ in stated for end in (triple.subject, triple.object) if isinstance(end, Node)
         ]

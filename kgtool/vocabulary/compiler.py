@@ -41,7 +41,11 @@ def apply_change(
             writer.rule(
                 change_key(graph, added) if bound.to_make else triple_key(triple), (number, "retracted")
             )
-        elif place and not removes and (triple.predicate in INVERSES or triple.predicate in PLAIN):
+        elif (
+            (place or change.key)
+            and not removes
+            and (triple.predicate in INVERSES or triple.predicate in PLAIN)
+        ):
             writer.rule(triple_key(triple), (number, "accepted"))
     writer.rule(change_key(graph, pinned, settled=settled), (number, "accepted"))
     return pinned, writer.finish(None if change.kind == "verbatim" else when)

@@ -1,9 +1,11 @@
 """What an editorial act does to a concept and to those around it."""
 
 from collections.abc import Sequence
+from itertools import chain, islice
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from kgtool.deprecation import DEPRECATION
 from kgtool.namespaces import DCTERMS, OWL, RDF, SKOS
 from kgtool.store.graph import Node, Term, subject_of
 from kgtool.vocabulary.labels import XL, holds, labels_of, roles_of
@@ -20,6 +22,8 @@ from kgtool.vocabulary.links import (
 from kgtool.vocabulary.patch_writer import PatchWriter
 from kgtool.vocabulary.rulings import triple_key
 
+_MODELS = 3
+
 
 def create(writer: PatchWriter, concept: Node, label: Literal, links: Sequence[Triple]) -> None:
     """A top concept, in the schemes of those that it is about to be linked with."""
@@ -29,11 +33,38 @@ def create(writer: PatchWriter, concept: Node, label: Literal, links: Sequence[T
     schemes = sorted({scheme for each in near for scheme in schemes_of(graph, each)}, key=str)
     writer.state(Triple(concept, RDF.type, SKOS.Concept))
     writer.state(Triple(concept, SKOS.prefLabel, label))
-    has_parent = any((each.subject, each.predicate) == (concept, SKOS.broader) for each in links)
+    above = [each.object for each in links if (each.subject, each.predicate) == (concept, SKOS.broader)]
+    if above and not writer.plain:
+        _resemble(writer, concept, label, above[0])
+        if not graph.may_use(SKOS.inScheme):
+            return
     for scheme in schemes or filter(None, [graph.main_scheme]):
         writer.state(Triple(concept, SKOS.inScheme, scheme))
-        if not has_parent:
+        if not above:
             writer.state(Triple(concept, SKOS.topConceptOf, scheme))
+
+
+def _resemble(writer: PatchWriter, concept: Node, label: Literal, parent: Term) -> None:
+    """It gets the classes, and the copies of its label, that its siblings or else its parent have."""
+    graph = writer.graph
+
+    def traits(other: Term) -> set[Triple]:
+        stated = list(graph.match(other))
+        own = {each.object for each in stated if each.predicate == SKOS.prefLabel}
+        return {
+            Triple(concept, predicate, value if predicate == RDF.type else label)
+            for _, predicate, value in stated
+            if (predicate == RDF.type and value not in DEPRECATION[RDF.type])
+            or (value in own and not predicate.value.startswith(SKOS.iri))
+        }
+
+    siblings = chain(
+        (each.subject for each in graph.match(None, SKOS.broader, parent)),
+        (each.object for each in graph.match(parent, SKOS.narrower)),
+    )
+    models = list(islice(siblings, _MODELS)) or [parent]
+    for triple in sorted(set.intersection(*map(traits, models)), key=str):
+        writer.add(triple)
 
 
 def link(writer: PatchWriter, triple: Triple) -> None:

@@ -129,4 +129,7 @@ def _numbering(source: Graph, iris: list[str]) -> tuple[str | None, int | None, 
     described = (row[0].value for row in source.select("vocabulary/described"))
     numbers = [rest for iri in described if (rest := iri.removeprefix(stem)).isascii() and rest.isdecimal()]
     padded = (len(number) for number in numbers if number.startswith("0"))
-    return stem, max(map(int, numbers)), max(padded, default=0)
+    # A stray number far beyond the rest does not carry the series on.
+    ordered = sorted(map(int, numbers))
+    usual = max(ordered[len(ordered) * 99 // 100], _SAMPLE)
+    return stem, max(each for each in ordered if each <= 10 * usual), max(padded, default=0)

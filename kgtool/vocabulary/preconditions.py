@@ -92,7 +92,7 @@ def _with_concepts(graph: CuratedGraph, change: Change, settled: bool) -> Bound:
     to_make: dict[Node, Literal] = {}
     kept, synonym = synonym_ends(change) if change.lead.predicate == KG.synonym else (None, None)
     for node, label in change.new_terms.items():
-        own = change.kind == "add" or (node == synonym and node != kept)
+        own = (change.kind == "add" and node == change.lead.subject) or (node == synonym and node != kept)
         concept = concept_for(graph, node, label, settled=settled, own_concept=own)
         if concept is None and node == synonym != kept:
             continue
@@ -157,5 +157,9 @@ def _require_concepts(graph: CuratedGraph, change: Change, bound: Bound) -> None
         link = canonical(triple)
         if link.predicate in (SKOS.broader, SKOS.related) and link.subject == link.object:
             raise StaleError("its two terms name the same concept")
-        if change.kind == "place" and link.predicate == SKOS.broader and link.object in bound.to_make:
+        if (
+            change.kind in ("place", "add")
+            and link.predicate == SKOS.broader
+            and link.object in bound.to_make
+        ):
             raise StaleError("its parent is a new term, which must be accepted first")

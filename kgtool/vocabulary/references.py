@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import date
 from difflib import get_close_matches
 from itertools import islice
 
@@ -12,9 +13,9 @@ from kgtool.formats.gnd import gnd_node
 from kgtool.formats.language_tags import checked_tag
 from kgtool.namespaces import DCTERMS, OWL, PREFIXES, RDF, RDFS, SKOS, XSD
 from kgtool.store.graph import Node, Term, as_stored, is_typed, subject_of, text_of
-from kgtool.terms import clean_term, folded
+from kgtool.terms import clean_term, folded, spelling_key
 from kgtool.vocabulary.curated_graph import CuratedGraph
-from kgtool.vocabulary.labels import PLAIN, labels_of, tagged
+from kgtool.vocabulary.labels import PLAIN, labels_of, same_language, tagged
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, INVERSES, linked
 
 _NOTES = "note changeNote definition editorialNote example historyNote scopeNote"
@@ -81,9 +82,23 @@ def find_concept(graph: CuratedGraph, text: str, language: str | None = None, *,
             for word in text.split()
             for each in islice(graph.search(word[: min(4, len(word) - 1)]), 200)
         }
-        hint = "".join(f" Did you mean {each!r}?" for each in get_close_matches(text, sorted(near), 1))
+        longer = [each.text.value for each in islice(graph.search(text), 2)] if text.strip() else []
+        close = dict.fromkeys([*get_close_matches(text, sorted(near), 1), *longer])
+        hint = f" Did you mean {' or '.join(map(repr, close))}?" * bool(close)
         raise KgtoolError(f"No concept has the IRI, label or notation {text!r}.{hint}")
     return found[0]
+
+
+def homonyms(graph: CuratedGraph, label: Literal) -> list[NamedNode]:
+    """The live concepts that have this preferred label."""
+    return [
+        concept
+        for concept, text, preferred in graph.labels(folded(label.value))
+        if preferred
+        and spelling_key(text.value) == spelling_key(label.value)
+        and same_language(text.language, label.language)
+        and not graph.is_deprecated(concept)
+    ]
 
 
 def find_property(graph: CuratedGraph, text: str) -> NamedNode:
@@ -103,6 +118,11 @@ def find_property(graph: CuratedGraph, text: str) -> NamedNode:
         )
         raise KgtoolError(f"{text!r} is not a property. {hint}")
     return PLAIN.get(node, node)
+
+
+def has_tag(text: str) -> bool:
+    """As in `Gift@de`."""
+    return bool(_TAGGED.fullmatch(clean_term(text)))
 
 
 def label_from(graph: CuratedGraph, text: str, language: str | None) -> Literal:
@@ -135,6 +155,13 @@ def value_from(graph: CuratedGraph, predicate: NamedNode, text: str, language: s
         raise KgtoolError(
             "Use `kgtool edit deprecate`, or `kgtool review retract` to take a deprecation back."
         )
+    if (day := _DATE.match(text.strip())) and predicate != SKOS.notation:
+        try:
+            date.fromisoformat(day[0])
+        except ValueError:
+            raise KgtoolError(
+                f"{text!r} is not a date. Give year, month and day, as in 2024-12-31."
+            ) from None
     if isinstance(sample, Literal) and (predicate == SKOS.notation or _shape(sample.value) == _shape(text)):
         return Literal(text.strip(), datatype=sample.datatype)
     if node and predicate != SKOS.notation:

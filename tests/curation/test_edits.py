@@ -220,3 +220,27 @@ def test_copies_of_a_preferred_label_follow_it(load, stated):
     load("A", ':A :title "A"@en , "A"@de ; skos:definition "A"@en .')
     edit.rename("v", "A", "Alpha")
     assert stated(EX["title"]) == {("A", "Alpha"), ("A", "A")} and stated(SKOS.definition) == {("A", "A")}
+
+
+def test_text_is_in_the_language_of_the_label_that_was_given(load, stated):
+    load("A B C", ':A skos:prefLabel "Ah"@de . :B skos:prefLabel "B"@de .')
+    edit.add("v", "Neu", parents="Ah")
+    edit.state("v", "Ah", "definition", "Eins.")
+    said = {each for _, _, each in kgtool.export_graph("v") if str(each) in ("Neu", "Eins.")}
+    assert [each.language for each in said] == ["de", "de"]
+    for act in (lambda: edit.rename("v", "B", "Bee"), lambda: edit.add("v", "Bee", parents="B")):
+        with pytest.raises(kgtool.KgtoolError, match="could be in de or en"):
+            act()
+
+
+def test_a_new_concept_is_like_its_siblings(load):
+    load("Top A", ':s a skos:ConceptScheme . :A a :Descriptor ; rdfs:label "A"@en ; skos:broader :Top .')
+    (made,) = edit.add("v", "B", parents="Top").concepts
+    graph = kgtool.export_graph("v")
+    assert sorted(graph.predicates(EX.A)) == sorted(graph.predicates(type(EX.A)(made)))
+
+
+def test_a_day_that_does_not_exist_is_refused(load):
+    load("A")
+    with pytest.raises(kgtool.KgtoolError, match="not a date"):
+        edit.state("v", "A", "dcterms:created", "2020-13-45")

@@ -221,3 +221,36 @@ def test_the_ieee_thesaurus_is_made_from_its_last_edition(shared_data, tmp_path)
 def test_the_same_version_proposes_nothing(sky, cli):
     said = cli("propose", packaged_path("examples/sky.ttl"), "--vocab", "sky", "--whole").stdout
     assert "nothing to propose" in said and len(kgtool.list_graphs()) == 1
+
+
+def test_a_second_round_in_one_sheet_can_take_back_the_first(edited, stated):
+    new = {"label@en": "New", "parents": "Top"}
+    edited(new, A={"label@en": "Alhpa"}, C={"parents": "B"})
+    review.accept("edits", everything=True)
+    assert edited(new, A={"label@en": "Alhpa"}, C={"parents": "B"}).run is None
+    kgtool.drop("edits", force=True)
+    edited(new | {"parents": "B, C"}, A={"label@en": "Alpha"})
+    review.accept("edits", everything=True)
+    assert stated(SKOS.broader) == {("A", "Top"), ("B", "Top"), ("C", "A"), ("New", "B"), ("New", "C")}
+    assert ("A", "Alpha") in stated(SKOS.prefLabel) and ("A", "Alhpa") not in stated(SKOS.altLabel)
+
+
+def test_a_move_in_a_sheet_replaces_one_made_since(edited):
+    edit.move("v", "C", to="B")
+    edit.rename("v", "Top", "Summit")
+    edited(C={"parents": "Top"})
+    assert sentences("edits") == ["C has parent Summit (in place of B)"]
+
+
+@pytest.mark.parametrize("label", ["A", "Aa"])
+def test_a_new_row_is_a_concept_though_another_had_its_label(edited, stated, label):
+    edited({"label@en": label, "parents": "B", "definition@en": "New."}, A={"label@en": "Alpha"})
+    review.accept("edits", everything=True)
+    (made,) = (concept for concept, text in stated(SKOS.definition) if text == "New.")
+    assert made != "A" and (made, label) in stated(SKOS.prefLabel) and (made, "B") in stated(SKOS.broader)
+
+
+def test_a_sheet_gives_no_two_concepts_one_label(edited):
+    for rows, cells in [([{"label@en": "B"}], {}), ([], {"label@en": "B"})]:
+        with pytest.raises(kgtool.InputError, match="is called 'B' already"):
+            edited(*rows, C=cells)

@@ -54,3 +54,25 @@ def test_labels_stay_text_in_release_notes(load, tmp_path):
     assert [each.text_content() for each in lxml.html.parse(tmp_path / "notes.html").iter("li")] == [
         f"{label}: under A"
     ]
+
+
+def test_a_revival_a_mapping_and_a_copied_label_are_each_one_entry(turtle):
+    rest = concept("top", "Top")
+    old = turtle(
+        rest + concept("a", "A", "; owl:deprecated true") + concept("b", "B", '; rdfs:label "B"@en'),
+        "old.ttl",
+    )
+    now = concept("a", "A", "; skos:broader :top") + concept("b", "Bee", '; rdfs:label "Bee"@en')
+    new = turtle(rest + now + "<http://a.example/x> skos:exactMatch :top .", "new.ttl")
+    assert [each[:2] for each in entries(old, new)] == [
+        ("revived", "A"),
+        ("relabelled", "Bee"),
+        ("mappings", "Top"),
+    ]
+
+
+def test_provenance_is_no_difference(load, pairs, tmp_path):
+    load("A")
+    kgtool.review.accept(pairs("A,New,broader"), [1])
+    kgtool.export("v", tmp_path / "out.ttl", provenance=True)
+    assert entries(tmp_path / "out.ttl", "v") == []
