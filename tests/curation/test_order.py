@@ -8,7 +8,7 @@ from rdflib import DCTERMS, OWL, RDF, SKOS, Literal
 import kgtool
 from kgtool import edit, review
 from kgtool.curation.browsing import Browser, node_from
-from kgtool.curation.cards import card
+from kgtool.curation.cards import RunView
 from kgtool.curation.desk import Desk
 
 SEDANS = ":Cars skos:broader :Vehicles . :Sedans skos:broader :Cars , :Vehicles ."
@@ -142,7 +142,7 @@ def test_lists_cards_and_findings_show_nothing_that_was_retracted(load, pairs):
     with closing(Desk()) as desk, desk.reading():
         browser = Browser(desk.vocabulary("v"), desk.queue(run), None)
         shown = [
-            card(desk, run, 1),
+            RunView(desk, run, lambda _, language: language).card(1),
             browser.level(None, 0, 9),
             browser.facts(node_from("https://example.org/Car")),
         ]
