@@ -99,6 +99,7 @@ class StoreFolder:
                 try:
                     with self.read() as current:
                         draft = Draft(self._versions / f"draft-{uuid.uuid4().hex}", current)
+                    del current  # Windows deletes no file that its database has open.
                     try:
                         yield draft
                         version = self._versions / str(draft.catalogue.version)

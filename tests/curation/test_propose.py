@@ -200,7 +200,7 @@ def test_accepting_a_whole_version_gives_exactly_its_triples(turtle, tmp_path, s
     chance = random.Random(seed)
     versions = [turtle(any_version(chance), f"{number}.ttl") for number in range(3)]
     kgtool.load(versions[0], name="v")
-    edit.add("v", "Ours")
+    edit.add("v", "Ours", language="en")
     for step, version in enumerate([*versions[1:], versions[0], versions[1]]):
         kgtool.propose(version, vocab="v", whole=True, run=f"step{step}")
         review.accept(f"step{step}", everything=True, force=True)
