@@ -11,8 +11,9 @@ from rdflib import OWL, SKOS
 
 import kgtool
 from kgtool import edit, review
-from kgtool.curation.browsing import Browser, node_from
+from kgtool.curation.browsing import Tree, node_from
 from kgtool.curation.desk import Desk
+from kgtool.curation.outline import outline_of
 from kgtool.curation.queue import STATUSES, Selection
 
 BASE = "https://example.org/"
@@ -310,10 +311,13 @@ def assert_all_agree(session, desk):
         for status in STATUSES:
             numbers = desk.queue("run").page(Selection(status=status)).numbers
             assert numbers == [row.number for row in rows if row.status == status]
-        browser = Browser(desk.vocabulary("v"), None, None)
+        browser = Tree(desk.vocabulary("v"), outline_of(desk.vocabulary("v")), None, None)
         for concept, name in state.names.items():
             node = node_from(BASE + concept)
-            assert {each.iri.removeprefix(BASE) for each in browser.parents(node)} == state.parents(concept)
+            above = {each.value.removeprefix(BASE) for each in browser.relatives(node, upward=True)}
+            below = {each.value.removeprefix(BASE) for each in browser.children(node)}
+            assert above == state.parents(concept)
+            assert below == {child for child, parent in state.links if parent == concept}
             assert (browser.label(node), browser.branch(node).deprecated) == (name, concept in state.retired)
 
     asked = kgtool.query("CONSTRUCT WHERE { ?s ?p ?o }", graphs="v", curated=True)

@@ -7,9 +7,11 @@ from rdflib import DCTERMS, OWL, RDF, SKOS, Literal
 
 import kgtool
 from kgtool import edit, review
-from kgtool.curation.browsing import Browser, node_from
+from kgtool.curation.browsing import Tree, node_from
 from kgtool.curation.cards import RunView
 from kgtool.curation.desk import Desk
+from kgtool.curation.facts import facts_of
+from kgtool.curation.outline import outline_of
 
 SEDANS = ":Cars skos:broader :Vehicles . :Sedans skos:broader :Cars , :Vehicles ."
 
@@ -140,13 +142,13 @@ def test_lists_cards_and_findings_show_nothing_that_was_retracted(load, pairs):
     review.retract("v", "Car", "prefLabel", "Automobile")
     review.retract("v", "Car", "owl:deprecated", "true")
     with closing(Desk()) as desk, desk.reading():
-        browser = Browser(desk.vocabulary("v"), desk.queue(run), None)
+        tree = Tree(desk.vocabulary("v"), outline_of(desk.vocabulary("v")), desk.queue(run), None)
         shown = [
             RunView(desk, run, lambda _, language: language).card(1),
-            browser.level(None, 0, 9),
-            browser.facts(node_from("https://example.org/Car")),
+            [tree.branches(level, 0, 9) for level in tree.tops()],
+            facts_of(tree, node_from("https://example.org/Car")),
         ]
-        assert not browser.search("Auto", 9)
+        assert not tree.search("Auto")[0]
     findings = [each.message for each in kgtool.check("v", with_run=run).findings]
     text = repr([*shown, review.list_proposals(run), findings])
     assert findings and not any(
