@@ -94,6 +94,7 @@ def predict_and_decide():
         first, second, *_ = (each.number for each in kgtool.review.list_proposals(run))
         kgtool.review.accept(run, [first], why="It is «right».")
         kgtool.review.reject(run, [second])
+    kgtool.mentions.train("mentions-run", model="mentions-corrected", base="mentions-fast")
     kgtool.review.retract("sky", "Eclipses", "broader", "Astronomy")
     kgtool.review.retract("sky", "Comets", "broader", "Celestial bodies")
     kgtool.review.undo()

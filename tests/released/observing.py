@@ -73,4 +73,5 @@ PREDICTIONS = {
     ),
     "mentions-fast": _mentions,
     "mentions-best": _mentions,
+    "mentions-corrected": _mentions,
 }

@@ -47,6 +47,8 @@ def test_a_backup_restores_whole(expected, store):
 
 @pytest.mark.parametrize("model", PREDICTIONS)
 def test_a_model_predicts_as_it_did(expected, model):
+    if model not in expected["predictions"]:
+        pytest.skip("that release had no such model")
     # Near a tie, rounding may choose another relation.
     least = 0.8 if model.startswith("relations") else 0
     clear = {item: score for item, score in expected["predictions"][model].items() if score >= least}
