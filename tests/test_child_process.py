@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -7,6 +8,7 @@ from kgtool.child_process import LimitError, in_child_process
 from kgtool.errors import KgtoolError
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no `false`")
 def test_a_child_that_dies_before_it_has_read_its_job_is_a_message(monkeypatch):
     monkeypatch.setattr("sys.executable", shutil.which("false"))
     more_than_a_pipe_holds = "x" * 2**22

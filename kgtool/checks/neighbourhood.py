@@ -109,7 +109,7 @@ class Neighbourhood(Statements):
         steps = [
             triple
             for child in between
-            for triple in self._ways_up(child)
+            for triple in self._once(self._ways_up(child))
             if {triple.subject, triple.object} <= between
         ]
         yield from steps
@@ -137,6 +137,17 @@ class Neighbourhood(Statements):
             (None, each, node) if turned else (node, each, None) for each, turned in self._upward.items()
         )
         return [triple for pattern in patterns for triple in self.match(*pattern)]
+
+    def _once(self, ways: list[Triple]) -> list[Triple]:
+        """A link that stands throughout need not be given from its other end too."""
+        standing = {
+            each.object
+            for each in ways
+            if each.predicate == SKOS.broader
+            and each not in self._changed
+            and str(each) not in self._graph.removed
+        }
+        return [each for each in ways if each.predicate != SKOS.narrower or each.subject not in standing]
 
     def _parents(self, node: Term) -> list[Term]:
         return [each.subject if self._upward[each.predicate] else each.object for each in self._ways_up(node)]

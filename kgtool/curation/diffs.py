@@ -18,7 +18,7 @@ from kgtool.store.folder import StorePath
 from kgtool.store.graph import Term, as_stored
 from kgtool.terms import folded
 from kgtool.vocabulary.labels import label_of, labels_of, tagged
-from kgtool.vocabulary.links import canonical, parents
+from kgtool.vocabulary.links import both_directions, canonical, parents
 from kgtool.vocabulary.patched_graph import NetPatch
 
 #: What the concepts of a table or a list are in.
@@ -164,6 +164,8 @@ def _value(triple: Triple, concept: Term, version: Version, kind: str, language:
             else label_of(version, term)
         )
 
+    if triple.object == concept and kind == "mappings":
+        triple = both_directions(triple)[-1]
     value = triple.subject if triple.object == concept else triple.object
     if triple.predicate == SKOS.topConceptOf:
         return f"the top of {label_of(version, value)}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.formats.iris import CONCEPT_BASE
-from kgtool.formats.reading import Repairs
+from kgtool.formats.reading import UNTAGGED, Repairs
 from kgtool.namespaces import OWL, RDF, SKOS
 from kgtool.store.graph import Term
 from kgtool.terms import concept_node
@@ -130,5 +130,5 @@ class Conversion:
 
     def text(self, text: str, default_language: str = "") -> Literal:
         if not (language := self.language or default_language):
-            self.repairs.note("Texts taken for English (@en), as no --language was given", text)
+            self.repairs.note(UNTAGGED, text)
         return Literal(text, language=language or "en")

@@ -59,10 +59,10 @@ def _resemble(writer: PatchWriter, concept: Node, label: Literal, parent: Term) 
         }
 
     siblings = chain(
-        (each.subject for each in graph.match(None, SKOS.broader, parent)),
-        (each.object for each in graph.match(parent, SKOS.narrower)),
+        (each.subject for each in graph.source.match(None, SKOS.broader, parent)),
+        (each.object for each in graph.source.match(parent, SKOS.narrower)),
     )
-    models = list(islice(siblings, _MODELS)) or [parent]
+    models = list(islice(filter(graph.describes, siblings), _MODELS)) or [parent]
     for triple in sorted(set.intersection(*map(traits, models)), key=str):
         writer.add(triple)
 

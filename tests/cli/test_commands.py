@@ -1,5 +1,6 @@
 import inspect
 import json
+import os
 import subprocess
 import sys
 from functools import reduce
@@ -136,4 +137,7 @@ def test_running_out_of_memory_is_a_clear_error(cli, monkeypatch, error):
 def test_results_are_utf8_whatever_the_systems_code_page(turtle, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     asking = ["query", "SELECT ?o { ?s ?p ?o }", "--graph", turtle(':a :p "Ωμέγα" .'), "--format", "csv"]
-    assert subprocess.check_output([sys.executable, "-m", "kgtool", *asking]).decode() == "o\nΩμέγα\n"
+    assert (
+        subprocess.check_output([sys.executable, "-m", "kgtool", *asking]).decode()
+        == f"o{os.linesep}Ωμέγα{os.linesep}"
+    )

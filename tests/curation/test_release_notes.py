@@ -22,6 +22,12 @@ def test_every_kind_of_statement_is_compared(turtle):
     assert (found["definition"], found["notation"]) == (("Woody", "Tall"), ("1", "2"))
 
 
+def test_a_mapping_is_told_from_our_end(load):
+    load("A")
+    edit.state("v", "A", "narrowMatch", "https://other.example/x")
+    assert entries("v") == [("mappings", "A", "", "narrowMatch https://other.example/x")]
+
+
 def test_a_new_iri_for_a_new_label_is_one_act(turtle):
     rest = concept("top", "Top") + concept("kid", "Kid")
     links = "; skos:broader :top ; skos:narrower :kid"

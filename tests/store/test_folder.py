@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 import threading
@@ -59,6 +58,7 @@ def test_a_reader_keeps_its_version_while_others_write(store, sky):
             assert kgtool.query(COUNT).values() == [[0]]
         assert len(list(snapshot.graph(sky).match())) == sky.triples
         assert snapshot.original("sky").exists()
+    del snapshot, draft  # Windows deletes no file that a database has open.
     with StoreFolder().write():
         pass
     assert len(list((store / "versions").iterdir())) == 1
@@ -94,7 +94,7 @@ def test_a_killed_replace_leaves_the_old_or_the_new_source(store, sky, turtle, d
         while load.poll() is None and not list((store / "versions").glob("draft-*")):
             time.sleep(0.002)
         time.sleep(delay)
-        load.send_signal(signal.SIGKILL)
+        load.kill()
     [entry] = kgtool.list_graphs()
     assert entry.triples in (sky.triples, 20_000)
     assert kgtool.query(COUNT).values() == [[entry.triples]]

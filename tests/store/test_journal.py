@@ -1,4 +1,5 @@
 import shutil
+import sys
 from contextlib import closing
 
 import pytest
@@ -48,6 +49,7 @@ def test_a_journal_that_has_gone_is_not_taken_for_an_empty_one(journal, tmp_path
             verb()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it deletes no open store")
 def test_a_desk_notices_that_an_older_copy_has_taken_the_stores_place(journal, store, tmp_path):
     shutil.copytree(store, tmp_path / "copy")
     with closing(Desk()) as desk:

@@ -93,7 +93,7 @@ def predict(batch):
     return test["predict"](batch)
 test["record_run"](folder, test["JOB"], range(10), predict, name="run", batch_size=3)
 """
-    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == -9
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode in (-9, 9)
     entry = record_run(StoreFolder(), JOB, range(10), stop_at(5), name="run", batch_size=3)
     assert stored(entry) == predict(range(10))
 

@@ -45,6 +45,7 @@ def names():
     return [entry.name for entry in kgtool.list_graphs()]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no signal to suspend a process")
 def test_a_suspended_writer_is_named_holds_up_no_reader_and_can_be_killed(
     reviewed, turtle, caplog, monkeypatch
 ):

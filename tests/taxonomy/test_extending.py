@@ -85,6 +85,22 @@ def test_labels_are_read_in_the_terms_language_without_deprecated_concepts(turtl
     assert [each.label for each in parents] == ["Steuer", "Versicherung"]
 
 
+def test_a_language_with_short_labels_does_not_win_unfamiliar_terms(turtle, extend):
+    vocabulary = turtle("""
+        :a skos:prefLabel "Erfassung von Datenbeständen"@de, "取得"@ja ; skos:broader :b .
+        :b skos:prefLabel "Forschungstätigkeiten im Allgemeinen"@de, "研究"@ja .
+    """)
+    parents = extend(vocabulary, ["Handschriftenerkennung"])["Handschriftenerkennung"].parents
+    assert parents and all(each.label.isascii() or "ä" in each.label for each in parents)
+
+
+def test_the_rest_of_a_known_terms_row_is_offered(sky, extend, tmp_path):
+    (tmp_path / "new.csv").write_text("term,synonyms,term@de\nComets,Hairy stars,Kometen\n")
+    extend("sky", tmp_path / "new.csv")
+    offered = {row.object for row in kgtool.review.list_proposals("run") if row.score is None}
+    assert offered == {"Hairy stars@en", "Kometen@de"}
+
+
 def test_one_concept_is_enough(turtle, extend):
     placed = extend(turtle(':a skos:prefLabel "Boats"@en .'), ["Fishing boats", "Boats"])
     assert [[parent.score > 0 for parent in each.parents] for each in placed.values()] == [[True], [False]]

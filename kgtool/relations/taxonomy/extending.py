@@ -1,5 +1,6 @@
 """Placing new terms in a vocabulary, as a stored run."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,9 +27,12 @@ from kgtool.relations.taxonomy.rankers import open_rankers
 from kgtool.relations.taxonomy.synonyms import Guess
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.graph import text_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.runs import Job, record_run
-from kgtool.terms import describe_term, term_node
+from kgtool.terms import describe_term, folded, term_node
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,14 @@ def extend(
     rankers = open_rankers(model, folder)
     source = vocabulary_source(vocab, folder, language=language, base=base)
     name = source.entry.name
-    hierarchy = open_hierarchy(source, folder, language, texts)
+    hierarchy = open_hierarchy(
+        source, folder, language, [*texts, *(row.concept("").definition for row in rows.values())]
+    )
+    if not language and hierarchy.language:
+        log.info(
+            "The terms are taken to be in the language %r. If they are not, give --language.",
+            hierarchy.language,
+        )
     if not hierarchy.links and has_links(terms, folder):
         raise KgtoolError(
             f"{name} has no hierarchy, and {label} has one. Give the vocabulary first, then the new terms."
@@ -139,7 +150,7 @@ def _predictions(
         Operation(
             Triple(node, role, text if text.language else Literal(text.value, language=target.language))
         )
-        for role, text in (row.texts if verdict != "known" else ())
+        for role, text in row.texts
     )
 
     def state(triple: Triple, guess: Guess, rank: int, chosen: bool) -> Prediction:
@@ -149,7 +160,7 @@ def _predictions(
             guess.score,
             guess.evidence,
             rank,
-            companions=described if triple.predicate == SKOS.broader else (),
+            companions=described if triple.predicate == SKOS.broader and verdict != "known" else (),
             details=(
                 (KG.first, node),
                 (KG.second, term_node(other.label or other.name)),
@@ -169,6 +180,16 @@ def _predictions(
         above = concepts[parent.concept]
         triple = Triple(node, SKOS.broader, above.iri)
         yield state(triple, parent, rank, (verdict, rank) == ("parent", 1))
+    if synonym and verdict in ("known", "synonym"):
+        # The rest of the row is offered for the concept that the term names.
+        same = concepts[synonym.concept]
+        had = set(map(folded, (same.label, same.definition, *same.synonyms, *same.translations)))
+        for (_, role, text), _ in described:
+            if folded(text_of(text)) not in had:
+                offered = Triple(same.iri, role, text)
+                yield Prediction(
+                    offered, None, f"From the row of {term!r}", details=((KG.alternative, Literal(True)),)
+                )
 
 
 def _stored_placements(run: Entry, terms: list[str], folder: StoreFolder) -> list[Placement]:

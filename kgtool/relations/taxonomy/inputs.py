@@ -17,7 +17,7 @@ from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.files import read_text
 from kgtool.formats.input_file import as_path
 from kgtool.formats.known_formats import format_of
-from kgtool.formats.reading import IMPLIED
+from kgtool.formats.reading import IMPLIED, UNTAGGED
 from kgtool.graphs.inputs import GraphInput, PathLike, read_input
 from kgtool.graphs.opening import open_graph
 from kgtool.graphs.stored_names import stored_entry
@@ -34,6 +34,7 @@ TermsInput = PathLike | Sequence[str]
 
 #: The search for neighbours is exact, so its time grows with the square of the number of terms.
 MAX_TERMS = 100_000
+_UNSEEN = 1e-4
 _TEXTS = (SKOS.prefLabel, SKOS.altLabel, SKOS.definition, SKOS.scopeNote)
 _MARKS = {RDF.type, RDFS.subClassOf, SKOSXL.literalForm, *DEPRECATION}
 _READ = {*_TEXTS, *_MARKS, *PLAIN, SKOS.broader}
@@ -112,7 +113,8 @@ def _rows(
         triples = [each for each in reading.triples if each.predicate in _READ]
         others.update(() if implied else reading.implied)
         for repair in reading.repairs:
-            if implied or not repair.startswith(IMPLIED):
+            # The job settles the language of untagged terms.
+            if not repair.startswith(UNTAGGED if implied else (UNTAGGED, IMPLIED)):
                 log.warning("%s: %s", source, repair)
     marks = in_memory(each for each in triples if each.predicate in _MARKS and each.object != SKOS.Concept)
     kinds = [kind for upper in _NO_TERMS for kind in (upper, *marks.subjects(RDFS.subClassOf, upper))]
@@ -200,8 +202,9 @@ def _likeliest_language(graph: Graph, terms: Sequence[str]) -> str | None:
 
     def likelihood(language: str) -> float:
         seen = Counter(_trigrams(labels[language]))
-        total = seen.total() + len(asked)
-        return sum(count * math.log((seen[trigram] + 0.5) / total) for trigram, count in asked.items())
+        total = seen.total()
+        # The same for every language, or one with short labels would win whatever is unfamiliar.
+        return sum(count * math.log(seen[trigram] / total + _UNSEEN) for trigram, count in asked.items())
 
     return max((tag for tag in sorted(labels) if len(labels[tag]) > most / 2), key=likelihood, default=None)
 
