@@ -2,8 +2,11 @@
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 
 from kgtool.errors import KgtoolError, StoreError
+from kgtool.formats.files import extension
+from kgtool.formats.known_formats import format_of
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more, paths_of, read_input
 from kgtool.graphs.loading import staged_source
 from kgtool.store.catalogue import Catalogue, Entry, check_name
@@ -58,10 +61,35 @@ def load(
     new = staged_source(reading, name, paths)
     with folder.write() as draft:
         _check_free(draft.catalogue, name, replace)
+        _refuse_own_export(draft, new.entry, paths)
         told = _put_version(draft, new, undo_conflicts)
     for line in told:
         log.warning("%s", line)
     return new.entry
+
+
+def _refuse_own_export(draft: Draft, new: Entry, paths: Sequence[Path]) -> None:
+    """A sheet holds only part of a vocabulary, and the decisions that it absorbed would be lost too."""
+    old = draft.catalogue.entries.get(new.name)
+    if not (
+        old
+        and paths
+        and 2 * new.triples < old.triples
+        and (found := format_of(paths[0]))
+        and found.serves("table")
+    ):
+        return
+    from kgtool.curation.edited_sheets import find_sheet
+    from kgtool.vocabulary.curated_graph import CuratedGraph
+
+    if not all(each.endswith(extension(paths[0])) for each in old.files) and find_sheet(
+        paths[0], CuratedGraph(draft.graph(old))
+    ):
+        raise StoreError(
+            f"{paths[0].name} is a sheet of {old.name}, with {new.triples:,} of its {old.triples:,} "
+            "statements, so nothing was replaced. To bring in its changes, propose it (in the browser: "
+            "Propose from a file). Or load it under another name."
+        )
 
 
 def _put_version(draft: Draft, new: Source, undo_conflicts: bool) -> list[str]:

@@ -12,6 +12,7 @@ from kgtool.curation.listing import proposal_row
 from kgtool.curation.outline import outline_of
 from kgtool.curation.queue import Selection
 from kgtool.namespaces import DCTERMS, RDFS, SKOS
+from kgtool.vocabulary.labels import best_label, labels_of
 from kgtool.web.languages import language_for, languages_of
 from kgtool.web.rendering import render
 from kgtool.web.service import Served, Service
@@ -94,7 +95,9 @@ def concept(name: str, iri: str, request: Request, service: Served, run: str = "
                 proposal_row(each, opened, language=tree.language) for each in opened.proposals(numbers)
             ]
         lineage, from_top = tree.lineage(node)
+        preferred = labels_of(tree.graph, node, SKOS.prefLabel)
         shown: dict[str, Any] = {
+            "label_language": (best_label(preferred, tree.language).language or "") if preferred else "",
             "lineage": lineage,
             "from_top": from_top,
             "place": [_RETIRED] * tree.is_retired(node) + [each.iri for each in lineage if from_top],

@@ -22,7 +22,7 @@ def test_a_desk_follows_commands_and_new_versions(sky, pair_run, turtle):
         with desk.reading():
             assert desk.queue("run").counts() == {"pending": 1, "accepted": 0, "rejected": 1}
         kgtool.load(turtle(':Comets skos:prefLabel "Comets"@en .'), name="sky", replace=True)
-        with pytest.raises(review.IntegrityError, match="no longer has"):
+        with pytest.raises(review.IntegrityError, match="vocabulary lacks"):
             decide_run(desk, "run", "accept", [1])
 
 

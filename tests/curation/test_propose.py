@@ -254,3 +254,12 @@ def test_a_sheet_gives_no_two_concepts_one_label(edited):
     for rows, cells in [([{"label@en": "B"}], {}), ([], {"label@en": "B"})]:
         with pytest.raises(kgtool.InputError, match="is called 'B' already"):
             edited(*rows, C=cells)
+
+
+def test_a_sheet_does_not_replace_the_vocabulary_that_it_holds_little_of(load, tmp_path):
+    load("A B", ":B skos:broader :A ; dcterms:source " + ", ".join(map(str, range(30))) + " .")
+    before = exported("v", tmp_path)
+    kgtool.export("v", tmp_path / "v.xlsx")
+    with pytest.raises(kgtool.KgtoolError, match="propose it"):
+        kgtool.load(tmp_path / "v.xlsx", name="v", replace=True)
+    assert exported("v", tmp_path) == before

@@ -31,10 +31,10 @@ def test_todays_format_is_frozen():
 
 def test_a_store_opens_whole_and_can_be_written_to(expected):
     assert contents() == expected["contents"]
-    kgtool.review.undo(who="editor")
+    undos = len(kgtool.review.undo(who="editor").decisions)
     kgtool.load("shop.csv", name="shop")
     later = contents()
-    assert later["log"][:-1] == expected["contents"]["log"]
+    assert later["log"][:-undos] == expected["contents"]["log"]
     assert later["entries"].keys() == {"shop", *expected["contents"]["entries"]}
 
 

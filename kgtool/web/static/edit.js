@@ -45,6 +45,8 @@ function open(act, row) {
   Object.assign($("#edit-hint"), { textContent: hint, hidden: !hint });
   $(".failure", form).replaceChildren();
   form.language.value = row ? row.dataset.language : (concept.language ?? $("#language")?.value ?? "");
+  // The label that is shown may stand in for one that the reader's language lacks.
+  if (act === "rename" && !row) form.language.value = concept.labelLanguage;
   form.text.value = row ? $(".text", row).textContent : act === "rename" ? concept.label : "";
   $("#languages").replaceChildren(...$$("#language option").map(({ text, value }) => new Option(text, value)));
   const parents = $$("#concept dd[data-predicate$='#broader']:not([data-statement='']) > [data-concept]");
