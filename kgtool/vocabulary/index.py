@@ -132,4 +132,4 @@ def _numbering(source: Graph, iris: list[str]) -> tuple[str | None, int | None, 
     # A stray number far beyond the rest does not carry the series on.
     ordered = sorted(map(int, numbers))
     usual = max(ordered[len(ordered) * 99 // 100], _SAMPLE)
-    return stem, max(each for each in ordered if each <= 10 * usual), max(padded, default=0)
+    return stem, max(each for each in ordered if each <= 2 * usual), max(padded, default=0)

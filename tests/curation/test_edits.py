@@ -244,3 +244,8 @@ def test_a_day_that_does_not_exist_is_refused(load):
     load("A")
     with pytest.raises(kgtool.KgtoolError, match="not a date"):
         edit.state("v", "A", "dcterms:created", "2020-13-45")
+
+
+def test_a_stray_number_does_not_carry_the_series_on(load):
+    load(" ".join(f"c{number}" for number in [*range(1, 201), 867512]))
+    assert edit.add("v", "New").concepts == ["https://example.org/c201"]
