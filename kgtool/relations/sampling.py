@@ -66,7 +66,7 @@ def _alike_but_for_a_word(names: Sequence[str]) -> list[list[int]]:
 
 
 class PairSampler:
-    """Draws from a curated view in one language. A larger draw with the same seed extends a smaller one."""
+    """Draws from a curated graph in one language. A larger draw with the same seed extends a smaller one."""
 
     def __init__(self, vocabulary: OpenGraph, language: str | None = None, *, seed: int = 0) -> None:
         hierarchy = read_hierarchy(Graph(vocabulary.in_memory()), language)

@@ -1,4 +1,4 @@
-"""What the taxonomy commands read: lists of terms, and vocabularies in their curated view."""
+"""What the taxonomy commands read: lists of terms, and vocabularies in their curated graph."""
 
 import hashlib
 import logging
