@@ -120,7 +120,7 @@ def read_annif_results(path: Path) -> Iterator[Result]:
         for _, cells in listed:
             hits_of[cells["document_id"], cells["title"]].append(cells)
         for (identifier, title), own in hits_of.items():
-            yield _result(Record(title, identifier=identifier), own, path, None)
+            yield _result(Record(title, identifier=identifier), own, path, None, own[0]["expected_f1"])
         return
     if path.is_dir():
         for file in sorted(path.rglob("*.annif")):
@@ -141,10 +141,10 @@ def read_annif_results(path: Path) -> Iterator[Result]:
             raise InputError(path, 'the line has no list of "results"', line=line, remedy=remedy)
         described = annif_record({"text": "", **value}, path, line)
         assert isinstance(described, Record)
-        yield _result(described, value["results"], path, line)
+        yield _result(described, value["results"], path, line, value.get("expected_f1"))
 
 
-def _result(record: Record, hits: list[Any], path: Path, line: int | None) -> Result:
+def _result(record: Record, hits: list[Any], path: Path, line: int | None, expected: Any = None) -> Result:
     notations = {}
     found: dict[str, Suggestion] = {}
     try:
@@ -160,4 +160,8 @@ def _result(record: Record, hits: list[Any], path: Path, line: int | None) -> Re
             found.setdefault(node.value, Suggestion(node.value, label, score, evidence))
     except (KeyError, TypeError, ValueError):
         raise InputError(path, "a result lacks a subject's IRI or a number as its score", line=line) from None
-    return Result(record, sorted(found.values(), key=lambda each: -each.score), notations)
+    try:
+        expected_f1 = None if expected in (None, "") else float(expected)
+    except (TypeError, ValueError):
+        raise InputError(path, "expected_f1 is not a number", line=line) from None
+    return Result(record, sorted(found.values(), key=lambda each: -each.score), notations, expected_f1)
