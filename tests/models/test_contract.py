@@ -123,7 +123,8 @@ def test_samples_differ_from_each_other_and_repeat_with_their_seed(model):
 
 
 def test_without_temperature_a_sample_is_the_greedy_reply(model):
-    ((first, second),) = model.sample("What is", [" the capital of France?"], Sampling(max_tokens=9, count=2))
+    # After the sentence, stopping and going on are so close that a server's batches round them either way.
+    ((first, second),) = model.sample("What is", [" the capital of France?"], Sampling(max_tokens=7, count=2))
     assert first == second and "Paris" in first
 
 

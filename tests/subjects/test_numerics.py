@@ -10,7 +10,7 @@ from kgtool.subjects.sources import classifiers
 
 
 def random_rows(shape, seed, density=0.2):
-    return random_array(shape, density=density, format="csr", dtype=np.float32, rng=seed)
+    return random_array(shape, density=density, format="csr", dtype=np.float32, random_state=seed)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -57,7 +57,7 @@ def test_texts_follow_the_prompt_that_the_model_expects(small_encoder, tmp_path,
 
 def test_a_static_model_encodes(small_encoder, tmp_path):
     from sentence_transformers import SentenceTransformer
-    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from sentence_transformers.models import StaticEmbedding
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(str(find_folder(small_encoder)[0] / "tokenizer.json"))
