@@ -178,7 +178,7 @@ def deprecated_in(name: str, store: StoreFolder) -> list[str]:
 
 
 def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: StorePath = None) -> Vocabulary:
-    """The curated graph of a stored vocabulary or a file. `language` leads, and tags labels that have none."""
+    """A stored vocabulary, as curated, or a file. `language` leads, and tags labels that have none."""
     with open_graph(graph, store=store, language=language) as opened:
         name, view = opened.name, Graph(opened.in_memory())
         facts = HeadingFacts.read(view, is_gnd_json=bool(opened.entry and "GND JSON" in opened.entry.format))

@@ -146,16 +146,21 @@ def test_a_contents_list_hides_nothing(title):
 
 
 @pytest.mark.parametrize(
-    ("front", "is_same"),
-    [("", True), ("doi:10.1234/moth Advance Access publication 1 May", True), ("doi:10.1234/reply", False)],
+    ("front", "are_same"),
+    [
+        ("", [True]),
+        # This PDF has over twice the text of its XML, and so is read too.
+        ("doi:10.1234/moth Advance Access publication 1 May", [True, True]),
+        ("doi:10.1234/reply", [False, True]),
+    ],
 )
-def test_a_pdf_and_its_xml_are_one_paper(tmp_path, front, is_same):
+def test_a_pdf_and_its_xml_are_one_paper(tmp_path, front, are_same):
     (tmp_path / "a.pdf").write_bytes(pdf((750, front), (700, TITLE[:24]), (688, TITLE[24:])))
     (tmp_path / "b.xml").write_text(
         '<article><front><article-meta><article-id pub-id-type="doi">10.1234/moth</article-id>'
         f"<title-group><article-title>{TITLE}</article-title></title-group></article-meta></front></article>"
     )
-    assert [each.id == "10.1234/moth" for each in read(tmp_path)] == [is_same, True]
+    assert [each.id == "10.1234/moth" for each in read(tmp_path)] == are_same
 
 
 def test_each_article_in_a_wrapper_is_a_document(tmp_path):
@@ -230,10 +235,10 @@ def test_a_stated_format_an_encoding_and_a_data_frame_give_documents(tmp_path):
 
 
 def test_the_shared_pdfs_give_only_true_versions(shared_data, built_in):
-    files = [*sorted((shared_data / "articles").glob("*.pdf")), shared_data / "articles/PMC3130168.xml"]
-    *others, from_pdf, from_xml = built_in.extract(read(*files))
+    pdfs, xml = sorted((shared_data / "articles").glob("*.pdf")), shared_data / "articles/PMC3130168.xml"
+    *others, from_pdf, from_xml = built_in.extract([*read(*pdfs), *read(xml)])
     assert [typed(each, "Version", "Release") for each in others] == [[], []]
     assert sorted(typed(from_pdf, "Version", "Release")) == ["3.0"] * 3 + ["4.0"] * 3
-    assert from_pdf.id == from_xml.id
+    assert [each.name for each in read(pdfs[-1], xml)] == [str(xml)]
     assert {each.identity for each in from_pdf.mentions} == {each.identity for each in from_xml.mentions}
     assert not any("Access" in one.text for each in [*others, from_pdf] for one in each.mentions)

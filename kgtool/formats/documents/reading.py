@@ -143,7 +143,11 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         if kind == "pdf":
             from kgtool.formats.documents.pdf import read_pdf
 
-            return [self._twins.identified(read_pdf(file))]
+            pdf = self._twins.identified(read_pdf(file))
+            if self._twins.covers(pdf):
+                self.left_out.name("PDFs left out, as their XML is read", encodable(file.name))
+                return []
+            return [pdf]
         if kind == "jats":
             from kgtool.formats.documents.xml_articles import read_xml_articles
 

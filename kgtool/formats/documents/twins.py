@@ -18,9 +18,11 @@ class Twins:
 
     def __init__(self) -> None:
         self._titles: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+        self._lengths: dict[str, int] = {}
 
     def add(self, articles: Iterable[Document]) -> None:
         for each in articles:
+            self._lengths[each.iri] = len(each.text)
             if len(key := letters(each.title)) >= _SHORTEST_TITLE:
                 self._titles[key[:_SHORTEST_TITLE]].add((each.iri, each.title))
 
@@ -38,3 +40,7 @@ class Twins:
             return pdf
         [(iri, title)] = found
         return replace(pdf, iri=iri, title=title)
+
+    def covers(self, pdf: Document) -> bool:
+        """Whether its XML has its text too, and not just the abstract."""
+        return 2 * self._lengths.get(pdf.iri, 0) > len(pdf.text)
