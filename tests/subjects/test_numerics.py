@@ -31,7 +31,7 @@ def test_the_classifiers_agree_with_liblinear():
     signs = np.where(records[:, :5].sum(axis=1) > 0.4, 1, -1)
     examples = sparse.as_rows(signs, np.arange(120), np.array([0, 120]), 120)
     weights, _ = classifiers._fit_machines(sparse.parts(records), sparse.parts(examples), np.array([40]), 40)
-    theirs = LinearSVC(C=classifiers._COST, random_state=0).fit(records, signs).coef_[0]
+    theirs = LinearSVC(C=classifiers._COST, random_state=0).fit(records.toarray(), signs).coef_[0]
     assert np.corrcoef(sparse.as_rows(*weights, 40).toarray()[0], theirs)[0, 1] > 0.97
 
 
