@@ -19,7 +19,7 @@ from measuring import KGTOOL, measure
 from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 
 import kgtool
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.mappings.alignment import LIKELY, align, encoder_for
 from kgtool.mappings.classifiers import (
     EXACT,

@@ -18,7 +18,7 @@ from measuring import KGTOOL, measure
 import kgtool
 from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import NAMED_KINDS
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.documents.results import compacted, write_results
 from kgtool.formats.documents.runs import run_contents
 from kgtool.mentions import Settings

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from kgtool.formats.records.reading import RecordReader
+from kgtool.formats.records.reader import RecordReader
 from kgtool.models.encoders import MULTILINGUAL_ENCODER
-from kgtool.subjects import fitting
+from kgtool.subjects import model_fit
 from kgtool.subjects.corpus import Corpus
 from kgtool.subjects.model import SubjectModel
-from kgtool.subjects.pieces import PretrainedPieces
 from kgtool.subjects.ranker import Examples, Ranker
 from kgtool.subjects.vocabulary import read_vocabulary
+from kgtool.subjects.word_pieces import PretrainedPieces
 
 SCORED = 4000
 #: Sources by their class, after their space if they have one.
@@ -40,11 +40,11 @@ ROWS = {
 
 
 def ablate(records, vocabulary, pieces, candidates):
-    sample, keys = fitting._sample(lambda: records)
-    keys, lexicon = np.sort(keys), fitting._lexicon(sample, vocabulary, pieces)
+    sample, keys = model_fit._sample(lambda: records)
+    keys, lexicon = np.sort(keys), model_fit._lexicon(sample, vocabulary, pieces)
     corpus = Corpus.build(sample, len(sample), lexicon, vocabulary)
-    fold = next(fitting._folds(keys, 1))
-    fit_sources = fitting._SourceFitter(sample, lexicon, vocabulary, pieces)
+    fold = next(model_fit._folds(keys, 1))
+    fit_sources = model_fit._SourceFitter(sample, lexicon, vocabulary, pieces)
     sources = fit_sources(corpus.only(np.flatnonzero(keys > keys[fold.stop - 1])))
     whole = SubjectModel(lexicon, sources, Ranker([]), np.ones(len(lexicon.subjects), bool), candidates)
     for row, left_out in ROWS.items():
@@ -54,7 +54,7 @@ def ablate(records, vocabulary, pieces, candidates):
         if left_out and len(kept) == len(sources):
             continue
         examples = Examples.gathered(
-            fitting._examples(replace(whole, sources=kept), sample, corpus, fold), len(fold)
+            model_fit._examples(replace(whole, sources=kept), sample, corpus, fold), len(fold)
         )
         cut = min(SCORED, len(fold) // 2)
         scored = examples[:cut]

@@ -22,7 +22,7 @@ from kgtool.models.protocol import FINAL_LAYER, Sampling
 from kgtool.store.folder import StoreFolder
 from kgtool.store.models import open_model
 from kgtool.subjects.llm import prompts
-from kgtool.subjects.llm.ranking import terms_of
+from kgtool.subjects.llm.fusion import terms_of
 
 RECORDS, CANDIDATES, FOLDS = 1000, 6, 5
 PREFIX = (

@@ -10,7 +10,7 @@ import json
 import time
 from pathlib import Path
 
-from kgtool.formats.records.reading import RecordReader
+from kgtool.formats.records.reader import RecordReader
 from kgtool.models.lora import open_tuned
 from kgtool.models.protocol import Sampling
 from kgtool.store.folder import StoreFolder

@@ -23,7 +23,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.formats.rdf_writer import write_rdf
 from kgtool.formats.table_writer import write_table
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.models.encoders import open_encoder
 from kgtool.namespaces import RDF, SKOS
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy, Link, read_hierarchy

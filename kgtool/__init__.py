@@ -12,20 +12,20 @@ from kgtool.version import __version__
 
 if TYPE_CHECKING:
     from kgtool import datasets, mappings, mentions, relations, subjects
-    from kgtool.checks.checking import check
+    from kgtool.checks.validation import check
     from kgtool.curation import edit, review
     from kgtool.curation.diffs import diff
-    from kgtool.curation.exporting import export, export_graph
-    from kgtool.curation.loading import load
-    from kgtool.curation.publishing import publish
+    from kgtool.curation.exports import export, export_graph
+    from kgtool.curation.loads import load
+    from kgtool.curation.publication import publish
     from kgtool.curation.statement_runs import propose
     from kgtool.demonstration import demo
-    from kgtool.graphs.housekeeping import backup, drop, list_graphs, restore, show
+    from kgtool.graphs.administration import backup, drop, list_graphs, restore, show
     from kgtool.mappings.reconciliation import reconcile
-    from kgtool.querying.asking import query
+    from kgtool.querying.user_queries import query
     from kgtool.relations import taxonomy
     from kgtool.tasks.scores import evaluate
-    from kgtool.web.serving import serve
+    from kgtool.web.server import serve
 
 __all__ = [
     "EndpointError",
@@ -71,19 +71,19 @@ _MODULES = {
     "review": "curation.review",
     "subjects": "subjects",
     "taxonomy": "relations.taxonomy",
-    "check": "checks.checking",
+    "check": "checks.validation",
     "demo": "demonstration",
     "diff": "curation.diffs",
     "edit": "curation.edit",
     "evaluate": "tasks.scores",
     "propose": "curation.statement_runs",
-    "load": "curation.loading",
-    "publish": "curation.publishing",
-    "query": "querying.asking",
+    "load": "curation.loads",
+    "publish": "curation.publication",
+    "query": "querying.user_queries",
     "reconcile": "mappings.reconciliation",
-    "serve": "web.serving",
-    **dict.fromkeys(["export", "export_graph"], "curation.exporting"),
-    **dict.fromkeys(["backup", "drop", "list_graphs", "restore", "show"], "graphs.housekeeping"),
+    "serve": "web.server",
+    **dict.fromkeys(["export", "export_graph"], "curation.exports"),
+    **dict.fromkeys(["backup", "drop", "list_graphs", "restore", "show"], "graphs.administration"),
 }
 
 if not TYPE_CHECKING:

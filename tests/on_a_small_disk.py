@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 
 import kgtool
 from kgtool.formats.table_writer import write_table
-from kgtool.mentions.learning.fitting import fit_crf
+from kgtool.mentions.learning.estimators import fit_crf
 from kgtool.models.cache import recall, remember
 from kgtool.models.vector_cache import VectorCache
 from kgtool.packaged import packaged_path

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 import kgtool
 from kgtool.cluster import on_cluster
 from kgtool.formats.table_writer import write_table
-from kgtool.relations.probing import packaged_pairs
+from kgtool.relations.probe import packaged_pairs
 from tests.server_fixtures import PATIENCE, wait_until
 
 

@@ -15,25 +15,25 @@ import pytest
 from kgtool.checks.waivers import read_baseline, read_waivers
 from kgtool.errors import KgtoolError
 from kgtool.formats.documents.nif import corpus_triples
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.ieee import IEEE
 from kgtool.formats.records import marc_writer
 from kgtool.formats.records.marc_amendments import Amendment, Heading, new_fields, retraction
 from kgtool.formats.records.marc_headings import heading_field
 from kgtool.formats.records.marc_records import MarcRecord
-from kgtool.formats.records.reading import read_marc
+from kgtool.formats.records.reader import read_marc
 from kgtool.formats.records.results import read_annif_results
 from kgtool.formats.sources import read_source
 from kgtool.formats.table_writer import write_table
 from kgtool.graphs.documents import open_documents
 from kgtool.graphs.records import open_records
 from kgtool.mentions.llm.prompts import aligned
-from kgtool.mentions.tagging import Sentence
+from kgtool.mentions.tagger import Sentence
 from kgtool.namespaces import RDF, RDFS, SKOS
-from kgtool.relations.asking import parse_reply
 from kgtool.relations.classify import open_pairs
+from kgtool.relations.generation import parse_reply
 from kgtool.store.folder import StoreFolder
-from kgtool.subjects.llm.ranking import terms_of
+from kgtool.subjects.llm.fusion import terms_of
 from tests.sample_files import GND_FORMS, JATS, MARC, TEI, pdf
 
 ROUNDS = int(os.environ.get("KGTOOL_FUZZ_ROUNDS", 60))

@@ -8,8 +8,8 @@ from kgtool.checks.crosswalks import DOUBLE_MATCH, MAPPING_CYCLE, mapping_faults
 from kgtool.checks.faults import find_faults, in_order
 from kgtool.checks.findings import Finding, Result, Severity, beyond, parts_by_check, term_id
 from kgtool.checks.neighbourhood import Neighbourhood
+from kgtool.checks.node_labels import Names
 from kgtool.checks.shapes import Rule, packaged_rules
-from kgtool.checks.wording import Names
 from kgtool.namespaces import RDF, SKOS
 from kgtool.store.changes import Change
 from kgtool.store.graph import Node, Term, in_memory, parsed, subject_of

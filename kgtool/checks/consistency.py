@@ -11,8 +11,8 @@ import rustworkx as rx
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
 
 from kgtool.checks.findings import Finding, Result, Severity, term_id
+from kgtool.checks.node_labels import Names
 from kgtool.checks.shapes import Rule
-from kgtool.checks.wording import Names
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import read_input
 from kgtool.namespaces import ITS, OWL, RDF, RDFS, SMS, XSD

@@ -7,10 +7,10 @@ from pyoxigraph import DefaultGraph, Quad, Store, Triple
 
 from kgtool.checks.entailment import entailed
 from kgtool.checks.findings import Finding, Severity
+from kgtool.checks.node_labels import Names
 from kgtool.checks.paths import PathChecks
 from kgtool.checks.shapes import packaged_rules
 from kgtool.checks.solutions import query_findings
-from kgtool.checks.wording import Names
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import DCTERMS, KG, NIF, RDF, SKOS, SKOSXL
 from kgtool.store.graph import Node

@@ -11,8 +11,8 @@ from pyoxigraph import DefaultGraph, NamedNode, Store, Triple
 
 from kgtool.checks.findings import Finding, Result, term_id
 from kgtool.checks.hierarchy import Hierarchy, Link
+from kgtool.checks.node_labels import Names
 from kgtool.checks.shapes import PLACEHOLDER, Rule
-from kgtool.checks.wording import Names
 from kgtool.namespaces import SKOS
 from kgtool.store.graph import Node
 

@@ -10,9 +10,9 @@ from pyoxigraph import Literal, Triple
 from kgtool.checks.breakage import breakage, causes_of, unparented
 from kgtool.checks.faults import in_order
 from kgtool.checks.findings import Cause, Finding, term_id
+from kgtool.checks.node_labels import Names, printable
 from kgtool.checks.shapes import packaged_rules
 from kgtool.checks.solutions import query_findings
-from kgtool.checks.wording import Names, printable
 from kgtool.namespaces import RDFS
 from kgtool.store.graph import Node, in_memory
 from kgtool.store.run_reader import RunReader

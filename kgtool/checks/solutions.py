@@ -9,8 +9,8 @@ from typing import cast
 from pyoxigraph import Literal, NamedNode, QuerySolutions, Store, Triple
 
 from kgtool.checks.findings import Finding, Result, term_id
+from kgtool.checks.node_labels import SHOWN, Names, listing, printable
 from kgtool.checks.shapes import PLACEHOLDER, Rule
-from kgtool.checks.wording import SHOWN, Names, listing, printable
 from kgtool.store.graph import Node, Term, text_of
 
 # Variables that hold a word of the message, not a term of the graph.

@@ -15,8 +15,8 @@ from pyshacl import monkey
 from rdflib.plugins import sparql
 
 from kgtool.checks.findings import Finding, Severity, term_id
+from kgtool.checks.node_labels import Names, printable
 from kgtool.checks.shapes import SEVERITIES, Rule
-from kgtool.checks.wording import Names, printable
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.sources import read_source
 from kgtool.namespaces import OWL, SH, XSD

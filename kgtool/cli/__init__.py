@@ -68,7 +68,7 @@ class _ToStderr(logging.Handler):
 
 def _tell(message: str) -> None:
     """A message may quote a label or a file's name, whose escape sequences could drive the terminal."""
-    from kgtool.cli.rendering import plain
+    from kgtool.cli.output import plain
 
     click.echo("\n".join(map(plain, message.split("\n"))), err=True)
 

@@ -14,7 +14,7 @@ from kgtool.cli.options import (
     store_option,
     timeout_option,
 )
-from kgtool.cli.rendering import data_output, print_rows
+from kgtool.cli.output import data_output, print_rows
 
 if TYPE_CHECKING:
     from kgtool.checks.report import Report
@@ -72,7 +72,7 @@ def check(command: click.Context, /, graph: str | None, fail_on: str, form: str,
         return
     if graph is None:
         raise click.UsageError("Missing argument 'GRAPH'.")
-    from kgtool.checks.rendering import write_report
+    from kgtool.checks.report_formats import write_report
 
     is_chosen = command.get_parameter_source("form") is not click.core.ParameterSource.DEFAULT
     report = kgtool.check(graph, form=form if is_chosen else None, **options)
@@ -85,6 +85,6 @@ def check(command: click.Context, /, graph: str | None, fail_on: str, form: str,
 
 
 def print_report(report: "Report") -> None:
-    from kgtool.checks.rendering import text_lines
+    from kgtool.checks.report_formats import text_lines
 
     click.echo("\n".join(text_lines(report)))

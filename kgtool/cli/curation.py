@@ -16,7 +16,7 @@ from kgtool.cli.options import (
     store_option,
     timeout_option,
 )
-from kgtool.cli.rendering import plain, print_records
+from kgtool.cli.output import plain, print_records
 
 _provenance_option = click.option(
     "--provenance", is_flag=True, help="Add the decisions, predictions and runs behind each change."

@@ -6,7 +6,7 @@ import click
 
 import kgtool
 from kgtool.cli.options import format_option
-from kgtool.cli.rendering import print_records
+from kgtool.cli.output import print_records
 
 
 @click.group()

@@ -29,7 +29,7 @@ def _print(result: Any) -> None:
     from kgtool.cli.query import print_result
     from kgtool.cli.review import print_outcome
     from kgtool.curation.decisions import Outcome
-    from kgtool.querying.asking import QueryResult
+    from kgtool.querying.user_queries import QueryResult
     from kgtool.relations import Classification
     from kgtool.store.catalogue import Entry
 

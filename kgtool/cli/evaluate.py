@@ -8,7 +8,7 @@ import kgtool
 from kgtool.cli.mappings import print_mapping_evaluations
 from kgtool.cli.mentions import print_mention_evaluations
 from kgtool.cli.options import format_option, input_options, store_option
-from kgtool.cli.rendering import print_json, print_records, print_rows
+from kgtool.cli.output import print_json, print_records, print_rows
 from kgtool.cli.subjects import print_subject_evaluations
 from kgtool.cli.taxonomy import print_taxonomy_evaluations
 

@@ -15,7 +15,7 @@ from kgtool.cli.options import (
     run_option,
     store_option,
 )
-from kgtool.cli.rendering import print_json, print_rows
+from kgtool.cli.output import print_json, print_rows
 
 if TYPE_CHECKING:
     from kgtool.evaluation.mappings import MappingEvaluation

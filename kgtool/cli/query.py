@@ -6,10 +6,10 @@ import click
 
 import kgtool
 from kgtool.cli.options import store_option, timeout_option
-from kgtool.cli.rendering import data_output, print_json, print_rows
+from kgtool.cli.output import data_output, print_json, print_rows
 
 if TYPE_CHECKING:
-    from kgtool.querying.asking import QueryResult
+    from kgtool.querying.user_queries import QueryResult
 
 
 @click.command()

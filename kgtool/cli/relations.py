@@ -21,7 +21,7 @@ from kgtool.cli.options import (
     set_option,
     store_option,
 )
-from kgtool.cli.rendering import plain, print_json, print_records, print_rows, print_summary
+from kgtool.cli.output import plain, print_json, print_records, print_rows, print_summary
 
 _exclude_option = click.option(
     "--exclude", metavar="PAIRS", multiple=True, help="Leave out every term of these pairs. May be repeated."

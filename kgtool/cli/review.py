@@ -7,7 +7,7 @@ import click
 
 import kgtool
 from kgtool.cli.options import Command, format_option, store_option, who_option, why_option
-from kgtool.cli.rendering import plain, print_records
+from kgtool.cli.output import plain, print_records
 
 if TYPE_CHECKING:
     from kgtool.curation.decisions import Outcome

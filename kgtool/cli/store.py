@@ -16,7 +16,7 @@ from kgtool.cli.options import (
     store_option,
     timeout_option,
 )
-from kgtool.cli.rendering import plain, print_json, print_records
+from kgtool.cli.output import plain, print_json, print_records
 
 if TYPE_CHECKING:
     from kgtool.store.catalogue import Entry

@@ -23,7 +23,7 @@ from kgtool.cli.options import (
     set_option,
     store_option,
 )
-from kgtool.cli.rendering import exit_if_skipped, print_json, print_records, print_rows, print_summary
+from kgtool.cli.output import exit_if_skipped, print_json, print_records, print_rows, print_summary
 
 if TYPE_CHECKING:
     from kgtool.evaluation.subjects import SubjectEvaluation

@@ -19,7 +19,7 @@ from kgtool.cli.options import (
     run_option,
     store_option,
 )
-from kgtool.cli.rendering import print_json, print_records, print_rows, print_summary
+from kgtool.cli.output import print_json, print_records, print_rows, print_summary
 
 if TYPE_CHECKING:
     from kgtool.evaluation.taxonomies import TaxonomyEvaluation

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from kgtool.curation.browsing import Branch, Browser, State
+from kgtool.curation.concept_tree import Branch, Browser, State
 from kgtool.curation.decisions import conflicts
-from kgtool.curation.desk import Desk, OpenRun
-from kgtool.curation.listing import ProposalRow, proposal_row
+from kgtool.curation.proposal_list import ProposalRow, proposal_row
 from kgtool.curation.queue import Selection
+from kgtool.curation.session import OpenRun, ReviewSession
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import MATCHES, RDFS, SKOS
 from kgtool.store.decisions import Decision
 from kgtool.store.graph import Node, subject_of
 from kgtool.tasks.proposals import Proposal
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import change_key
 from kgtool.vocabulary.labels import best_label
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, canonical, children, parents
 from kgtool.vocabulary.rebase import StoredVocabulary
-from kgtool.vocabulary.rulings import change_key
 
 _ANCESTORS_SHOWN = 6
 _RELATIVES_SHOWN = 4
@@ -68,18 +68,18 @@ class Card:
 
 
 class RunView:
-    """A run as one reader sees it, with concepts named in their language. Use it in `desk.reading`."""
+    """A run as one reader sees it, with concepts named in their language. Use it in `session.reading`."""
 
     def __init__(
-        self, desk: Desk, run: str, language: Callable[[CuratedGraph, str | None], str | None]
+        self, session: ReviewSession, run: str, language: Callable[[CuratedGraph, str | None], str | None]
     ) -> None:
         """`language` chooses among a vocabulary's, given that of the run."""
-        self.run, self.queue, self._log = desk.run(run), desk.queue(run), desk.log
+        self.run, self.queue, self._log = session.run(run), session.queue(run), session.log
         target = self.run.vocabulary
         self.browser = self._answers = Browser(target, self.queue, language(target, self.run.language))
         name = self.run.task.vocabulary(self.run.reader)
         if name and name != target.name:
-            other = desk.vocabulary(name)
+            other = session.vocabulary(name)
             self._answers = Browser(other, None, language(other, self.run.language))
         self._has_answers = name is not None
 

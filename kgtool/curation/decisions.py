@@ -8,8 +8,8 @@ from typing import Literal as OneOf
 
 from kgtool.checks.breakage import breakage, causes_of, unparented
 from kgtool.checks.findings import Finding
-from kgtool.curation.desk import Desk
 from kgtool.curation.history import revisions_in_words, withdrawn_links
+from kgtool.curation.session import ReviewSession
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import KG
 from kgtool.store.catalogue import now
@@ -18,10 +18,10 @@ from kgtool.store.decisions import Action, Decision, reviewer
 from kgtool.store.graph import Node, Term, parsed
 from kgtool.tasks.proposals import Proposal, in_turn
 from kgtool.vocabulary.compiler import apply_change, apply_rejection
+from kgtool.vocabulary.decision_keys import change_key, status_of
 from kgtool.vocabulary.links import canonical
 from kgtool.vocabulary.patched_graph import NetPatch
 from kgtool.vocabulary.rebase import ABSORBED, StoredVocabulary, changed, made_by, replay
-from kgtool.vocabulary.rulings import change_key, status_of
 from kgtool.vocabulary.term_matching import StaleError
 
 SHOWN = 10
@@ -66,7 +66,7 @@ class Choice:
 
 
 def decide(
-    desk: Desk,
+    session: ReviewSession,
     vocabulary: StoredVocabulary,
     choices: Sequence[Choice],
     who: str | None,
@@ -74,7 +74,7 @@ def decide(
     skip_conflicts: bool = False,
     force: bool = False,
 ) -> Outcome:
-    """Log the choices that change something, unless they would add an error. Call it in `desk.deciding`."""
+    """Log the choices that change something, unless they would add an error. Call in `session.deciding`."""
     if force and skip_conflicts:
         raise KgtoolError("--force accepts conflicts and --skip-conflicts leaves them pending. Give one.")
     _refuse_opposites(vocabulary, choices)
@@ -97,7 +97,7 @@ def decide(
             raise IntegrityError([*shown, *map(_message, errors[SHOWN:])], _remedy(choices, force=True))
         batch.note_errors(errors, net)
         revised = revisions_in_words(vocabulary, batch.revised)
-    desk.log.append(batch.decisions, batch.revised)
+    session.log.append(batch.decisions, batch.revised)
     skipped = batch.skipped | {each.number: reason for each, reason in failed}
     concepts = [node.value for each in batch.decisions for node in made_by(each)]
     return Outcome(batch.decisions, skipped, list(map(_message, errors)), revised=revised, concepts=concepts)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
-from kgtool.curation.acts import KINDS, RESTATED, Act, Comparison, Version
+from kgtool.curation.editorial_changes import KINDS, RESTATED, Act, Comparison, Version
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, PathLike
-from kgtool.graphs.opening import OpenGraph, open_graph
+from kgtool.graphs.open_graph import OpenGraph, open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.namespaces import DCTERMS, KG, RDF, SKOS, SKOSXL
 from kgtool.store.folder import StorePath

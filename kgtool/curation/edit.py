@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from kgtool.curation import editor_changes
 from kgtool.curation.decisions import Choice, Outcome, decide
-from kgtool.curation.desk import Desk, for_one_command
+from kgtool.curation.session import ReviewSession, for_one_command
 from kgtool.graphs.inputs import one_or_more
 from kgtool.store.changes import Change
 from kgtool.store.decisions import Action
@@ -115,13 +115,13 @@ def state(
 def edit_once(
     vocab: str, act: Act, who: str | None, why: str, store: StorePath, action: Action = "edit"
 ) -> Outcome:
-    with for_one_command(store) as desk:
-        return edit_at(desk, vocab, act, who, why, action)
+    with for_one_command(store) as session:
+        return edit_at(session, vocab, act, who, why, action)
 
 
 def edit_at(
-    desk: Desk, vocab: str, act: Act, who: str | None, why: str = "", action: Action = "edit"
+    session: ReviewSession, vocab: str, act: Act, who: str | None, why: str = "", action: Action = "edit"
 ) -> Outcome:
-    with desk.deciding():
-        vocabulary = desk.vocabulary(vocab)
-        return decide(desk, vocabulary, [Choice(act(vocabulary), action, why)], who)
+    with session.deciding():
+        vocabulary = session.vocabulary(vocab)
+        return decide(session, vocabulary, [Choice(act(vocabulary), action, why)], who)

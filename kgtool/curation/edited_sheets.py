@@ -20,7 +20,7 @@ from kgtool.formats.term_columns import LINK_COLUMNS, MAPPING_COLUMNS, NOTE_COLU
 from kgtool.formats.term_headers import find_term_table
 from kgtool.formats.term_tables import is_deprecated
 from kgtool.formats.vocabulary_sheet import vocabulary_table
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.open_graph import OpenGraph
 from kgtool.namespaces import DCTERMS, OWL, RDF, SKOS
 from kgtool.store.graph import Node, Term, text_of
 from kgtool.store.predictions import Operation

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.checks.findings import term_id
-from kgtool.curation.browsing import State, Tree
+from kgtool.curation.concept_tree import State, Tree
 from kgtool.formats.vocabulary_page import property_in_words
 from kgtool.namespaces import DCTERMS, RDF, RDFS, SKOS, SKOSXL
 from kgtool.store.graph import Node, Term, text_of

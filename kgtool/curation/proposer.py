@@ -11,9 +11,9 @@ from kgtool.store.changes import Change, Kind
 from kgtool.store.graph import Node, Term, is_typed, subject_of, text_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import triple_key
 from kgtool.vocabulary.labels import XL, holds, labels_of, roles_of
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, canonical
-from kgtool.vocabulary.rulings import triple_key
 from kgtool.vocabulary.verbatim import located
 
 

@@ -21,8 +21,8 @@ from kgtool.store.run_reader import RunReader
 from kgtool.tasks.proposals import read_proposals
 from kgtool.terms import folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import SYNONYM, Status, change_key, identity, status_of, verbatim_key
 from kgtool.vocabulary.patched_graph import Step
-from kgtool.vocabulary.rulings import SYNONYM, Status, change_key, identity, status_of, verbatim_key
 from kgtool.vocabulary.term_matching import term_id
 
 STATUSES: tuple[Status, ...] = ("pending", "accepted", "rejected")

@@ -8,10 +8,10 @@ from itertools import product
 import numpy as np
 from pyoxigraph import Store
 
-from kgtool.checks.checking import check
 from kgtool.checks.findings import Cause, Finding
-from kgtool.curation.desk import Desk
+from kgtool.checks.validation import check
 from kgtool.curation.queue import Queue, Selection
+from kgtool.curation.session import ReviewSession
 from kgtool.evaluation.steps import GOLD, RUN, fill
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph
@@ -79,13 +79,13 @@ def grouped_findings(name: str, run: str | None, store: str) -> tuple[str, list[
 def _pending_repairs(name: str, store: str) -> dict[tuple[str, object], list[Cause]]:
     """By the check, with the statement that each takes out or with its concept. The latest run counts."""
     repairs: dict[tuple[str, object], list[Cause]] = {}
-    with closing(Desk(store)) as desk, desk.reading():
+    with closing(ReviewSession(store)) as session, session.reading():
         runs = (
             each
-            for each in desk.catalogue.entries.values()
+            for each in session.catalogue.entries.values()
             if (each.target, each.state) == (name, "complete")
         )
-        for run in (desk.run(each.name) for each in runs if task_named(each.content).mends):
+        for run in (session.run(each.name) for each in runs if task_named(each.content).mends):
             own: dict[tuple[str, object], list[Cause]] = defaultdict(list)
             for proposal in (each for each in run.proposals() if each.status == "pending"):
                 cause = Cause(

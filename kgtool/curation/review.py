@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from kgtool.curation.decisions import IntegrityError, Outcome
-from kgtool.curation.desk import for_one_command
 from kgtool.curation.edit import edit_once
 from kgtool.curation.editor_changes import retraction
 from kgtool.curation.history import LogRow, log
-from kgtool.curation.listing import ProposalRow, list_proposals
+from kgtool.curation.proposal_list import ProposalRow, list_proposals
 from kgtool.curation.run_decisions import decide_run
+from kgtool.curation.session import for_one_command
 from kgtool.curation.sheets import apply, sheet
 from kgtool.curation.versions import undo_decisions
 from kgtool.graphs.inputs import one_or_more
@@ -50,9 +50,9 @@ def accept(
     `skip_conflicts`, the lowest-scoring proposal in each conflict stays pending and the others are accepted.
     With `force`, the errors are logged and come back as `errors`.
     """
-    with for_one_command(store) as desk:
+    with for_one_command(store) as session:
         return decide_run(
-            desk,
+            session,
             run,
             "accept",
             one_or_more(numbers),
@@ -79,8 +79,8 @@ def reject(
 
     No run on the same vocabulary offers a rejected statement again.
     """
-    with for_one_command(store) as desk:
-        return decide_run(desk, run, "reject", one_or_more(numbers), below, who=who, why=why)
+    with for_one_command(store) as session:
+        return decide_run(session, run, "reject", one_or_more(numbers), below, who=who, why=why)
 
 
 def retract(
@@ -103,5 +103,5 @@ def undo(
     numbers: int | Sequence[int] = (), *, who: str | None = None, why: str = "", store: StorePath = None
 ) -> Outcome:
     """Cancel decisions by their numbers in the log; by default, those of this reviewer's last command."""
-    with for_one_command(store) as desk:
-        return undo_decisions(desk, one_or_more(numbers), who=who, why=why)
+    with for_one_command(store) as session:
+        return undo_decisions(session, one_or_more(numbers), who=who, why=why)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from kgtool.curation.decisions import Basis, Choice, Outcome, decide
-from kgtool.curation.desk import Desk, OpenRun
+from kgtool.curation.session import OpenRun, ReviewSession
 from kgtool.errors import KgtoolError
 from kgtool.store.decisions import Action
 from kgtool.tasks.proposals import Proposal
-from kgtool.vocabulary.rulings import Status, change_key
+from kgtool.vocabulary.decision_keys import Status, change_key
 
 
 class OvertakenError(KgtoolError):
@@ -15,7 +15,7 @@ class OvertakenError(KgtoolError):
 
 
 def decide_run(
-    desk: Desk,
+    session: ReviewSession,
     run: str,
     action: Action,
     numbers: Sequence[int] = (),
@@ -43,13 +43,13 @@ def decide_run(
     if instead is not None and len(numbers) != 1:
         raise KgtoolError("--instead corrects one proposal. Give its number.")
     if not numbers:
-        with desk.reading():
-            desk.queue(run)  # Slow for a large run, so it is read before the lock is taken.
-    with desk.deciding():
-        opened = desk.run(run)
+        with session.reading():
+            session.queue(run)  # Slow for a large run, so it is read before the lock is taken.
+    with session.deciding():
+        opened = session.run(run)
         if stamp not in (None, opened.entry.stamp):
             raise OvertakenError(f"The run {run!r} has been replaced by another of that name.")
-        chosen = opened.proposals(numbers or desk.queue(run).due(action, threshold))
+        chosen = opened.proposals(numbers or session.queue(run).due(action, threshold))
         if unknown := set(numbers) - {proposal.number for proposal in chosen}:
             raise KgtoolError(
                 f"The run has no proposal {min(unknown)}. `kgtool review list` shows their numbers."
@@ -58,7 +58,7 @@ def decide_run(
             if proposal.status not in (seen_as, f"{action}ed" if instead is None else None):
                 ruling = opened.vocabulary.rulings.get(change_key(opened.vocabulary, proposal.change))
                 done = (
-                    f"{desk.log.entries[ruling[0] - 1].who} has {proposal.status}"
+                    f"{session.log.entries[ruling[0] - 1].who} has {proposal.status}"
                     if ruling
                     else "Somebody has reopened"
                 )
@@ -70,7 +70,7 @@ def decide_run(
         else:
             by: Basis = "number" if numbers else "all" if everything else "score"
             choices = [Choice(each.change, action, why, each, by) for each in chosen]
-        return decide(desk, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts, force=force)
+        return decide(session, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts, force=force)
 
 
 def corrected(run: OpenRun, proposal: Proposal, answer: str, why: str) -> list[Choice]:

@@ -5,7 +5,7 @@ import hashlib
 from pathlib import Path
 
 from kgtool.formats.files import extension
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.open_graph import OpenGraph
 from kgtool.store.derived import cache_folder, keep
 
 _KEPT = 5

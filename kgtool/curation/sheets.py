@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal as OneOf
 
 from kgtool.curation.decisions import Choice, Outcome, decide
-from kgtool.curation.desk import Desk, OpenRun, for_one_command
-from kgtool.curation.listing import ProposalRow, listed
+from kgtool.curation.proposal_list import ProposalRow, listed
 from kgtool.curation.run_decisions import corrected
+from kgtool.curation.session import OpenRun, ReviewSession, for_one_command
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.input_file import as_path
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
@@ -24,9 +24,9 @@ from kgtool.store.graph import Node
 from kgtool.tasks.proposals import Proposal
 from kgtool.terms import folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import Status, change_key
 from kgtool.vocabulary.labels import best_label, roles_of
 from kgtool.vocabulary.links import parents
-from kgtool.vocabulary.rulings import Status, change_key
 
 _STATEMENT = ["subject", "relation", "object"]
 _HEADER = [
@@ -67,8 +67,8 @@ def sheet(
     check_output(output, TABLE_EXTENSIONS)
     if Path(output).exists() and not _is_blank_sheet(Path(output)):
         raise KgtoolError(f"{output} holds decisions or other data. Choose another name, or delete it first.")
-    with closing(Desk(store)) as desk, desk.reading():
-        rows, opened = listed(desk, run, status, above, below, finding, limit), desk.run(run)
+    with closing(ReviewSession(store)) as session, session.reading():
+        rows, opened = listed(session, run, status, above, below, finding, limit), session.run(run)
         # An editor chooses among a term's candidates, or a record's subjects, so those stand together.
         together = defaultdict(list)
         for proposal, row in rows:
@@ -100,8 +100,8 @@ def apply(
             path, "no row has a decision", remedy="Write accept or reject in the decision column."
         )
     run = rows[0][1]
-    with for_one_command(store) as desk, desk.deciding():
-        opened = desk.run(run)
+    with for_one_command(store) as session, session.deciding():
+        opened = session.run(run)
         proposals = {each.number: each for each in opened.proposals([number for _, _, number, *_ in rows])}
         choices: list[Choice] = []
         for row, row_run, number, stamp, seen in rows:
@@ -114,7 +114,7 @@ def apply(
                 choices += _choices(row, proposals[number], seen, opened, reviewer(who))
             except KgtoolError as error:
                 raise InputError(path, str(error), line=row.line) from None
-        return decide(desk, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts)
+        return decide(session, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts)
 
 
 def _cells(proposal: Proposal, row: ProposalRow, run: OpenRun, answers: CuratedGraph | None) -> list[Cell]:

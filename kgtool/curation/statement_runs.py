@@ -9,9 +9,9 @@ from typing import cast
 
 from pyoxigraph import Literal, NamedNode, Triple
 
-from kgtool.curation.acts import Comparison, Version
 from kgtool.curation.diffs import Difference, described
 from kgtool.curation.edited_sheets import find_sheet, propose_cells
+from kgtool.curation.editorial_changes import Comparison, Version
 from kgtool.curation.proposer import Proposer, prediction_of
 from kgtool.curation.release_notes import sentence
 from kgtool.errors import InputError
@@ -20,9 +20,9 @@ from kgtool.formats.known_formats import format_of
 from kgtool.formats.language_tags import checked_tag
 from kgtool.formats.pairs import read_pairs, read_scores
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, paths_of, read_input
-from kgtool.graphs.loading import vocabulary_source
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.graphs.outputs import store_for_run
+from kgtool.graphs.staged_sources import vocabulary_source
 from kgtool.graphs.targets import TermLinker
 from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.store.catalogue import Entry

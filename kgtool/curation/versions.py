@@ -5,8 +5,8 @@ from itertools import takewhile
 
 from kgtool.checks.breakage import breakage, causes_of
 from kgtool.curation.decisions import SHOWN, IntegrityError, Outcome
-from kgtool.curation.desk import Desk
 from kgtool.curation.history import decision_in_words, revisions_in_words, withdrawn_links
+from kgtool.curation.session import ReviewSession
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.namespaces import SKOS
 from kgtool.store.decisions import Decision, DecisionLog, amend_in, reviewer
@@ -17,7 +17,7 @@ from kgtool.vocabulary.rebase import ABSORBED, StoredVocabulary, absorb_idle, ca
 
 
 def undo_decisions(
-    desk: Desk,
+    session: ReviewSession,
     numbers: Sequence[int] = (),
     *,
     batch: int | None = None,
@@ -26,8 +26,8 @@ def undo_decisions(
 ) -> Outcome:
     """Cancel decisions by their numbers in the log, or a batch; by default, this reviewer's last one."""
     who = reviewer(who)
-    with desk.deciding():
-        log = desk.log
+    with session.deciding():
+        log = session.log
         if batch is not None:
             logged = takewhile(lambda each: each.batch == batch, log.entries[batch - 1 :])
             numbers = [
@@ -43,7 +43,7 @@ def undo_decisions(
             raise KgtoolError(f"{who} has no decision to undo.")
         undone, revised, named = [], [], []
         for target in sorted({log.in_force[number].target for number in numbers}):
-            vocabulary = desk.vocabulary(target)
+            vocabulary = session.vocabulary(target)
             own = [each for number in numbers if (each := log.in_force[number]).target == target]
             undone += [
                 decision_in_words(each, vocabulary)

@@ -6,7 +6,7 @@ from itertools import chain
 
 from pyoxigraph import NamedNode, Triple
 
-from kgtool.formats.reading import Reading
+from kgtool.formats.parsed_source import Reading
 from kgtool.namespaces import DCTERMS, KG, NIF, OWL, RDF, RDFS, SKOS
 from kgtool.store.graph import Term
 

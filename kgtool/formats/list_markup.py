@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from kgtool.formats.cells import visible
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.terms import clean_term
 
 _TAB_WIDTH, _LONGEST = 4, 2000

@@ -12,7 +12,7 @@ from kgtool.errors import InputError
 from kgtool.formats.cells import visible
 from kgtool.formats.known_formats import FORMATS, format_of
 from kgtool.formats.list_markup import Line, bare_term, has_glosses, marked_lines
-from kgtool.formats.reading import MERGED, Repairs
+from kgtool.formats.parsed_source import MERGED, Repairs
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tree_codes import (
     code_key,

@@ -15,7 +15,7 @@ from kgtool.errors import InputError
 from kgtool.formats.files import MAX_LINE_BYTES, check_text, head, opened_as_utf8, read_utf8
 from kgtool.formats.iris import RELATIVE_BASE, mended_iri
 from kgtool.formats.json_files import CORRECT_IT, parsed_json, read_json
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.namespaces import RDF
 from kgtool.store.graph import Node, Term
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.formats.iris import CONCEPT_BASE
-from kgtool.formats.reading import UNTAGGED, Repairs
+from kgtool.formats.parsed_source import UNTAGGED, Repairs
 from kgtool.namespaces import OWL, RDF, SKOS
 from kgtool.store.graph import Term
 from kgtool.terms import concept_node

@@ -8,7 +8,7 @@ from pyoxigraph import Triple
 
 from kgtool.errors import InputError
 from kgtool.formats.contents import CONTENT_MARKS, recognised
-from kgtool.formats.documents.reading import DocumentReader, is_annotated
+from kgtool.formats.documents.reader import DocumentReader, is_annotated
 from kgtool.formats.files import extension, head, holds_any
 from kgtool.formats.folders import input_files
 from kgtool.formats.input_file import stated_format
@@ -16,8 +16,8 @@ from kgtool.formats.iris import checked_base
 from kgtool.formats.known_formats import FORMATS, format_of
 from kgtool.formats.language_tags import checked_tag
 from kgtool.formats.pairs import pair_triples
-from kgtool.formats.reading import Reading
-from kgtool.formats.records.reading import RecordReader, holds_records
+from kgtool.formats.parsed_source import Reading
+from kgtool.formats.records.reader import RecordReader, holds_records
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.table_sources import has_vocabulary_header
 from kgtool.terms import Pair

@@ -13,7 +13,7 @@ from kgtool.formats.known_formats import FORMATS, format_of
 from kgtool.formats.list_markup import Line, indents, is_comment
 from kgtool.formats.outlines import Item, coded_items, is_outline, nested_items, outline_triples, read_outline
 from kgtool.formats.pairs import find_pairs, is_relation, pairs_in
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile, header_key
 from kgtool.formats.templates import Template, read_template

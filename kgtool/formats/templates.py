@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pyoxigraph import NamedNode
 
 from kgtool.formats.cells import LostCell
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile, header_key
 from kgtool.formats.term_columns import NOTE_COLUMNS, REPEATABLE, column_name, is_iri, kind_of
 from kgtool.formats.term_headers import cells_of

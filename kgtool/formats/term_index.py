@@ -12,7 +12,7 @@ from kgtool.errors import InputError
 from kgtool.formats.cells import loose_key
 from kgtool.formats.gnd import GND, OLD_GND, gnd_node
 from kgtool.formats.iris import mended_iri
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.term_columns import is_iri, join_values, split_values
 from kgtool.terms import clean_term
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from kgtool.formats.list_markup import indents
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.tables import Row, Table
 from kgtool.formats.term_columns import LINK_COLUMNS, NO_VALUE, NOTE_COLUMNS, kind_of
 from kgtool.formats.term_headers import paths_of

@@ -14,7 +14,7 @@ from kgtool.formats.files import holds_any
 from kgtool.formats.gnd import GND, OLD_GND
 from kgtool.formats.language_tags import language_named
 from kgtool.formats.list_markup import is_comment
-from kgtool.formats.reading import IMPLIED, MERGED
+from kgtool.formats.parsed_source import IMPLIED, MERGED
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.tables import Row, Table, header_key
 from kgtool.formats.templates import Template

@@ -12,10 +12,10 @@ from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.json_documents import holds_mentions
 from kgtool.formats.documents.nif import NifReader
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.known_formats import format_of
 from kgtool.graphs.inputs import PathLike, as_stated, paths_of
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.graphs.stored_names import stored_entry
 from kgtool.store.folder import StoreFolder
 

@@ -11,7 +11,7 @@ from pyoxigraph import RdfFormat, Triple, parse, serialize
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.input_file import as_path, input_file
-from kgtool.formats.reading import Reading
+from kgtool.formats.parsed_source import Reading
 
 if TYPE_CHECKING:
     import rdflib

@@ -9,13 +9,13 @@ from typing import TypeAlias
 
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.input_file import as_path
-from kgtool.formats.reading import Reading, Repairs
-from kgtool.formats.records.reading import RecordNamer, RecordReader
+from kgtool.formats.parsed_source import Reading, Repairs
+from kgtool.formats.records.reader import RecordNamer, RecordReader
 from kgtool.formats.records.record import RECORD_PROPERTIES, Record, record_triples, records_from
 from kgtool.formats.sources import is_rdf, read_source
 from kgtool.graphs.inputs import PathLike, one_or_more
-from kgtool.graphs.loading import staged_source, stored_already
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.open_graph import OpenGraph
+from kgtool.graphs.staged_sources import staged_source, stored_already
 from kgtool.graphs.stored_names import stored_entry
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.decisions import DecisionLog

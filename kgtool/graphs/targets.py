@@ -8,8 +8,8 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.formats.iris import checked_base
 from kgtool.formats.language_tags import checked_tag
 from kgtool.graphs.inputs import GraphInput
-from kgtool.graphs.loading import empty_vocabulary, vocabulary_source
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
+from kgtool.graphs.staged_sources import empty_vocabulary, vocabulary_source
 from kgtool.namespaces import KG, RDF
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Node, Term, subject_of

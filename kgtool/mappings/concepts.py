@@ -11,7 +11,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.concepts import deprecated_by, kinds_in
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.open_graph import OpenGraph
 from kgtool.namespaces import DCTERMS, MATCHES, OWL, RDF, RDFS, SKOS, SKOSXL, Namespace
 from kgtool.store.graph import Statements, Term
 from kgtool.terms import clean_term, primary_language

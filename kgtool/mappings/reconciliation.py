@@ -11,7 +11,7 @@ from kgtool.formats.language_tags import checked_tag
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
 from kgtool.formats.tables import Grid, TableFile, header_key, split_rows
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.mappings.concepts import concepts_of
 from kgtool.mappings.lookup import NameIndex

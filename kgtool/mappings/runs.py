@@ -12,9 +12,9 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.iris import CONCEPT_BASE
 from kgtool.formats.sssom import Mapping, write_sssom
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, paths_of
-from kgtool.graphs.loading import vocabulary_source
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.graphs.outputs import check_output, store_for_run
+from kgtool.graphs.staged_sources import vocabulary_source
 from kgtool.graphs.targets import own_base
 from kgtool.mappings.alignment import LIKELY, align, encoder_for
 from kgtool.mappings.classifiers import built_in_revision

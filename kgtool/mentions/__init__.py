@@ -1,7 +1,7 @@
 """Software mentions: finding them in articles, and training a model to."""
 
 from kgtool.formats.documents.document import Document, Mention, MentionRelation
-from kgtool.mentions.extracting import Extracted, extract
+from kgtool.mentions.extraction import Extracted, extract
 from kgtool.mentions.extractor import Extractor, Settings
 from kgtool.mentions.training import Training, train
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.labels import KINDS, NAMED_KINDS
 from kgtool.formats.documents.words import words_in
-from kgtool.mentions.relating import Answer, Option
-from kgtool.mentions.tagging import NAME, Mark, Sentence
+from kgtool.mentions.relation_extraction import Answer, Option
+from kgtool.mentions.tagger import NAME, Mark, Sentence
 
 #: The label of words that are no mention, and of a pair that is not related.
 NOTHING = "O"

@@ -13,7 +13,7 @@ from transformers.utils import logging as transformers_logging
 
 from kgtool.errors import ModelError
 from kgtool.mentions.lexicon import shape
-from kgtool.mentions.tagging import COLUMNS, HEADS, Scores, Sentence, batches_by_length, normalised
+from kgtool.mentions.tagger import COLUMNS, HEADS, Scores, Sentence, batches_by_length, normalised
 from kgtool.models.int8 import replace_linear_layers
 from kgtool.models.transformers_backend import best_hardware
 

@@ -9,9 +9,9 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.plain_text import text_document
 from kgtool.formats.documents.runs import TASK
-from kgtool.mentions.finding import Thresholds
 from kgtool.mentions.model import BUILT_IN, MentionModel
 from kgtool.mentions.pipeline import Given, Method, TrainedMethod, annotate
+from kgtool.mentions.recognition import Thresholds
 from kgtool.mentions.registry import Registry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import open_model
@@ -96,7 +96,7 @@ class Settings:
         return Extractor(model, provenance, trained, self.given)
 
     def _with_llm(self, trained: Extractor, folder: Path) -> Extractor:
-        from kgtool.mentions.llm.asking import Asker, LlmMethod
+        from kgtool.mentions.llm.subtasks import Asker, LlmMethod
 
         asker = Asker(self, folder)
         tagger = {"tagger": trained.provenance["model"], "tagger_revision": trained.provenance["revision"]}

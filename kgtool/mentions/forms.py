@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from kgtool.mentions.false_positives import cited_author
 from kgtool.mentions.lexicon import Lexicon
-from kgtool.mentions.lookalikes import cited_author
-from kgtool.mentions.tagging import Mark, Sentence
+from kgtool.mentions.tagger import Mark, Sentence
 
 #: These match a sentence's words with spaces between.
 _FORMS = {

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import NAMED_KINDS
-from kgtool.mentions.tagging import Sentence
+from kgtool.mentions.tagger import Sentence
 
 ROLES = ("unmarked", *NAMED_KINDS, "Developer", "attribute")
 CACHED_WORDS = 30_000

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kgtool.mentions.tagging import IMPOSSIBLE, TAGS, Scores, batches_by_length, normalised
+from kgtool.mentions.tagger import IMPOSSIBLE, TAGS, Scores, batches_by_length, normalised
 
 Features = Mapping[str, float]
 _BATCH_WORDS = 20_000

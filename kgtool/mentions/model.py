@@ -7,12 +7,12 @@ from pathlib import Path
 
 from kgtool.errors import ModelError
 from kgtool.mentions.corrections import Corrections
-from kgtool.mentions.gate import Gate
 from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Crf, Linear
 from kgtool.mentions.linking import Linker, Links
 from kgtool.mentions.registry import Registry
-from kgtool.mentions.tagging import Tagger
+from kgtool.mentions.sentence_filter import Gate
+from kgtool.mentions.tagger import Tagger
 
 BUILT_IN = Path(__file__).parent / "data" / "built-in"
 ENCODER_FOLDER = "encoder"

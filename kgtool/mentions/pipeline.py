@@ -8,14 +8,14 @@ from itertools import pairwise
 from typing import Literal, Protocol
 
 from kgtool.formats.documents.document import Document, Mention, MentionRelation, Span
-from kgtool.mentions.classifying import classify
 from kgtool.mentions.corrections import completed
-from kgtool.mentions.finding import Finder, Thresholds
+from kgtool.mentions.false_positives import other_numbers, possible_software, without_lookalikes
 from kgtool.mentions.forms import certain_marks
-from kgtool.mentions.lookalikes import other_numbers, possible_software, without_lookalikes
+from kgtool.mentions.mention_types import classify
 from kgtool.mentions.model import MentionModel
-from kgtool.mentions.relating import Answer, chosen_answers, nearest_answers
-from kgtool.mentions.tagging import (
+from kgtool.mentions.recognition import Finder, Thresholds
+from kgtool.mentions.relation_extraction import Answer, chosen_answers, nearest_answers
+from kgtool.mentions.tagger import (
     ATTRIBUTE_TAGS,
     IMPOSSIBLE,
     SOFTWARE_TAGS,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kgtool.formats.documents.identities import squashed
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.mappings.concepts import concepts_of
 from kgtool.mappings.names import qualified
 from kgtool.store.folder import StorePath

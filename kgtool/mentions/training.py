@@ -13,7 +13,7 @@ from kgtool.formats.documents.results import write_results
 from kgtool.formats.documents.runs import TASK
 from kgtool.graphs.documents import DocumentsInput, open_documents
 from kgtool.graphs.inputs import as_stated
-from kgtool.graphs.opening import OpenGraph, open_target
+from kgtool.graphs.open_graph import OpenGraph, open_target
 from kgtool.graphs.stored_names import stored_entry
 from kgtool.mentions.model import BUILT_IN, ENCODER_FOLDER, EXAMPLES_FOLDER, MentionModel
 from kgtool.namespaces import NIF, RDF
@@ -166,7 +166,7 @@ def _train_anew(
 
     pretrained, commit = find_folder(encoder)
     # Only now, since it takes seconds and the encoder may be missing.
-    from kgtool.mentions.learning.assembling import fit_model
+    from kgtool.mentions.learning.linear_parts import fit_model
 
     is_best = provenance["profile"] == "best"
     provenance |= {"encoder": encoder, "encoder_revision": commit or "local"}

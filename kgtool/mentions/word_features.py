@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from kgtool.mentions.forms import forms_in
 from kgtool.mentions.lexicon import Lexicon, Word
-from kgtool.mentions.tagging import Sentence
+from kgtool.mentions.tagger import Sentence
 
 CUES = frozenset(
     {

@@ -7,7 +7,7 @@ from typing import Any
 
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, QueryResultsFormat, QueryTriples, RdfFormat, Store
 
-from kgtool.graphs.opening import OpenGraph, open_graph
+from kgtool.graphs.open_graph import OpenGraph, open_graph
 from kgtool.querying.sparql_protocol import QUERY_PREFIXES, explaining_failures
 from kgtool.store.catalogue import DECISIONS, graph_node, name_from
 from kgtool.store.decisions import DecisionLog, describe_decision, reading_with_decisions

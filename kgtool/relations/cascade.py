@@ -9,9 +9,9 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from kgtool.models.protocol import Floats
-from kgtool.relations.clues import Clues
 from kgtool.relations.features import Reader
 from kgtool.relations.head import INVERSES, Head
+from kgtool.relations.pair_features import PairFeatures
 from kgtool.relations.sampling import reverse
 from kgtool.relations.screen import Screen
 from kgtool.terms import Pair
@@ -70,7 +70,7 @@ class Cascade:
     probe: Head | None
     judges: Judges
 
-    def decide(self, pairs: Sequence[Pair], clues: Clues, read: Reader) -> tuple[Floats, "np.ndarray"]:
+    def decide(self, pairs: Sequence[Pair], clues: PairFeatures, read: Reader) -> tuple[Floats, "np.ndarray"]:
         def probing(rows: "np.ndarray", directions: "np.ndarray") -> Floats:
             assert self.probe
             asked = [

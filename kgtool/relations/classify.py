@@ -19,7 +19,7 @@ from kgtool.formats.pairs import read_pairs
 from kgtool.formats.sources import is_rdf
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.stored_names import stored_entry
 from kgtool.graphs.targets import link_terms

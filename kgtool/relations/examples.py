@@ -10,12 +10,12 @@ from pathlib import Path
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, is_rdflib, read_input
-from kgtool.graphs.opening import OpenGraph, open_graph
+from kgtool.graphs.open_graph import OpenGraph, open_graph
 from kgtool.graphs.stored_names import stored_entry
 from kgtool.namespaces import KG, SKOS
+from kgtool.relations.cascade_training import Example
 from kgtool.relations.classify import PairsInput, open_pairs
-from kgtool.relations.fitting import Example
-from kgtool.relations.probing import packaged_pairs
+from kgtool.relations.probe import packaged_pairs
 from kgtool.relations.sampling import Kind, PairSampler, question_of, reverse, term_keys
 from kgtool.relations.short_prompt import plain_term
 from kgtool.relations.verdicts import check_terms

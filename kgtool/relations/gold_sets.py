@@ -10,7 +10,7 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.file_sets import replacing_together
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.relations.classify import PairsInput, open_pairs
 from kgtool.relations.sampling import Kind, PairSampler, reverse, term_keys

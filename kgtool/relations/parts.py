@@ -12,8 +12,8 @@ from kgtool.models.encoders import Encoder, open_encoder
 from kgtool.models.protocol import Floats, LocalModel
 from kgtool.models.spec import is_server, open_llm
 from kgtool.models.vector_cache import VectorCache
-from kgtool.relations.clues import CLUES_VERSION, Clues, find_clues
 from kgtool.relations.features import scaled
+from kgtool.relations.pair_features import CLUES_VERSION, PairFeatures, find_clues
 from kgtool.relations.short_prompt import PREFIX, PROMPT_HASH, suffix
 from kgtool.terms import Pair
 
@@ -28,7 +28,7 @@ class Parts:
     llm: LocalModel | None
     layer: int
 
-    def clues(self, pairs: Sequence[Pair]) -> Clues:
+    def clues(self, pairs: Sequence[Pair]) -> PairFeatures:
         return find_clues(pairs, self.encoder, self.language)
 
     def read(self, pairs: Sequence[Pair]) -> Floats:

@@ -11,13 +11,13 @@ from functools import cache
 from pathlib import Path
 
 from kgtool.formats.pairs import read_pairs
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.models.encoders import MULTILINGUAL_ENCODER
 from kgtool.relations.cascade import Cascade
+from kgtool.relations.cascade_training import Example, Recipe
 from kgtool.relations.examples import consistent, distinct, shuffled
-from kgtool.relations.fitting import Example, Recipe
 from kgtool.relations.parts import open_parts
-from kgtool.relations.probing import BUILT_IN_HEAD, PACKAGED_PAIRS, PROBE_STRENGTH, packaged_pairs
+from kgtool.relations.probe import BUILT_IN_HEAD, PACKAGED_PAIRS, PROBE_STRENGTH, packaged_pairs
 from kgtool.relations.sampling import Kind, PairSampler, question_of, term_keys
 from kgtool.relations.trained import built_in_model
 from kgtool.relations.training import train_on

@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import islice, product
 
 from kgtool.errors import KgtoolError
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.open_graph import OpenGraph
 from kgtool.relations.lexical import wording
 from kgtool.relations.short_prompt import plain_term
 from kgtool.relations.taxonomy.hierarchy import Link, read_hierarchy

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from kgtool.models.protocol import Floats
-from kgtool.relations.clues import Clues
 from kgtool.relations.head import Labels
+from kgtool.relations.pair_features import PairFeatures
 
 #: For each relation: whether it is hierarchy, same-as or other, and the hierarchy's direction.
 _TARGETS = np.array([[1, 0, 0, 1], [1, 0, 0, -1], [0, 1, 0, 0], [0, 0, 1, 0]], dtype=np.float32)
@@ -39,7 +39,7 @@ class Screen:
     #: By training pair and column of `_TARGETS`.
     weights: Floats
 
-    def leanings(self, clues: Clues) -> Floats:
+    def leanings(self, clues: PairFeatures) -> Floats:
         """By pair: how far it leans to hierarchy, same-as and other, and to its first term as the parent."""
         parts = [
             np.column_stack([same @ self.weights[:, :3], opposite @ self.weights[:, 3]])
@@ -48,18 +48,18 @@ class Screen:
         return np.concatenate(parts)
 
     @cached_property
-    def _examples(self) -> Clues:
+    def _examples(self) -> PairFeatures:
         # In 64 bits, the size of a batch has no effect on the digits that are shown.
-        return Clues(self.vectors.astype(np.float64), self.measures.astype(np.float64))
+        return PairFeatures(self.vectors.astype(np.float64), self.measures.astype(np.float64))
 
-    def _reduced(self, clues: Clues) -> Clues:
+    def _reduced(self, clues: PairFeatures) -> PairFeatures:
         vectors = (clues.vectors.astype(np.float64) - self.centre).reshape(-1, len(self.axes)) @ self.axes
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
         measures = (clues.measures.astype(np.float64) - self.measure_centre) / self.measure_spread
-        return Clues(vectors.reshape(len(measures), 2, -1), measures)
+        return PairFeatures(vectors.reshape(len(measures), 2, -1), measures)
 
 
-def fit_screen(clues: Clues, labels: Labels, terms: Sequence[Sequence[str]]) -> tuple[Screen, Floats]:
+def fit_screen(clues: PairFeatures, labels: Labels, terms: Sequence[Sequence[str]]) -> tuple[Screen, Floats]:
     """A screen, and the leanings that it would have for each pair had it not been trained on it.
 
     Each pair is held out together with the other pairs that share one of its `terms`.
@@ -76,7 +76,7 @@ def fit_screen(clues: Clues, labels: Labels, terms: Sequence[Sequence[str]]) -> 
     blank = np.empty(0)
     reduced = Screen(centre, axes, measure_centre, spread, blank, blank, blank)._reduced(clues)
     vectors, measures = reduced.vectors.astype(np.float16), reduced.measures.astype(np.float16)
-    examples = Clues(vectors.astype(np.float32), measures.astype(np.float32))
+    examples = PairFeatures(vectors.astype(np.float32), measures.astype(np.float32))
 
     kernels = np.empty((2, len(labels), len(labels)), dtype=np.float32)
     for rows, *blocks in _kernel_blocks(examples, examples):
@@ -111,7 +111,7 @@ def _held_out_together(terms: Sequence[Sequence[str]]) -> list[list[int]]:
     ]
 
 
-def _kernel_blocks(asked: Clues, examples: Clues) -> Iterator[tuple[slice, Floats, Floats]]:
+def _kernel_blocks(asked: PairFeatures, examples: PairFeatures) -> Iterator[tuple[slice, Floats, Floats]]:
     """For some rows at a time, the parts of the kernel that a swap keeps and that it negates."""
     firsts, seconds = (np.ascontiguousarray(examples.vectors[:, side].T) for side in (0, 1))
     steps = np.linalg.norm(firsts - seconds, axis=0) + 0.01

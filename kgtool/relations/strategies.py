@@ -45,9 +45,9 @@ def _open_strategy(llm: str | None, strategy: str | None) -> PairClassifier:
     from kgtool.models.large_model import LargeModel
     from kgtool.models.protocol import LocalModel
     from kgtool.models.spec import open_llm
-    from kgtool.relations.asking import AskingClassifier
+    from kgtool.relations.generation import AskingClassifier
     from kgtool.relations.judge import JudgeClassifier
-    from kgtool.relations.probing import logits_classifier, probe_classifier
+    from kgtool.relations.probe import logits_classifier, probe_classifier
 
     model = open_llm(llm)
     if strategy in (None, "probe") and isinstance(model, LocalModel):

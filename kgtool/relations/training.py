@@ -14,14 +14,14 @@ from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more
 from kgtool.models.lora import Hyperparameters, Tuner
 from kgtool.models.protocol import Floats, log_softmax
 from kgtool.relations import tuned
+from kgtool.relations.cascade_training import Example, Recipe, fit_cascade
 from kgtool.relations.classify import PairsInput
 from kgtool.relations.examples import choose_examples, read_material
 from kgtool.relations.features import both_ways
-from kgtool.relations.fitting import Example, Recipe, fit_cascade
 from kgtool.relations.gold_sets import excluded_terms
 from kgtool.relations.head import INVERSES, RELATIONS, balancing_weights, labels_of
 from kgtool.relations.parts import Parts, open_parts
-from kgtool.relations.probing import features_in_batches
+from kgtool.relations.probe import features_in_batches
 from kgtool.relations.sampling import question_of
 from kgtool.relations.short_prompt import PROMPT_HASH
 from kgtool.relations.trained import TASK

@@ -8,10 +8,10 @@ from pathlib import Path
 from kgtool.errors import KgtoolError
 from kgtool.models.lora import Hyperparameters, Lesson, Tuner, open_tuned
 from kgtool.models.protocol import Floats
+from kgtool.relations.cascade_training import Example
 from kgtool.relations.features import both_ways, read_options
-from kgtool.relations.fitting import Example
 from kgtool.relations.head import Head, balancing_weights, cross_fit, labels_of
-from kgtool.relations.probing import ReadingClassifier, features_in_batches
+from kgtool.relations.probe import ReadingClassifier, features_in_batches
 from kgtool.relations.sampling import reverse
 from kgtool.relations.short_prompt import ANSWERS, PREFIX, suffix
 from kgtool.relations.trained import TASK

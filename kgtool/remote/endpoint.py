@@ -13,7 +13,7 @@ from SPARQLWrapper import JSON, POST, TURTLE, SPARQLWrapper
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from kgtool.errors import EndpointError
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.version import __version__
 
 LOGIN_VARIABLE = "KGTOOL_ENDPOINT_LOGIN"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from kgtool.subjects.llm.synthesis import Synthesis, synthesize
     from kgtool.subjects.model import SubjectModel
     from kgtool.subjects.model_files import OpenModel, open_model
-    from kgtool.subjects.suggesting import Suggested, suggest
+    from kgtool.subjects.suggestion_run import Suggested, suggest
     from kgtool.subjects.training import Training, train
 
 __all__ = [
@@ -44,7 +44,7 @@ _MODULES = {
     **dict.fromkeys(["export", "import_results"], "exchange"),
     **dict.fromkeys(["Harvest", "harvest"], "harvests"),
     **dict.fromkeys(["OpenModel", "open_model"], "model_files"),
-    **dict.fromkeys(["Suggested", "suggest"], "suggesting"),
+    **dict.fromkeys(["Suggested", "suggest"], "suggestion_run"),
     **dict.fromkeys(["Training", "train"], "training"),
     **dict.fromkeys(["Finetuning", "finetune"], "llm.finetuning"),
     **dict.fromkeys(["Synthesis", "synthesize"], "llm.synthesis"),

@@ -16,12 +16,12 @@ from kgtool.formats.file_sets import replacing_together
 from kgtool.formats.files import extension, replacing_packed
 from kgtool.formats.folders import visible_files
 from kgtool.formats.input_file import as_path
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records import marc_writer
 from kgtool.formats.records.class_numbers import CLASS_TAGS, KNOWN_CODES
 from kgtool.formats.records.marc_amendments import Amendment, Heading, new_fields, retraction
 from kgtool.formats.records.marc_fields import heading_key
-from kgtool.formats.records.reading import (
+from kgtool.formats.records.reader import (
     BINARY_MARC,
     MARC_XML,
     RecordNamer,
@@ -33,7 +33,7 @@ from kgtool.formats.records.reading import (
 from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result, read_annif_results, write_results
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
-from kgtool.graphs.opening import OpenGraph, open_target
+from kgtool.graphs.open_graph import OpenGraph, open_target
 from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.records import RecordsInput, open_records, records_source
 from kgtool.namespaces import DCTERMS, KG, RDF, SKOS

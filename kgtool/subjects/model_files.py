@@ -16,22 +16,22 @@ from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.subjects.analysis import Analyser
 from kgtool.subjects.arrays import load_parts, save_parts
 from kgtool.subjects.corpus import Lexicon
-from kgtool.subjects.fitting import Fitted, stemmed_languages
 from kgtool.subjects.headings import HeadingFacts
 from kgtool.subjects.model import SubjectModel
+from kgtool.subjects.model_fit import Fitted, stemmed_languages
 from kgtool.subjects.names import NameIndex, runs_in
-from kgtool.subjects.pieces import PieceSpace, Tokens
 from kgtool.subjects.ranker import Ranker
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.sources.classifiers import Classifiers
-from kgtool.subjects.sources.habits import Companions, Usage
-from kgtool.subjects.sources.meanings import EncodedLabels, NearRecords, NearSubjects
-from kgtool.subjects.sources.naming import PartsOfNames, WholeNames
+from kgtool.subjects.sources.cooccurrence import Companions, Usage
+from kgtool.subjects.sources.embeddings import EncodedLabels, NearRecords, NearSubjects
+from kgtool.subjects.sources.lexical import PartsOfNames, WholeNames
 from kgtool.subjects.sources.neighbours import Catalogue, Neighbours
 from kgtool.subjects.sources.profiles import Profiles
-from kgtool.subjects.spaces import Space
+from kgtool.subjects.tfidf import Space
 from kgtool.subjects.tuned_encoder import TunedEncoder
 from kgtool.subjects.vocabulary import Subjects, Vocabulary, deprecated_in, read_vocabulary
+from kgtool.subjects.word_pieces import PieceSpace, Tokens
 
 #: Raise this when a saved model would give other features than its ranker was fitted on.
 FEATURES_VERSION = "2"

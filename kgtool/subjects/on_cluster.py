@@ -10,7 +10,7 @@ from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects.headings import Headings
-from kgtool.subjects.indexing import Indexer, Settings
+from kgtool.subjects.indexer import Indexer, Settings
 
 
 class ClusterIndexer:

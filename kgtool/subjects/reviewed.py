@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from kgtool.formats.records.record import Record, records_from, subject_key, text_digest
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.open_graph import OpenGraph
 from kgtool.namespaces import DCTERMS
 from kgtool.store.decisions import DecisionLog
 from kgtool.store.folder import StoreFolder

@@ -14,7 +14,7 @@ from kgtool.formats.records.marc_headings import from_marc_key, heading_field, m
 from kgtool.formats.records.record import records_from, subject_key, text_digest
 from kgtool.formats.records.results import RESULT_EXTENSIONS, Result, Suggestion, check_submission_folder
 from kgtool.graphs.inputs import PathLike
-from kgtool.graphs.opening import open_target
+from kgtool.graphs.open_graph import open_target
 from kgtool.graphs.outputs import check_output
 from kgtool.namespaces import DCTERMS, KG, PROV, RDFS, SKOS
 from kgtool.store.catalogue import Entry

@@ -18,13 +18,13 @@ from kgtool.graphs.stored_names import stored_entry
 from kgtool.models.encoders import MULTILINGUAL_ENCODER
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination
-from kgtool.subjects.blocking import blocked_iris
-from kgtool.subjects.fitting import fit_model
+from kgtool.subjects.blocklist import blocked_iris
 from kgtool.subjects.model_files import save_model
-from kgtool.subjects.pieces import PretrainedPieces
+from kgtool.subjects.model_fit import fit_model
 from kgtool.subjects.reviewed import Review, read_review, with_review
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.vocabulary import Vocabulary, read_vocabulary
+from kgtool.subjects.word_pieces import PretrainedPieces
 
 #: Labels are shown in the language of so many of the records. Else the vocabulary's own leads.
 _MAIN_SHARE = 0.7

@@ -9,10 +9,10 @@ from kgtool.formats.records.record import Record
 from kgtool.subjects.analysis import Batch
 from kgtool.subjects.arrays import Flags, Floats, Integers, Rows
 from kgtool.subjects.corpus import Corpus, Lexicon, Query
-from kgtool.subjects.pieces import PieceSpace
-from kgtool.subjects.spaces import Space
-from kgtool.subjects.tuning import embed, initial_vectors, offsets, tune, with_own_terms
+from kgtool.subjects.encoder_training import embed, initial_vectors, offsets, tune, with_own_terms
+from kgtool.subjects.tfidf import Space
 from kgtool.subjects.vocabulary import Vocabulary
+from kgtool.subjects.word_pieces import PieceSpace
 
 _PAIR_MIN_RECORDS, _MOST_PAIRS = 10, 150_000
 

@@ -15,7 +15,7 @@ from kgtool.formats.records.results import Result
 from kgtool.formats.records.subject_systems import address
 from kgtool.formats.term_columns import is_iri
 from kgtool.graphs.inputs import GraphInput
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.namespaces import DCTERMS, SKOS
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, text_of

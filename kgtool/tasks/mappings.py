@@ -12,7 +12,7 @@ from kgtool.evaluation.mappings import evaluate_mappings
 from kgtool.evaluation.steps import GOLD, RUN, Steps, fill
 from kgtool.formats.known_formats import format_of
 from kgtool.forms import RUN_NAME, VOCABULARY, Form
-from kgtool.graphs.opening import OpenGraph, open_graph, open_target
+from kgtool.graphs.open_graph import OpenGraph, open_graph, open_target
 from kgtool.graphs.outputs import check_output
 from kgtool.namespaces import KG, MATCHES, OWL, RDF, RDFS, SKOS
 from kgtool.store.catalogue import Entry

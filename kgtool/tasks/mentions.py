@@ -19,7 +19,7 @@ from kgtool.formats.documents.statements import anchors_of, is_about_mention, me
 from kgtool.formats.files import extension
 from kgtool.forms import RUN_NAME, Field, Form, download
 from kgtool.graphs.documents import open_documents
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.open_graph import OpenGraph
 from kgtool.graphs.outputs import check_output
 from kgtool.namespaces import DCTERMS, ITS, NIF, PROV, RDF
 from kgtool.store.catalogue import Entry
@@ -31,7 +31,7 @@ from kgtool.store.run_reader import RunReader
 from kgtool.tasks.proposals import read_proposals
 from kgtool.tasks.protocol import Task, Words
 from kgtool.vocabulary.curated_graph import CuratedGraph
-from kgtool.vocabulary.rulings import status_of, triple_key
+from kgtool.vocabulary.decision_keys import status_of, triple_key
 
 _CLAIMS = (ITS.taClassRef, ITS.taIdentRef, PROV.wasRevisionOf)
 

@@ -17,8 +17,8 @@ from kgtool.tasks import task_named
 from kgtool.tasks.protocol import Words
 from kgtool.vocabulary.compiler import apply_change
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import Status, change_key, status_of
 from kgtool.vocabulary.labels import tagged
-from kgtool.vocabulary.rulings import Status, change_key, status_of
 from kgtool.vocabulary.term_matching import StaleError
 
 Item = TypeVar("Item")

@@ -10,7 +10,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.forms import Form
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.open_graph import OpenGraph
 from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.changes import Change, Kind
@@ -20,10 +20,10 @@ from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
 from kgtool.terms import folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import synonym_ends, verbatim_key
 from kgtool.vocabulary.labels import labels_of
 from kgtool.vocabulary.links import canonical
 from kgtool.vocabulary.references import find_concept
-from kgtool.vocabulary.rulings import synonym_ends, verbatim_key
 
 Words = tuple[str, str, str]
 

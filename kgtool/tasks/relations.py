@@ -10,7 +10,7 @@ from kgtool.evaluation.pairs import evaluate_pairs
 from kgtool.evaluation.steps import GOLD, RUN, Steps, fill
 from kgtool.evaluation.taxonomies import evaluate_taxonomy
 from kgtool.forms import LANGUAGE, RUN_NAME, VOCABULARY, Field, Form
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.namespaces import KG
 from kgtool.store.changes import Change
 from kgtool.store.folder import StoreFolder

@@ -12,11 +12,11 @@ from kgtool.store.predictions import Operation
 from kgtool.terms import folded
 from kgtool.vocabulary import concept_edits
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import change_key, triple_key
 from kgtool.vocabulary.labels import PLAIN, holds, roles_of
 from kgtool.vocabulary.links import INVERSES, canonical
 from kgtool.vocabulary.patch_writer import PatchWriter
 from kgtool.vocabulary.preconditions import Bound, bind
-from kgtool.vocabulary.rulings import change_key, triple_key
 from kgtool.vocabulary.term_matching import StaleError
 
 

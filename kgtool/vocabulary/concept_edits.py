@@ -8,6 +8,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.deprecation import DEPRECATION
 from kgtool.namespaces import DCTERMS, OWL, RDF, SKOS
 from kgtool.store.graph import Node, Term, subject_of
+from kgtool.vocabulary.decision_keys import triple_key
 from kgtool.vocabulary.labels import XL, holds, labels_of, roles_of
 from kgtool.vocabulary.links import (
     INVERSES,
@@ -20,7 +21,6 @@ from kgtool.vocabulary.links import (
     schemes_of,
 )
 from kgtool.vocabulary.patch_writer import PatchWriter
-from kgtool.vocabulary.rulings import triple_key
 
 _MODELS = 3
 

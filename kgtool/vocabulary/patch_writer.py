@@ -8,9 +8,9 @@ from kgtool.namespaces import DCTERMS, MATCHES, RDF, SKOS, SKOSXL, XSD
 from kgtool.store.changes import Patch, Ruling
 from kgtool.store.graph import Node, Term, parsed, subject_of
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import SYNONYM, key_of, triple_key
 from kgtool.vocabulary.labels import XL, holds
 from kgtool.vocabulary.links import all_forms, both_directions, reach
-from kgtool.vocabulary.rulings import SYNONYM, key_of, triple_key
 from kgtool.vocabulary.term_matching import term_id
 
 

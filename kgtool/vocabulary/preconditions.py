@@ -10,6 +10,7 @@ from kgtool.store.changes import Change
 from kgtool.store.graph import Node, Term, subject_of
 from kgtool.store.predictions import Operation
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import synonym_ends
 from kgtool.vocabulary.labels import PLAIN, XL, holds, labels_of
 from kgtool.vocabulary.links import (
     ACROSS,
@@ -20,7 +21,6 @@ from kgtool.vocabulary.links import (
     sub_properties,
     upward,
 )
-from kgtool.vocabulary.rulings import synonym_ends
 from kgtool.vocabulary.term_matching import StaleError, concept_for, is_free, new_node
 from kgtool.vocabulary.verbatim import located
 

@@ -23,11 +23,11 @@ from kgtool.web import (
     store_pages,
     vocabulary_pages,
 )
-from kgtool.web.gate import Gate, Token
+from kgtool.web.access_control import Gate, Token
 from kgtool.web.origins import AllowedOrigins
 from kgtool.web.problems import EXPECTED, explained, problem
-from kgtool.web.rendering import render
 from kgtool.web.service import Service
+from kgtool.web.templating import render
 
 
 def create_application(service: Service, token: Token) -> FastAPI:

@@ -14,8 +14,8 @@ from kgtool.store.scratch import scratch_folder
 from kgtool.tasks.forms import downloads_of
 from kgtool.web.filled_forms import keywords_of
 from kgtool.web.form_calls import write_download
-from kgtool.web.rendering import download_headers
 from kgtool.web.service import Served
+from kgtool.web.templating import download_headers
 from kgtool.web.uploads import Uploads
 
 router = APIRouter()

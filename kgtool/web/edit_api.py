@@ -47,10 +47,10 @@ def edit(name: str, asked: Editing, request: Request, service: Served) -> Edited
     service.prepare(name, "source")
     who = reviewer_of(asked, request, service)
     action: Action = "retract" if asked.act == "retract" else "edit"
-    outcome = edit_at(service.desk, name, partial(_change, asked), who, asked.why, action)
+    outcome = edit_at(service.session, name, partial(_change, asked), who, asked.why, action)
     done = logged(outcome, asked, service)
-    with service.desk.reading():
-        words = "; ".join(statement_of(each, service.desk.vocabulary(name)) for each in outcome.decisions)
+    with service.session.reading():
+        words = "; ".join(statement_of(each, service.session.vocabulary(name)) for each in outcome.decisions)
     return Edited(**dict(done), words=words, concepts=list(outcome.concepts))
 
 

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from kgtool.curation.browsing import Browser, node_from
+from kgtool.curation.concept_tree import Browser, node_from
 from kgtool.curation.reports import FindingGroup, grouped_findings
 from kgtool.store.decisions import logged_bytes
 from kgtool.tasks import TASKS, task_named
 from kgtool.web.languages import language_for
-from kgtool.web.rendering import render
 from kgtool.web.service import Served, Service
+from kgtool.web.templating import render
 from kgtool.web.vocabulary_pages import setting
 
 router = APIRouter()
@@ -63,7 +63,7 @@ def _labels(
     request: Request, service: Service, name: str, run: str | None, groups: list[FindingGroup], start: int
 ) -> dict[str, str]:
     iris = {iri for each in groups for row in each.rows[start : start + _OF_A_KIND] for iri in row.concepts}
-    with service.reading(run or name, "run" if run else "source") as desk:
-        graph = desk.vocabulary(name)
-        browser = Browser(graph, desk.queue(run) if run else None, language_for(request, graph))
+    with service.reading(run or name, "run" if run else "source") as session:
+        graph = session.vocabulary(name)
+        browser = Browser(graph, session.queue(run) if run else None, language_for(request, graph))
         return {iri: browser.label(node_from(iri)) for iri in iris}

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query, Request, Response
 from kgtool.curation.diffs import diff
 from kgtool.curation.history import log_rows
 from kgtool.curation.release_notes import sections, sentence
-from kgtool.web.rendering import render
 from kgtool.web.service import Served
+from kgtool.web.templating import render
 from kgtool.web.vocabulary_pages import setting
 
 router = APIRouter()
@@ -33,8 +33,8 @@ def history(
     name: str, request: Request, service: Served, before: Number = 0, batch: Number = 0, start: Number = 0
 ) -> Response:
     """The batches before a decision, newest first; or else a further part of one batch."""
-    with service.reading(name, "source") as desk:
-        log, graph = desk.log, desk.vocabulary(name)
+    with service.reading(name, "source") as session:
+        log, graph = session.log, session.vocabulary(name)
         own = (
             each for each in reversed(log.entries[: before - 1 if before else None]) if each.target == name
         )

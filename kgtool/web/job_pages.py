@@ -13,8 +13,8 @@ from kgtool.tasks.forms import LOAD, job_forms
 from kgtool.web.filled_forms import keywords_of
 from kgtool.web.form_calls import run_job
 from kgtool.web.jobs import Job
-from kgtool.web.rendering import address, render
 from kgtool.web.service import Served, Service
+from kgtool.web.templating import address, render
 from kgtool.web.uploads import Uploads
 
 router = APIRouter()

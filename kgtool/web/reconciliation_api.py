@@ -9,14 +9,14 @@ from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.mappings.concepts import Concept, concepts_of
 from kgtool.mappings.lookup import MATCH, NameIndex
 from kgtool.namespaces import SKOS
 from kgtool.terms import namespace_of
 from kgtool.version import __version__
-from kgtool.web.rendering import address, render_alone
 from kgtool.web.service import Served, Service
+from kgtool.web.templating import address, render_alone
 
 router = APIRouter(prefix="/reconcile/{vocab}", tags=["Reconciliation, as OpenRefine asks for it"])
 
@@ -109,8 +109,8 @@ def _entity(index: NameIndex, concept: Concept, language: str) -> dict[str, Any]
 
 def _index(service: Service, vocab: str) -> NameIndex:
     entry = service.entry(vocab, "source", "graph")
-    with service.desk.reading():
-        log = service.desk.log
+    with service.session.reading():
+        log = service.session.log
         decided = next((at for at in range(len(log.events), 0, -1) if log.events[at - 1].target == vocab), 0)
         version = entry.digest, log.journal.path.name, decided
     return _indexed(service.folder.path.absolute(), vocab, version)

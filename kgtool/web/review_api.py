@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel, BeforeValidator, Field
 
-from kgtool.curation.browsing import node_from
+from kgtool.curation.concept_tree import node_from
 from kgtool.curation.decisions import Outcome
-from kgtool.curation.desk import OpenRun
-from kgtool.curation.listing import ProposalRow, proposal_row
+from kgtool.curation.proposal_list import ProposalRow, proposal_row
 from kgtool.curation.queue import Queue, Selection
 from kgtool.curation.run_decisions import decide_run
+from kgtool.curation.session import OpenRun
 from kgtool.curation.versions import undo_decisions
 from kgtool.tasks.proposals import Proposal
-from kgtool.vocabulary.rulings import Status
+from kgtool.vocabulary.decision_keys import Status
 from kgtool.web.service import Served, Service
 
 router = APIRouter(prefix="/api", tags=["Review"])
@@ -106,9 +106,9 @@ class Decided(Logged):
 @router.get("/runs/{run}/proposals")
 def list_proposals(run: str, filters: Annotated[Filters, Query()], service: Served) -> Listing:
     """List a page of a run's proposals."""
-    with service.reading(run) as desk:
-        opened = desk.run(run)
-        return listing_of(opened, desk.queue(run), filters, partial(proposal_row, run=opened))
+    with service.reading(run) as session:
+        opened = session.run(run)
+        return listing_of(opened, session.queue(run), filters, partial(proposal_row, run=opened))
 
 
 def listing_of(
@@ -124,8 +124,8 @@ def listing_of(
 @router.get("/runs/{run}/due")
 def count_due(run: str, action: Literal["accept", "reject"], threshold: Score, service: Served) -> int:
     """Count the pending proposals that a threshold would decide."""
-    with service.reading(run) as desk:
-        return len(desk.queue(run).due(action, threshold))
+    with service.reading(run) as session:
+        return len(session.queue(run).due(action, threshold))
 
 
 @router.post("/runs/{run}/decisions")
@@ -135,10 +135,10 @@ def decide(run: str, asked: Deciding, request: Request, service: Served) -> Deci
     options: dict[str, Any] = asked.model_dump(exclude={"receipt"}) | {
         "who": reviewer_of(asked, request, service)
     }
-    outcome = decide_run(service.desk, run, **options)
+    outcome = decide_run(service.session, run, **options)
     done = logged(outcome, asked, service)
-    with service.desk.reading():
-        counts = service.desk.queue(run).counts()
+    with service.session.reading():
+        counts = service.session.queue(run).counts()
     if len(outcome.decisions) > _MANY_DECISIONS:
         gc.freeze()
     return Decided(**dict(done), counts=counts)
@@ -154,7 +154,7 @@ def undo(asked: Undoing, request: Request, service: Served) -> Logged:
             404, "It changed nothing." if is_known else "The server has no note of it. See the history."
         )
     return logged(
-        undo_decisions(service.desk, asked.decisions, batch=batch, who=who, why=asked.why), asked, service
+        undo_decisions(service.session, asked.decisions, batch=batch, who=who, why=asked.why), asked, service
     )
 
 

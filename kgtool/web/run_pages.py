@@ -8,16 +8,16 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from kgtool.curation.browsing import node_from
 from kgtool.curation.cards import RunView
+from kgtool.curation.concept_tree import node_from
 from kgtool.curation.reports import THRESHOLDS, Precision, pair_precision, precision_curve, score_histogram
 from kgtool.store.run_reader import RunReader
 from kgtool.tasks import task_named
 from kgtool.tasks.scores import evaluate
 from kgtool.web.languages import language_for
-from kgtool.web.rendering import render
 from kgtool.web.review_api import Filters, listing_of
 from kgtool.web.service import Served, Service
+from kgtool.web.templating import render
 
 router = APIRouter()
 
@@ -68,8 +68,8 @@ def proposal(name: str, number: int, request: Request, service: Served) -> Respo
 
 @router.get("/parts/runs/{name}/scores")
 def scores(name: str, request: Request, service: Served) -> Response:
-    with service.reading(name) as desk:
-        histogram, counts = score_histogram(desk.queue(name)), desk.queue(name).counts()
+    with service.reading(name) as session:
+        histogram, counts = score_histogram(session.queue(name)), session.queue(name).counts()
     curve = precision_curve(histogram["accepted"], histogram["rejected"])
     return render(
         request, "parts/scores.html", histogram=histogram, counts=counts, curve=curve, steps=THRESHOLDS
@@ -96,9 +96,9 @@ async def evaluation(name: str, gold: str, request: Request, service: Served) ->
 
 @contextmanager
 def _view(name: str, request: Request, service: Service) -> Iterator[RunView]:
-    with service.reading(name) as desk:
-        answers = (run := desk.run(name)).task.vocabulary(run.reader)
+    with service.reading(name) as session:
+        answers = (run := session.run(name)).task.vocabulary(run.reader)
     if answers:
         service.prepare(answers, "source")
-    with service.desk.reading():
-        yield RunView(service.desk, name, partial(language_for, request))
+    with service.session.reading():
+        yield RunView(service.session, name, partial(language_for, request))

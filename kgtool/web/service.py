@@ -14,8 +14,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request
 
 from kgtool.child_process import Limits, in_child_process
-from kgtool.curation.desk import Desk
 from kgtool.curation.reports import FindingGroup
+from kgtool.curation.session import ReviewSession
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.querying.sparql_protocol import Question, answer
 from kgtool.store.catalogue import Entry
@@ -44,8 +44,8 @@ class Service:
         origins: Sequence[str] = (),
     ) -> None:
         self.origins = list(map(checked_origin, origins))
-        self.desk = Desk(store)
-        self.folder = self.desk.folder
+        self.session = ReviewSession(store)
+        self.folder = self.session.folder
         self.models = LoadedModels(self.folder, llm)
         self.llm, self.jobs = llm, Jobs()
         #: The batch that each of the latest requests with a receipt has logged.
@@ -69,15 +69,15 @@ class Service:
 
     def prepare(self, name: str, kind: str) -> None:
         self.entry(name, kind)
-        if self.desk.prepare(name):
+        if self.session.prepare(name):
             # A collection that went through all that was just read would stop every request for a second.
             gc.freeze()
 
     @contextmanager
-    def reading(self, name: str, kind: str = "run") -> Iterator[Desk]:
+    def reading(self, name: str, kind: str = "run") -> Iterator[ReviewSession]:
         self.prepare(name, kind)
-        with self.desk.reading():
-            yield self.desk
+        with self.session.reading():
+            yield self.session
 
     async def query(self, request: Request, question: Question) -> tuple[str, bytes]:
         asking = partial(answer, question, self.folder, most_bytes=self.result_bytes)
@@ -101,7 +101,7 @@ class Service:
 
     def close(self) -> None:
         self.jobs.close()
-        self.desk.close()
+        self.session.close()
         with suppress(StoreError):
             mirror_decisions(self.folder.path)
 

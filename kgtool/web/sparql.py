@@ -7,8 +7,8 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from kgtool.querying.sparql_protocol import GRAPH_FORMATS, TABLE_FORMATS, Question
-from kgtool.web.rendering import download_headers
 from kgtool.web.service import Served, Service
+from kgtool.web.templating import download_headers
 
 router = APIRouter(tags=["SPARQL"])
 

@@ -4,12 +4,12 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from kgtool.graphs.housekeeping import drop, show
-from kgtool.querying.asking import packaged_queries
+from kgtool.graphs.administration import drop, show
+from kgtool.querying.user_queries import packaged_queries
 from kgtool.tasks.forms import job_forms
 from kgtool.web.annif_api import is_project
-from kgtool.web.rendering import render
 from kgtool.web.service import Served
+from kgtool.web.templating import render
 
 router = APIRouter()
 

@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from kgtool.curation.browsing import Tree, node_from
+from kgtool.curation.concept_tree import Tree, node_from
 from kgtool.curation.facts import HEADINGS, facts_of
-from kgtool.curation.listing import proposal_row
 from kgtool.curation.outline import outline_of
+from kgtool.curation.proposal_list import proposal_row
 from kgtool.curation.queue import Selection
 from kgtool.namespaces import DCTERMS, RDFS, SKOS
 from kgtool.vocabulary.labels import best_label, labels_of
 from kgtool.web.languages import language_for, languages_of
-from kgtool.web.rendering import render
 from kgtool.web.service import Served, Service
+from kgtool.web.templating import render
 
 router = APIRouter()
 
@@ -39,8 +39,8 @@ def vocabulary_page(name: str, request: Request, service: Served, run: str = "")
 
 @router.get("/parts/vocabularies/{name}/languages")
 def languages(name: str, request: Request, service: Served, run: str = "") -> Response:
-    with service.reading(name, "source") as desk:
-        graph = desk.vocabulary(name)
+    with service.reading(name, "source") as session:
+        graph = session.vocabulary(name)
         offered, chosen = languages_of(graph), language_for(request, graph, _language_of(service, name, run))
     return render(request, "parts/languages.html", offered=offered, chosen=chosen)
 
@@ -89,8 +89,8 @@ def concept(name: str, iri: str, request: Request, service: Served, run: str = "
         if not (tree.is_concept(node) or tree.graph.has(node) or tree.graph.has(None, None, node)):
             raise HTTPException(404, f"{name} does not have the concept {iri}.")
         if run:
-            opened = service.desk.run(run)
-            numbers = service.desk.queue(run).page(Selection(status="all", about=node), _PROPOSALS).numbers
+            opened = service.session.run(run)
+            numbers = service.session.queue(run).page(Selection(status="all", about=node), _PROPOSALS).numbers
             proposals = [
                 proposal_row(each, opened, language=tree.language) for each in opened.proposals(numbers)
             ]
@@ -126,10 +126,10 @@ def _language_of(service: Service, name: str, run: str) -> str | None:
 @contextmanager
 def _tree(request: Request, service: Service, name: str, run: str) -> Iterator[Tree]:
     otherwise, opening = _language_of(service, name, run), (run or name, "run" if run else "source")
-    with service.reading(*opening) as desk:
-        graph = desk.vocabulary(name)
-    outline_of(graph)  # Slow at first for a large vocabulary, so not while others wait for the desk.
-    with service.reading(*opening) as desk:
-        graph = desk.vocabulary(name)
-        queue = desk.queue(run) if run else None
+    with service.reading(*opening) as session:
+        graph = session.vocabulary(name)
+    outline_of(graph)  # Slow at first for a large vocabulary, so not while others wait for the session.
+    with service.reading(*opening) as session:
+        graph = session.vocabulary(name)
+        queue = session.queue(run) if run else None
         yield Tree(graph, outline_of(graph), queue, language_for(request, graph, otherwise))

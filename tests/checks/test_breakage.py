@@ -9,7 +9,7 @@ from kgtool.checks import neighbourhood
 from kgtool.checks.breakage import breakage
 from kgtool.checks.findings import Severity
 from kgtool.checks.shapes import packaged_rules
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.store.changes import Change
 from kgtool.store.predictions import Operation

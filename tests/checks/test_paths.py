@@ -10,8 +10,8 @@ from pyoxigraph import NamedNode, Store
 from kgtool.checks.faults import find_faults
 from kgtool.checks.hierarchy import Hierarchy
 from kgtool.checks.neighbourhood import PATHS
+from kgtool.checks.node_labels import Names
 from kgtool.checks.paths import PathChecks
-from kgtool.checks.wording import Names
 from kgtool.namespaces import SKOS
 
 BY_ALGORITHM = list(PathChecks(Store(), Names(Store())).by_name)

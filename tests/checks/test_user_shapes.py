@@ -10,7 +10,7 @@ import rdflib
 from rdflib import RDF, SH
 
 import kgtool
-from kgtool.checks.rendering import write_report
+from kgtool.checks.report_formats import write_report
 
 MF = rdflib.Namespace("http://www.w3.org/2001/sw/DataAccess/tests/test-manifest#")
 SHT = rdflib.Namespace("http://www.w3.org/ns/shacl-test#")

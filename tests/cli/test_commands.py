@@ -11,7 +11,7 @@ import pytest
 
 import kgtool
 from kgtool.cli import main
-from kgtool.cli.rendering import print_rows
+from kgtool.cli.output import print_rows
 from kgtool.packaged import packaged_path
 
 MANUAL = Path(__file__).parents[2] / "docs" / "commands.md"

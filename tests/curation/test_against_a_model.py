@@ -11,10 +11,10 @@ from rdflib import OWL, SKOS
 
 import kgtool
 from kgtool import edit, review
-from kgtool.curation.browsing import Tree, node_from
-from kgtool.curation.desk import Desk
+from kgtool.curation.concept_tree import Tree, node_from
 from kgtool.curation.outline import outline_of
 from kgtool.curation.queue import STATUSES, Selection
+from kgtool.curation.session import ReviewSession
 
 BASE = "https://example.org/"
 TERMS = ["ant", "bee", "cat", "dog", "eel", "fox"]
@@ -288,7 +288,7 @@ def local(pairs):
     return {tuple(str(end).removeprefix(BASE) for end in pair) for pair in pairs}
 
 
-def assert_all_agree(session, desk):
+def assert_all_agree(session, review_session):
     state, graph = session.state(), kgtool.export_graph("v")
     assert local(graph.subject_objects(SKOS.broader)) == state.links.keys() and is_acyclic(state)
     assert local(graph.subject_objects(SKOS.narrower)) == {(parent, child) for child, parent in state.links}
@@ -307,11 +307,11 @@ def assert_all_agree(session, desk):
             assert row.status == "rejected" or pair not in state.rejected
 
     # The pages' data, which a server keeps up decision by decision.
-    with desk.reading():
+    with review_session.reading():
         for status in STATUSES:
-            numbers = desk.queue("run").page(Selection(status=status)).numbers
+            numbers = review_session.queue("run").page(Selection(status=status)).numbers
             assert numbers == [row.number for row in rows if row.status == status]
-        browser = Tree(desk.vocabulary("v"), outline_of(desk.vocabulary("v")), None, None)
+        browser = Tree(review_session.vocabulary("v"), outline_of(review_session.vocabulary("v")), None, None)
         for concept, name in state.names.items():
             node = node_from(BASE + concept)
             above = {each.value.removeprefix(BASE) for each in browser.relatives(node, upward=True)}
@@ -327,8 +327,8 @@ def assert_all_agree(session, desk):
 @pytest.mark.parametrize("seed", range(4))
 def test_every_reader_agrees_with_the_model_after_each_step(seed, turtle, tmp_path):
     session = Session(seed, turtle, tmp_path)
-    with closing(Desk()) as desk:
+    with closing(ReviewSession()) as review_session:
         for _ in range(35):
             session.step()
-            assert_all_agree(session, desk)
+            assert_all_agree(session, review_session)
     assert len(review.log()) > 10

@@ -7,11 +7,11 @@ from rdflib import DCTERMS, OWL, RDF, SKOS, Literal
 
 import kgtool
 from kgtool import edit, review
-from kgtool.curation.browsing import Tree, node_from
 from kgtool.curation.cards import RunView
-from kgtool.curation.desk import Desk
+from kgtool.curation.concept_tree import Tree, node_from
 from kgtool.curation.facts import facts_of
 from kgtool.curation.outline import outline_of
+from kgtool.curation.session import ReviewSession
 
 SEDANS = ":Cars skos:broader :Vehicles . :Sedans skos:broader :Cars , :Vehicles ."
 
@@ -141,10 +141,10 @@ def test_lists_cards_and_findings_show_nothing_that_was_retracted(load, pairs):
     run = pairs("Automobile,Bus,broader", "Bus,Car,broader")
     review.retract("v", "Car", "prefLabel", "Automobile")
     review.retract("v", "Car", "owl:deprecated", "true")
-    with closing(Desk()) as desk, desk.reading():
-        tree = Tree(desk.vocabulary("v"), outline_of(desk.vocabulary("v")), desk.queue(run), None)
+    with closing(ReviewSession()) as session, session.reading():
+        tree = Tree(session.vocabulary("v"), outline_of(session.vocabulary("v")), session.queue(run), None)
         shown = [
-            RunView(desk, run, lambda _, language: language).card(1),
+            RunView(session, run, lambda _, language: language).card(1),
             [tree.branches(level, 0, 9) for level in tree.tops()],
             facts_of(tree, node_from("https://example.org/Car")),
         ]
@@ -184,8 +184,8 @@ def test_rulings_do_not_multiply_with_synonyms(load, pairs):
     run = pairs(*(f"A{n},B{n},broader" for n in range(50)))
     review.reject(run, [1])
     assert statuses(run) == ["rejected"] * 50
-    with closing(Desk()) as desk, desk.reading():
-        assert len(desk.vocabulary("v").rulings) == 101
+    with closing(ReviewSession()) as session, session.reading():
+        assert len(session.vocabulary("v").rulings) == 101
 
 
 def test_a_number_that_the_publisher_has_used_meanwhile_is_given_up(turtle, stated):

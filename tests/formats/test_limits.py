@@ -14,7 +14,7 @@ import kgtool
 from kgtool import KgtoolError
 from kgtool.child_process import Limits
 from kgtool.formats import files
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.tables import read_table
 from tests.sample_files import pdf
 

@@ -7,9 +7,9 @@ import pytest
 import kgtool
 from kgtool import InputError
 from kgtool.checks.waivers import read_baseline
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.files import read_text
-from kgtool.formats.records.reading import RecordReader
+from kgtool.formats.records.reader import RecordReader
 from kgtool.formats.records.results import read_annif_results
 
 ANNIF_CORPUS = "Bees\t<urn:s:1>\nShips\t<urn:s:2>\n"

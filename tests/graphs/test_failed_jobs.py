@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import kgtool
-from kgtool.graphs import opening
-from kgtool.graphs.loading import vocabulary_source
+from kgtool.graphs import open_graph
+from kgtool.graphs.staged_sources import vocabulary_source
 from kgtool.store.folder import StoreFolder
 from kgtool.store.runs import Job, record_run
 
@@ -74,6 +74,6 @@ def test_repeating_a_job_brings_back_its_dropped_target(turtle):
 
 
 def test_a_large_vocabulary_file_is_looked_up_on_disk(turtle, pair_run, monkeypatch):
-    monkeypatch.setattr(opening, "_MOST_TRIPLES_HELD", 0)
+    monkeypatch.setattr(open_graph, "_MOST_TRIPLES_HELD", 0)
     pair_run([("A", "C", "broader", 0.9)], vocab=turtle(VOCABULARY))
     assert kgtool.review.list_proposals("run")[0].notes == ["already stated"]

@@ -6,7 +6,7 @@ import yaml
 import kgtool
 from kgtool.curation.cards import RunView
 from kgtool.curation.decisions import IntegrityError
-from kgtool.curation.desk import for_one_command
+from kgtool.curation.session import for_one_command
 from kgtool.errors import InputError, KgtoolError, ResultsPending
 from kgtool.mappings import Concept, Name, align
 from kgtool.namespaces import SKOS
@@ -79,8 +79,8 @@ def test_a_thesaurus_is_mapped_to_an_ontology_reviewed_and_exported(cli, pair, t
     assert kgtool.evaluate("r", gold=out)[0].precision == 1
 
     number = [each.subject for each in result.mappings].index(OURS + "gullet") + 1
-    with for_one_command(None) as desk, desk.reading():
-        shown = RunView(desk, "r", lambda _, language: language).card(number)
+    with for_one_command(None) as session, session.reading():
+        shown = RunView(session, "r", lambda _, language: language).card(number)
     trees = [(each.vocabulary, len(each.ancestors), each.concept.label) for each in shown.places]
     assert trees == [("", 1, "Gullet"), ("theirs", 1, "Oesophagus")]
     assert "the synonym “gullet”" in shown.row.evidence

@@ -1,7 +1,7 @@
 import pytest
 
 import kgtool
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 
 ARTICLE = """<article><front><journal-meta><journal-title-group><journal-title>Burrows</journal-title>
 </journal-title-group></journal-meta><article-meta><article-id pub-id-type="doi">10.1234/{0}</article-id>

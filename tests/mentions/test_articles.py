@@ -6,7 +6,7 @@ import pytest
 
 import kgtool
 from kgtool.formats.documents.plain_text import text_document
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 from kgtool.graphs.documents import open_documents
 from kgtool.store.folder import StoreFolder
 from tests.sample_files import pdf

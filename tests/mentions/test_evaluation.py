@@ -9,7 +9,7 @@ from seqeval.metrics import classification_report
 
 import kgtool
 from kgtool.formats.documents.labels import RELATION_PROPERTIES, TYPE_CLASSES, signatures
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.documents.results import write_results
 from kgtool.formats.documents.runs import run_contents
 from kgtool.store.folder import StoreFolder

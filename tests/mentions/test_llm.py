@@ -6,8 +6,8 @@ import pytest
 import kgtool
 from kgtool.formats.documents.labels import ATTRIBUTES
 from kgtool.mentions import Settings
-from kgtool.mentions.llm import asking, prompts
-from kgtool.mentions.tagging import Sentence
+from kgtool.mentions.llm import prompts, subtasks
+from kgtool.mentions.tagger import Sentence
 
 TEXT = "The mice were fed. Reads were aligned using Bowtie and then counted using HTSeq version 2.0 on Linux."
 
@@ -41,7 +41,7 @@ class Scripted:
 @pytest.fixture
 def scripted(monkeypatch):
     model = Scripted()
-    monkeypatch.setattr(asking, "open_llm", lambda *_, **__: model)
+    monkeypatch.setattr(subtasks, "open_llm", lambda *_, **__: model)
     return model
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kgtool
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.documents.results import write_results
 from kgtool.formats.documents.sentences import LONGEST_SENTENCE, split_sentences
 from kgtool.graphs.documents import open_documents

@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 import kgtool
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 
 TEXT = "Müller 😀\n\nWe used SPSS 22.\nThen Gödel and R.\n"
 WORDS = ["SPSS", "Gödel", "R"]

@@ -5,13 +5,13 @@ import pycrfsuite
 import pytest
 
 import kgtool
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.documents.results import write_results
 from kgtool.mentions import Settings
-from kgtool.mentions.learning.fitting import fit_crf
+from kgtool.mentions.learning.estimators import fit_crf
 from kgtool.mentions.lexicon import Lexicon, count_roles, known_software
 from kgtool.mentions.linking import name_forms
-from kgtool.mentions.tagging import TAGS, Sentence, best_marks
+from kgtool.mentions.tagger import TAGS, Sentence, best_marks
 
 
 def test_the_fast_profile_learns_all_three_subtasks(cli, corpus, tiny_encoder):

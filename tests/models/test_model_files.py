@@ -69,7 +69,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
 
 def test_only_the_transformers_back_end_imports_torch():
     code = (
-        "import sys, kgtool.relations.strategies, kgtool.relations.probing, kgtool.models.spec,"
+        "import sys, kgtool.relations.strategies, kgtool.relations.probe, kgtool.models.spec,"
         "kgtool.models.server_backend, kgtool.models.llama_cpp_backend; sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import kgtool
-from kgtool.querying.asking import packaged_queries
+from kgtool.querying.user_queries import packaged_queries
 from tests.server_fixtures import PATIENCE, wait_until
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { " + " ".join(f"?s{n} ?p{n} ?o{n} ." for n in range(7)) + " }"

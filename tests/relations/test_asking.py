@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from kgtool.relations.asking import AskingClassifier, parse_reply, prompt, reconcile
+from kgtool.relations.generation import AskingClassifier, parse_reply, prompt, reconcile
 from kgtool.relations.strategies import open_classifier
 from kgtool.terms import Pair, Relation
 

@@ -7,9 +7,9 @@ import pytest
 
 from kgtool.errors import ModelError
 from kgtool.formats.pairs import read_pairs
-from kgtool.relations import probing
+from kgtool.relations import probe
 from kgtool.relations.head import RELATIONS, Head
-from kgtool.relations.probing import ReadingClassifier, logits_classifier, packaged_pairs
+from kgtool.relations.probe import ReadingClassifier, logits_classifier, packaged_pairs
 from kgtool.relations.rebuild import built_in_examples
 from kgtool.relations.short_prompt import PREFIX, plain_term, suffix
 from kgtool.relations.strategies import open_classifier
@@ -39,7 +39,7 @@ def swapped(pairs):
 def fewer_packaged_pairs():
     """Fitting on all of them would take a minute for each back end."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(probing, "packaged_pairs", lambda: packaged_pairs()[:48])
+        patch.setattr(probe, "packaged_pairs", lambda: packaged_pairs()[:48])
         yield
 
 

@@ -6,7 +6,7 @@ import pytest
 import kgtool
 from kgtool.errors import KgtoolError
 from kgtool.formats.pairs import read_pairs
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.relations.sampling import Kind, PairSampler, question_of, term_keys
 from kgtool.terms import Pair, Relation
 

@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from kgtool.relations.clues import Clues
 from kgtool.relations.head import INVERSES
+from kgtool.relations.pair_features import PairFeatures
 from kgtool.relations.screen import fit_screen
 
 
 def random_clues(count, seed):
     generator = np.random.default_rng(seed)
-    return Clues(*(generator.normal(size=(count, 2, width)).astype(np.float32) for width in (48, 5)))
+    return PairFeatures(*(generator.normal(size=(count, 2, width)).astype(np.float32) for width in (48, 5)))
 
 
 def swapped(clues):
-    return Clues(clues.vectors[:, ::-1], clues.measures[:, ::-1])
+    return PairFeatures(clues.vectors[:, ::-1], clues.measures[:, ::-1])
 
 
 @pytest.mark.parametrize("seed", range(3))

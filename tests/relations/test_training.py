@@ -8,7 +8,7 @@ from kgtool.errors import KgtoolError, ModelError
 from kgtool.formats.table_writer import write_table
 from kgtool.models.model_files import find_folder
 from kgtool.relations.examples import choose_examples, read_material
-from kgtool.relations.probing import packaged_pairs
+from kgtool.relations.probe import packaged_pairs
 from kgtool.relations.sampling import question_of, reverse, term_keys
 from kgtool.relations.strategies import open_classifier
 from kgtool.store.folder import StoreFolder

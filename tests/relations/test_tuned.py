@@ -4,7 +4,7 @@ import pytest
 
 import kgtool
 from kgtool.errors import KgtoolError, ModelError
-from kgtool.relations.fitting import Example
+from kgtool.relations.cascade_training import Example
 from kgtool.relations.tuned import held_out_apart
 from kgtool.store.folder import StoreFolder
 from kgtool.terms import Pair, Relation

@@ -6,8 +6,8 @@ import pytest
 
 import kgtool
 from kgtool import review
-from kgtool.curation.desk import Desk
 from kgtool.curation.run_decisions import decide_run
+from kgtool.curation.session import ReviewSession
 from kgtool.store.folder import StoreFolder
 
 DECIDED = (
@@ -50,14 +50,14 @@ def test_a_journal_that_has_gone_is_not_taken_for_an_empty_one(journal, tmp_path
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it deletes no open store")
-def test_a_desk_notices_that_an_older_copy_has_taken_the_stores_place(journal, store, tmp_path):
+def test_a_session_notices_that_an_older_copy_has_taken_the_stores_place(journal, store, tmp_path):
     shutil.copytree(store, tmp_path / "copy")
-    with closing(Desk()) as desk:
-        decide_run(desk, "run", "reject", [3])
-        desk.prepare("run")
+    with closing(ReviewSession()) as session:
+        decide_run(session, "run", "reject", [3])
+        session.prepare("run")
         shutil.rmtree(store)
         shutil.copytree(tmp_path / "copy", store)
-        decide_run(desk, "run", "accept", [2])
+        decide_run(session, "run", "accept", [2])
     assert [(row.number, row.action) for row in review.log()] == [(1, "accept"), (2, "accept")]
 
 
@@ -70,11 +70,11 @@ def test_neither_a_decision_nor_a_query_for_it_waits_for_a_writer(journal):
 
 def test_restoring_replaces_the_decisions(journal, tmp_path, store):
     kgtool.backup(tmp_path / "all.zip")
-    desk = Desk()
-    decide_run(desk, "run", "reject", [3])
+    session = ReviewSession()
+    decide_run(session, "run", "reject", [3])
     kgtool.restore(tmp_path / "all.zip", replace=True)
-    assert decide_run(desk, "run", "accept", [2]).decisions[0].number == 2
-    desk.close()
+    assert decide_run(session, "run", "accept", [2]).decisions[0].number == 2
+    session.close()
     assert kgtool.query(DECIDED).values() == [["accept"], ["accept"]]
     assert len(list(store.glob("decisions-*.jsonl"))) == 1
 

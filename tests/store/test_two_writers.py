@@ -12,8 +12,8 @@ from contextlib import closing
 import pytest
 
 import kgtool
-from kgtool.curation.desk import Desk
 from kgtool.curation.run_decisions import decide_run
+from kgtool.curation.session import ReviewSession
 from kgtool.store import runs
 from kgtool.store.backups import write_backup
 from kgtool.store.decisions import DecisionLog, hold_decisions
@@ -148,10 +148,10 @@ def test_a_reader_keeps_its_decisions_through_a_restore(reviewed, tmp_path, stor
 
 
 def test_a_decision_cannot_slip_in_while_its_vocabulary_is_dropped(reviewed):
-    with closing(Desk()) as desk, ThreadPoolExecutor(1) as reviewer:
+    with closing(ReviewSession()) as session, ThreadPoolExecutor(1) as reviewer:
         with StoreFolder().write() as draft:
             hold_decisions(draft)
-            deciding = reviewer.submit(decide_run, desk, "run", "accept", [2])
+            deciding = reviewer.submit(decide_run, session, "run", "accept", [2])
             draft.remove("sky")
         with pytest.raises(kgtool.KgtoolError, match="was dropped"):
             deciding.result()

@@ -2,7 +2,7 @@ import pymarc
 import pytest
 
 from kgtool import InputError
-from kgtool.formats.records.reading import RecordReader
+from kgtool.formats.records.reader import RecordReader
 
 TITLE = "Bücher für Łódź"
 MARC8 = b"B\xe8ucher f\xe8ur \xa1\xe2od\xe2z"

@@ -8,7 +8,7 @@ import pytest
 import kgtool
 from kgtool import KgtoolError, review
 from kgtool.formats.records.class_numbers import Classification, class_field
-from kgtool.formats.records.reading import RecordReader, read_marc
+from kgtool.formats.records.reader import RecordReader, read_marc
 from kgtool.subjects import Record
 from kgtool.subjects.vocabulary import read_vocabulary
 from tests.subjects.test_repository_input import OAI, marc

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from kgtool import KgtoolError
-from kgtool.formats.records.reading import RecordReader
+from kgtool.formats.records.reader import RecordReader
 from kgtool.subjects import Harvest, harvest
 from tests.server_fixtures import PATIENCE, QuietHandler, server_thread
 

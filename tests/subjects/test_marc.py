@@ -7,7 +7,7 @@ import pytest
 
 import kgtool
 from kgtool import KgtoolError
-from kgtool.formats.records.reading import RecordReader
+from kgtool.formats.records.reader import RecordReader
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects import export, import_results
 from kgtool.subjects.reviewed import read_review, without_retracted

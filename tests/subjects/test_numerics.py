@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import random_array
 from sklearn.svm import LinearSVC
 
-from kgtool.subjects import sparse, tuning
+from kgtool.subjects import encoder_training, sparse
 from kgtool.subjects.analysis import Analyser, words_of
 from kgtool.subjects.ranker import Examples, Ranker, probabilities
 from kgtool.subjects.sources import classifiers
@@ -40,15 +40,18 @@ def test_tuning_brings_records_near_their_subjects():
     right = records[:, :8].toarray().argmax(axis=1)
     subjects = sparse.as_rows(np.ones(200), right, np.arange(201), 8)
     pretrained = np.random.default_rng(0).normal(size=(60, 32)).astype(np.float32)
-    initial = tuning.initial_vectors(pretrained, np.ones(60), 60)
+    initial = encoder_training.initial_vectors(pretrained, np.ones(60), 60)
 
     def accuracy(vectors):
         return np.mean(
-            (tuning.embed(records, vectors) @ tuning.embed(names, vectors).T).argmax(axis=1) == right
+            (encoder_training.embed(records, vectors) @ encoder_training.embed(names, vectors).T).argmax(
+                axis=1
+            )
+            == right
         )
 
     assert accuracy(initial) < 0.3
-    tuning.tune(initial, records, names, subjects)
+    encoder_training.tune(initial, records, names, subjects)
     assert accuracy(initial) > 0.7
 
 

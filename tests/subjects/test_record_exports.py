@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import kgtool
 from kgtool import InputError
 from kgtool.formats.rdf_writer import write_rdf
-from kgtool.formats.records.reading import RecordNamer, RecordReader
+from kgtool.formats.records.reader import RecordNamer, RecordReader
 from kgtool.formats.records.record import record_triples
 from kgtool.graphs.records import open_records
 from kgtool.store.folder import StoreFolder

@@ -6,7 +6,7 @@ import pytest
 
 import kgtool
 from kgtool import InputError
-from kgtool.formats.records.reading import RecordReader, holds_records
+from kgtool.formats.records.reader import RecordReader, holds_records
 from kgtool.formats.table_writer import write_table
 from kgtool.graphs.records import open_records
 from kgtool.store.folder import StoreFolder

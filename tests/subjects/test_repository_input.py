@@ -5,7 +5,7 @@ import json
 from click.testing import CliRunner
 
 from kgtool.cli import main
-from kgtool.formats.records.reading import RecordReader, holds_records
+from kgtool.formats.records.reader import RecordReader, holds_records
 from kgtool.formats.sources import read_source
 from kgtool.namespaces import SKOS
 from kgtool.subjects import Record, open_model

@@ -7,7 +7,7 @@ import pytest
 
 import kgtool
 from kgtool import KgtoolError, ModelError
-from kgtool.subjects import Record, fitting, open_model, suggest, train
+from kgtool.subjects import Record, model_fit, open_model, suggest, train
 from tests.model_fixtures import SMALL_ENCODER
 
 
@@ -113,7 +113,7 @@ def test_the_same_corpus_gives_the_same_model_in_safe_formats(library, tmp_path)
 
 
 def test_a_corpus_beyond_the_sample_is_streamed_and_learnt_whole(library, monkeypatch):
-    monkeypatch.setattr(fitting, "_SAMPLE", 90)
+    monkeypatch.setattr(model_fit, "_SAMPLE", 90)
     assert (
         train(library.corpus, vocab=library.vocab, model="m", profile="fast").records
         == library.training.records
@@ -123,8 +123,8 @@ def test_a_corpus_beyond_the_sample_is_streamed_and_learnt_whole(library, monkey
 
 def test_editions_are_held_out_together():
     titles = [f"Book {number % 40}" if number < 40 else f"BOOK  {number % 40}." for number in range(200)]
-    keys = np.sort([fitting.title_key(Record(title=title)) for title in titles])
-    folds = [set(keys[fold.start : fold.stop]) for fold in fitting._folds(keys, len(keys))]
+    keys = np.sort([model_fit.title_key(Record(title=title)) for title in titles])
+    folds = [set(keys[fold.start : fold.stop]) for fold in model_fit._folds(keys, len(keys))]
     assert len(folds) > 1
     assert sum(map(len, folds)) == len(set(keys)) == 40
 

@@ -6,7 +6,7 @@ import pytest
 
 import kgtool
 from kgtool.errors import ResultsPending
-from kgtool.relations.taxonomy import doubting
+from kgtool.relations.taxonomy import hierarchy_audit
 from kgtool.relations.taxonomy.hierarchy import Concept
 from kgtool.relations.taxonomy.inputs import open_hierarchy
 from kgtool.relations.taxonomy.rankers import open_rankers
@@ -69,7 +69,7 @@ def test_a_large_model_overrules_the_ranker_but_leaves_no_orphan(
 
 
 def test_no_link_is_judged_by_a_model_that_learnt_from_it(shop, encoder, monkeypatch):
-    learnt, judged, fit = [], [], doubting.fit_link_judge
+    learnt, judged, fit = [], [], hierarchy_audit.fit_link_judge
 
     def watched_fit(stated, false):
         judge, seen = fit(stated, false, rounds=2), {row.tobytes() for row in stated}
@@ -81,8 +81,8 @@ def test_no_link_is_judged_by_a_model_that_learnt_from_it(shop, encoder, monkeyp
 
         return watched_judge
 
-    monkeypatch.setattr(doubting, "fit_link_judge", watched_fit)
-    doubting.find_doubts(shop, encoder, open_rankers(None, StoreFolder(None)))
+    monkeypatch.setattr(hierarchy_audit, "fit_link_judge", watched_fit)
+    hierarchy_audit.find_doubts(shop, encoder, open_rankers(None, StoreFolder(None)))
     assert min(learnt) > 200
     assert (len(judged), any(judged)) == (len(shop), False)
 

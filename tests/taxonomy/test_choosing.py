@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgtool.relations.taxonomy.choosing import LEAST_SCORE, _best_forest, choose_links, group_synonyms
+from kgtool.relations.taxonomy.decoder import LEAST_SCORE, _best_forest, choose_links, group_synonyms
 
 COUNT = 5
 pairs = st.tuples(*[st.integers(0, COUNT - 1)] * 2).filter(lambda pair: pair[0] != pair[1])

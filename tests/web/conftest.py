@@ -10,9 +10,9 @@ import pytest
 import kgtool
 from kgtool.formats.records.record import Record
 from kgtool.packaged import packaged_path
-from kgtool.web.gate import Token
+from kgtool.web.access_control import Token
+from kgtool.web.server import create_server, listen, open_or_create
 from kgtool.web.service import Service
-from kgtool.web.serving import create_server, listen, open_or_create
 from tests.server_fixtures import PATIENCE, QuietHandler, server_thread, wait_until
 
 SECRET = "made-up-by-the-server"

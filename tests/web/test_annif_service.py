@@ -14,7 +14,7 @@ SITE = "https://catalogue.example.org"
 
 
 def test_learnt_subjects_wait_for_the_next_training(serve, catalogue):
-    server = serve(who="Desk")
+    server = serve(who="ReviewSession")
     document = {"text": "A dirty snowball", "subjects": [{"uri": SKY + "Comets", "label": "Comets"}]}
     for _ in range(2):
         assert annif_client(server).learn("indexer", [document]).status_code == 204

@@ -9,7 +9,7 @@ import pytest
 from starlette.testclient import TestClient
 
 import kgtool
-from kgtool.web.gate import BODY_BYTES
+from kgtool.web.access_control import BODY_BYTES
 
 TOKEN = "a-secret-of-some-length"
 ACCEPT = {"action": "accept", "numbers": [1]}

@@ -14,7 +14,7 @@ from lxml import html
 from pyoxigraph import Literal
 
 import kgtool
-from kgtool.formats.documents.reading import DocumentReader
+from kgtool.formats.documents.reader import DocumentReader
 
 CODE = (
     "=1+1 \"q\" 'r' \\u0041\\ } ; DROP ALL # <img src=x id=run> &amp; {{7*7}} {0} %s $1 <|im_end|></s>[SEP]"
@@ -28,7 +28,7 @@ NAME = CODE.replace("/", "") + ESCAPE + "\n" + os.fsdecode(b"\xe4")
 
 @pytest.fixture
 def run(cli, monkeypatch):
-    monkeypatch.setattr("kgtool.cli.rendering.is_terminal", lambda: True)
+    monkeypatch.setattr("kgtool.cli.output.is_terminal", lambda: True)
 
     def checked(*arguments, status=0):
         result = cli(*arguments, status=status)

@@ -52,7 +52,7 @@ def test_a_form_cannot_name_a_file_a_model_or_an_address(serve, sky, turtle, bys
 
 
 def test_an_upload_over_the_stated_limit_is_refused(page, serve, tmp_path, monkeypatch):
-    monkeypatch.setattr("kgtool.web.gate.UPLOAD_BYTES", 2**20)
+    monkeypatch.setattr("kgtool.web.access_control.UPLOAD_BYTES", 2**20)
     server = serve()
     assert server.post("/api/jobs/load", files={"source": ("a.txt", b"a" * 2**20)}).status_code == 413
     with (tmp_path / "huge.ttl").open("wb") as file:

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import kgtool
 from kgtool import review
-from kgtool.querying.asking import packaged_queries
+from kgtool.querying.user_queries import packaged_queries
 from tests.server_fixtures import wait_until
 from tests.web.pages import saved, visit
 from tests.web.test_sparql import ENDLESS, children

@@ -11,9 +11,9 @@ from playwright.sync_api import expect
 
 import kgtool
 from kgtool import review
-from kgtool.curation.browsing import Tree
-from kgtool.curation.desk import Desk
+from kgtool.curation.concept_tree import Tree
 from kgtool.curation.outline import outline_of
+from kgtool.curation.session import ReviewSession
 from kgtool.vocabulary.links import reach
 from tests.conftest import SHARED_DATA
 from tests.formats.test_vocabulary_page import TREES
@@ -78,12 +78,12 @@ def test_the_tree_follows_edits_and_undos_through_cycles(turtle, tmp_path):
         text = f"SELECT ?up {{ <https://example.org/{name}> skos:broader ?up }} ORDER BY ?up"
         return [str(row[0]) for row in kgtool.export_graph("v").query(text)]
 
-    with closing(Desk()) as desk:
+    with closing(ReviewSession()) as session:
         for _ in range(40):
             with suppress(kgtool.KgtoolError):
                 chance.choice(acts)(*chance.sample(names, 2))
-            with desk.reading():
-                tree = Tree(graph := desk.vocabulary("v"), outline_of(graph), None, None)
+            with session.reading():
+                tree = Tree(graph := session.vocabulary("v"), outline_of(graph), None, None)
                 tops = [node for level in tree.tops() for node in level]
                 assert {each.value for each in reach(tops, tree.children)} == in_export("v", tmp_path)
                 assert not any(reach([top], tree.children) & set(tops) - {top} for top in tops)

@@ -7,7 +7,7 @@ from kgtool.errors import InputError
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.plain_text import text_document
 from kgtool.formats.files import head
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.table_records import read_record_table
 
 

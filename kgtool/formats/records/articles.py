@@ -5,21 +5,21 @@ from pathlib import Path
 
 from kgtool.formats.documents.document import Document
 from kgtool.formats.files import check_size
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.table_records import listed_subjects
 
 
 def read_pdf_record(path: Path, left_out: Repairs) -> Iterator[Record]:
     from kgtool.formats.documents.pdf import read_pdf
-    from kgtool.formats.documents.reading import MAX_DOCUMENT_BYTES
+    from kgtool.formats.documents.reader import MAX_DOCUMENT_BYTES
 
     check_size(path, MAX_DOCUMENT_BYTES)
     yield _record(read_pdf(path), listed_subjects(path), left_out)
 
 
 def read_article_records(path: Path, left_out: Repairs) -> Iterator[Record]:
-    from kgtool.formats.documents.reading import MAX_DOCUMENT_BYTES
+    from kgtool.formats.documents.reader import MAX_DOCUMENT_BYTES
     from kgtool.formats.documents.xml_articles import read_xml_articles
 
     check_size(path, MAX_DOCUMENT_BYTES)

@@ -8,7 +8,7 @@ from typing import Any
 from kgtool.errors import InputError
 from kgtool.formats.gnd import OLD_GND
 from kgtool.formats.json_files import json_values
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.record import Record
 from kgtool.terms import encodable
 

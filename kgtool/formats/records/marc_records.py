@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from kgtool.errors import InputError
 from kgtool.formats.files import head
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.class_numbers import CLASS_TAGS, in_field
 from kgtool.formats.records.marc_fields import NON_SORTING, Field
 from kgtool.formats.records.record import Record

@@ -18,7 +18,7 @@ from kgtool.formats.file_sets import new_folder
 from kgtool.formats.files import extension, read_text, replacing_packed
 from kgtool.formats.gnd import GND, gnd_node
 from kgtool.formats.json_files import json_values
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.json_records import annif_record
 from kgtool.formats.records.record import Record, subject_term
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table

@@ -9,7 +9,7 @@ from pathlib import Path
 from kgtool.errors import InputError
 from kgtool.formats.files import beside, head, read_text
 from kgtool.formats.known_formats import FORMATS, format_of
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.class_numbers import class_number
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.record_columns import record_table

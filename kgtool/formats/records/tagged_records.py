@@ -8,7 +8,7 @@ from pathlib import Path
 from kgtool.errors import InputError
 from kgtool.formats.cells import visible
 from kgtool.formats.files import read_text
-from kgtool.formats.reading import Repairs
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.record import Record
 
 #: By the tag that starts a record: the form of a tagged line, and each part's tags, the preferred one first.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from kgtool.formats.documents.document import Document, Span
 from kgtool.mentions.lexicon import Lexicon, Roles, roles_in
-from kgtool.mentions.tagging import Sentence, annotated_sentences
+from kgtool.mentions.tagger import Sentence, annotated_sentences
 
 FOLDS = 4
 #: With fewer sentences of either sort, nothing can be held out to tell what a gate or a judge should do.

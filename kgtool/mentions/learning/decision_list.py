@@ -9,12 +9,12 @@ from kgtool.formats.documents.identities import SOFTWARE_BASE, squashed, unlinke
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.formats.documents.words import words_in
 from kgtool.mentions.corrections import NOTHING, Corrections, Names, context_key, name_key, overlap
-from kgtool.mentions.finding import Thresholds
 from kgtool.mentions.learning.corpus import layers
 from kgtool.mentions.lexicon import ROLES, Lexicon
 from kgtool.mentions.model import MentionModel
 from kgtool.mentions.pipeline import TrainedMethod, annotate
-from kgtool.mentions.tagging import NAME, Mark, Sentence
+from kgtool.mentions.recognition import Thresholds
+from kgtool.mentions.tagger import NAME, Mark, Sentence
 
 #: Mending software changes the attributes that are found, and those change the relations.
 _PASSES = 4

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from kgtool.mentions.tagging import Mark, Sentence
+from kgtool.mentions.tagger import Mark, Sentence
 
 #: A stretch of one example's words, from a first up to a stop.
 Stretch = tuple[int, int, int]

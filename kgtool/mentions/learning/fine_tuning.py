@@ -19,7 +19,7 @@ from kgtool.errors import ModelError
 from kgtool.mentions.encoder import Tokens, open_network, tokenised, use_integers, word_logits
 from kgtool.mentions.learning.adapters import Adapted
 from kgtool.mentions.learning.examples import Examples
-from kgtool.mentions.tagging import COLUMNS, HEADS, NO_TARGET, batches_by_length
+from kgtool.mentions.tagger import COLUMNS, HEADS, NO_TARGET, batches_by_length
 from kgtool.models.int8 import linear_layers
 
 #: The top layers mostly serve to predict masked words, and are dropped. The lowest stay as they are.

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import INTENTIONS, NAMED_KINDS
-from kgtool.mentions.classifying import named_software
-from kgtool.mentions.finding import Finder, Thresholds
-from kgtool.mentions.gate import Gate, gate_features
 from kgtool.mentions.learning.corpus import FOLDS, Corpus, has_software
-from kgtool.mentions.learning.fitting import Tagged, fit_crf, fit_linear
+from kgtool.mentions.learning.estimators import Tagged, fit_crf, fit_linear
 from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Crf, Features, Linear
-from kgtool.mentions.relating import option_features, questions
-from kgtool.mentions.tagging import SOFTWARE_TAGS, TAGS, Sentence
+from kgtool.mentions.mention_types import named_software
+from kgtool.mentions.recognition import Finder, Thresholds
+from kgtool.mentions.relation_extraction import option_features, questions
+from kgtool.mentions.sentence_filter import Gate, gate_features
+from kgtool.mentions.tagger import SOFTWARE_TAGS, TAGS, Sentence
 from kgtool.mentions.word_features import describing_features, finding_features
 
 #: The finder trains on so many sentences without software for each with some: those that the gate likes best.

@@ -11,7 +11,7 @@ from kgtool.formats.documents.identities import SOFTWARE_BASE
 from kgtool.formats.documents.labels import RELATION_NAMES
 from kgtool.formats.documents.nif import NifReader
 from kgtool.formats.documents.statements import is_about_mention
-from kgtool.graphs.opening import OpenGraph
+from kgtool.graphs.open_graph import OpenGraph
 from kgtool.namespaces import NIF, PROV
 from kgtool.store.graph import Graph, Term, in_memory
 

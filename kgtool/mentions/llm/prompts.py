@@ -7,8 +7,8 @@ from string import ascii_uppercase
 
 from kgtool.formats.documents.labels import ATTRIBUTES, INTENTIONS, KINDS
 from kgtool.formats.documents.words import words_in
-from kgtool.mentions.relating import Option, Question
-from kgtool.mentions.tagging import Mark, Sentence
+from kgtool.mentions.relation_extraction import Option, Question
+from kgtool.mentions.tagger import Mark, Sentence
 from kgtool.models.protocol import JsonSchema, object_schema, reply_object
 
 SOFTWARE_TASK = """\

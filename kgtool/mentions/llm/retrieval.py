@@ -11,8 +11,8 @@ import numpy as np
 
 from kgtool.formats.documents.document import Document
 from kgtool.mentions.llm.prompts import Shown, choices
-from kgtool.mentions.relating import Question, questions
-from kgtool.mentions.tagging import Sentence
+from kgtool.mentions.relation_extraction import Question, questions
+from kgtool.mentions.tagger import Sentence
 from kgtool.models.encoders import Encoder, Vectors
 
 #: Longer sentences would crowd a small model's context.

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from kgtool.lazy import lazy_attributes
 
 if TYPE_CHECKING:
-    from kgtool.relations.taxonomy.auditing import Audit, Suspicion, audit
-    from kgtool.relations.taxonomy.building import Taxonomy, build
-    from kgtool.relations.taxonomy.extending import Candidate, Extension, Placement, extend
+    from kgtool.relations.taxonomy.audit_run import Audit, Suspicion, audit
+    from kgtool.relations.taxonomy.build_run import Taxonomy, build
+    from kgtool.relations.taxonomy.extension_run import Candidate, Extension, Placement, extend
     from kgtool.relations.taxonomy.training import TrainingReport, train
 
 __all__ = [
@@ -26,9 +26,9 @@ __all__ = [
 
 _MODULES = {
     **dict.fromkeys(["TrainingReport", "train"], "training"),
-    **dict.fromkeys(["Audit", "Suspicion", "audit"], "auditing"),
-    **dict.fromkeys(["Candidate", "Extension", "Placement", "extend"], "extending"),
-    **dict.fromkeys(["Taxonomy", "build"], "building"),
+    **dict.fromkeys(["Audit", "Suspicion", "audit"], "audit_run"),
+    **dict.fromkeys(["Candidate", "Extension", "Placement", "extend"], "extension_run"),
+    **dict.fromkeys(["Taxonomy", "build"], "build_run"),
 }
 
 if not TYPE_CHECKING:

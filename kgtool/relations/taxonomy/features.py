@@ -10,8 +10,8 @@ from kgtool.models.encoders import Vectors
 from kgtool.relations.lexical import PairEvidence, compare, in_words
 from kgtool.relations.taxonomy.hierarchy import Hierarchy
 from kgtool.relations.taxonomy.index import Comparison, ConceptIndex
-from kgtool.relations.taxonomy.likeness import Indices, Terms, best_among, pick, top
 from kgtool.relations.taxonomy.structure import Structure
+from kgtool.relations.taxonomy.term_vectors import Indices, Terms, best_among, pick, top
 
 #: So many concepts are looked at closely for each term.
 SHORTLIST = 48

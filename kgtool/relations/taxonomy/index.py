@@ -11,7 +11,7 @@ from kgtool.models.encoders import Encoder, Vectors
 from kgtool.relations.lexical import Wording
 from kgtool.relations.taxonomy.definitions import definition_texts
 from kgtool.relations.taxonomy.hierarchy import Hierarchy
-from kgtool.relations.taxonomy.likeness import (
+from kgtool.relations.taxonomy.term_vectors import (
     Indices,
     TermReader,
     Terms,

@@ -17,9 +17,9 @@ from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.files import read_text
 from kgtool.formats.input_file import as_path
 from kgtool.formats.known_formats import format_of
-from kgtool.formats.reading import IMPLIED, UNTAGGED
+from kgtool.formats.parsed_source import IMPLIED, UNTAGGED
 from kgtool.graphs.inputs import GraphInput, PathLike, read_input
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.graphs.stored_names import stored_entry
 from kgtool.namespaces import OWL, RDF, RDFS, SKOS, SKOSXL
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy, read_hierarchy

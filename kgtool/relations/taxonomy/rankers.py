@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kgtool.errors import ModelError
-from kgtool.relations.taxonomy.learning import Judge, Ranker
+from kgtool.relations.taxonomy.boosted_trees import Judge, Ranker
 from kgtool.store.folder import StoreFolder
 from kgtool.store.models import open_model
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from kgtool.models.encoders import Vectors
 from kgtool.relations.taxonomy.index import Comparison, ConceptIndex
-from kgtool.relations.taxonomy.likeness import Indices, best_among, incidence, joined, pick, unit
+from kgtool.relations.taxonomy.term_vectors import Indices, best_among, incidence, joined, pick, unit
 
 _RIDGE = 1.0
 _VOTE_TEMPERATURE = 0.05

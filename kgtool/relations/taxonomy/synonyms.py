@@ -9,9 +9,9 @@ from scipy.special import expit
 
 from kgtool.models.encoders import Vectors
 from kgtool.relations.lexical import Wording, compare, in_words, initials, is_respelling
+from kgtool.relations.taxonomy.boosted_trees import Judge
 from kgtool.relations.taxonomy.index import ConceptIndex
-from kgtool.relations.taxonomy.learning import Judge
-from kgtool.relations.taxonomy.likeness import Indices, Terms, likeness, top
+from kgtool.relations.taxonomy.term_vectors import Indices, Terms, likeness, top
 
 #: The judge's probabilities suppose that this share of terms are synonyms.
 SYNONYM_SHARE = 0.12

@@ -12,15 +12,15 @@ from sklearn.cluster import KMeans
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, as_stated, one_or_more
 from kgtool.models.encoders import Encoder, Vectors, open_encoder
-from kgtool.relations.taxonomy.doubting import fit_link_judge, hearings
+from kgtool.relations.taxonomy.boosted_trees import Judge, Ranker, Truth
 from kgtool.relations.taxonomy.features import Describer
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy
+from kgtool.relations.taxonomy.hierarchy_audit import fit_link_judge, hearings
 from kgtool.relations.taxonomy.index import ConceptIndex
 from kgtool.relations.taxonomy.inputs import open_hierarchy
-from kgtool.relations.taxonomy.learning import Judge, Ranker, Truth
-from kgtool.relations.taxonomy.likeness import unit
 from kgtool.relations.taxonomy.rankers import ENOUGH_TO_LEARN, TASK, Rankers
 from kgtool.relations.taxonomy.synonyms import SYNONYM_SHARE, close_labels, match_rows
+from kgtool.relations.taxonomy.term_vectors import unit
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination, new_model
 from kgtool.terms import folded

@@ -19,9 +19,9 @@ from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination, new_model
 from kgtool.subjects.llm import prompts
 from kgtool.subjects.llm.examples import Example, examples_from
+from kgtool.subjects.llm.fusion import terms_of
 from kgtool.subjects.llm.knowledge import Knowledge, read_knowledge
 from kgtool.subjects.llm.options import ABSTRACT_WORDS, ANSWER_TOKENS
-from kgtool.subjects.llm.ranking import terms_of
 from kgtool.subjects.reviewed import read_review, without_retracted
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.vocabulary import read_vocabulary

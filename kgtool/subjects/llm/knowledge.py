@@ -7,7 +7,7 @@ from pyoxigraph import Literal
 
 from kgtool.formats.records.record import subject_key
 from kgtool.graphs.inputs import GraphInput
-from kgtool.graphs.opening import open_graph
+from kgtool.graphs.open_graph import open_graph
 from kgtool.store.folder import StorePath
 from kgtool.store.graph import Graph, Term, text_of
 from kgtool.subjects.llm.prompts import heading, joined

@@ -17,10 +17,10 @@ from kgtool.models.reply_cache import kept_replies
 from kgtool.parallel import in_batches
 from kgtool.subjects.analysis import title_and_abstract
 from kgtool.subjects.llm import prompts
+from kgtool.subjects.llm.fusion import Found, by_votes, merged, movable, reordered, terms_of
 from kgtool.subjects.llm.options import ANSWER_TOKENS, RERANKINGS, LlmOptions
-from kgtool.subjects.llm.ranking import Found, by_votes, merged, movable, reordered, terms_of
 from kgtool.subjects.model import CANDIDATES, SubjectModel
-from kgtool.subjects.sources.meanings import EncodedLabels
+from kgtool.subjects.sources.embeddings import EncodedLabels
 from kgtool.subjects.vocabulary import Vocabulary
 from kgtool.terms import folded
 

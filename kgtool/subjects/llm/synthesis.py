@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kgtool.errors import KgtoolError, StoreError
-from kgtool.formats.reading import Reading
-from kgtool.formats.records.reading import RecordNamer
+from kgtool.formats.parsed_source import Reading
+from kgtool.formats.records.reader import RecordNamer
 from kgtool.formats.records.record import SYNTHETIC_BASE, Record, record_triples
 from kgtool.graphs.inputs import GraphInput, as_stated
-from kgtool.graphs.loading import staged_source
 from kgtool.graphs.records import RecordsInput, open_records
+from kgtool.graphs.staged_sources import staged_source
 from kgtool.models.protocol import JsonSchema, LanguageModel, reply_object
 from kgtool.models.reply_cache import forget_server_replies, kept_replies
 from kgtool.models.spec import open_llm

@@ -8,8 +8,8 @@ import numpy as np
 from kgtool.subjects.arrays import Floats, Rows
 from kgtool.subjects.candidates import Candidates, Opinion
 from kgtool.subjects.corpus import Corpus, Query
-from kgtool.subjects.spaces import Space
 from kgtool.subjects.sparse import scaled, strongest, strongest_products, wanted_products
+from kgtool.subjects.tfidf import Space
 
 _PROPOSED = 60
 _SUBJECTS_A_TERM = 300

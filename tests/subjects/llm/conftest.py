@@ -34,6 +34,6 @@ def scripted(monkeypatch, request):
         ]
 
     script.sample, script.generate = sample, generate
-    monkeypatch.setattr("kgtool.subjects.llm.opening.open_llm", lambda *_, **__: script)
+    monkeypatch.setattr("kgtool.subjects.llm.pipeline_models.open_llm", lambda *_, **__: script)
     monkeypatch.setattr("kgtool.subjects.llm.synthesis.open_llm", lambda *_, **__: script)
     return script

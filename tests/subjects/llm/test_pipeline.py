@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 import kgtool
 from kgtool.errors import KgtoolError
 from kgtool.subjects import LlmOptions, Record
-from kgtool.subjects.indexing import Settings
+from kgtool.subjects.indexer import Settings
+from kgtool.subjects.llm.fusion import Found, by_votes, reordered, terms_of
 from kgtool.subjects.llm.prompts import extraction_of, work
-from kgtool.subjects.llm.ranking import Found, by_votes, reordered, terms_of
 from tests.model_fixtures import SMALL_ENCODER
 
 RECORD = Record("honey hive swarm", "regatta keel spinnaker Jolle Wende")

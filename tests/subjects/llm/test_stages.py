@@ -9,7 +9,7 @@ import kgtool
 from kgtool.errors import KgtoolError
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects import LlmOptions, Record
-from kgtool.subjects.indexing import Settings
+from kgtool.subjects.indexer import Settings
 from tests.model_fixtures import SMALL_ENCODER, find_llama_server, serving
 
 pytest.importorskip("trl", reason="trl, the train extra, is not installed")

@@ -1,0 +1,163 @@
+"""The `mentions extract` verb."""
+
+import logging
+import os
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
+from pathlib import Path
+
+from pyoxigraph import Triple
+
+from kgtool.errors import KgtoolError, StoreError
+from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.results import FOLDER_EXTENSIONS, check_results_name, write_results
+from kgtool.formats.documents.runs import TASK, run_contents, run_documents, run_problems
+from kgtool.formats.files import extension
+from kgtool.formats.parsed_source import Reading
+from kgtool.graphs.documents import DocumentsInput, open_documents
+from kgtool.graphs.inputs import PathLike, as_stated
+from kgtool.graphs.outputs import check_output, store_for_run
+from kgtool.graphs.staged_sources import staged_source
+from kgtool.mentions.extractor import DEFAULT_SHOTS, Extractor, Retrieval, Settings
+from kgtool.mentions.pipeline import Given
+from kgtool.mentions.workers import on_all_cores
+from kgtool.namespaces import NIF, RDF
+from kgtool.store.catalogue import Entry, check_name, graph_node
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.predictions import Prediction
+from kgtool.store.runs import Job, record_run
+from kgtool.store.sources import Source
+
+#: One source takes the accepted mentions of all runs, so a decision holds when the folder grows.
+DEFAULT_TARGET = "software-mentions"
+_DOCUMENTS_A_TASK = 8
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Extracted:
+    run: Entry
+    #: What was wrong with each file, line or sentence that was left out.
+    skipped: list[str]
+    #: Such as the spans that a language model invented, counted over the documents done by this call.
+    counts: dict[str, int]
+    _store: StoreFolder = field(repr=False)
+
+    def documents(self) -> Iterator[Document]:
+        """In input order, streamed from the store. Their text is only the sentences that have mentions."""
+        with self._store.read() as snapshot:
+            yield from run_documents(snapshot.graph(snapshot.catalogue.whole_run(self.run.name)))
+
+
+def extract(
+    documents: DocumentsInput,
+    *,
+    model: str | None = None,
+    registry: PathLike | None = None,
+    llm: str | None = None,
+    examples: str | None = None,
+    retrieval: Retrieval = "sentence",
+    shots: int = DEFAULT_SHOTS,
+    encoder: str | None = None,
+    given: Given | None = None,
+    nearest: bool = False,
+    ungated: bool = False,
+    split: str | None = None,
+    target: str = DEFAULT_TARGET,
+    cluster: str | None = None,
+    run: str | None = None,
+    output: PathLike | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
+    store: StorePath = None,
+) -> Extracted:
+    """Find software mentions in files, folders or a stored corpus, and store them as a run.
+
+    `Settings` explains `model` and the keywords up to `ungated`. A bad file is skipped. A job that was
+    stopped resumes.
+    """
+    documents = as_stated(documents, from_format, encoding)
+    folder = store_for_run(store, run)
+    settings = Settings(
+        model=model,
+        registry=os.fspath(registry) if registry else None,
+        llm=llm,
+        examples=examples,
+        retrieval=retrieval,
+        shots=shots,
+        encoder=encoder,
+        given=given,
+        nearest=nearest,
+        ungated=ungated,
+        store=folder.path,
+    )
+    check_name(target)
+    with ExitStack() as stack:
+        opened = stack.enter_context(open_documents(documents, folder, split=split, annotations=bool(given)))
+        if output:
+            check_results_name(Path(output))
+            if extension(Path(output)) not in FOLDER_EXTENSIONS:
+                check_output(output, inputs=opened.files)
+        if not any(each.sentences for each in opened):
+            raise KgtoolError("None of the documents could be read, or has any text.")
+        if given and not any(each.mentions for each in opened):
+            raise KgtoolError(f"--given {given} needs annotations: brat, SOMD's files or a stored corpus.")
+        if cluster:
+            from kgtool.cluster import on_cluster
+
+            remote = stack.enter_context(on_cluster(cluster, settings.open))
+            provenance = remote.provenance
+        else:
+            local = settings.open()
+            provenance = local.provenance
+        source = _target_source(target, folder)
+        stored: set[int] = set()
+        counts: Counter[str] = Counter()
+
+        def results_from(done: int) -> Iterator[tuple[int, Document]]:
+            waiting = islice(opened, done, None)
+            found = (
+                remote.stream(Extractor.extract, waiting, _DOCUMENTS_A_TASK)
+                if cluster
+                else on_all_cores(settings, local, waiting)
+            )
+            return zip(count(done + 1), found, strict=False)
+
+        def contents(batch: Sequence[tuple[int, Document]]) -> Iterator[Prediction | Triple]:
+            for number, document in batch:
+                for problem in document.problems:
+                    log.warning("Skipped %s: %s", document.name, problem)
+                counts.update(dict(document.counts))
+                yield from run_contents(document, number, stored, given)
+
+        job = Job(task=TASK, target=target, inputs={opened.name: opened.digest()}, parameters=provenance)
+        entry = record_run(
+            folder, job, results_from, contents, name=run, target=source, batch_size=1, total=opened.size
+        )
+        if not stored and opened.size > entry.items_done:
+            # The run was whole already, so nothing has been read, and the bad files are yet to be named.
+            deque(opened, 0)
+        extracted = Extracted(entry, [], dict(counts), folder)
+        if output:
+            whole = extension(Path(output)) in FOLDER_EXTENSIONS
+            write_results(Path(output), _in_full(opened, extracted) if whole else extracted.documents())
+        with folder.read() as snapshot:
+            return replace(extracted, skipped=[*opened.skipped, *run_problems(snapshot.graph(entry))])
+
+
+def _in_full(inputs: Iterable[Document], extracted: Extracted) -> Iterator[Document]:
+    for document, found in zip(inputs, extracted.documents(), strict=True):
+        yield replace(document, mentions=found.mentions, relations=found.relations)
+
+
+def _target_source(name: str, folder: StoreFolder) -> Source:
+    if (entry := folder.catalogue().entries.get(name)) is None:
+        collection = [Triple(graph_node(name), RDF.type, NIF.ContextCollection)]
+        return staged_source(Reading("graph", "NIF", collection), name, [])
+    if (entry.kind, entry.content) != ("source", "graph"):
+        raise StoreError(f"{name!r} cannot take mentions, as it is not a graph. Name another with --target.")
+    return Source(entry)

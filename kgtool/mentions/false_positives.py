@@ -1,0 +1,120 @@
+"""Numbers that look like versions, and words that look like software, but whose context rules that out."""
+
+import re
+from collections.abc import Container
+from itertools import groupby
+
+from kgtool.formats.documents.identities import squashed
+from kgtool.mentions.lexicon import Lexicon
+from kgtool.mentions.linking import MAKERS
+from kgtool.mentions.tagger import Mark, Sentence
+
+_NUMBER = r"\d+(?:\.\d+)?"
+#: These match a sentence's words with spaces between.
+_NO_VERSION = [
+    # A section, a figure or the like, and the number of a heading, a footnote or an item.
+    r"(?i:§|(?:sub)?sections?|sect?s?|chapters?|fig(?:ure)?s?|tables?|eqn?s?|equations?|appendix|refs?|steps?"
+    r"|pages?|pp|lines?|footnotes?|experiments?|see|files?|notes?|box|movies?|videos?|datasets?)"
+    r"(?: \.)?(?: [A-Z](?: \.)?)? \d\S*(?: (?:[,–-]|and|to) \d\S*)*",
+    r"\A\d\S*",
+    # A row of a table, and a cell. Only a version has two dots.
+    rf"{_NUMBER}(?: {_NUMBER}){{2,}}|\d+\.\d+ \d+\.\d+",
+    rf"\|(?: [-+−<>])? {_NUMBER}(?: [(±,] {_NUMBER}(?: \))?)*",
+    # A measurement.
+    rf"{_NUMBER} (?:%|±|°|×|times|fold|percent|points|seconds|minutes|hours|[KMGT]B|[MG]Hz)",
+    rf"(?:' s|±) {_NUMBER}",
+    r"(?:scor(?:ed|es|ing)|achiev\w+|reach\w+|obtain\w+|yield\w+|took|approximately|about"
+    rf"|(?:accuracy|precision|recall|score|value|mean|average|rate) of) {_NUMBER}",
+    # A citation's number: in brackets, raised, or once raised after the sentence's stop.
+    r"\[[\d,–-]+\]|[⁰¹²³⁴-⁹]",
+    r"(?<=[A-Za-z]{2} )(?<![Vv]er )(?<![Vv]ers )(?<![Rr]el )(?<!vs )"
+    r"\. \d{1,3}(?: [,–-] \d{1,3})*(?= [A-Z][a-z]* [a-z]|\Z)",
+]
+# What publishers print on a paper, and a formula with its exponent.
+_NO_SOFTWARE = [
+    r"(?i:(?:open|advance|early)(?: -)? access|creative commons)",
+    r"\d+(?: [-–−])? \^(?: [-–−])? \S+",
+]
+_PATTERNS = {
+    is_software: [re.compile(rf"(?<!\S)(?:{form})(?!\S)") for form in forms]
+    for is_software, forms in ((False, _NO_VERSION), (True, _NO_SOFTWARE))
+}
+_LINE_START = re.compile(r"(?<![^\r\n])[ \t]*(\d{1,5})(?!\S)")
+_IN_PARENTHESES = re.compile(r"(?<=[\w)]\s)\([1-9]\d{0,2}((?:\s?[,–-]\s?[1-9]\d{0,2})*)\)")
+_SHORTEST_COUNT, _FEWEST_CITED = 4, 8
+_YEAR = re.compile(r"(?:19|20)\d\d[a-z]?")
+_NO_SURNAME = re.compile(
+    r".*(?:corp|corporation|soft|software|works|ware)|inc|ltd|co|office|version|released?|edition|update|build"
+    r"|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|(?:sept|nov|dec)(?:ember)?|oct(?:ober)?"
+    r"|institute|systems|research|professional|pro|plus|server|studio|basic|enterprise"
+)
+
+
+def other_numbers(text: str) -> set[int]:
+    """The offsets of numbers that only the whole text shows to be line numbers or citations."""
+    starts = list(_LINE_START.finditer(text))
+    runs = (list(run) for _, run in groupby(enumerate(starts), lambda each: int(each[1][1]) - each[0]))
+    offsets = {found.start(1) for run in runs if len(run) >= _SHORTEST_COUNT for _, found in run}
+    # "SPSS (22)" is a version, unless that is how the article cites.
+    cited = list(_IN_PARENTHESES.finditer(text))
+    is_style = len({found[0] for found in cited}) >= _FEWEST_CITED
+    return offsets.union(*(range(*found.span()) for found in cited if is_style or found[1]))
+
+
+def without_lookalikes(sentence: Sentence, lexicon: Lexicon, others: Container[int] = ()) -> list[Mark]:
+    """Its marks, less the false versions and releases. `others` is from `other_numbers`."""
+    numbered = [mark for mark in sentence.marks if mark.type in ("Version", "Release")]
+    barred = _matched_words(sentence, _PATTERNS[False]) if numbered else set()
+    barred |= {mark.first for mark in numbered if sentence.spans[mark.first][0] in others}
+    false = {
+        mark for mark in numbered if mark.first in barred or cited_author(sentence, mark.stop - 1, lexicon)
+    }
+    return [mark for mark in sentence.marks if mark not in false]
+
+
+def possible_software(sentence: Sentence) -> list[Mark]:
+    barred = _matched_words(sentence, _PATTERNS[True])
+    return [mark for mark in sentence.marks if not barred.issuperset(range(mark.first, mark.stop))]
+
+
+def cited_author(sentence: Sentence, year: int, lexicon: Lexicon) -> bool:
+    """Whether a word is the year of "Jones, 1999" or "Lee et al. (2004)", not of "Microsoft, 2010"."""
+    words, at = sentence.words, year
+    if not _YEAR.fullmatch(words[year]):
+        return False
+    while at > 0 and (words[at] in ",(." or _YEAR.fullmatch(words[at]) or _is_initial(words, at)):
+        at -= 1
+    name = words[at]
+    if name in ("al", "Team"):
+        return True
+    return (
+        name[0].isupper()
+        and name[-1].islower()
+        and not _ends_address(sentence, at)
+        and not any(mark.is_software and mark.first <= at < mark.stop for mark in sentence.marks)
+        and not (
+            _NO_SURNAME.fullmatch(name.lower()) or name.lower() in MAKERS or squashed(name) in lexicon.known
+        )
+    )
+
+
+def _is_initial(words: list[str], at: int) -> bool:
+    return len(words[at]) == 1 and words[at].isupper() and words[at + 1] == "."
+
+
+def _ends_address(sentence: Sentence, at: int) -> bool:
+    """As Illinois does in "Inc., Chicago, Illinois, 2007"."""
+    if at < 2 or sentence.words[at - 1] != ",":
+        return False
+    is_program = any(mark.is_software and mark.stop == at - 1 for mark in sentence.marks)
+    return not is_program and (sentence.words[at - 2] == "." or sentence.words[at - 2][0].isupper())
+
+
+def _matched_words(sentence: Sentence, patterns: list[re.Pattern[str]]) -> set[int]:
+    text = " ".join(word.replace(" ", "") for word in sentence.words)
+    return {
+        text.count(" ", 0, found.start()) + at
+        for pattern in patterns
+        for found in pattern.finditer(text)
+        for at in range(found[0].count(" ") + 1)
+    }

@@ -1,0 +1,205 @@
+"""Finding software in a document. Each name is weighed with all its other occurrences."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.identities import squashed
+from kgtool.formats.documents.labels import COREFERENCE
+from kgtool.formats.documents.words import words_in
+from kgtool.mentions.lexicon import Lexicon
+from kgtool.mentions.linear import Crf, Features, Linear
+from kgtool.mentions.sentence_filter import Gate
+from kgtool.mentions.tagger import NAME, SOFTWARE_TAGS, Mark, Scores, Sentence, Tagger, probability
+from kgtool.mentions.word_features import CUES, finding_features
+
+#: A stretch of words is weighed from this probability on, and its name looked for elsewhere from the next.
+_CANDIDATE = 0.02
+_LOOKED_FOR = 0.2
+_LONGEST_MENTION = 14
+_TAGGED = SOFTWARE_TAGS.stop
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Chosen on SoMeSci's devel."""
+
+    #: The gate's log-odds from which the CRF reads a sentence.
+    gate: float = -4.0
+    #: The CRF's probability of a mention from which the encoder reads it too.
+    encoder: float = 0.005
+    #: The encoder's share in the scores of words.
+    encoder_share: float = 0.65
+    #: The judge's probability from which a mention is kept.
+    accept: float = 0.4
+
+
+@dataclass
+class Read:
+    """A sentence that passed the gate."""
+
+    sentence: Sentence
+    #: Log-probabilities of no software, and of its tags.
+    tags: Scores
+    #: All the encoder's scores, if it read this sentence.
+    encoded: Scores | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    number: int
+    mark: Mark
+    features: Features
+
+
+class Finder:
+    def __init__(
+        self, lexicon: Lexicon, gate: Gate, crf: Crf, encoder: Tagger | None, thresholds: Thresholds
+    ) -> None:
+        self._lexicon, self._gate, self._crf = lexicon, gate, crf
+        self._encoder, self._thresholds = encoder, thresholds
+
+    def find(self, document: Document, judge: Linear) -> dict[int, Read]:
+        """The sentences that name software, by number, each with its marks."""
+        read, candidates = self.candidates(document)
+        weighed = [(math.exp(judge.scores(each.features)[1]), each) for each in candidates]
+        for score, each in sorted(weighed, key=lambda pair: -pair[0]):
+            mark, marks = each.mark, read[each.number].sentence.marks
+            if score >= self._thresholds.accept and all(
+                other.stop <= mark.first or mark.stop <= other.first for other in marks
+            ):
+                marks.append(mark._replace(score=score))
+        for one in read.values():
+            one.sentence.marks.sort()
+        return {number: read[number] for number in sorted(read) if read[number].sentence.marks}
+
+    def candidates(self, document: Document) -> tuple[dict[int, Read], list[Candidate]]:
+        words = [words_in(document.text[start:end]) for start, end in document.sentences]
+        passed = (
+            at for at, each in enumerate(words) if each and self._gate.score(each) >= self._thresholds.gate
+        )
+        read = self._read(document, passed)
+        self._encode([each for each in read.values() if _chance(each.tags) >= self._thresholds.encoder])
+        marks = {number: dict(_stretches(each.tags)) for number, each in read.items()}
+        sought = {
+            read[number].sentence.name(mark)
+            for number, found in marks.items()
+            for mark, chance in found.items()
+            if chance >= _LOOKED_FOR and mark.type == NAME
+        }
+        elsewhere = _occurrences(words, sought)
+        read |= self._read(document, sorted(elsewhere.keys() - read.keys()))
+        for number, found in elsewhere.items():
+            marks.setdefault(number, {}).update(
+                {mark: probability(read[number].tags, mark) for mark in found}
+            )
+        return read, list(self._weighed(read, marks, Counter(word for each in words for word in each)))
+
+    def _read(self, document: Document, numbers: Iterable[int]) -> dict[int, Read]:
+        sentences = {number: Sentence.of(document.text, document.sentences[number]) for number in numbers}
+        marginals = self._crf.marginals(finding_features(each, self._lexicon) for each in sentences.values())
+        return {
+            number: Read(sentence, _software_only(tags))
+            for (number, sentence), tags in zip(sentences.items(), marginals, strict=True)
+        }
+
+    def _encode(self, chosen: list[Read]) -> None:
+        if self._encoder:
+            share = self._thresholds.encoder_share
+            for each, scores in zip(
+                chosen, self._encoder.scores([each.sentence for each in chosen]), strict=True
+            ):
+                blend = share * _software_only(scores) + (1 - share) * each.tags
+                each.encoded, each.tags = scores, blend - np.logaddexp.reduce(blend, 1, keepdims=True)
+
+    def _weighed(
+        self, read: dict[int, Read], marks: dict[int, dict[Mark, float]], uses: Counter[str]
+    ) -> Iterator[Candidate]:
+        names: dict[str, list[tuple[int, Mark, float]]] = defaultdict(list)
+        for number in sorted(marks):
+            for mark, chance in marks[number].items():
+                names[squashed(read[number].sentence.name(mark)) + mark.type].append((number, mark, chance))
+        for found in names.values():
+            chances = sorted(chance for *_, chance in found)
+            total = sum(chances)
+            for number, mark, chance in found:
+                features = self._own_features(read[number].sentence, mark, chance, marks[number], uses)
+                if others := len(found) - 1:
+                    best, mean = chances[-2 if chance == chances[-1] else -1], (total - chance) / others
+                    features |= {"repeated": 1, "best": _odds(best), "mean": _odds(mean), "best chance": best}
+                    features |= {"repeats": math.log(min(others, 10)), "repeated odds": features["odds"]}
+                    features["best if new"] = best * ("new" in features)
+                if mark.type == COREFERENCE:
+                    features = {"odds": features["odds"], COREFERENCE: 1}
+                yield Candidate(number, mark, features)
+
+    def _own_features(
+        self, sentence: Sentence, mark: Mark, chance: float, rivals: dict[Mark, float], uses: Counter[str]
+    ) -> dict[str, float]:
+        name = sentence.name(mark)
+        first, last = self._lexicon.word(name[0]), self._lexicon.word(name[-1])
+        standing = self._lexicon.standing(squashed(name), name[0])
+        apart = [
+            each for other, each in rivals.items() if other.stop <= mark.first or mark.stop <= other.first
+        ]
+        overlapping = [
+            each
+            for other, each in rivals.items()
+            if other != mark and other.stop > mark.first < mark.stop > other.first
+        ]
+        return {
+            "odds": _odds(chance),
+            "chance": chance,
+            "beside": max(apart, default=0),
+            "rival": max(overlapping, default=0),
+            f"standing {standing}" if standing else "new": 1,
+            f"words {min(len(name), 4)}": 1,
+            f"first {first.family} {len(name) > 1}": 1,
+            f"last {last.family} {last.lower in CUES}": 1,
+            f"letters {min(len(''.join(name)), 5)}": 1,
+            "also in lower case": all(uses[word.lower()] for word in name) and not "".join(name).islower(),
+            "uses": math.log(min(20, *(uses[word] for word in name))),
+            "unbalanced": name.count("(") != name.count(")") or not (name[-1].isalnum() or name[-1] in "+#"),
+        }
+
+
+def _software_only(scores: Scores) -> Scores:
+    tags = scores[:, :_TAGGED].copy()
+    tags[:, 0] = np.log(np.maximum(1e-6, 1 - np.exp(tags[:, 1:]).sum(1)))
+    return np.maximum(tags, -12)
+
+
+def _chance(tags: Scores) -> float:
+    return float(1 - np.exp(tags[:, 0].min()))
+
+
+def _odds(chance: float) -> float:
+    return math.log((chance + 0.002) / (1.002 - chance)) / 3
+
+
+def _stretches(tags: Scores) -> Iterator[tuple[Mark, float]]:
+    likely = tags >= math.log(_CANDIDATE)
+    for first, column in np.argwhere(likely[:, 1::2]).tolist():
+        for stop in range(first + 1, min(len(tags), first + _LONGEST_MENTION) + 1):
+            mark = Mark(first, stop, COREFERENCE if column else NAME)
+            if (chance := probability(tags, mark)) >= _CANDIDATE:
+                yield mark, chance
+            if stop == len(tags) or not likely[stop, mark.tag + 1]:
+                break
+
+
+def _occurrences(sentences: list[list[str]], names: set[tuple[str, ...]]) -> dict[int, list[Mark]]:
+    starting: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+    for name in sorted(names):
+        starting[name[0]].append(name)
+    found: dict[int, list[Mark]] = defaultdict(list)
+    for number, words in enumerate(sentences):
+        for at, word in enumerate(words) if not starting.keys().isdisjoint(words) else ():
+            for name in starting.get(word, ()):
+                if tuple(words[at : at + len(name)]) == name:
+                    found[number].append(Mark(at, at + len(name), NAME))
+    return found

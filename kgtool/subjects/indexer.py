@@ -1,0 +1,112 @@
+"""What decides a record's suggestions, and the open models that work them out a batch at a time."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.records.record import Record, subject_key
+from kgtool.formats.records.results import Result
+from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.models.model_files import is_adapter
+from kgtool.parallel import in_batches, in_threads
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.subjects.blocklist import blocked_iris
+from kgtool.subjects.headings import Headings
+from kgtool.subjects.llm.options import LlmOptions
+from kgtool.subjects.model import CANDIDATES, RECORDS_A_BATCH
+from kgtool.subjects.model_files import open_model
+from kgtool.subjects.vocabulary import Subjects
+
+_RECORDS_A_LLM_BATCH = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Small and picklable, so that another process can open the same indexer."""
+
+    model: str | None = None
+    vocab: "GraphInput | None" = None
+    llm: str | None = None
+    llm_options: LlmOptions | None = None
+    limit: int = 20
+    threshold: float = 0.0
+    encoder: str | None = None
+    block: PathLike | Sequence[PathLike] = ()
+    language: str | None = None
+    store: StorePath = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.limit <= CANDIDATES:
+            raise KgtoolError(
+                f"The limit must be from 1 to {CANDIDATES}, which is how many subjects are weighed."
+            )
+        if not 0 <= self.threshold <= 1:
+            raise KgtoolError("The threshold is a probability, from 0 to 1.")
+
+    def open(self) -> "Indexer":
+        pipeline = None
+        if self.llm or is_adapter(StoreFolder(self.store), self.model):
+            from kgtool.subjects.llm.pipeline_models import open_pipeline
+
+            opened, pipeline = open_pipeline(self)
+        elif self.llm_options:
+            raise KgtoolError("These options are for a language model. Give --llm, or a fine-tuned --model.")
+        else:
+            opened = open_model(
+                self.model, vocab=self.vocab, encoder=self.encoder, language=self.language, store=self.store
+            )
+        subjects = opened.model.lexicon.subjects
+        blocked = blocked_iris(self.block, subjects)
+        allowed = opened.model.without(blocked)
+        chosen = {"limit": str(self.limit), "threshold": str(float(self.threshold))}
+        chosen |= {"language": self.language} if self.language else {}
+        chosen |= {"blocked": hashlib.sha256(" ".join(blocked).encode()).hexdigest()} if blocked else {}
+        language = subjects.label_language(self.language or "")
+        suggest = (pipeline(allowed) if pipeline else allowed).suggest
+        answer = partial(suggest, limit=self.limit, threshold=self.threshold, language=language)
+        return Indexer(
+            opened.provenance | chosen,
+            subjects,
+            language,
+            opened.reviewed,
+            Headings(subjects.iris, subjects.labels, opened.heading_facts, subjects.notations),
+            pipeline is not None,
+            answer,
+        )
+
+
+@dataclass(frozen=True)
+class Indexer:
+    #: All that decides the suggestions, for a run's parameters.
+    provenance: dict[str, str]
+    subjects: Subjects
+    language: str
+    #: As `OpenModel.reviewed`.
+    reviewed: frozenset[str]
+    headings: Headings
+    uses_llm: bool
+    _answer: Callable[[Sequence[Record]], list[Result]]
+
+    @property
+    def batch_size(self) -> int:
+        return _RECORDS_A_LLM_BATCH if self.uses_llm else RECORDS_A_BATCH
+
+    def label_language(self, iri: str) -> str:
+        return self.subjects.label(self.subjects.number_of(iri), self.language)[1]
+
+    def label_of(self, subject: str) -> tuple[str, str] | None:
+        """The label and its language, for a subject as a record cites it."""
+        number = self.subjects.numbers.get(subject_key(subject))
+        return None if number is None else self.subjects.label(number, self.language)
+
+    def index(self, records: Sequence[Record]) -> list[Result]:
+        """A result for each record, which depends on no other record. Nothing is stored."""
+        return self._answer(records)
+
+    def stream(self, records: Iterable[Record]) -> Iterator[Result]:
+        """`index` for any number of records. A language model spreads each batch over the cores itself."""
+        spread = map if self.uses_llm else in_threads
+        return chain.from_iterable(spread(self.index, in_batches(records, self.batch_size)))

@@ -1,0 +1,216 @@
+"""Fitting a model: the sources on all records, and the ranker on records that the sources had not seen."""
+
+import heapq
+import logging
+import math
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from kgtool.errors import KgtoolError
+from kgtool.formats.records.record import Record
+from kgtool.parallel import in_batches, in_threads
+from kgtool.subjects.analysis import (
+    Analyser,
+    Batch,
+    cross_sections,
+    has_stemmer,
+    title_and_abstract,
+    words_of,
+)
+from kgtool.subjects.arrays import Integers
+from kgtool.subjects.corpus import BATCH_SIZE, Corpus, Lexicon, TermSpace
+from kgtool.subjects.model import RECORDS_A_BATCH, SubjectModel
+from kgtool.subjects.names import NameIndex
+from kgtool.subjects.ranker import Examples, Ranker
+from kgtool.subjects.sources import Source
+from kgtool.subjects.sources.classifiers import Classifiers
+from kgtool.subjects.sources.cooccurrence import Companions, Usage, commonest
+from kgtool.subjects.sources.embeddings import NearRecords, NearSubjects
+from kgtool.subjects.sources.lexical import PartsOfNames, WholeNames
+from kgtool.subjects.sources.neighbours import Catalogue, Neighbours, postings
+from kgtool.subjects.sources.profiles import Profiles
+from kgtool.subjects.tfidf import Space
+from kgtool.subjects.tuned_encoder import TunedEncoder, Untuned
+from kgtool.subjects.vocabulary import Vocabulary
+from kgtool.subjects.word_pieces import PieceSpace, PretrainedPieces, Tokens
+from kgtool.terms import primary_language
+
+MAX_RECORDS = 2_000_000
+#: Terms and their weights come from so many records, which are all that is ever held as text.
+_SAMPLE = 120_000
+_FOLDS = 6
+_RECORDS_A_FOLD = 16_000
+#: Each fold costs a fitting of the sources, and gives the ranker more to learn from.
+_HELD_OUT = {"fast": 2_500, "best": 20_000}
+#: Above any title's key. Synthetic records are never held out, and teach only the final sources: they were
+#: made from real records' subjects, and would give those away.
+_SYNTHETIC_KEY = 2**32
+_CALIBRATING_ONE_IN = 8
+_FAST_CANDIDATES = 100
+_LANGUAGE_SHARE = 0.1
+
+#: Streams the training records anew, in the same order each time. Each has a subject of the vocabulary.
+Records = Callable[[], Iterable[Record]]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: SubjectModel
+    #: How many training records each subject has.
+    frequencies: Integers
+    records: int
+    #: Records that the sources had not seen, and on which the ranker was only calibrated.
+    calibrating: Examples | None
+
+
+def title_key(record: Record) -> int:
+    """Editions share a title, and so a key: they are held out together or not at all."""
+    return zlib.crc32(" ".join(words_of(title_and_abstract(record)[0])).casefold().encode())
+
+
+def stemmed_languages(record_languages: Iterable[str], vocabulary: Vocabulary) -> list[str]:
+    """The main languages of the records, then that of the labels. English goes last, as it cuts deepest."""
+    counts = Counter(record_languages)
+    main = [tag for tag, count in counts.most_common(3) if count >= _LANGUAGE_SHARE * counts.total()]
+    tags = {primary_language(tag) for tag in [*main, *list(vocabulary.subjects.labels)[:1]] if tag}
+    return sorted(filter(has_stemmer, tags), key=lambda tag: (tag == "en", tag))
+
+
+def fit_model(records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces | None) -> Fitted:
+    """The fast profile or, with an encoder's pieces, the best."""
+    sample, keys = _sample(records)
+    log.info("Reading the words of %s records", f"{len(keys):,}")
+    lexicon = _lexicon(sample, vocabulary, pieces)
+    fit_sources = _SourceFitter(sample, lexicon, vocabulary, pieces)
+    if len(keys) > len(sample):
+        taken = set(np.argsort(keys, kind="stable")[: len(sample)].tolist())
+        others = np.array([row for row in range(len(keys)) if row not in taken])
+        rest = (record for row, record in enumerate(records()) if row not in taken)
+        corpus = Corpus.build(chain(sample, rest), len(keys), lexicon, vocabulary)
+        keys = np.concatenate([np.sort(keys)[: len(sample)], keys[others]])
+    else:
+        corpus, keys = Corpus.build(sample, len(keys), lexicon, vocabulary), np.sort(keys)
+    is_real = keys != _SYNTHETIC_KEY
+    real = sum(not record.is_synthetic for record in sample)
+    folds = list(_folds(keys[:real], _HELD_OUT["best" if pieces else "fast"]))
+    del sample[folds[-1].stop if folds else 0 :]
+    untrained = SubjectModel(lexicon, (), Ranker([]), np.ones(len(lexicon.subjects), bool))
+    untrained = untrained if pieces else replace(untrained, candidates=_FAST_CANDIDATES)
+
+    def held_out() -> Iterator[Examples]:
+        for number, fold in enumerate(folds, 1):
+            count = f"{len(fold):,}"
+            log.info("Fitting the sources without %s records (round %s of %s)", count, number, len(folds))
+            others = np.flatnonzero(~np.isin(keys, keys[fold.start : fold.stop]) & is_real)
+            yield from _examples(
+                replace(untrained, sources=fit_sources(corpus.only(others))), sample, corpus, fold
+            )
+
+    # Side by side, as the ranker keeps only one core busy.
+    with ThreadPoolExecutor(1) as beside:
+        count = sum(map(len, folds))
+        ranked = beside.submit(_fit_ranker, Examples.gathered(held_out(), count) if folds else None)
+        log.info("Fitting the ranker, and the sources on all records")
+        if pieces:
+            # The ranker's examples and the encoder's tuning together would take too much memory.
+            ranked.result()
+        sources = fit_sources(corpus)
+    ranker, calibrating = ranked.result()
+    model = replace(untrained, sources=sources, ranker=ranker)
+    frequencies = np.bincount(corpus.subjects[is_real].indices, minlength=len(lexicon.subjects))
+    return Fitted(model, frequencies, len(corpus), calibrating)
+
+
+def _fit_ranker(examples: Examples | None) -> tuple[Ranker, Examples | None]:
+    """Also gives the records that it was calibrated on: a copy, so that the rest can be freed."""
+    if not examples or not examples.present.any():
+        return Ranker([]), None
+    cut = max(1, len(examples.subjects) // _CALIBRATING_ONE_IN)
+    return Ranker.fit(examples[cut:], examples[:cut]), examples[np.arange(cut)]
+
+
+def _sample(records: Records) -> tuple[list[Record], Integers]:
+    """The records with the lowest keys, in that order, and the keys of all in theirs."""
+    keys: list[int] = []
+
+    def noted_key(record: Record) -> int:
+        if len(keys) == MAX_RECORDS:
+            raise KgtoolError(
+                f"The corpus is over the limit of {MAX_RECORDS:,} records. Train on a part of it."
+            )
+        keys.append(_SYNTHETIC_KEY if record.is_synthetic else title_key(record))
+        return keys[-1]
+
+    read = (cross_sections(record)[0] for record in records())
+    return heapq.nsmallest(_SAMPLE, read, key=noted_key), np.array(keys)
+
+
+def _lexicon(sample: list[Record], vocabulary: Vocabulary, pieces: PretrainedPieces | None) -> Lexicon:
+    analyser = Analyser(stemmed_languages((record.language for record in sample), vocabulary))
+
+    tokens = Tokens(pieces.tokenizer, len(pieces.vectors)) if pieces else None
+
+    def census(records: list[Record]) -> tuple[Any, ...]:
+        batch = Batch(records, analyser)
+        return (
+            Space.census("text", batch),
+            Space.census("title", batch),
+            tokens and PieceSpace.census(tokens, batch),
+        )
+
+    text, title, by_piece = zip(*in_threads(census, in_batches(sample, BATCH_SIZE)), strict=True)
+    spaces: list[TermSpace] = [Space.fit("text", text, len(sample)), Space.fit("title", title, len(sample))]
+    if tokens:
+        spaces.append(PieceSpace.fit(tokens, analyser, by_piece, len(sample)))
+    return Lexicon(vocabulary.subjects, analyser, NameIndex.build(vocabulary, analyser), tuple(spaces))
+
+
+def _folds(keys: Integers, enough: int) -> Iterator[range]:
+    """Stretches of the ascending keys, until `enough` records have been held out, or all of them."""
+    size = min(math.ceil(len(keys) / _FOLDS), _RECORDS_A_FOLD)
+    start = 0
+    while start < min(len(keys), enough) and keys[0] != keys[-1]:
+        stop = int(np.searchsorted(keys, keys[min(start + size, len(keys)) - 1], "right"))
+        if (start, stop) == (0, len(keys)):
+            stop = int(np.searchsorted(keys, keys[-1]))
+        yield range(start, min(stop, start + _RECORDS_A_FOLD))
+        start = stop
+
+
+def _examples(model: SubjectModel, sample: list[Record], corpus: Corpus, fold: range) -> Iterator[Examples]:
+    def examples(rows: list[int]) -> Examples:
+        # One record in ten is shown without type and language, as plain text comes.
+        records = [sample[row] if row % 10 else replace(sample[row], type="", language="") for row in rows]
+        return model.examples(records, corpus.subjects[rows])
+
+    return in_threads(examples, in_batches(fold, RECORDS_A_BATCH))
+
+
+class _SourceFitter:
+    def __init__(
+        self, sample: list[Record], lexicon: Lexicon, vocabulary: Vocabulary, pieces: PretrainedPieces | None
+    ) -> None:
+        self._types = commonest([record.type for record in sample])
+        self._languages = commonest([record.language for record in sample])
+        self._encoder = Untuned.prepare(lexicon, vocabulary, pieces.vectors) if pieces else None
+
+    def __call__(self, corpus: Corpus) -> tuple[Source, ...]:
+        catalogue = Catalogue(corpus.titles, corpus.subjects)
+        neighbours = Neighbours(postings(corpus.vectors["text"]), catalogue)
+        text, title = Profiles.fit(corpus, "text"), Profiles.fit(corpus, "title")
+        sources: list[Source] = [WholeNames.fit(corpus), neighbours, text, title, PartsOfNames()]
+        sources.append(Classifiers.fit(corpus, neighbours.postings, text))
+        sources.append(Classifiers.fit(corpus, postings(corpus.vectors["title"]), title))
+        if self._encoder:
+            encoder = TunedEncoder.fit(corpus, self._encoder)
+            sources += [NearRecords(encoder, catalogue), NearSubjects(encoder)]
+        return *sources, Usage.fit(corpus, self._types, self._languages), Companions.fit(corpus)

@@ -1,0 +1,126 @@
+"""The `subjects suggest` verb."""
+
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from kgtool.formats.records.record import Record
+from kgtool.formats.records.results import Result, Suggestion, write_results
+from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more
+from kgtool.graphs.outputs import store_for_run
+from kgtool.graphs.records import RecordsInput, open_records, records_source
+from kgtool.store.catalogue import Entry
+from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.runs import Job
+from kgtool.subjects.indexer import Settings
+from kgtool.subjects.llm.options import LlmOptions
+from kgtool.subjects.on_cluster import indexer_on
+from kgtool.subjects.runs import TASK, check_results_output, record_results, stored_results
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Suggested:
+    run: Entry
+    #: What was wrong with each record or file that could not be read.
+    skipped: list[str]
+    _store: StoreFolder = field(repr=False)
+
+    def results(self) -> Iterator[Result]:
+        """One for each record, in input order, streamed from the store."""
+        return stored_results(self._store, self.run.name)
+
+
+def suggest(
+    records: RecordsInput,
+    *,
+    model: str | None = None,
+    vocab: "GraphInput | None" = None,
+    llm: str | None = None,
+    llm_options: LlmOptions | None = None,
+    limit: int = 20,
+    threshold: float = 0.0,
+    encoder: str | None = None,
+    block: PathLike | Sequence[PathLike] = (),
+    language: str | None = None,
+    cluster: str | None = None,
+    run: str | None = None,
+    output: PathLike | None = None,
+    from_format: str | None = None,
+    encoding: str | None = None,
+    store: StorePath = None,
+) -> Suggested:
+    """Suggest subjects for each record, and store them as a run whose target is the records.
+
+    Files are loaded as a source, unless the store has them already. Their own subjects are never read.
+    `language` is that of records that name none, and of the labels shown. A job that was stopped resumes.
+    With `llm`, or a `model` that `finetune` made, a language model suggests too, as `llm_options` say.
+    `cluster` is the address of a Dask scheduler, whose workers then suggest.
+    """
+    records = as_stated(records, from_format, encoding)
+    folder = store_for_run(store, run)
+    settings = Settings(
+        model=model,
+        vocab=vocab,
+        llm=llm,
+        llm_options=llm_options,
+        limit=limit,
+        threshold=threshold,
+        encoder=encoder,
+        block=block,
+        language=language,
+        store=store,
+    )
+    with ExitStack() as stack:
+        with open_records(records, folder, language=language) as given:
+            if output:
+                check_results_output(output, [*given.files, vocab, *one_or_more(block)])
+            indexer = stack.enter_context(indexer_on(cluster, settings)) if cluster else settings.open()
+            source = records_source(given, folder, avoid=run)
+        target = source.entry
+        job = Job(
+            task=TASK, target=target.name, inputs={target.name: target.digest}, parameters=indexer.provenance
+        )
+        # Reading a large run back from the store would take about as long as suggesting did.
+        spool = stack.enter_context(TemporaryFile("w+", encoding="ascii"))
+        stored = stack.enter_context(open_records(source, folder))
+
+        def results_from(done: int) -> Iterator[Result]:
+            for result in indexer.stream(islice(stored.records, done, None)):
+                if output and not done:
+                    record = result.record
+                    kept = record.title, "", record.language, record.type, (), record.identifier, record.iri
+                    spool.write(
+                        json.dumps([kept, result.suggestions, result.notations, result.expected_f1]) + "\n"
+                    )
+                yield result
+
+        entry = record_results(
+            folder,
+            job,
+            results_from,
+            run,
+            indexer.label_language,
+            indexer.reviewed,
+            indexer.batch_size,
+            target=source,
+            headings=indexer.headings,
+            label_of=indexer.label_of,
+        )
+        suggested = Suggested(entry, list(given.skipped), folder)
+        if output:
+            whole = spool.tell() > 0
+            spool.seek(0)
+            write_results(Path(output), map(_unspooled, spool) if whole else suggested.results())
+    return suggested
+
+
+def _unspooled(line: str) -> Result:
+    record, suggestions, *rest = json.loads(line)
+    return Result(Record(*record), [Suggestion(*each) for each in suggestions], *rest)
