@@ -6,54 +6,37 @@ worker's batches to another, so the results are those of a local run.
 
 import logging
 import pickle
-import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from functools import partial
 from operator import attrgetter
-from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
-from uuid import uuid4
+from typing import Any, Generic
 
-from kgtool.errors import KgtoolError, ModelError
-from kgtool.parallel import in_batches
-from kgtool.version import __version__
+from kgtool.errors import KgtoolError
+from kgtool.executor import (
+    BATCHES_A_WORKER,
+    Executor,
+    Item,
+    LocalExecutor,
+    Model,
+    RemoteJob,
+    Result,
+    Spread,
+    forget,
+    on_worker,
+)
+from kgtool.parallel import in_order
 
 #: How long a job waits while the cluster has no worker.
 SECONDS_WITHOUT_WORKERS = 300.0
-_BATCHES_A_WORKER = 3
 
 log = logging.getLogger(__name__)
 
 
-class Described(Protocol):
-    @property
-    def provenance(self) -> Mapping[str, str]:
-        """All that decides the model's answers."""
-
-
-Model = TypeVar("Model", bound=Described)
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class _Job:
-    key: str
-    version: str
-    #: Where relative paths start. They stay as typed, so that a run's provenance is that of a local one.
-    folder: Path
-    opener: bytes
-
-
-class ClusterModel(Generic[Model]):
-    """Functions given to it must be picklable, and take the opened model first."""
-
-    def __init__(self, client: Any, key: str, opener: Callable[[], Model]) -> None:
-        self._client = client
-        self._job = _Job(key, __version__, Path.cwd(), pickle.dumps(opener))
+class ClusterExecutor(Generic[Model]):
+    def __init__(self, client: Any, job: RemoteJob) -> None:
+        self._client, self._job = client, job
         self._expected: Mapping[str, str] | None = None
         #: As the first worker has it. Every other worker must agree.
         self.provenance = self._expected = dict(self.ask(attrgetter("provenance")))
@@ -63,18 +46,14 @@ class ClusterModel(Generic[Model]):
         return answer
 
     def stream(
-        self, work: Callable[[Model, list[Item]], Sequence[Result]], items: Iterable[Item], batch_size: int
+        self,
+        work: Callable[[Model, list[Item]], Sequence[Result]],
+        batches: Iterable[list[Item]],
+        spread: Spread = "none",
     ) -> Iterator[Result]:
-        """All results in order, worked out a few batches for each worker ahead of the caller."""
-        batches = in_batches(items, batch_size)
-        ahead: deque[Any] = deque()
-        while True:
-            room = _BATCHES_A_WORKER * max(1, self._workers())
-            while len(ahead) < room and (batch := next(batches, None)):
-                ahead.append(self._submit(work, batch))
-            if not ahead:
-                return
-            yield from self._result(ahead.popleft())
+        submit = partial(self._submit, work)
+        for future in in_order(submit, batches, lambda: BATCHES_A_WORKER * max(1, self._workers())):
+            yield from self._result(future)
 
     def _submit(self, work: Callable[..., Any], *arguments: Any) -> Any:
         # Pickled here, or Dask would search users' data for tasks and keys.
@@ -110,8 +89,11 @@ class ClusterModel(Generic[Model]):
 
 
 @contextmanager
-def on_cluster(address: str, opener: Callable[[], Model]) -> Iterator[ClusterModel[Model]]:
-    """`opener` must be picklable, and name files by paths that the workers share."""
+def open_executor(opener: Callable[[], Model], address: str | None) -> Iterator[Executor[Model]]:
+    """On the cluster at `address`, or else here. `opener` must be picklable, and name shared paths."""
+    if not address:
+        yield LocalExecutor(opener(), opener)
+        return
     try:
         from distributed import Client
         from distributed.client import ClosedClientError, FutureCancelledError
@@ -122,45 +104,21 @@ def on_cluster(address: str, opener: Callable[[], Model]) -> Iterator[ClusterMod
         client = Client(address, set_as_default=False, timeout=10)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise KgtoolError(f"No Dask scheduler answers at {address}: {error}") from None
-    key, lost = uuid4().hex, (FutureCancelledError, CommClosedError, ClosedClientError)
+    job, lost = RemoteJob(pickle.dumps(opener)), (FutureCancelledError, CommClosedError, ClosedClientError)
     with client:
         try:
-            yield ClusterModel(client, key, opener)
+            yield ClusterExecutor(client, job)
             with suppress(OSError, *lost):
-                client.run(_forget, key, on_error="ignore")
+                client.run(forget, job.key, on_error="ignore")
         except lost:
             raise KgtoolError(
                 f"The scheduler at {address} is gone. The same command resumes the run."
             ) from None
 
 
-# The rest runs on the workers.
+def _work(job: RemoteJob, expected: Mapping[str, str] | None, task: bytes) -> bytes:
+    def unpickled(model: Any) -> bytes:
+        work, arguments = pickle.loads(task)
+        return pickle.dumps(work(model, *arguments))
 
-_one_batch_at_a_time = threading.Lock()
-_models: dict[str, Any] = {}
-
-
-def _forget(key: str) -> None:
-    _models.pop(key, None)
-
-
-def _work(job: _Job, expected: Mapping[str, str] | None, task: bytes) -> bytes:
-    if job.version != __version__:
-        raise KgtoolError(
-            f"A worker has kgtool {__version__}, and this is {job.version}. Install the same one."
-        )
-    try:
-        with _one_batch_at_a_time, chdir(job.folder) if job.folder.is_dir() else nullcontext():
-            if job.key not in _models:
-                # One other job may be running. Any before it were killed.
-                for key in list(_models)[:-1]:
-                    _forget(key)
-                _models[job.key] = pickle.loads(job.opener)()
-            model = _models[job.key]
-            if expected is not None and (own := dict(model.provenance)) != expected:
-                differing = sorted(key for key in {*own, *expected} if own.get(key) != expected.get(key))
-                raise ModelError(f"its model differs from the first worker's in: {', '.join(differing)}.")
-            work, arguments = pickle.loads(task)
-            return pickle.dumps(work(model, *arguments))
-    except (KgtoolError, OSError) as error:
-        raise KgtoolError(f"On a worker: {error}") from None
+    return on_worker(job, expected, unpickled)

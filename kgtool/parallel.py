@@ -23,14 +23,22 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     from threadpoolctl import threadpool_limits
 
     cores = core_count()
-    ahead: deque[Future[Result]] = deque()
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores) as pool:
-        for item in items:
-            ahead.append(pool.submit(work, item))
-            if len(ahead) > 2 * cores:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+        for future in in_order(lambda item: pool.submit(work, item), items, lambda: 2 * cores):
+            yield future.result()
+
+
+def in_order(
+    submit: Callable[[Item], Future[Result]], items: Iterable[Item], most_ahead: Callable[[], int]
+) -> Iterator[Future[Result]]:
+    """Each item's future, once it is done or `most_ahead` later ones are under way."""
+    ahead: deque[Future[Result]] = deque()
+    for item in items:
+        ahead.append(submit(item))
+        while ahead and (ahead[0].done() or len(ahead) > most_ahead()):
+            yield ahead.popleft()
+    while ahead:
+        yield ahead.popleft()
 
 
 def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

@@ -102,6 +102,7 @@ def sky():
 @pytest.fixture
 def pair_run():
     """Stores given answers as a run: rows of subject, object, relation and score."""
+    from kgtool.executor import LocalExecutor
     from kgtool.relations.classify import classify_with
     from kgtool.relations.verdicts import Verdict
 
@@ -113,6 +114,6 @@ def pair_run():
             batch_size=50,
             classify=lambda pairs: [Verdict(*verdicts[pair], "as given", None) for pair in pairs],
         )
-        return classify_with(given, "pairs", list(verdicts), vocab=vocab, run=name, **options)
+        return classify_with(LocalExecutor(given), "pairs", list(verdicts), vocab=vocab, run=name, **options)
 
     return record

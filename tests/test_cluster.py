@@ -11,8 +11,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 import kgtool
-from kgtool.cluster import on_cluster
+from kgtool.cluster import open_executor
 from kgtool.formats.table_writer import write_table
+from kgtool.parallel import in_batches
 from kgtool.relations.probe import packaged_pairs
 from tests.server_fixtures import PATIENCE, wait_until
 
@@ -46,7 +47,8 @@ def killing_a_worker(client, monkeypatch):
                 monkeypatch.setattr("kgtool.store.runs.COMMIT_SECONDS", 5)
 
     monkeypatch.setattr("kgtool.store.runs.COMMIT_SECONDS", 0)
-    logger = logging.getLogger("kgtool.store.runs")
+    monkeypatch.setattr("kgtool.progress.SECONDS_APART", 0)
+    logger = logging.getLogger("kgtool.progress")
     monkeypatch.setattr(logger, "handlers", [Killer()])
     logger.setLevel(logging.INFO)
     yield
@@ -72,8 +74,8 @@ def doubled(_, numbers):
 
 def test_each_worker_opens_the_model_once_and_the_input_streams(address, tmp_path):
     numbers = iter(range(1000))
-    with on_cluster(address, partial(counted_model, tmp_path / "tally")) as model:
-        results = model.stream(doubled, numbers, 10)
+    with open_executor(partial(counted_model, tmp_path / "tally"), address) as model:
+        results = model.stream(doubled, in_batches(numbers, 10))
         assert next(results) == 0 and numbers.__length_hint__() > 900
         assert list(results) == list(range(2, 2000, 2))
     opened = (tmp_path / "tally").read_text().split()
@@ -83,9 +85,9 @@ def test_each_worker_opens_the_model_once_and_the_input_streams(address, tmp_pat
 def test_workers_with_different_models_are_refused(address):
     with (
         pytest.raises(kgtool.KgtoolError, match=r"differs.*revision"),
-        on_cluster(address, own_model) as model,
+        open_executor(own_model, address) as model,
     ):
-        list(model.stream(doubled, range(1000), 10))
+        list(model.stream(doubled, in_batches(range(1000), 10)))
 
 
 def test_a_cluster_without_workers_is_left(monkeypatch):
@@ -93,7 +95,7 @@ def test_a_cluster_without_workers_is_left(monkeypatch):
     with (
         LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as empty,
         pytest.raises(kgtool.KgtoolError, match="no workers"),
-        on_cluster(empty.scheduler_address, own_model),
+        open_executor(own_model, empty.scheduler_address),
     ):
         pass
 
@@ -103,9 +105,9 @@ def test_a_lost_scheduler_is_a_message():
     with (
         LocalCluster(n_workers=1, processes=False, protocol="tcp", **settings) as cluster,
         pytest.raises(kgtool.KgtoolError, match="is gone"),
-        on_cluster(cluster.scheduler_address, own_model) as model,
+        open_executor(own_model, cluster.scheduler_address) as model,
     ):
-        results = model.stream(doubled, range(1000), 10)
+        results = model.stream(doubled, in_batches(range(1000), 10))
         next(results)
         cluster.close()
         list(results)

@@ -6,9 +6,9 @@ from kgtool.tasks import TASKS
 
 #: From the bottom up. A part imports only itself, and those in the layers before its own.
 LAYERS = [
-    "errors version namespaces packaged lazy parallel forms",
-    "terms deprecation cluster child_process",
-    "store",
+    "errors version namespaces packaged lazy parallel progress forms",
+    "terms deprecation executor child_process",
+    "store cluster",
     "formats models",
     "remote vocabulary",
     "graphs",

@@ -6,6 +6,7 @@ import io
 import logging
 import os
 import re
+import shutil
 import sys
 from importlib import import_module
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import click
 
 from kgtool.errors import KgtoolError, ResultsPending
+from kgtool.progress import share_done
 from kgtool.version import __version__
 
 _MODULES = {
@@ -22,6 +24,7 @@ _MODULES = {
     **{name: name for name in ["check", "datasets", "demo", "evaluate", "query", "relations", "review"]},
     **{name: name for name in ["edit", "mentions", "serve", "subjects", "taxonomy"]},
 }
+_SECONDS_APART_IN_A_LOG = 15.0
 # As torch words it, for a processor and for a graphics card.
 _NO_MEMORY = re.compile("can't allocate memory|out of memory|bad_alloc")
 
@@ -62,14 +65,40 @@ class _Commands(click.Group):
 
 
 class _ToStderr(logging.Handler):
+    """On a terminal, progress is a bar that is redrawn. A log file gets a line of it now and then."""
+
+    _told = -_SECONDS_APART_IN_A_LOG
+
     def emit(self, record: logging.LogRecord) -> None:
-        _tell(record.getMessage())
+        message = record.getMessage()
+        if (share := share_done(message)) is None or record.levelno > logging.INFO:
+            _tell(message)
+        elif sys.stderr.isatty():
+            _draw(f"[{'#' * round(20 * share):-<20}] {message}" if share < 1 else "")
+        elif share < 1 and record.created - self._told >= _SECONDS_APART_IN_A_LOG:
+            self._told = record.created
+            _tell(message)
+
+
+_drawn = ""
+
+
+def _draw(bar: str) -> None:
+    """Replaces the last bar. The cursor ends at the line's start."""
+    from kgtool.cli.output import plain
+
+    global _drawn
+    bar = plain(bar)[: shutil.get_terminal_size().columns - 1]
+    if bar or _drawn:
+        click.echo(f"\r{bar:<{len(_drawn)}}\r", nl=False, err=True)
+    _drawn = bar
 
 
 def _tell(message: str) -> None:
     """A message may quote a label or a file's name, whose escape sequences could drive the terminal."""
     from kgtool.cli.output import plain
 
+    _draw("")
     click.echo("\n".join(map(plain, message.split("\n"))), err=True)
 
 

@@ -17,6 +17,7 @@ from kgtool.graphs.inputs import PathLike, one_or_more
 from kgtool.graphs.open_graph import OpenGraph
 from kgtool.graphs.staged_sources import staged_source, stored_already
 from kgtool.graphs.stored_names import stored_entry
+from kgtool.namespaces import DCTERMS, RDF
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.decisions import DecisionLog
 from kgtool.store.folder import StoreFolder
@@ -38,6 +39,8 @@ class OpenRecords:
     files: list[Path] = field(default_factory=list)
     #: What was wrong with each record that was skipped, once all have been read.
     skipped: Collection[str] = ()
+    #: How many there are, if they are stored.
+    size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,8 @@ def open_records(
                 raise KgtoolError(f"{entry.name!r} does not hold bibliographic records.")
             if machine_subjects:
                 raise KgtoolError("Stored records were loaded without machine headings. Give the MARC file.")
-            yield OpenRecords(entry.name, _Stored(OpenGraph(entry.name, snapshot)), entry)
+            size = sum(1 for _ in snapshot.graph(entry).match(None, RDF.type, DCTERMS.BibliographicResource))
+            yield OpenRecords(entry.name, _Stored(OpenGraph(entry.name, snapshot)), entry, size=size)
     else:
         paths = [as_path(each) for each in given if not isinstance(each, Record)]
         if all(map(is_rdf, paths)):

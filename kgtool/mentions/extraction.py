@@ -11,7 +11,9 @@ from pathlib import Path
 
 from pyoxigraph import Triple
 
+from kgtool.cluster import open_executor
 from kgtool.errors import KgtoolError, StoreError
+from kgtool.executor import Spread
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.results import FOLDER_EXTENSIONS, check_results_name, write_results
 from kgtool.formats.documents.runs import TASK, run_contents, run_documents, run_problems
@@ -23,7 +25,6 @@ from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.staged_sources import staged_source
 from kgtool.mentions.extractor import DEFAULT_SHOTS, Extractor, Retrieval, Settings
 from kgtool.mentions.pipeline import Given
-from kgtool.mentions.workers import on_all_cores
 from kgtool.namespaces import NIF, RDF
 from kgtool.store.catalogue import Entry, check_name, graph_node
 from kgtool.store.folder import StoreFolder, StorePath
@@ -33,7 +34,7 @@ from kgtool.store.sources import Source
 
 #: One source takes the accepted mentions of all runs, so a decision holds when the folder grows.
 DEFAULT_TARGET = "software-mentions"
-_DOCUMENTS_A_TASK = 8
+_BATCH_CHARACTERS = 50_000
 
 log = logging.getLogger(__name__)
 
@@ -106,25 +107,17 @@ def extract(
             raise KgtoolError("None of the documents could be read, or has any text.")
         if given and not any(each.mentions for each in opened):
             raise KgtoolError(f"--given {given} needs annotations: brat, SOMD's files or a stored corpus.")
-        if cluster:
-            from kgtool.cluster import on_cluster
-
-            remote = stack.enter_context(on_cluster(cluster, settings.open))
-            provenance = remote.provenance
-        else:
-            local = settings.open()
-            provenance = local.provenance
+        executor = stack.enter_context(open_executor(settings.open, cluster))
+        # Neural models use every core as it is, and a document can take long enough to be worth committing.
+        neural = bool(llm) or executor.ask(_has_encoder)
+        spread: Spread = "none" if neural else "processes"
         source = _target_source(target, folder)
         stored: set[int] = set()
         counts: Counter[str] = Counter()
 
         def results_from(done: int) -> Iterator[tuple[int, Document]]:
-            waiting = islice(opened, done, None)
-            found = (
-                remote.stream(Extractor.extract, waiting, _DOCUMENTS_A_TASK)
-                if cluster
-                else on_all_cores(settings, local, waiting)
-            )
+            batches = _batches(islice(opened, done, None), 1 if neural else _BATCH_CHARACTERS)
+            found = executor.stream(Extractor.extract, batches, spread)
             return zip(count(done + 1), found, strict=False)
 
         def contents(batch: Sequence[tuple[int, Document]]) -> Iterator[Prediction | Triple]:
@@ -134,7 +127,9 @@ def extract(
                 counts.update(dict(document.counts))
                 yield from run_contents(document, number, stored, given)
 
-        job = Job(task=TASK, target=target, inputs={opened.name: opened.digest()}, parameters=provenance)
+        job = Job(
+            task=TASK, target=target, inputs={opened.name: opened.digest()}, parameters=executor.provenance
+        )
         entry = record_run(
             folder, job, results_from, contents, name=run, target=source, batch_size=1, total=opened.size
         )
@@ -147,6 +142,21 @@ def extract(
             write_results(Path(output), _in_full(opened, extracted) if whole else extracted.documents())
         with folder.read() as snapshot:
             return replace(extracted, skipped=[*opened.skipped, *run_problems(snapshot.graph(entry))])
+
+
+def _has_encoder(extractor: Extractor) -> bool:
+    return bool(extractor.model.encoder)
+
+
+def _batches(documents: Iterable[Document], characters: int) -> Iterator[list[Document]]:
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        if (size := size + len(document.text) + 500) >= characters:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _in_full(inputs: Iterable[Document], extracted: Extracted) -> Iterator[Document]:

@@ -17,6 +17,7 @@ from kgtool.errors import ModelError
 from kgtool.models.cache import content_hash
 from kgtool.models.model_files import find_folder
 from kgtool.models.vector_cache import VectorCache
+from kgtool.progress import Progress
 from kgtool.terms import primary_language
 
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
@@ -34,8 +35,6 @@ _CARD_PROMPTS = {
 }
 
 Vectors = NDArray[np.float32]
-
-log = logging.getLogger(__name__)
 
 
 class Encoder(Protocol):
@@ -83,10 +82,10 @@ class SentenceEncoder:
 
     def _embed_in_chunks(self, texts: list[str]) -> Iterator[dict[str, Vectors]]:
         ordered = sorted(texts, key=len)
+        progress = Progress("Embedding texts", len(ordered))
         for start in range(0, len(ordered), _CHUNK):
-            if len(ordered) > _CHUNK:
-                log.info("Embedding texts: %s of %s", f"{start:,}", f"{len(ordered):,}")
             yield dict(self._embed(ordered[start : start + _CHUNK]))
+            progress.add(_CHUNK)
 
     def _embed(self, texts: list[str]) -> Iterator[tuple[str, Vectors]]:
         # Terms are a few tokens long, so padding them to their batch's longest would cost a third more.

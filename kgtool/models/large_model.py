@@ -14,6 +14,7 @@ from kgtool.errors import ModelError
 from kgtool.models.protocol import JsonSchema, LanguageModel, fault_of, object_schema, reply_object
 from kgtool.models.reply_cache import reply_cache
 from kgtool.parallel import in_batches
+from kgtool.progress import Progress
 from kgtool.terms import clean_term, encodable
 
 _REPLY_FORMAT = """\
@@ -89,15 +90,8 @@ class LargeModel:
             requests = _grouped({key: by_key[key] for key in missing})
             _forecast(requests)
             usable = len(by_key) - len(missing)
-            for number, some in enumerate(
-                in_batches(requests, len(requests) if is_batch else _REQUESTS_A_STEP)
-            ):
-                if number:
-                    log.info(
-                        "Asking the language model: %s of %s requests",
-                        number * _REQUESTS_A_STEP,
-                        len(requests),
-                    )
+            progress = Progress("Requests to the language model", len(requests))
+            for some in in_batches(requests, len(requests) if is_batch else _REQUESTS_A_STEP):
                 found = self._replies(some, faults)
                 alone = [
                     {key: each[key]} for each in some for key in each if key not in found and len(each) > 1
@@ -110,6 +104,7 @@ class LargeModel:
                         f"The language model gave no usable answer. The first: {faults[missing[0]]}."
                     )
                 yield {key: found.get(key, b"") for each in some for key in each}
+                progress.add(len(some))
 
         faults: dict[str, str] = {}
         if is_batch:

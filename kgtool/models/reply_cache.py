@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from kgtool.cluster import Described
+from kgtool.executor import Described
 from kgtool.models.vector_cache import TextCache
 from kgtool.parallel import in_batches
 from kgtool.version import __version__

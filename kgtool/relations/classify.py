@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
@@ -12,8 +11,9 @@ from pathlib import Path
 
 from pyoxigraph import Literal, Triple
 
-from kgtool.cluster import ClusterModel, on_cluster
+from kgtool.cluster import open_executor
 from kgtool.errors import KgtoolError
+from kgtool.executor import Executor, LocalExecutor
 from kgtool.formats.input_file import as_path
 from kgtool.formats.pairs import read_pairs
 from kgtool.formats.sources import is_rdf
@@ -24,6 +24,7 @@ from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.stored_names import stored_entry
 from kgtool.graphs.targets import link_terms
 from kgtool.namespaces import KG
+from kgtool.parallel import in_batches
 from kgtool.relations.strategies import open_classifier
 from kgtool.relations.verdicts import PairClassifier, Verdict, check_terms
 from kgtool.store.catalogue import Entry, name_from
@@ -93,9 +94,9 @@ def classify(
         language=language,
         store=folder.path,
     )
-    with on_cluster(cluster, opener) if cluster else nullcontext(opener()) as classifier:
+    with open_executor(opener, cluster) as executor:
         result = classify_with(
-            classifier, label, listed, vocab=vocab, run=run, language=language, base=base, store=store
+            executor, label, listed, vocab=vocab, run=run, language=language, base=base, store=store
         )
     if output:
         rows = [
@@ -106,7 +107,7 @@ def classify(
 
 
 def classify_with(
-    classifier: PairClassifier | ClusterModel[PairClassifier],
+    executor: Executor[PairClassifier],
     label: str,
     pairs: Sequence[Pair],
     *,
@@ -138,28 +139,20 @@ def classify_with(
     if vocab is not None:
         hierarchy = curated_hierarchy(target.source, folder, target.language)
         settings["curated_view"] = digest_of(hierarchy)
-    if isinstance(classifier, JudgeClassifier):
-        classifier = replace(classifier, hierarchy=hierarchy)
+    if isinstance(executor, LocalExecutor) and isinstance(executor.model, JudgeClassifier):
+        executor = LocalExecutor(replace(executor.model, hierarchy=hierarchy))
     job = Job(
         task="relations",
         target=target.name,
         inputs={label: digest, target.name: target.digest},
-        parameters=classifier.provenance | settings,
+        parameters=executor.provenance | settings,
     )
 
     distinct = list(dict.fromkeys(asked))
-    size = (
-        classifier.ask(attrgetter("batch_size"))
-        if isinstance(classifier, ClusterModel)
-        else classifier.batch_size
-    )
+    size: int = executor.ask(attrgetter("batch_size"))
 
     def verdicts_from(done: int) -> Iterator[tuple[Pair, Verdict]]:
-        if isinstance(classifier, ClusterModel):
-            yield from classifier.stream(_judged, distinct[done:], size)
-        else:
-            for start in range(done, len(distinct), size):
-                yield from _judged(classifier, distinct[start : start + size])
+        return executor.stream(_judged, in_batches(distinct[done:], size))
 
     def predictions(batch: Sequence[tuple[Pair, Verdict]]) -> Iterator[Prediction]:
         for pair, given in batch:

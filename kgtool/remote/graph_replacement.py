@@ -9,6 +9,7 @@ from pyoxigraph import BlankNode, NamedNode, RdfFormat, Store, Triple, serialize
 from scipy.cluster.hierarchy import DisjointSet
 
 from kgtool.errors import EndpointError
+from kgtool.progress import Progress
 from kgtool.remote.answers import count
 from kgtool.remote.endpoint import Endpoint, Refusal
 from kgtool.store.graph import quads
@@ -34,12 +35,12 @@ def replace_graph(queries: Endpoint, updates: Endpoint, graph: NamedNode, triple
     new, old = (NamedNode(f"urn:kgtool:publishing:{digest.hexdigest()[:16]}:{age}") for age in ("new", "old"))
     updates.update(f"DROP SILENT GRAPH {new}")
     try:
-        for number, statements in enumerate(requests, 1):
+        progress = Progress(f"Parts sent to {updates.name}", len(requests))
+        for statements in requests:
             # Virtuoso refuses blank nodes in INSERT DATA.
             opening, closing = ("", " WHERE { }") if "_:" in statements else ("DATA ", "")
             updates.update(f"INSERT {opening}{{ GRAPH {new} {{\n{statements}}} }}{closing}")
-            if number % 100 == 0:
-                log.info("%s: sent %s of %s parts", updates.name, number, len(requests))
+            progress.add()
         size = graph_size(queries, new)
         if size != len(triples) and size != (expected := _distinct_values(triples)):
             raise EndpointError(f"{queries.name} holds {size:,} of the {expected:,} triples that were sent.")

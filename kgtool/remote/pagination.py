@@ -1,16 +1,14 @@
 """Whole answers from servers that cut them short without saying so."""
 
-import logging
 from array import array
 from collections.abc import Iterator
 
 from pyoxigraph import BlankNode
 
 from kgtool.errors import EndpointError
+from kgtool.progress import Progress
 from kgtool.remote.answers import Row, count, rows
 from kgtool.remote.endpoint import Endpoint
-
-log = logging.getLogger(__name__)
 
 
 def may_be_cut(endpoint: Endpoint, size: int) -> bool:
@@ -46,12 +44,12 @@ def all_rows(
         total = count(endpoint, inner, prologue) if total is None else total
         if size == total:
             return
-        done = 0
+        done, progress = 0, Progress(f"Rows of {endpoint.name}", total, size)
         while done < len(seen) < total:
             done = len(seen)
-            log.info("%s: %s of %s rows", endpoint.name, f"{done:,}", f"{total:,}")
             page = f"{prologue}SELECT {variables} WHERE {{ {inner} }} LIMIT {size} OFFSET {done}"
             yield from noted(rows(endpoint, page))
+            progress.add(len(seen) - done)
         distinct = count(endpoint, f"SELECT DISTINCT {variables} WHERE {{ {inner} }}", prologue)
         keeps_names = all(_keeps_blank_names(endpoint, inner, prologue, name) for name in blank)
     except EndpointError as error:

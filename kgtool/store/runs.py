@@ -18,6 +18,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 from kgtool.errors import StoreError
 from kgtool.namespaces import KG, PROV, RDF, RDFS, XSD
 from kgtool.parallel import in_batches
+from kgtool.progress import Progress
 from kgtool.store.catalogue import GRAPHS, Catalogue, Entry, check_name, graph_node, now
 from kgtool.store.folder import StoreFolder
 from kgtool.store.predictions import Operation, Prediction, reified_text
@@ -92,6 +93,7 @@ def record_run(
     remaining = iter(items(entry.items_done)) if callable(items) else islice(items, entry.items_done, None)
     pending: list[Prediction | Triple] = []
     done, numbered, committed_at = entry.items_done, entry.predictions, time.monotonic()
+    progress = Progress(entry.name, total, done)
     commit = partial(_commit, store, job, target)
     committed: Future[Entry] = Future()
     committed.set_result(entry)
@@ -103,7 +105,7 @@ def record_run(
                     results = _spell(pending, entry, numbered)
                     committed = writer.submit(commit, committed.result(), results, done)
                     pending, numbered, committed_at = [], numbered + results.predictions, time.monotonic()
-                    log.info("%s: %s%s", entry.name, f"{done:,}", of_total)
+                progress.add(len(batch))
         except BaseException:
             entry = committed.result()
             if done > entry.items_done:
@@ -212,7 +214,7 @@ def _put_target(draft: Draft, target: Source) -> None:
     held = draft.catalogue.entries.get(name)
     if target.staged and held is None:
         put_source(draft, target)
-        log.info("Storing the run's target as %s.", name)
+        log.info("Stored as %s, which accepted proposals will change.", name)
     elif held is None or held.digest != target.entry.digest:
         raise StoreError(f"Another command has changed {name!r}, so this one stops. Start it again.")
 

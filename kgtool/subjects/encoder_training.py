@@ -4,12 +4,11 @@ A text's vector is the weighted sum of its terms' vectors. That is cheap enough 
 catalogue with a processor, which a transformer is not.
 """
 
-import logging
-
 import numpy as np
 from scipy.sparse import hstack, vstack
 
 from kgtool.parallel import in_threads
+from kgtool.progress import Progress
 from kgtool.subjects.arrays import Floats, Integers, Rows
 from kgtool.subjects.sparse import Parts, as_rows, compiled, parts, row_of_each
 
@@ -22,8 +21,6 @@ _RANDOM_SUBJECTS = 500
 _SHARPNESS = 16.0
 _DROPPED = 0.3
 _RATE = 0.6
-
-log = logging.getLogger(__name__)
 
 
 def initial_vectors(pretrained: Floats, rarities: Floats, terms: int) -> Floats:
@@ -64,6 +61,7 @@ def _tune_part(part: int, vectors: Floats, records: Rows, names: Rows, subjects:
     size = _step_size(count)
     steps = min(_MOST_STEPS, _PASSES * (count // size))
     order = np.concatenate([random.permutation(count) for _ in range(steps * size // count + 1)])
+    progress = Progress("Tuning the encoder", None if part else steps)
     for step in range(steps):
         chosen = order[step * size : (step + 1) * size]
         given = subjects[chosen]
@@ -82,8 +80,7 @@ def _tune_part(part: int, vectors: Floats, records: Rows, names: Rows, subjects:
         slopes = (slopes - units * np.einsum("ij,ij->i", slopes, units)[:, None]) / lengths
         rate = np.float32(_RATE * min(1, 2 - 2 * step / steps))
         _descend(parts(texts.T.tocsr()), slopes, vectors, part * width, squares, rate)
-        if step % 200 == 199 and not part:
-            log.info("Tuning the encoder: step %s of %s", step + 1, steps)
+        progress.add()
 
 
 def with_own_terms(names: Rows, frequencies: Integers) -> Rows:

@@ -1,17 +1,16 @@
 """What decides a record's suggestions, and the open models that work them out a batch at a time."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.records.record import Record, subject_key
+from kgtool.executor import Spread
+from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.models.model_files import is_adapter
-from kgtool.parallel import in_batches, in_threads
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.subjects.blocklist import blocked_iris
 from kgtool.subjects.headings import Headings
@@ -94,19 +93,10 @@ class Indexer:
     def batch_size(self) -> int:
         return _RECORDS_A_LLM_BATCH if self.uses_llm else RECORDS_A_BATCH
 
-    def label_language(self, iri: str) -> str:
-        return self.subjects.label(self.subjects.number_of(iri), self.language)[1]
-
-    def label_of(self, subject: str) -> tuple[str, str] | None:
-        """The label and its language, for a subject as a record cites it."""
-        number = self.subjects.numbers.get(subject_key(subject))
-        return None if number is None else self.subjects.label(number, self.language)
+    @property
+    def spread(self) -> Spread:
+        return "none" if self.uses_llm else "threads"
 
     def index(self, records: Sequence[Record]) -> list[Result]:
         """A result for each record, which depends on no other record. Nothing is stored."""
         return self._answer(records)
-
-    def stream(self, records: Iterable[Record]) -> Iterator[Result]:
-        """`index` for any number of records. A language model spreads each batch over the cores itself."""
-        spread = map if self.uses_llm else in_threads
-        return chain.from_iterable(spread(self.index, in_batches(records, self.batch_size)))

@@ -42,6 +42,7 @@ def record_results(
     target: Source | None = None,
     headings: Headings | None = None,
     label_of: Callable[[str], tuple[str, str] | None] = lambda _: None,
+    total: int | None = None,
 ) -> Entry:
     """Store each suggestion as a reified `dcterms:subject`.
 
@@ -85,7 +86,9 @@ def record_results(
                             yield Triple(nodes[iri], KG.marcHeading, Literal(marc_key(form)))
                 yield Prediction(Triple(record, DCTERMS.subject, nodes[iri]), score, evidence, rank)
 
-    return record_run(folder, job, results_from, predictions, name=name, target=target, batch_size=batch_size)
+    return record_run(
+        folder, job, results_from, predictions, name=name, target=target, batch_size=batch_size, total=total
+    )
 
 
 def subjects_run(snapshot: Snapshot, name: str) -> Entry:

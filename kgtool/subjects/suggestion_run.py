@@ -4,22 +4,24 @@ import json
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from kgtool.formats.records.record import Record
+from kgtool.cluster import open_executor
+from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result, Suggestion, write_results
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more
 from kgtool.graphs.outputs import store_for_run
 from kgtool.graphs.records import RecordsInput, open_records, records_source
+from kgtool.parallel import in_batches
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.runs import Job
-from kgtool.subjects.indexer import Settings
+from kgtool.subjects.indexer import Indexer, Settings
 from kgtool.subjects.llm.options import LlmOptions
-from kgtool.subjects.on_cluster import indexer_on
 from kgtool.subjects.runs import TASK, check_results_output, record_results, stored_results
 
 log = logging.getLogger(__name__)
@@ -75,24 +77,35 @@ def suggest(
         encoder=encoder,
         block=block,
         language=language,
-        store=store,
+        store=folder.path,
     )
     with ExitStack() as stack:
         with open_records(records, folder, language=language) as given:
             if output:
                 check_results_output(output, [*given.files, vocab, *one_or_more(block)])
-            indexer = stack.enter_context(indexer_on(cluster, settings)) if cluster else settings.open()
-            source = records_source(given, folder, avoid=run)
+            executor = stack.enter_context(open_executor(settings.open, cluster))
+            tally = count()
+            counted = (record for record, _ in zip(given.records, tally, strict=False))
+            source = records_source(replace(given, records=counted), folder, avoid=run)
         target = source.entry
         job = Job(
-            task=TASK, target=target.name, inputs={target.name: target.digest}, parameters=indexer.provenance
+            task=TASK, target=target.name, inputs={target.name: target.digest}, parameters=executor.provenance
         )
         # Reading a large run back from the store would take about as long as suggesting did.
         spool = stack.enter_context(TemporaryFile("w+", encoding="ascii"))
         stored = stack.enter_context(open_records(source, folder))
 
+        subjects, shown, reviewed, headings, batch_size, spread = executor.ask(
+            attrgetter("subjects", "language", "reviewed", "headings", "batch_size", "spread")
+        )
+
+        def label_of(subject: str) -> tuple[str, str] | None:
+            number = subjects.numbers.get(subject_key(subject))
+            return None if number is None else subjects.label(number, shown)
+
         def results_from(done: int) -> Iterator[Result]:
-            for result in indexer.stream(islice(stored.records, done, None)):
+            batches = in_batches(islice(stored.records, done, None), batch_size)
+            for result in executor.stream(Indexer.index, batches, spread):
                 if output and not done:
                     record = result.record
                     kept = record.title, "", record.language, record.type, (), record.identifier, record.iri
@@ -106,12 +119,13 @@ def suggest(
             job,
             results_from,
             run,
-            indexer.label_language,
-            indexer.reviewed,
-            indexer.batch_size,
+            lambda iri: subjects.label(subjects.number_of(iri), shown)[1],
+            reviewed,
+            batch_size,
             target=source,
-            headings=indexer.headings,
-            label_of=indexer.label_of,
+            headings=headings,
+            label_of=label_of,
+            total=given.size or next(tally),
         )
         suggested = Suggested(entry, list(given.skipped), folder)
         if output:

@@ -1,7 +1,6 @@
 """Jobs that a page has started. Each runs in a process of its own, so that it can be cancelled."""
 
 import logging
-import re
 import secrets
 import threading
 import time
@@ -13,6 +12,7 @@ from typing import Literal
 
 from kgtool.child_process import Limits, in_child_process
 from kgtool.errors import KgtoolError
+from kgtool.progress import share_done
 from kgtool.web.uploads import Uploads
 
 _AT_ONCE = 2
@@ -20,7 +20,6 @@ _AT_ONCE = 2
 _NICENESS = 8
 _JOBS_KEPT = 50
 _LINES_KEPT = 200
-_PROGRESS = re.compile(r"(\d[\d,]*) of (\d[\d,]*)\W*$")
 
 
 @dataclass
@@ -48,9 +47,8 @@ class Job:
         self.lines = [*self.lines[1 - _LINES_KEPT :], message]
         if level >= logging.WARNING and len(self.warnings) < _LINES_KEPT:
             self.warnings.append(message)
-        elif told := _PROGRESS.search(message):
-            done, total = (int(each.replace(",", "")) for each in told.groups())
-            self.progress = min(done / max(total, 1), 1)
+        elif (share := share_done(message)) is not None:
+            self.progress = share
 
 
 class Jobs:

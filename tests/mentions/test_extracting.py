@@ -1,6 +1,5 @@
 import csv
 import json
-import pickle
 import subprocess
 import sys
 import unicodedata
@@ -10,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kgtool
+from kgtool.executor import LocalExecutor
 from kgtool.formats.documents.labels import signatures
 from kgtool.formats.documents.plain_text import text_document
-from kgtool.mentions import Extractor, Settings, workers
+from kgtool.mentions import Extractor, Settings, extraction
 from kgtool.mentions.model import BUILT_IN
+from kgtool.parallel import in_batches
 
 
 def rows(path):
@@ -183,7 +184,7 @@ def test_a_stopped_job_resumes_to_the_same_output(articles, tmp_path, monkeypatc
             raise KeyboardInterrupt
         return extract(self, documents)
 
-    monkeypatch.setattr(workers, "_BATCH_CHARACTERS", 1)
+    monkeypatch.setattr(extraction, "_BATCH_CHARACTERS", 1)
     monkeypatch.setattr(Extractor, "extract", stopping)
     with pytest.raises(KeyboardInterrupt):
         kgtool.mentions.extract(articles, run="run")
@@ -194,9 +195,10 @@ def test_a_stopped_job_resumes_to_the_same_output(articles, tmp_path, monkeypatc
 
 def test_helper_processes_give_the_answers_of_one(built_in, corpus, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    monkeypatch.setattr(workers, "_BATCH_CHARACTERS", 1)
     documents = [text_document(line) for line in corpus.read_text().splitlines()]
-    shared = workers.on_all_cores(pickle.loads(pickle.dumps(Settings())), built_in, documents)
+    shared = LocalExecutor(built_in, Settings().open).stream(
+        Extractor.extract, in_batches(documents, 1), "processes"
+    )
     assert list(shared) == built_in.extract(documents[::-1])[::-1]
 
 

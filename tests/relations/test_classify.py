@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import kgtool
+from kgtool.executor import LocalExecutor
 from kgtool.packaged import packaged_path
 from kgtool.relations.classify import classify_with
 from kgtool.relations.strategies import open_classifier
@@ -104,6 +105,6 @@ def test_what_the_vocabulary_says_of_two_terms_counts(sky):
         classify=lambda pairs: [Verdict(Relation.SAME_AS, 0.9, "alike", sure) for _ in pairs],
     )
     pairs = [Pair("Comets", "Planets"), Pair("Variable stars", "celestial bodies"), Pair("Stars", "Suns")]
-    answers = classify_with(model, "pairs", pairs, vocab="sky").answers
+    answers = classify_with(LocalExecutor(model), "pairs", pairs, vocab="sky").answers
     assert [each.relation for each in answers] == ["other", "narrower", "same-as"]
     assert "siblings" in answers[0].evidence and answers[2].score == 0.9

@@ -78,7 +78,7 @@ def test_a_job_asks_the_servers_model_and_is_cancelled_while_it_waits(page, serv
 
 def test_progress_is_read_from_what_a_job_logs():
     job = Job("Any")
-    job.hear(20, "guesses: 1,000 of 4,000")
+    job.hear(20, "guesses: 1,000 of 4,000, 3 min left")
     job.hear(30, "Skipped line 1 of 2")
     assert (job.progress, job.warnings) == (0.25, ["Skipped line 1 of 2"])
 

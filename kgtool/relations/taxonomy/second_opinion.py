@@ -1,12 +1,12 @@
 """A language model reads the few links that the ranker is least sure of."""
 
 import json
-import logging
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from kgtool.models.reply_cache import forget_server_replies, kept_replies
+from kgtool.progress import Progress
 from kgtool.relations.taxonomy.hierarchy import Link
 from kgtool.relations.verdicts import PairClassifier
 from kgtool.terms import Pair, Relation
@@ -19,8 +19,6 @@ _HOPELESS, _SURE, _SUREST = 0.02, 0.6, 0.9
 _WEIGHT = 0.6
 _BATCH = 240
 _QUESTION = "whether the second is a parent of the first"
-
-log = logging.getLogger(__name__)
 
 
 def ask_about(
@@ -57,19 +55,18 @@ def revised(scores: Mapping[Link, float], opinions: Mapping[Link, float]) -> dic
 
 def _probabilities(pairs: list[str], classifier: PairClassifier) -> list[float | None]:
     """Each pair is given as JSON. Answers are kept, so that a job that was stopped does not ask again."""
-    done = 0
+    progress = Progress("Links put to the language model", len(pairs))
 
     def ask(some: list[str]) -> list[float | None]:
-        nonlocal done
-        log.info("Asking the language model: %s of %s links", f"{done:,}", f"{len(pairs):,}")
-        done += len(some)
+        verdicts = classifier.classify([Pair(*json.loads(pair)) for pair in some])
+        progress.add(len(some))
         # A strategy that gives only a word is taken to be right three times in four.
         by_word = {None: None, Relation.NARROWER: 0.75}
         return [
             float(each.probabilities[Relation.NARROWER])
             if each.probabilities
             else by_word.get(each.relation, 0.25)
-            for each in classifier.classify([Pair(*json.loads(pair)) for pair in some])
+            for each in verdicts
         ]
 
     answers = kept_replies(classifier, _QUESTION, pairs, ask, chunk=_BATCH)

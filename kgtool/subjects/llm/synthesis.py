@@ -18,6 +18,7 @@ from kgtool.graphs.staged_sources import staged_source
 from kgtool.models.protocol import JsonSchema, LanguageModel, reply_object
 from kgtool.models.reply_cache import forget_server_replies, kept_replies
 from kgtool.models.spec import open_llm
+from kgtool.progress import Progress
 from kgtool.store.catalogue import Catalogue, check_name
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.sources import put_source
@@ -211,12 +212,11 @@ def _answers(
     model: LanguageModel, doing: str, asked: Sequence[str], schema: JsonSchema, max_tokens: int
 ) -> list[dict[str, Any]]:
     """Each reply's JSON object, or an empty one."""
-    done = 0
+    progress = Progress(f"{doing} records", len(asked))
 
     def ask(some: list[str]) -> list[dict[str, Any]]:
-        nonlocal done
-        log.info("%s records: %s of %s", doing, f"{done:,}", f"{len(asked):,}")
-        done += len(some)
-        return [*map(reply_object, model.generate(some, max_tokens=max_tokens, schema=schema))]
+        replies = model.generate(some, max_tokens=max_tokens, schema=schema)
+        progress.add(len(some))
+        return [*map(reply_object, replies)]
 
     return kept_replies(model, _QUESTION, asked, ask, chunk=_PROMPTS_A_CALL)
