@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,12 @@ from kgtool.errors import ModelError
 from kgtool.models.cache import content_hash
 from kgtool.models.model_files import find_folder
 from kgtool.models.vector_cache import VectorCache
+from kgtool.parallel import in_batches
 from kgtool.progress import Progress
 from kgtool.terms import primary_language
+
+if TYPE_CHECKING:
+    from kgtool.models.bert import Bert
 
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -74,6 +78,7 @@ class SentenceEncoder:
         self._prompt = _wanted_prompt(spec, self._folder) if prompted else ""
         self.provenance |= {"encoder_prompt": self._prompt} if self._prompt else {}
         self._cache = VectorCache("embeddings", revision + self._prompt)
+        self._embedded = 0
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         if not texts:
@@ -81,11 +86,26 @@ class SentenceEncoder:
         return self._cache.vectors(texts, self._embed_in_chunks)
 
     def _embed_in_chunks(self, texts: list[str]) -> Iterator[dict[str, Vectors]]:
-        ordered = sorted(texts, key=len)
-        progress = Progress("Embedding texts", len(ordered))
-        for start in range(0, len(ordered), _CHUNK):
-            yield dict(self._embed(ordered[start : start + _CHUNK]))
-            progress.add(_CHUNK)
+        self._embedded += len(texts)
+        # To look for a GPU takes seconds, which only a large job wins back.
+        bert = None if self._embedded > _CHUNK and _has_gpu() else self._bert
+        progress = Progress("Embedding texts", len(texts))
+        for chunk in in_batches(sorted(texts, key=len), _CHUNK):
+            if bert:
+                yield dict(zip(chunk, bert.embed([self._prompt + text for text in chunk]), strict=True))
+            else:
+                yield dict(self._embed(chunk))
+            progress.add(len(chunk))
+
+    @cached_property
+    def _bert(self) -> "Bert | None":
+        from kgtool.models.bert import Bert
+
+        # sentence-transformers runs any other model, and names what is wrong with a damaged one.
+        with suppress(Exception):
+            if not {"default_prompt_name", "truncate_dim"} & _settings(self._folder).keys():
+                return Bert(self._folder)
+        return None
 
     def _embed(self, texts: list[str]) -> Iterator[tuple[str, Vectors]]:
         # Terms are a few tokens long, so padding them to their batch's longest would cost a third more.
@@ -120,12 +140,23 @@ class SentenceEncoder:
         return model
 
 
-def _wanted_prompt(spec: str, folder: Path) -> str:
-    """Empty if there is none, or if the model names a default, which sentence-transformers applies itself."""
+def _has_gpu() -> bool:
+    import torch
+
+    return torch.accelerator.is_available()
+
+
+def _settings(folder: Path) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for name in ("config.json", "config_sentence_transformers.json"):
         with suppress(OSError, ValueError):
             settings |= json.loads((folder / name).read_bytes())
+    return {name: value for name, value in settings.items() if value}
+
+
+def _wanted_prompt(spec: str, folder: Path) -> str:
+    """Empty if there is none, or if the model names a default, which sentence-transformers applies itself."""
+    settings = _settings(folder)
     if settings.get("default_prompt_name"):
         return ""
     prompts = {name.lower(): text for name, text in (settings.get("prompts") or {}).items() if text}

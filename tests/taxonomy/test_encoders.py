@@ -18,6 +18,7 @@ def test_vectors_are_unit_rows_in_input_order(small_encoder):
 
 def test_a_cached_text_needs_no_model(small_encoder, monkeypatch):
     fresh = open_encoder(small_encoder).encode(["Glass"])
+    monkeypatch.delattr(SentenceEncoder, "_bert")
     monkeypatch.delattr(SentenceEncoder, "_model")
     assert (open_encoder(small_encoder).encode(["Glass"]) == fresh).all()
 
