@@ -14,6 +14,7 @@ from kgtool.namespaces import KG, RDF, SKOS
 _AS_TYPED = str.maketrans(
     {**dict.fromkeys("‘’‚ʼ", "'"), **dict.fromkeys("“”„", '"'), **dict.fromkeys("‐‑–—−", "-")}
 )
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 
 
 class Relation(StrEnum):
@@ -59,6 +60,16 @@ def straightened(text: str) -> str:
 def folded(text: str) -> str:
     """The same for labels that differ only in case, spacing, quotes or dashes."""
     return straightened(clean_term(text)).casefold()
+
+
+def unaccented(text: str) -> str:
+    """Only the accents of alphabets go: in other scripts a combining mark makes another syllable."""
+    return text if text.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
+
+
+def searchable(key: str) -> str:
+    """What an unaccented search is looked for in: a folded label, with a line for each way to type it."""
+    return key if key.isascii() else unaccented(f"{key}\n{key.translate(_UMLAUTS)}")
 
 
 def spelling_key(text: str) -> str:

@@ -1,6 +1,7 @@
 """The `review` commands."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,10 +30,23 @@ _skip_conflicts = click.option(
 )
 
 
+def _expected_f1(what: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--expected-f1", type=float, metavar="F1", help=f"{what} records that expect this F1 or more."
+    )
+
+
 def _filters(command: Command) -> Command:
     statuses = click.Choice(["pending", "accepted", "rejected", "all"])
     for option in (
         click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the first N."),
+        click.option(
+            "--order",
+            type=click.Choice(["highest", "lowest", "input", "least-sure", "surest"]),
+            default="highest",
+            help="By score, as they were made, or by the records' expected F1.  [default: highest]",
+        ),
+        _expected_f1("Only the subjects of"),
         click.option(
             "--finding", metavar="CHECK", help="Only those that would cause this finding, or 'any'."
         ),
@@ -63,6 +77,7 @@ def list_proposals(run: str, form: str, **options: Any) -> None:
 
     columns = ["number", "score", "subject", "relation", "object", "status", "notes"]
     rows = kgtool.review.list_proposals(run, **options)
+    columns += ["expected_f1"] * any(row.expected_f1 is not None for row in rows)
     contents = {entry.name: entry.content for entry in kgtool.list_graphs(store=options["store"])}
     # A mention cannot be judged without its sentence. Other evidence would crowd a terminal.
     if form != "table" or task_named(contents[run]).needs_evidence:
@@ -77,11 +92,13 @@ def list_proposals(run: str, form: str, **options: Any) -> None:
     "--above", type=float, metavar="SCORE", help="Every pending proposal that scores at least this."
 )
 @click.option("--all", "everything", is_flag=True, help="Every pending proposal but the runners-up.")
+@_expected_f1("The likely subjects of")
 @click.option(
     "--instead",
     metavar="CONCEPT",
     help="Accept one proposal, but with this parent, subject or match; or a mention's words, label or link.",
 )
+@click.option("--also", metavar="WORDS", help="Accept one mention, and add this software of its sentence.")
 @_skip_conflicts
 @click.option("--force", is_flag=True, help="Accept despite new errors, which are listed and logged.")
 @why_option
@@ -99,6 +116,7 @@ def accept(run: str, numbers: tuple[int, ...], **options: Any) -> None:
 @click.argument("run")
 @_numbers
 @click.option("--below", type=float, metavar="SCORE", help="Every pending proposal that scores less.")
+@_expected_f1("The unlikely subjects of")
 @why_option
 @who_option
 @store_option

@@ -15,7 +15,7 @@ from kgtool.errors import KgtoolError
 from kgtool.namespaces import DCTERMS, KG, RDF, RDFS, SKOS
 from kgtool.store.changes import Change
 from kgtool.store.graph import Node
-from kgtool.terms import folded
+from kgtool.terms import folded, searchable, unaccented
 from kgtool.vocabulary.labels import holds
 from kgtool.vocabulary.links import children, parents, superiors
 from kgtool.vocabulary.rebase import StoredVocabulary
@@ -197,18 +197,19 @@ class Tree(Browser):
 
     def search(self, text: str) -> tuple[list[tuple[Node, Literal]], bool]:
         """Each concept with the label that fits best, best first; and whether those are all."""
-        wanted = folded(text)
+        typed, wanted = folded(text), unaccented(folded(text))
         hits: list[tuple[Node, Literal]] = [
             each[:2] for each in islice(self.graph.search(text), MOST_MATCHES)
         ]
         named = ((node, name) for key, node, name in self._outline.names if wanted in key)
         hits += islice(named, MOST_MATCHES)
         is_whole = len(hits) < MOST_MATCHES
-        hits += (hit for hit in self._proposed.items() if wanted in folded(hit[1].value))
+        hits += (hit for hit in self._proposed.items() if wanted in searchable(folded(hit[1].value)))
 
         def rank(hit: tuple[Node, Literal]) -> tuple[bool, ...]:
-            key = folded(hit[1].value)
-            return key != wanted, not key.startswith(wanted), hit[1].language not in (self.language, None)
+            forms = searchable(key := folded(hit[1].value)).split("\n")
+            starts = any(each.startswith(wanted) for each in forms)
+            return key != typed, wanted not in forms, not starts, hit[1].language not in (self.language, None)
 
         best: dict[Node, Literal] = {}
         for node, label in sorted(hits, key=lambda hit: (rank(hit), len(hit[1].value))):

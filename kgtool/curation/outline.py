@@ -12,7 +12,7 @@ from kgtool.formats.concepts import LINKS, kinds_in, parents_by, tree_roots
 from kgtool.namespaces import RDFS, SKOS
 from kgtool.store.changes import Patch
 from kgtool.store.graph import Node, parsed, subject_of
-from kgtool.terms import folded
+from kgtool.terms import folded, searchable
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.links import children, parents, reach
 
@@ -33,9 +33,9 @@ class Outline:
         above = parents_by(stated)
         self.roots = set(tree_roots(sorted(self.concepts, key=str), lambda node: above.get(node, ())))
         self._cycle_roots = {node for node in self.roots if self.concepts.intersection(above.get(node, ()))}
-        #: What a concept is found by besides its SKOS labels, with the folded text.
+        #: What a concept is found by besides its SKOS labels, with the searchable text.
         self.names = [
-            (folded(each.object.value), subject_of(each), each.object)
+            (searchable(folded(each.object.value)), subject_of(each), each.object)
             for predicate in (RDFS.label, SKOS.notation)
             for each in stated(predicate)
             if type(each.object) is Literal and each.subject in self.concepts

@@ -3,18 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal as OneOf
-from typing import get_args
 
 from kgtool.checks.breakage import CHANGE_RULES
 from kgtool.checks.previews import previewing
 from kgtool.checks.shapes import packaged_rules
+from kgtool.curation.selection import Order, Selection
 from kgtool.curation.session import OpenRun, ReviewSession
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import KG, SKOS
 from kgtool.store.folder import StorePath
-from kgtool.store.graph import Node
+from kgtool.store.graph import Node, text_of
 from kgtool.tasks.proposals import Proposal
 from kgtool.vocabulary.decision_keys import Status
 from kgtool.vocabulary.labels import holds
@@ -37,6 +37,8 @@ class ProposalRow:
     notes: list[str]
     #: The statement in N-Triples.
     triple: str
+    #: Of the record, in a run of subjects.
+    expected_f1: float | None = None
 
 
 def list_proposals(
@@ -45,35 +47,32 @@ def list_proposals(
     status: Status | OneOf["all"] = "pending",
     above: float | None = None,
     below: float | None = None,
+    expected_f1: float | None = None,
     finding: str | None = None,
+    order: Order = "highest",
     limit: int | None = None,
     store: StorePath = None,
 ) -> list[ProposalRow]:
     """A run's proposals, highest score first. What was decided in any earlier run is no longer pending.
 
     `finding` keeps those that take part in a new finding of that check, or of `any`, when all pending
-    proposals are accepted.
+    proposals are accepted. `expected_f1` keeps the subjects of records that expect at least that.
     """
+    selection = Selection(status=status, above=above, below=below, expected_f1=expected_f1, order=order)
     with closing(ReviewSession(store)) as session, session.reading():
-        return [row for _, row in listed(session, run, status, above, below, finding, limit)]
+        return [row for _, row in listed(session, run, selection, finding, limit)]
 
 
 def listed(
     session: ReviewSession,
     run: str,
-    status: Status | OneOf["all"],
-    above: float | None,
-    below: float | None,
+    selection: Selection,
     finding: str | None,
     limit: int | None,
 ) -> list[tuple[Proposal, ProposalRow]]:
-    from kgtool.curation.queue import Selection
-
-    if status not in (*get_args(Status), "all"):
-        raise KgtoolError(f"There is no status {status!r}. Choose {', '.join(get_args(Status))} or all.")
     opened = session.run(run)
     findings = _findings(opened, finding) if finding else {}
-    selection = Selection(status=status, above=above, below=below, numbers=findings if finding else None)
+    selection = replace(selection, numbers=findings if finding else None)
     proposals = opened.proposals(session.queue(run).page(selection, limit).numbers)
     return [(each, proposal_row(each, opened, findings.get(each.number, []))) for each in proposals]
 
@@ -94,6 +93,7 @@ def proposal_row(
         run.vocabulary.source if proposal.status == "accepted" else run.vocabulary, proposal.change.lead
     ):
         notes.append("already stated")
+    expected_f1 = run.reader.value(proposal.change.lead.subject, KG.expectedF1)
     return ProposalRow(
         proposal.number,
         proposal.score,
@@ -102,6 +102,7 @@ def proposal_row(
         proposal.evidence,
         [*notes, *findings],
         str(proposal.change.lead),
+        None if expected_f1 is None else float(text_of(expected_f1)),
     )
 
 

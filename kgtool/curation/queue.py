@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal as OneOf
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 from pyoxigraph import Literal, NamedNode
 
+from kgtool.curation.selection import Selection
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import DCTERMS, KG, SKOS
 from kgtool.store.changes import Change
@@ -27,20 +28,6 @@ from kgtool.vocabulary.term_matching import term_id
 
 STATUSES: tuple[Status, ...] = ("pending", "accepted", "rejected")
 Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Selection:
-    status: Status | OneOf["all"] = "pending"
-    #: Scores from this one on, and scores less than that one.
-    above: float | None = None
-    below: float | None = None
-    predicate: Node | None = None
-    #: A concept, record or phrase at either end.
-    about: Term | None = None
-    subject: Term | None = None
-    numbers: Iterable[int] | None = None
-    order: OneOf["highest", "lowest", "input"] = "highest"
 
 
 @dataclass(frozen=True)
@@ -118,7 +105,10 @@ class Queue:
         before: int | None = None,
     ) -> Page:
         """The selected proposals that follow or precede one, so that decisions in between shift nothing."""
-        order = self._orders[selection.order]
+        order = self._orders.get(selection.order)
+        if order is None:  # A record's subjects stay together, in the order of their ranks.
+            sign = -1 if selection.order == "surest" else 1
+            order = self._orders[selection.order] = np.argsort(sign * self.expected_f1, kind="stable")
         places = np.flatnonzero(self.selected(selection)[order])
         start, end = 0, size or len(places)
         if (mark := after or before) and len(found := np.flatnonzero(self.numbers[order] == mark)):
@@ -136,6 +126,8 @@ class Queue:
             mask &= self.scores >= selection.above
         if selection.below is not None:
             mask &= self.scores < selection.below
+        if selection.expected_f1 is not None:
+            mask &= self.expected_f1 >= selection.expected_f1
         if selection.predicate:
             mask &= self._predicates == self._places.get(str(selection.predicate), -1)
         if selection.about is not None:
@@ -147,14 +139,33 @@ class Queue:
             mask &= np.isin(self.numbers, list(selection.numbers))
         return mask
 
-    def due(self, action: Action, threshold: float | None) -> list[int]:
-        """The pending proposals that a threshold decides, or all. A runner-up is accepted only by number."""
+    @cached_property
+    def expected_f1(self) -> NDArray[np.float64]:
+        """For each row, that of its record."""
+        by_place = np.full(len(self._spelt), np.nan)
+        for record, _, value in self._reader.graph.match(None, KG.expectedF1):
+            if (place := self._places.get(str(record))) is not None:
+                by_place[place] = float(text_of(value))
+        if len(self.numbers) and np.isnan(by_place).all():
+            raise KgtoolError("This run has no expected F1. `subjects suggest` gives one, unless it samples.")
+        return by_place[self._subjects]
+
+    def due(self, action: Action, threshold: float | None, expected_f1: float | None = None) -> list[int]:
+        """The pending proposals that a threshold decides, or all. A runner-up is accepted only by number.
+
+        `expected_f1` spares the records that expect less. Alone, it cuts each list where its F1 is highest.
+        """
         if threshold is not None and len(self.scores) and np.isnan(self.scores).all():
-            raise KgtoolError("This run has no scores. Decide by number, through a sheet, or with --all.")
+            raise KgtoolError(
+                "This run has no scores. Decide by number or through a sheet, or accept with --all."
+            )
         if action == "accept":
-            mask = self.selected(Selection(above=threshold)) & ~self._alternative
+            mask = self.selected(Selection(above=threshold, expected_f1=expected_f1)) & ~self._alternative
         else:
-            mask = self.selected(Selection(below=threshold))
+            mask = self.selected(Selection(below=threshold, expected_f1=expected_f1))
+        if threshold is None and expected_f1 is not None:
+            # One more subject raises F1 if its chance is above half of that F1.
+            mask &= (self.scores >= self.expected_f1 / 2) == (action == "accept")
         return list(self.numbers[mask].tolist())
 
     def counts(self) -> dict[Status, int]:

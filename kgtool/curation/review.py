@@ -36,7 +36,9 @@ def accept(
     *,
     above: float | None = None,
     everything: bool = False,
+    expected_f1: float | None = None,
     instead: str | None = None,
+    also: str | None = None,
     skip_conflicts: bool = False,
     force: bool = False,
     who: str | None = None,
@@ -45,7 +47,9 @@ def accept(
 ) -> Outcome:
     """Accept a run's proposals by number, those pending that score at least `above`, or `everything` pending.
 
+    `expected_f1` takes the likely subjects of the records that expect at least that.
     `instead` is the parent, subject or match to accept in place of one proposal's own.
+    `also` is software that nobody proposed, in the words of that proposal's sentence.
     Raises `IntegrityError`, and decides nothing, if they would add an error to the vocabulary. With
     `skip_conflicts`, the lowest-scoring proposal in each conflict stays pending and the others are accepted.
     With `force`, the errors are logged and come back as `errors`.
@@ -58,7 +62,9 @@ def accept(
             one_or_more(numbers),
             above,
             everything=everything,
+            expected_f1=expected_f1,
             instead=instead,
+            also=also,
             skip_conflicts=skip_conflicts,
             force=force,
             who=who,
@@ -71,16 +77,20 @@ def reject(
     numbers: int | Sequence[int] = (),
     *,
     below: float | None = None,
+    expected_f1: float | None = None,
     who: str | None = None,
     why: str = "",
     store: StorePath = None,
 ) -> Outcome:
     """Reject a run's proposals by number, or all pending ones that score less than `below`.
 
+    `expected_f1` takes the subjects that `accept` leaves with the same value.
     No run on the same vocabulary offers a rejected statement again.
     """
     with for_one_command(store) as session:
-        return decide_run(session, run, "reject", one_or_more(numbers), below, who=who, why=why)
+        return decide_run(
+            session, run, "reject", one_or_more(numbers), below, expected_f1=expected_f1, who=who, why=why
+        )
 
 
 def retract(

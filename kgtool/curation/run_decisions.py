@@ -22,7 +22,9 @@ def decide_run(
     threshold: float | None = None,
     *,
     everything: bool = False,
+    expected_f1: float | None = None,
     instead: str | None = None,
+    also: str | None = None,
     skip_conflicts: bool = False,
     force: bool = False,
     who: str | None = None,
@@ -35,13 +37,15 @@ def decide_run(
     `seen_as` and `stamp` are the proposals' status and the run's stamp when the reviewer was shown them.
     """
     side = "above" if action == "accept" else "below"
-    if bool(numbers) + (threshold is not None) + everything != 1:
+    if bool(numbers) + (threshold is not None or expected_f1 is not None) + everything != 1:
         ways = f"a score with --{side}" + ", or --all" * (action == "accept")
         raise KgtoolError(f"Give either the numbers of proposals, or {ways}.")
     if threshold is not None and not 0 <= threshold <= 1:
         raise KgtoolError(f"Scores lie between 0 and 1, so --{side} cannot be {threshold:g}.")
     if instead is not None and len(numbers) != 1:
         raise KgtoolError("--instead corrects one proposal. Give its number.")
+    if also is not None and len(numbers) != 1:
+        raise KgtoolError("--also adds a mention to the sentence of one proposal. Give its number.")
     if not numbers:
         with session.reading():
             session.queue(run)  # Slow for a large run, so it is read before the lock is taken.
@@ -49,7 +53,7 @@ def decide_run(
         opened = session.run(run)
         if stamp not in (None, opened.entry.stamp):
             raise OvertakenError(f"The run {run!r} has been replaced by another of that name.")
-        chosen = opened.proposals(numbers or session.queue(run).due(action, threshold))
+        chosen = opened.proposals(numbers or session.queue(run).due(action, threshold, expected_f1))
         if unknown := set(numbers) - {proposal.number for proposal in chosen}:
             raise KgtoolError(
                 f"The run has no proposal {min(unknown)}. `kgtool review list` shows their numbers."
@@ -70,6 +74,9 @@ def decide_run(
         else:
             by: Basis = "number" if numbers else "all" if everything else "score"
             choices = [Choice(each.change, action, why, each, by) for each in chosen]
+        if also is not None:
+            change = opened.task.also(chosen[0].change, also, opened.reader, opened.vocabulary)
+            choices.append(Choice(change, "accept", why, chosen[0]))
         return decide(session, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts, force=force)
 
 

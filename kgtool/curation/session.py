@@ -80,7 +80,7 @@ class ReviewSession:
         if name not in self._vocabularies:
             if (kind := self.catalogue.entry(name).kind) != "source":
                 raise KgtoolError(
-                    f"{name!r} is a {kind}, not a vocabulary. `kgtool list` shows a run's target."
+                    f"{name!r} is a {kind}. Name the vocabulary or the records, as you loaded them."
                 )
             vocabulary = StoredVocabulary(self._hold(name), name, self.log)
             # Its snapshot may be older than they are.

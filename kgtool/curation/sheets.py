@@ -10,6 +10,7 @@ from typing import Literal as OneOf
 from kgtool.curation.decisions import Choice, Outcome, decide
 from kgtool.curation.proposal_list import ProposalRow, listed
 from kgtool.curation.run_decisions import corrected
+from kgtool.curation.selection import Order, Selection
 from kgtool.curation.session import OpenRun, ReviewSession, for_one_command
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.input_file import as_path
@@ -59,26 +60,30 @@ def sheet(
     status: Status | OneOf["all"] = "pending",
     above: float | None = None,
     below: float | None = None,
+    expected_f1: float | None = None,
     finding: str | None = None,
+    order: Order = "highest",
     limit: int | None = None,
     store: StorePath = None,
 ) -> int:
     """Write the proposals that `list_proposals` gives, with an empty decision column. Returns their count."""
+    selection = Selection(status=status, above=above, below=below, expected_f1=expected_f1, order=order)
     check_output(output, TABLE_EXTENSIONS)
     if Path(output).exists() and not _is_blank_sheet(Path(output)):
         raise KgtoolError(f"{output} holds decisions or other data. Choose another name, or delete it first.")
     with closing(ReviewSession(store)) as session, session.reading():
-        rows, opened = listed(session, run, status, above, below, finding, limit), session.run(run)
+        rows, opened = listed(session, run, selection, finding, limit), session.run(run)
         # An editor chooses among a term's candidates, or a record's subjects, so those stand together.
         together = defaultdict(list)
         for proposal, row in rows:
             together[proposal.change.lead.subject].append((proposal, row))
         answers = opened.task.answers(opened.reader, opened.vocabulary)
-        cells = (_cells(*each, opened, answers) for each in chain(*together.values()))
+        header = _HEADER + ["expected_f1"] * any(row.expected_f1 is not None for _, row in rows)
+        cells = (_cells(*each, opened, answers)[: len(header)] for each in chain(*together.values()))
         choices = {"decision": ["accept", "reject"]}
         if answers and Path(output).suffix.lower() == ".xlsx":
             choices["instead"] = _concept_names(answers, opened.language)
-        write_table(Path(output), _HEADER, cells, choices=choices)
+        write_table(Path(output), header, cells, choices=choices)
     return len(rows)
 
 
@@ -145,6 +150,7 @@ def _cells(proposal: Proposal, row: ProposalRow, run: OpenRun, answers: CuratedG
         row.evidence,
         "",
         row_id,
+        row.expected_f1,
     ]
 
 

@@ -8,7 +8,7 @@ from pyoxigraph import NamedNode, Triple
 
 _EXAMPLES_SHOWN, _NAMES_SHOWN = 3, 100
 IMPLIED = "Linked terms without a row of their own, added as concepts"
-UNTAGGED = "Texts taken for English (@en), as no --language was given"
+UNTAGGED = "Texts taken for English (@en), as no language was given"
 MERGED = "Terms listed more than once, read as one concept"
 
 

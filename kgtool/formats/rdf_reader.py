@@ -145,7 +145,7 @@ class RdfFile:
         if node != term:
             self.repairs.note("Invalid IRIs trimmed or percent-encoded", term.value)
         if not self.base and node.value.startswith(RELATIVE_BASE):
-            kind = f"Relative IRIs resolved against {RELATIVE_BASE}, as no --base was given"
+            kind = f"Relative IRIs resolved against {RELATIVE_BASE}, as no base IRI was given"
             self.repairs.note(kind, node.value.removeprefix(RELATIVE_BASE))
         return node
 

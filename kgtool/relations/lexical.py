@@ -1,14 +1,13 @@
 """What the spelling of two terms says of their relation: head words, acronyms, plurals and compounds."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 import Stemmer
 
-from kgtool.terms import primary_language
+from kgtool.terms import primary_language, unaccented
 
 _WORD = re.compile(r"[^\W_]+[+#]*")
 _QUALIFIER = re.compile(r"\s*[(<\[]([^()<>\[\]]*)[)>\]]")
@@ -162,10 +161,7 @@ def _words(text: str) -> list[str]:
 
 
 def _unaccented(word: str) -> str:
-    if word.isascii():
-        return word
-    # Only the accents of alphabets: in other scripts a combining mark makes another syllable.
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word.casefold()))
+    return word if word.isascii() else unaccented(word.casefold())
 
 
 @cache

@@ -117,7 +117,7 @@ class Catalogue:
     def whole_run(self, name: str) -> Entry:
         entry = self.entry(name)
         if entry.kind != "run":
-            raise StoreError(f"{name!r} is a {entry.kind}, not a run.")
+            raise StoreError(f"{name!r} holds no proposals. Give a run's name, which `kgtool list` shows.")
         if entry.state != "complete":
             raise StoreError(f"The run {name!r} is unfinished. Start its command again to resume it.")
         return entry

@@ -1,5 +1,6 @@
 """Software mentions in articles."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,7 +10,7 @@ from typing import Any
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.documents.corrected_mentions import corrected_mention, stated_mention
+from kgtool.formats.documents.corrected_mentions import added_mention, corrected_mention, stated_mention
 from kgtool.formats.documents.document import Document, Mention
 from kgtool.formats.documents.labels import RELATION_NAMES
 from kgtool.formats.documents.nif import Anchored, NifReader, corpus_triples
@@ -46,7 +47,7 @@ class Passage:
 class Mentions(Task):
     gold = "graph"
     has_tree = False
-    needs_evidence = True
+    needs_evidence = adds = True
     table_command = "export"
     jobs = (
         Form(
@@ -138,6 +139,21 @@ class Mentions(Task):
         removed = (Operation(each, True) for each in sorted(replaced, key=str) if each not in added)
         return Change((*map(Operation, dict.fromkeys(added)), *removed))
 
+    def also(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
+        """Software in the same sentence."""
+        if change.lead.predicate != ITS.taClassRef or change.removes:
+            raise KgtoolError("Software is added beside a mention. Choose one of the same sentence.")
+        phrase, stated = subject_of(change.lead), [triple for triple, _ in change.operations]
+        document = stated_mention(stated, phrase)
+        [sentence] = run.graph.objects(phrase, NIF.referenceContext)
+        parts = sentence, *graph.subjects(NIF.referenceContext, sentence)
+        decided = in_memory(triple for each in parts for triple in graph.match(each))
+        accepted = NifReader(decided).document(phrase, [sentence])
+        taken = replace(document, mentions=document.mentions + accepted.mentions)
+        document = replace(document, mentions=(added_mention(taken, answer, run.graph),))
+        added = [*Anchored(document).mention_triples(0), *corpus_triples(document)]
+        return Change(tuple(map(Operation, dict.fromkeys(added))))
+
     def evaluate(self, runs: Sequence[RunReader], gold: Any, folder: StoreFolder) -> list[Any]:
         from kgtool.evaluation.mentions import evaluate_mentions
 
@@ -192,28 +208,35 @@ def _claims(change: Change) -> set[Triple]:
     return {triple for triple, removes in change.operations if triple.predicate in _CLAIMS and not removes}
 
 
+def _mention_of(change: Change) -> Document:
+    return stated_mention((each for each, removes in change.operations if not removes), change.lead.subject)
+
+
 def _as_reviewed(opened: OpenGraph) -> Iterator[Document]:
-    """A run's documents without what was rejected, and with each correction in its proposal's place."""
+    """A run's documents without what was rejected, with corrections in place, and with what was added."""
     run = opened.run(opened.name)
     rejected: set[int] = set()
     corrected: dict[int, Mention] = {}
+    added: dict[str, list[Mention]] = defaultdict(list)
     if run.entry.target in run.snapshot.catalogue.entries:
         target = OpenGraph(run.entry.target, run.snapshot)
         corrections: dict[Term, Change | None] = {}
         for decision, is_for in target.verdicts():
             if (change := decision.change).lead.predicate == ITS.taClassRef:
-                revised = (
+                revised = [
                     each.object for each, _ in change.operations if each.predicate == PROV.wasRevisionOf
-                )
+                ]
+                if is_for and decision.run == run.name and not (revised or run.facts(change.lead.subject)):
+                    document = _mention_of(change)
+                    added[document.iri] += document.mentions
                 corrections |= dict.fromkeys([change.lead.subject, *revised], change if is_for else None)
         for each in read_proposals(run, target.curated) if target.curated.rulings else ():
             lead = each.change.lead
             correction = corrections.get(lead.subject) if lead.predicate == ITS.taClassRef else None
             if correction and _claims(correction) != _claims(each.change):
-                added = (triple for triple, removes in correction.operations if not removes)
-                [corrected[each.number]] = stated_mention(added, correction.lead.subject).mentions
+                [corrected[each.number]] = _mention_of(correction).mentions
             elif each.status == "rejected":
                 rejected.add(each.number)
     for document in run_documents(opened.source, without=rejected):
         mentions = tuple(corrected.get(each.number, each) for each in document.mentions)
-        yield replace(document, mentions=mentions).keeping(lambda _: True)
+        yield replace(document, mentions=(*mentions, *added[document.iri])).keeping(lambda _: True)

@@ -49,6 +49,8 @@ class Task:
     #: Whether its proposals repair findings, and whether a reviewer can accept one with another answer.
     mends = False
     corrects = True
+    #: Whether a reviewer can add what nobody proposed, with `also`.
+    adds = False
     #: What a page offers: the jobs that make its runs, and the files besides RDF and the review sheet.
     jobs: tuple[Form, ...] = ()
     downloads: tuple[Form, ...] = ()
@@ -154,6 +156,10 @@ class Task:
                 node: label for node, label in change.new_terms.items() if node in change.ends() - {other}
             },
         )
+
+    def also(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
+        """What a reviewer found beside a proposal."""
+        raise KgtoolError("Only a mention can be added beside a proposal. For a concept, use `kgtool edit`.")
 
     def adopted(self, predictions: Sequence[Prediction], path: Path) -> list[Prediction] | None:
         """What `propose` found in a file, as this task's own predictions, if the file is of its kind."""

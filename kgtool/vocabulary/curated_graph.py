@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode, Triple
 from kgtool.deprecation import DEPRECATION
 from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL
 from kgtool.store.graph import Graph, Node, Term, parsed, subject_of, text_of
-from kgtool.terms import clean_term, folded
+from kgtool.terms import clean_term, folded, searchable, unaccented
 from kgtool.vocabulary.index import Conventions, Label, SourceIndex, index_text
 from kgtool.vocabulary.labels import PLAIN, XL, label_of, roles_of, same_language
 from kgtool.vocabulary.links import sub_properties
@@ -126,11 +126,11 @@ class CuratedGraph(PatchedGraph):
         return sorted(fits[max(fits)], key=str) if fits else []
 
     def search(self, text: str) -> Iterator[Label]:
-        """The labels that have the text in them. Short ones that start with it lead."""
+        """The labels that have the text in them, whatever its accents. Short ones that start with it lead."""
         self._index_patches()
-        wanted = folded(text)
-        keys = self.index.keys(wanted) | {key for key in self._labelled if wanted in key}
-        for key in sorted(keys, key=lambda key: (not key.startswith(wanted), len(key), key)):
+        wanted = unaccented(folded(text))
+        keys = self.index.keys(wanted) | {key for key in self._labelled if wanted in searchable(key)}
+        for key in sorted(keys, key=lambda key: (not unaccented(key).startswith(wanted), len(key), key)):
             yield from self.labels(key)
 
     def language_of(self, texts: list[str]) -> str | None:

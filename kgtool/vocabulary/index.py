@@ -9,13 +9,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from pyoxigraph import Literal, NamedNode
 
 from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL
 from kgtool.store.graph import Graph
-from kgtool.terms import folded
+from kgtool.terms import folded, searchable
 from kgtool.vocabulary.labels import labels_in
 
 #: Changes with the text's layout.
@@ -67,8 +68,12 @@ class SourceIndex:
         return list(map(NamedNode, sorted({line.split("\t")[1] for line in self._lines if "\t1\t" in line})))
 
     def keys(self, part: str) -> set[str]:
-        """The folded texts that have this in them."""
-        return {key for line in self._lines if part in line and part in (key := line.partition("\t")[0])}
+        """The folded texts that have this unaccented text in them."""
+        return {key for key, forms in self._searchable.items() if part in forms}
+
+    @cached_property
+    def _searchable(self) -> dict[str, str]:
+        return {key: searchable(key) for line in self._lines for key in [line.partition("\t")[0]]}
 
 
 def index_text(source: Graph) -> bytes:

@@ -40,8 +40,8 @@ async def download(name: str, request: Request, service: Served, format: str = "
                 request, partial(write_download, form, name, output, keywords), warnings=warnings
             )
         except KgtoolError as error:
-            error.args = (uploads.without_folder(str(error)),)
+            error.args = (uploads.worded(form, str(error)),)
             raise
         discard = kept.pop_all().close
-    told = download_headers(path.name, list(map(uploads.without_folder, warnings)))
+    told = download_headers(path.name, [uploads.worded(form, each) for each in warnings])
     return FileResponse(path, headers=told, filename=path.name, background=BackgroundTask(discard))

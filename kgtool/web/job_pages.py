@@ -35,7 +35,9 @@ async def start(name: str, request: Request, service: Served) -> dict[str, str]:
         if form is LOAD:
             source = keywords["source"]
             keywords.setdefault("name", name_from((source[0] if isinstance(source, list) else source).name))
-        job = service.jobs.start(form.title, partial(run_job, form, keywords), uploads, held.pop_all())
+        job = service.jobs.start(
+            form.title, partial(run_job, form, keywords), partial(uploads.worded, form), held.pop_all()
+        )
     return {"id": job.id}
 
 

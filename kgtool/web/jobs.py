@@ -13,7 +13,6 @@ from typing import Literal
 from kgtool.child_process import Limits, in_child_process
 from kgtool.errors import KgtoolError
 from kgtool.progress import share_done
-from kgtool.web.uploads import Uploads
 
 _AT_ONCE = 2
 #: Behind whatever a user waits for, and yet not so far ahead of queries that they would starve.
@@ -57,13 +56,15 @@ class Jobs:
         self.all: dict[str, Job] = {}
         self._threads = ThreadPoolExecutor(_AT_ONCE)
 
-    def start(self, title: str, work: Callable[[], str], uploads: Uploads, held: ExitStack) -> Job:
-        """`work` gives the name of what it made. `held` is closed when it has ended."""
+    def start(
+        self, title: str, work: Callable[[], str], worded: Callable[[str], str], held: ExitStack
+    ) -> Job:
+        """`work` gives the name of what it made. `worded` rewrites messages. `held` is closed at the end."""
         job = Job(title)
         for old in [each for each in self.all.values() if each.ended][:-_JOBS_KEPT]:
             del self.all[old.id]
         self.all[job.id] = job
-        self._threads.submit(_run, job, work, uploads, held)
+        self._threads.submit(_run, job, work, worded, held)
         return job
 
     def cancel(self, job: Job) -> None:
@@ -77,9 +78,9 @@ class Jobs:
         self._threads.shutdown()
 
 
-def _run(job: Job, work: Callable[[], str], uploads: Uploads, held: ExitStack) -> None:
+def _run(job: Job, work: Callable[[], str], worded: Callable[[str], str], held: ExitStack) -> None:
     def hear(level: int, message: str) -> None:
-        job.hear(level, uploads.without_folder(message))
+        job.hear(level, worded(message))
 
     with held:
         if job.cancelled.is_set():
@@ -90,6 +91,6 @@ def _run(job: Job, work: Callable[[], str], uploads: Uploads, held: ExitStack) -
                 work, limits=Limits(niceness=_NICENESS, abandoned=job.cancelled), listener=hear
             )
         except (KgtoolError, OSError) as error:
-            job.error = uploads.without_folder(str(error))
+            job.error = worded(str(error))
     job.ended = time.monotonic()
     job.state = "done" if not job.error else "cancelled" if job.cancelled.is_set() else "failed"

@@ -12,6 +12,7 @@ from kgtool.curation.run_decisions import OvertakenError
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.store.scratch import is_disk_full
 from kgtool.terms import encodable
+from kgtool.web.messages import for_page
 
 EXPECTED = (HTTPException, RequestValidationError, KgtoolError, UnicodeError)
 
@@ -40,4 +41,4 @@ def explained(error: Exception) -> tuple[int, str]:
         case _:
             status, detail = 400, str(error)
     # JSON can spell half a character, and a message may quote it.
-    return status, encodable(detail)
+    return status, encodable(for_page(detail))

@@ -11,8 +11,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 from kgtool.curation.concept_tree import node_from
 from kgtool.curation.decisions import Outcome
 from kgtool.curation.proposal_list import ProposalRow, proposal_row
-from kgtool.curation.queue import Queue, Selection
+from kgtool.curation.queue import Queue
 from kgtool.curation.run_decisions import decide_run
+from kgtool.curation.selection import Order, Selection
 from kgtool.curation.session import OpenRun
 from kgtool.curation.versions import undo_decisions
 from kgtool.tasks.proposals import Proposal
@@ -37,10 +38,13 @@ class Filters(BaseModel):
         None, description="Only those that score at least this."
     )
     below: Annotated[Score | None, _OPTIONAL] = Field(None, description="Only those that score less.")
+    expected_f1: Annotated[Score | None, _OPTIONAL] = Field(
+        None, description="Only records that expect at least this."
+    )
     relation: str = Field("", description="Only those with this property's IRI.")
     about: str = Field("", description="Only those that name this IRI.")
     number: Annotated[Number | None, _OPTIONAL] = Field(None, description="Only this one.")
-    order: Literal["highest", "lowest", "input"] = "highest"
+    order: Order = "highest"
     after: Number | None = Field(None, description="The last proposal of the previous page.")
     before: Number | None = Field(None, description="The first proposal of the next page.")
     size: int = Field(25, ge=1, le=500)
@@ -50,6 +54,7 @@ class Filters(BaseModel):
             status=self.status,
             above=self.above,
             below=self.below,
+            expected_f1=self.expected_f1,
             predicate=node_from(self.relation) if self.relation else None,
             about=node_from(self.about) if self.about else None,
             numbers=[self.number] if self.number else None,
@@ -77,9 +82,12 @@ class Deciding(Signed):
     action: Literal["accept", "reject"]
     numbers: list[Number] = []
     threshold: Score | None = Field(None, description="Accepts from this score on, or rejects below it.")
+    expected_f1: Score | None = Field(None, description="Decides only records that expect at least this.")
+    everything: bool = Field(False, description="All that are pending, but no runner-up is accepted.")
     instead: str | None = Field(
         None, description="The parent, subject or match to accept in place of its own."
     )
+    also: str | None = Field(None, description="Software to add, in the words of the mention's sentence.")
     skip_conflicts: bool = False
     seen_as: Status | None = Field(None, description="Refuse if somebody has decided otherwise since.")
     stamp: str | None = Field(None, description="Refuse if this is no longer the run that was listed.")
@@ -122,10 +130,16 @@ def listing_of(
 
 
 @router.get("/runs/{run}/due")
-def count_due(run: str, action: Literal["accept", "reject"], threshold: Score, service: Served) -> int:
-    """Count the pending proposals that a threshold would decide."""
+def count_due(
+    run: str,
+    action: Literal["accept", "reject"],
+    service: Served,
+    threshold: Score | None = None,
+    expected_f1: Score | None = None,
+) -> int:
+    """Count the pending proposals that a threshold would decide; without any, all."""
     with service.reading(run) as session:
-        return len(session.queue(run).due(action, threshold))
+        return len(session.queue(run).due(action, threshold, expected_f1))
 
 
 @router.post("/runs/{run}/decisions")

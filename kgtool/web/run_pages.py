@@ -11,10 +11,12 @@ from fastapi import APIRouter, Query, Request, Response
 from kgtool.curation.cards import RunView
 from kgtool.curation.concept_tree import node_from
 from kgtool.curation.reports import THRESHOLDS, Precision, pair_precision, precision_curve, score_histogram
+from kgtool.namespaces import KG
 from kgtool.store.run_reader import RunReader
 from kgtool.tasks import task_named
 from kgtool.tasks.scores import evaluate
 from kgtool.web.languages import language_for
+from kgtool.web.messages import for_page
 from kgtool.web.review_api import Filters, listing_of
 from kgtool.web.service import Served, Service
 from kgtool.web.templating import render
@@ -44,6 +46,8 @@ def review_page(
             "remarks": task.remarks(reader),
             "answers": task.vocabulary(reader),
             "task": task,
+            "has_scores": reader.graph.has(None, KG.score),
+            "has_expected_f1": reader.graph.has(None, KG.expectedF1),
         }
     return render(
         request, "review.html", run=run, target=catalogue.entries.get(run.target), filters=filters, **shown
@@ -90,7 +94,12 @@ async def evaluation(name: str, gold: str, request: Request, service: Served) ->
         rows = (row for row in getattr(scored, "thresholds", ()) if row.suggestions)
         curve = [Precision(row.threshold, row.suggestions, row.precision) for row in rows]
     return render(
-        request, "parts/evaluation.html", scored=asdict(scored), curve=curve, gold=gold, warnings=warnings
+        request,
+        "parts/evaluation.html",
+        scored=asdict(scored),
+        curve=curve,
+        gold=gold,
+        warnings=[*map(for_page, warnings)],
     )
 
 

@@ -10,7 +10,9 @@ from tempfile import mkdtemp
 from starlette.datastructures import UploadFile
 
 from kgtool.errors import KgtoolError
+from kgtool.forms import Form
 from kgtool.store.scratch import writing_temporary_files
+from kgtool.web.messages import for_page
 
 UPLOAD_BYTES = 2**30
 MOST_FILES = 1000
@@ -38,10 +40,11 @@ class Uploads:
         (path := self._new_folder() / name).write_bytes(text.encode())
         return path
 
-    def without_folder(self, message: str) -> str:
-        """A message names a file as its sender knows it."""
+    def worded(self, form: Form, message: str) -> str:
+        """A message names files and options as their sender knows them."""
         separator = re.escape(os.sep)
-        return re.sub(rf"{re.escape(str(self.folder))}{separator}(sent-\w+{separator})?", "", message)
+        folder = rf"{re.escape(str(self.folder))}{separator}(sent-\w+{separator})?"
+        return for_page(re.sub(folder, "", message), form)
 
     def _new_folder(self) -> Path:
         return Path(mkdtemp(prefix="sent-", dir=self.folder))

@@ -108,7 +108,7 @@ def test_the_store_option_works_before_and_after_the_command(cli, turtle, tmp_pa
         (["export", "sky", "-o", "absent/out.ttl"], "cannot write there"),
         (["query", "SELECT * {"], "Not a valid"),
         (["query", "parents"], "predicted-parents"),
-        (["review", "list", "sky"], "not a run"),
+        (["review", "list", "sky"], "holds no proposals"),
     ],
 )
 def test_a_failure_is_a_message_and_status_2(cli, sky, command, cause):

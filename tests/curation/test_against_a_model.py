@@ -13,7 +13,8 @@ import kgtool
 from kgtool import edit, review
 from kgtool.curation.concept_tree import Tree, node_from
 from kgtool.curation.outline import outline_of
-from kgtool.curation.queue import STATUSES, Selection
+from kgtool.curation.queue import STATUSES
+from kgtool.curation.selection import Selection
 from kgtool.curation.session import ReviewSession
 
 BASE = "https://example.org/"

@@ -160,7 +160,7 @@ def test_a_first_row_of_languages_is_no_header(saved, read):
 
 def test_the_report_says_which_language_was_assumed(saved, read):
     table = saved("t.csv", "Begriff\nBäume")
-    assert "English (@en), as no --language was given: 1 ('Bäume')" in read(table).report
+    assert "English (@en), as no language was given: 1 ('Bäume')" in read(table).report
     assert not read(table, language="de").report
 
 

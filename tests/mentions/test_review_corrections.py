@@ -60,3 +60,21 @@ def test_an_answer_that_fits_nothing_decides_nothing(numbers):
         with pytest.raises(kgtool.KgtoolError, match=r"does not have the words|not an IRI"):
             kgtool.review.accept("run", [numbers["SPSS"]], instead=answer)
     assert {row.status for row in kgtool.review.list_proposals("run")} == {"pending"}
+
+
+def test_a_mention_that_nobody_proposed_reaches_exports_and_a_model(numbers, tmp_path):
+    for answer in ("SPSS", "PlugIn"):
+        with pytest.raises(kgtool.KgtoolError, match=r"outside its mentions|software's name"):
+            kgtool.review.accept("run", [numbers["SPSS"]], also=answer)
+    kgtool.review.accept("run", [numbers["SPSS"]], also=f"Paths; PlugIn; {LINK}")
+    with pytest.raises(kgtool.KgtoolError, match="outside its mentions"):
+        kgtool.review.accept("run", [numbers["Stata"]], also="Paths were")
+    for name in ("software-mentions", "run"):
+        mentions, relations = exported(name, tmp_path)
+        assert [mentions["Paths"][key] for key in ("start", "type", "identity")] == [27, "PlugIn", LINK]
+        assert "SPSS" in mentions
+    assert ("22.0", "SPSS") in relations
+    kgtool.mentions.train("run", model="ours")
+    assert "Paths" in [each.text for each in Settings(model="ours").open().extract_text(TEXT).mentions]
+    kgtool.review.undo()
+    assert "Paths" not in exported("run", tmp_path)[0]

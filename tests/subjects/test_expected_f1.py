@@ -38,3 +38,28 @@ def test_a_telling_record_expects_more_than_one_without_words(library, tmp_path)
     assert json.loads(output.read_text().splitlines()[1])["expected_f1"] == telling.expected_f1
     cut = kgtool.evaluate(["r"], gold=records)[0].best_cut
     assert (cut.f1, cut.better_half_f1) == (0.5, 1)
+
+
+def test_review_sorts_and_decides_by_expected_f1(library, cli, tmp_path):
+    records = [Record("A matter of some interest"), Record("honey hive", "swarm Bienen Wabe")]
+    vague, telling = kgtool.subjects.suggest(records, model=library.model, run="r", limit=4).results()
+    assert vague.expected_f1 < telling.expected_f1
+    rows = kgtool.review.list_proposals("r", order="least-sure")
+    assert [row.expected_f1 for row in rows] == [vague.expected_f1] * 4 + [telling.expected_f1] * 4
+    cli("review", "sheet", "r", "--order", "surest", "--limit", 1, "-o", sheet := tmp_path / "sheet.csv")
+    header, row = sheet.read_text(encoding="utf-8-sig").splitlines()
+    assert header.endswith(",expected_f1") and row.endswith(f",{telling.expected_f1}")
+
+    cli("review", "accept", "r", "--expected-f1", telling.expected_f1)
+    cli("review", "reject", "r", "--expected-f1", telling.expected_f1)
+    statuses = [row.status for row in kgtool.review.list_proposals("r", status="all", order="input")]
+    assert statuses == ["pending"] * 4 + ["accepted"] + ["rejected"] * 3
+    assert not kgtool.review.list_proposals("r", expected_f1=telling.expected_f1)
+    with pytest.raises(kgtool.KgtoolError, match="between 0 and 1"):
+        kgtool.review.accept("r", expected_f1=60)
+
+
+def test_a_run_without_an_expected_f1_says_so(sky, pair_run):
+    pair_run([("Stars", "Novae", "broader", 0.8)])
+    with pytest.raises(kgtool.KgtoolError, match="has no expected F1"):
+        kgtool.review.accept("run", expected_f1=0)

@@ -87,8 +87,41 @@ def test_mentions_are_reviewed_in_their_sentences(page, serve, cli, tmp_path):
     graph = exported(page, cli, tmp_path / "mentions.ttl")
     anchor = URIRef("http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#anchorOf")
     assert [str(text) for text in graph.objects(None, anchor)] == ["SPSS"]
+    choose(page, "SPSS is Application")
+    page.keyboard.press("b")
+    page.get_by_label("Corrected to").fill("data")
+    page.get_by_label("add this as other software").check()
+    page.locator("dialog[open] .accept").click()
+    expect(page.locator("#notice")).to_contain_text("Accepted with data")
     accept_from(page, "0")
-    assert "22.0" in map(str, exported(page, cli, tmp_path / "all.ttl").objects(None, anchor))
+    texts = set(map(str, exported(page, cli, tmp_path / "all.ttl").objects(None, anchor)))
+    assert {"SPSS", "22.0", "data"} <= texts
+
+
+def test_subjects_are_sorted_and_accepted_by_expected_f1(page, serve, catalogue):
+    records = [catalogue.new[0], replace(catalogue.new[1], title="Moons, mirror and coma")]
+    sure, vague = kgtool.subjects.suggest(records, model="indexer", limit=2, run="suggested").results()
+    assert vague.expected_f1 < sure.expected_f1
+    open_review(page, serve(), "suggested")
+    page.get_by_label("Order").select_option("least-sure")
+    expect(page.locator("#rows li").first).to_contain_text("Moons, mirror")
+    page.get_by_role("button", name="Decide by score").click()
+    page.get_by_label("Threshold").fill("")
+    page.get_by_label("Only in records").fill(str(sure.expected_f1))
+    expect(page.locator("#due")).to_have_text("That is 1 pending proposal.")
+    page.keyboard.press("Enter")
+    expect(page.locator("#accepted")).to_have_text("1")
+    assert [row.object for row in review.list_proposals("suggested", status="accepted")] == ["Comets"]
+
+
+def test_a_run_without_scores_is_accepted_at_once(page, serve, sky, turtle):
+    links = "<https://example.org/sky/Comets> skos:altLabel 'Icy bodies'@en, 'Dirty snowballs'@en ."
+    kgtool.propose(turtle(links), vocab="sky", run="theirs")
+    open_review(page, serve(), "theirs")
+    page.keyboard.press("t")
+    expect(page.locator("#due")).to_have_text("That is 2 pending proposals.")
+    page.locator("dialog[open]").get_by_role("button", name="Accept all").click()
+    expect(page.locator("#accepted")).to_have_text("2")
 
 
 def test_keys_typed_ahead_cross_pages_stop_at_a_refusal_and_are_undone(page, serve, sky, pair_run):

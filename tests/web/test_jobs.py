@@ -37,6 +37,17 @@ def test_a_bad_upload_is_explained_under_its_own_name_and_leaves_nothing(serve, 
     assert kgtool.list_graphs() == [] and list(scratch.iterdir()) == []
 
 
+def test_a_page_is_told_of_its_fields_and_of_no_option(serve, sky, pair_run):
+    server = serve()
+    job = ended(server, server.post("/api/jobs/load", files={"source": ("sky.txt", b"Oak")}))
+    assert "Choose another name, or use “This is a new version" in job["error"]
+    job = ended(server, server.post("/api/jobs/load", files={"source": ("a.doc", b"\0\1")}))
+    assert job["state"] == "failed" and "--" not in job["error"]
+    pair_run([("Stars", "Novae", "broader", 0.8)])
+    refused = server.post("/api/runs/run/decisions", json={"action": "accept", "numbers": [9]})
+    assert refused.json()["detail"] == "The run has no proposal 9."
+
+
 def test_a_form_cannot_name_a_file_a_model_or_an_address(serve, sky, turtle, bystander):
     server, private = serve(), str(turtle(':a skos:prefLabel "private" .'))
     for job, sent in [

@@ -111,6 +111,19 @@ def test_a_concept_shows_its_place_and_its_links_from_both_ends_and_back_returns
     find(page, "taxus", "Yew")
 
 
+def test_search_finds_a_label_however_its_umlauts_are_typed(serve, turtle):
+    kgtool.load(turtle(':a skos:prefLabel "Bäume"@de . :b skos:prefLabel "Baumeister"@de .'), name="words")
+    kgtool.edit.add("words", "Sträucher", language="de")
+    server = serve()
+
+    def found(text):
+        answer = server.get("/parts/vocabularies/words/search", params={"text": text})
+        return [each.text_content() for each in html.fromstring(answer.text).find_class("twig")]
+
+    assert (found("baume"), found("BAEUME")) == (["Bäume", "Baumeister"], ["Bäume"])
+    assert found("strauch") == found("straeuch") == found("sträuch") == ["Sträucher"]
+
+
 def test_a_long_level_and_many_matches_come_in_parts(page, serve, turtle):
     kgtool.load(turtle("".join(f':c{n} skos:prefLabel "Tax {n:03}" .' for n in range(250))), name="taxes")
     visit(page, serve(), "/vocabularies/taxes?concept=https://example.org/c249")
@@ -202,6 +215,8 @@ def test_the_warnings_of_an_export_and_of_an_evaluation_show_on_the_page(
     visit(page, server := serve(), "/vocabularies/trees")
     exported(page, "Excel", tmp_path)
     expect(page.locator("#notes")).to_contain_text("A table has no column for")
+    notes = page.locator("#notes").bounding_box()
+    assert notes["y"] + notes["height"] <= page.locator(".tabs").bounding_box()["y"]
     (tmp_path / "gold.tsv").write_text(
         "An icy tail\t<https://elsewhere.example/comet> <https://example.org/sky/Comets>\n"
     )

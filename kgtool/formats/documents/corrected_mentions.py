@@ -60,6 +60,18 @@ def corrected_mention(document: Document, answer: str, run: Graph) -> Mention:
     return mention
 
 
+def added_mention(document: Document, answer: str, run: Graph) -> Mention:
+    """Software that `answer` names, as for `corrected_mention`, outside the document's mentions."""
+    text, end = document.text, document.mentions[0].end
+    for each in document.mentions:
+        text = text[: each.start] + "\N{MIDDLE DOT}" * (each.end - each.start) + text[each.end :]
+    unnamed = Mention(end, end, "", "Application", "Usage")
+    mention = corrected_mention(replace(document, text=text, mentions=(unnamed,)), answer, run)
+    if not mention.text:
+        raise KgtoolError("Give the software's name, as the sentence has it.")
+    return mention
+
+
 def _programs(run: Graph, name: str) -> Iterator[str]:
     named = run.subjects(RDFS.label, Literal(name))
     return (each.value for each in named if not each.value.startswith(("urn:kgtool:input:", SOFTWARE_BASE)))
@@ -73,7 +85,8 @@ def _nearest(document: Document, words: str, labels: Iterable[str]) -> tuple[int
     spans = [found.span() for found in pattern.finditer(document.text, *sentence) if found[0]]
     if not (whole := [span for span in spans if edges.issuperset(span)]):
         raise KgtoolError(
-            f"The sentence does not have the words {words!r}. Give its words, a link's IRI, `no link`, "
+            f"The sentence does not have the words {words!r}{' outside its mentions' * (not proposed.text)}. "
+            "Give its words, a link's IRI, `no link`, "
             f"or one of {', '.join(labels)}; put a semicolon between several."
         )
     return min(whole, key=lambda span: max(span[0] - proposed.end, proposed.start - span[1]))

@@ -74,6 +74,7 @@ export const complain = (error) => notify(error.message, "failure");
 export function showNotes(notes) {
   $("#notes ul").replaceChildren(...notes.map((note) => element("li", "", note)));
   $("#notes").hidden = !notes.length;
+  $("#notes").scrollIntoView({ block: "nearest" });
 }
 export const noteOnNextPage = (notes) => sessionStorage.setItem("notes", JSON.stringify(notes));
 

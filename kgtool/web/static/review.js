@@ -78,6 +78,7 @@ function askForAnswer() {
   if (!current() || !$("[data-key=b]")) return;
   $(".quiet", instead).textContent = `In place of: ${$(".statement", current()).textContent}`;
   $(".failure", instead).replaceChildren();
+  instead.reset();
   answer.clear();
   $("#instead").showModal();
 }
@@ -87,7 +88,7 @@ instead.addEventListener("submit", (event) => {
   inTurn(async () => {
     if (!$("#instead").open) return;
     try {
-      await decideOn([row], "accept", { instead: chosen });
+      await decideOn([row], "accept", { [instead.also?.checked ? "also" : "instead"]: chosen });
     } catch (error) {
       return showFailure($(".failure", instead), error);
     }
@@ -98,11 +99,14 @@ instead.addEventListener("submit", (event) => {
 });
 
 const byScore = $("#by-score form");
+const bulk = () => Object.fromEntries([...new FormData(byScore)].filter(([, value]) => value));
 const fetchDue = latestOnly(async (signal) => {
-  const { action, threshold } = Object.fromEntries(new FormData(byScore));
-  return (await request(address(["api", "runs", run, "due"], { action, threshold }), { signal })).json();
+  const { action, threshold, expected_f1 } = bulk();
+  return (await request(address(["api", "runs", run, "due"], { action, threshold, expected_f1 }), { signal })).json();
 });
 async function countDue() {
+  const { threshold, expected_f1 } = bulk();
+  byScore.threshold?.setCustomValidity(threshold || expected_f1 ? "" : "Give a score.");
   if (!byScore.checkValidity()) return fetchDue.stop(), $("#due").replaceChildren("Give a score from 0 to 1.");
   const count = await fetchDue().catch((error) => (showFailure($("#due"), error), null));
   if (count !== null) $("#due").textContent = `That is ${many(count, "pending proposal")}.`;
@@ -112,14 +116,15 @@ function askForScore() {
   byScore.why.value = reasons.get(position().number) ?? "";
   $("#due").replaceChildren();
   $("#by-score").showModal();
-  byScore.threshold.select();
+  byScore.threshold?.select();
   countDue();
 }
 
 async function decideByScore(asked) {
   notify("Deciding", "busy");
   const accepts = asked.action === "accept";
-  const outcome = await send({ ...asked, skip_conflicts: true }, `${accepts ? "accepting from" : "rejecting below"} ${asked.threshold}`);
+  const cut = asked.threshold ? `${accepts ? "from" : "below"} ${asked.threshold}` : asked.everything ? "all" : "by expected F1";
+  const outcome = await send({ ...asked, skip_conflicts: true }, `${asked.action}ing ${cut}`);
   if (reasons.get(position().number) === asked.why) reasons.delete(position().number);
   const skipped = Object.keys(outcome.skipped).length;
   const done = `${accepts ? "Accepted" : "Rejected"} ${many(outcome.decided, "proposal")}.`;
@@ -184,9 +189,9 @@ filters.addEventListener("change", () => filters.reportValidity() && inTurn(load
 // After a choice by mouse, the next letter is meant for the queue.
 filters.addEventListener("input", ({ target }) => target.matches("select:hover") && target.blur());
 $("#widen").addEventListener("click", () => ((filters.about.value = filters.number.value = ""), inTurn(load)));
-for (const field of $$("[name=action], [name=threshold]", byScore)) field.addEventListener("input", countDue);
+for (const field of $$("[name=action], [type=number]", byScore)) field.addEventListener("input", countDue);
 byScore.addEventListener("submit", () => {
-  const asked = Object.fromEntries(new FormData(byScore));
+  const asked = bulk();
   inTurn(() => decideByScore(asked));
 });
 
