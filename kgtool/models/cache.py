@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,9 @@ from platformdirs import user_cache_path
 
 from kgtool.store.damage import checksum
 from kgtool.store.scratch import scratch_folder
+
+#: No large file is kept that would leave less than this on its disk.
+_SPARE_BYTES = 5 * 2**30
 
 
 def cache_entry(kind: str, key: str) -> Path:
@@ -40,12 +44,37 @@ def recall(kind: str, key: str) -> bytes | None:
 
 def remember(kind: str, key: str, content: bytes) -> None:
     """Keeps all of `content` or none. A folder that cannot be written to only costs time."""
+    with suppress(OSError):
+        _write(cache_entry(kind, key), with_checksum(key, content))
+
+
+def recall_file(kind: str, key: str) -> Path | None:
+    """The file that `remember_file` wrote, unless it has changed since. It is not read to find that out."""
+    entry = cache_entry(kind, key)
+    with suppress(OSError):
+        return entry if content_hash([entry]).encode() == recall("digests", f"{kind} {key}") else None
+    return None
+
+
+def remember_file(kind: str, key: str, content: bytes) -> None:
+    """`remember`, for what is large enough to be mapped."""
     entry = cache_entry(kind, key)
     with suppress(OSError):
         make_room_for(entry)
-        with scratch_folder(entry.parent) as scratch:
-            (scratch / "new").write_bytes(with_checksum(key, content))
-            (scratch / "new").replace(entry)
+        if shutil.disk_usage(entry.parent).free > len(content) + _SPARE_BYTES:
+            _write(entry, content, durably=True)
+            remember("digests", f"{kind} {key}", content_hash([entry]).encode())
+
+
+def _write(entry: Path, content: bytes, *, durably: bool = False) -> None:
+    make_room_for(entry)
+    with scratch_folder(entry.parent) as scratch:
+        with (scratch / "new").open("wb") as file:
+            file.write(content)
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
+        (scratch / "new").replace(entry)
 
 
 def content_hash(paths: Iterable[Path]) -> str:

@@ -1,28 +1,36 @@
-"""A model run by transformers. Opening one reads no weights."""
+"""A model in the format of transformers, which is imported only if needed. Opening one reads no weights."""
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 
 from kgtool.errors import ModelError
-from kgtool.models.cache import content_hash
+from kgtool.models.cache import content_hash, recall, remember
+from kgtool.models.decoder import Decoder, StoredWeights, rotary_frequencies
 from kgtool.models.model_files import ADAPTER_CONFIG, find_folder
 from kgtool.models.prompt_tokens import MESSAGE_SLOT, PromptTokens
 from kgtool.models.protocol import FINAL_LAYER, Floats, JsonSchema, Sampling, log_softmax
 from kgtool.models.reply_tree import ReplyTree
-from kgtool.models.transformers_generation import generate_replies
 from kgtool.models.transformers_sampling import grow_alone, grow_together
-from kgtool.models.tree_reader import TreeReader
+from kgtool.models.tree_reader import CALIBRATION_TEXT, TreeReader
 from kgtool.models.whole_text_reader import WholeTextReader
 
 _MAX_CONTEXT = 8192
+#: Raised whenever the cache's settings, int8 weights or states of a prefix would come out differently.
+_CACHE_VERSION = 1
+_SETTINGS = """model_type hidden_size num_hidden_layers num_attention_heads num_key_value_heads hidden_act
+rms_norm_eps rope_parameters no_rope_layers tie_word_embeddings max_position_embeddings sliding_window
+quantization_config""".split()  # noqa: SIM905
 
 log = logging.getLogger(__name__)
 
@@ -61,15 +69,17 @@ class TransformersModel:
                 base = json.loads((self._folder / ADAPTER_CONFIG).read_bytes())["base_model_name_or_path"]
                 self.adapter, (self._folder, _) = self._folder, find_folder(base)
                 folders.append(self._folder)
-            from transformers import AutoConfig
-
-            self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False).get_text_config()
+            texts = (path for path in self._folder.iterdir() if path.suffix in (".json", ".txt", ".model"))
+            self._key = f"{_CACHE_VERSION} {version('transformers')} {content_hash(sorted(texts))}"
+            if not (settings := recall("settings", self._key)):
+                remember("settings", self._key, settings := json.dumps(self._settings()).encode())
+            self.config = SimpleNamespace(**json.loads(settings))
         self._device, self._precision = best_hardware()
         self._precision = precision or self._precision
         if self._precision == "int8" and not TreeReader.suits(self.config):
             self._precision = "float32"
         self._dtype = getattr(torch, "float32" if self._precision == "int8" else self._precision)
-        self._reader: tuple[int, TreeReader] | None = None
+        self._reader: TreeReader | None = None
 
         def files(pattern: str) -> list[Path]:
             return [path for folder in folders for path in sorted(folder.glob(pattern))]
@@ -106,6 +116,8 @@ class TransformersModel:
     def generate(
         self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
     ) -> list[str]:
+        from kgtool.models.transformers_generation import generate_replies
+
         chats = self.tokens.chats(prompts, max_tokens)
         return generate_replies(self._generator, self.tokenizer, chats, max_tokens=max_tokens, schema=schema)
 
@@ -146,20 +158,17 @@ class TransformersModel:
 
     @cached_property
     def tokens(self) -> PromptTokens:
-        tokenizer = self.tokenizer
-        limits = [getattr(self.config, "max_position_embeddings", None), _MAX_CONTEXT]
+        limits = [self.config.max_position_embeddings, _MAX_CONTEXT]
         if TreeReader.suits(self.config):
-            limits.append(getattr(self.config, "sliding_window", None))
+            limits.append(self.config.sliding_window)
         return PromptTokens(
-            plain=lambda text: tokenizer.encode(
-                text, add_special_tokens=False, split_special_tokens=True, verbose=False
-            ),
-            start=[token for token in tokenizer.encode("")[:1] if token == tokenizer.bos_token_id],
+            plain=self._plain_tokens,
+            start=self.config.start,
             limit=min(filter(None, limits)),
-            with_control=lambda text: tokenizer.encode(text, add_special_tokens=False),
+            with_control=lambda text: self.tokenizer.encode(text, add_special_tokens=False),
             template=lambda: (
-                tokenizer.chat_template
-                and tokenizer.apply_chat_template(
+                self.tokenizer.chat_template
+                and self.tokenizer.apply_chat_template(
                     [{"role": "user", "content": MESSAGE_SLOT}],
                     tokenize=False,
                     add_generation_prompt=True,
@@ -169,6 +178,32 @@ class TransformersModel:
         )
 
     @cached_property
+    def _plain_tokens(self) -> Callable[[str], list[int]]:
+        if not self.config.tokenizer:
+            return partial(
+                self.tokenizer.encode, add_special_tokens=False, split_special_tokens=True, verbose=False
+            )
+        tokenizer = Tokenizer.from_str(self.config.tokenizer)
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True
+        return lambda text: tokenizer.encode(text, add_special_tokens=False).ids
+
+    def _settings(self) -> dict[str, Any]:
+        """What transformers makes of the model's files, with its defaults and repairs to the tokenizer."""
+        from transformers import AutoConfig
+
+        config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False).get_text_config()
+        backend = getattr(self.tokenizer, "backend_tokenizer", None)
+        return {name: getattr(config, name, None) for name in _SETTINGS} | {
+            "rotary": TreeReader.suits(config) and rotary_frequencies(config),
+            "tokenizer": backend and backend.to_str(),
+            "start": [
+                token for token in self.tokenizer.encode("")[:1] if token == self.tokenizer.bos_token_id
+            ],
+        }
+
+    @cached_property
     def _generator(self) -> Any:
         return self.load(self._dtype).to(self._device)
 
@@ -176,18 +211,33 @@ class TransformersModel:
         return self._tree_reader(depth) if TreeReader.suits(self.config) else WholeTextReader(self._generator)
 
     def _tree_reader(self, depth: int) -> TreeReader:
-        if self._reader is None or self._reader[0] != depth:
+        if self._reader is None or self._reader.decoder.depth != depth:
             self._reader = None  # Frees the old weights before the new ones are made.
-            reader = TreeReader(
-                self.load(), self.tokenizer, depth=depth, device=self._device, precision=self._precision
-            )
-            self._reader = depth, reader
-        return self._reader[1]
+            with self._loading():
+                # Adapters come and go, and each would leave gigabytes in the cache.
+                key = f"{self._key} {self.provenance['weights']} {self._precision}"
+                decoder = Decoder(
+                    self._weights(),
+                    self.config,
+                    depth=depth,
+                    device=self._device,
+                    precision=self._precision,
+                    key="" if self.adapter else key,
+                )
+                self._reader = TreeReader(decoder, self.tokens.start + self.tokens.plain(CALIBRATION_TEXT))
+        return self._reader
+
+    def _weights(self) -> Mapping[str, torch.Tensor]:
+        if self.adapter:
+            return {name.removeprefix("model."): each for name, each in self.load().state_dict().items()}
+        log.info("Loading %s (%s, %s)", self._spec, self._device, self._precision)
+        return StoredWeights(self._folder)
 
     def load(self, dtype: torch.dtype | str = "auto") -> Any:
-        """In the file's own type the weights are only mapped, so layers that never run are never read."""
         from transformers import AutoModelForCausalLM
+        from transformers.utils.logging import disable_progress_bar
 
+        disable_progress_bar()  # type: ignore[no-untyped-call]
         log.info("Loading %s (%s, %s)", self._spec, self._device, self._precision)
         with self._loading():
             loaded: Any = AutoModelForCausalLM.from_pretrained(
@@ -210,13 +260,12 @@ class TransformersModel:
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
-        from transformers.utils.logging import disable_progress_bar
-
-        disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             yield
         except ModelError:
             raise
+        except KeyError as error:
+            raise ModelError(f"{self._spec} cannot be loaded: its files lack {error}.") from error
         except Exception as error:  # A damaged file surfaces as any of a dozen libraries' errors.
             cause = str(error).strip().partition("\n")[0]
             raise ModelError(f"{self._spec} cannot be loaded: {cause}") from error

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import DynamicCache
 
+from kgtool.models.protocol import FINAL_LAYER
 from kgtool.models.reply_tree import ReplyTree, Tokens
 from kgtool.models.tree_reader import KeysAndValues, TreeReader
 
@@ -85,7 +85,8 @@ def grow_together(reader: TreeReader, prefix: Sequence[int], trees: Iterable[Rep
             tokens += each.tokens
             rows += range(len(tokens) - len(each.tree.branches), len(tokens))
         positions = [position for each in growing for position in each.positions]
-        _grow(reader, growing, reader.final_states(tokens, positions, _SideBySide(growing), rows))
+        states = reader.decoder.states(tokens, positions, _SideBySide(growing), rows, [FINAL_LAYER])
+        _grow(reader, growing, states[:, 0])
         growing = [each for each in growing if each.tree.branches]
 
 
@@ -96,11 +97,11 @@ def _grow(reader: TreeReader, growing: list[_Growing], states: Tensor) -> None:
     logits: Any
     if listed:
         columns, places = np.unique(np.concatenate(listed), return_inverse=True)
-        table = reader.logits_of(states, columns.tolist()).numpy()
+        table = reader.decoder.logits(states, columns.tolist()).numpy()
         own = np.split(places, np.cumsum([len(tokens) for tokens in listed[:-1]], dtype=int))
         logits = [row[each] for row, each in zip(table, own, strict=True)]
     else:
-        logits = reader.logits_of(states).numpy()
+        logits = reader.decoder.logits(states).numpy()
     for each, its_choices in zip(growing, choices, strict=True):
         count = len(each.tree.branches)
         each.tree.grow(logits[:count], its_choices)
@@ -111,6 +112,8 @@ def _grow(reader: TreeReader, growing: list[_Growing], states: Tensor) -> None:
 @torch.inference_mode()
 def grow_alone(model: Any, prefix: Sequence[int], tree: ReplyTree) -> None:
     """For any architecture: the prompt is read once, and its cache is copied for each branch."""
+    from transformers import DynamicCache
+
     cache, tokens = DynamicCache(config=model.config), [[*prefix, *tree.prompt]]
     while True:
         output = model(
