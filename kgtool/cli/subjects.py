@@ -102,29 +102,43 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
 )
 @click.option("--limit", default=20, metavar="K", show_default=True, help="Subjects for each record.")
 @click.option("--threshold", default=0.0, metavar="SCORE", help="Leave out subjects that score lower.")
-@llm_option("no language model")
-@click.option("--samples", type=int, metavar="N", help="LLM: answers for each record.  [default: 20]")
-@click.option("--temperature", type=float, metavar="T", help="LLM: of sampling.  [default: 0.5; 0 for one]")
-@click.option("--seed", type=int, help="LLM: of sampling.  [default: 0]")
-@click.option("--constrain/--no-constrain", default=None, help="LLM: write only labels.  [default: on]")
-@click.option("--abstract-words", type=int, metavar="N", help="LLM: words to read.  [default: as tuned]")
-@click.option("--assistant", metavar="SPEC", help="LLM: extracts and re-ranks.  [default: the untuned one]")
-@click.option("--extract/--no-extract", default=None, help="LLM: extract terms, too.  [default: on]")
+@llm_option("none", "A server or batch:FOLDER#model re-ranks; a local model is sampled.")
 @click.option(
-    "--min-similarity", type=float, metavar="COSINE", help="LLM: of a term and its label.  [default: 0.85]"
+    "--llm-share", type=float, metavar="SHARE", help="Re-rank this share, least sure first.  [default: 0.6]"
 )
-@click.option("--retrieve", metavar="both|title|abstract", help="LLM: what retrieval reads.  [default: both]")
-@click.option("--order", metavar="blend|steps", help="LLM: how the steps' lists join.  [default: blend]")
+@click.option("--samples", type=int, metavar="N", help="Sampling: answers for each record.  [default: 20]")
+@click.option(
+    "--temperature", type=float, metavar="T", help="Sampling: of sampling.  [default: 0.5; 0 for one]"
+)
+@click.option("--seed", type=int, help="Sampling: of sampling.  [default: 0]")
+@click.option("--constrain/--no-constrain", default=None, help="Sampling: write only labels.  [default: on]")
+@click.option("--abstract-words", type=int, metavar="N", help="Sampling: words to read.  [default: as tuned]")
+@click.option(
+    "--assistant", metavar="SPEC", help="Sampling: extracts and re-ranks.  [default: the untuned one]"
+)
+@click.option("--extract/--no-extract", default=None, help="Sampling: extract terms, too.  [default: on]")
+@click.option(
+    "--min-similarity",
+    type=float,
+    metavar="COSINE",
+    help="Sampling: of a term and its label.  [default: 0.85]",
+)
+@click.option(
+    "--retrieve", metavar="both|title|abstract", help="Sampling: what retrieval reads.  [default: both]"
+)
+@click.option("--order", metavar="blend|steps", help="Sampling: how the steps' lists join.  [default: blend]")
 @click.option(
     "--llm-weight",
     type=float,
     metavar="W",
-    help="LLM: trust in it, 0 to 1.  [default: 0.1; 0 beside a trained model]",
+    help="Sampling: trust in it, 0 to 1.  [default: 0.1; 0 beside a trained model]",
 )
 @click.option(
-    "--rerank", metavar="none|all|after-sampled|retrieved", help="LLM: what is re-ranked.  [default: none]"
+    "--rerank",
+    metavar="none|all|after-sampled|retrieved",
+    help="Sampling: what is re-ranked.  [default: none]",
 )
-@click.option("--rerank-depth", type=int, metavar="N", help="LLM: subjects to re-rank.  [default: 50]")
+@click.option("--rerank-depth", type=int, metavar="N", help="Sampling: subjects to re-rank.  [default: 50]")
 @encoder_option("a multilingual MiniLM")
 @_block_option
 @_language_option

@@ -47,7 +47,10 @@ class BatchModel:
         raise ModelError("A batch gives no token probabilities.")
 
     def sample(self, prefix: str, suffixes: Sequence[str], sampling: Sampling) -> list[list[str]]:
-        raise ModelError("A batch cannot be sampled. Give a server or a local model.")
+        if sampling.count > 1 or sampling.temperature:
+            raise ModelError("A batch gives one answer to each request. Give --samples 1, or a server.")
+        prompts = [prefix + suffix for suffix in suffixes]
+        return [[reply] for reply in self.generate(prompts, max_tokens=sampling.max_tokens)]
 
     def generate(
         self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None

@@ -12,6 +12,7 @@ from kgtool.formats.records.results import Result
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.models.model_files import is_adapter
 from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.subjects.arrays import Flags
 from kgtool.subjects.blocklist import blocked_iris
 from kgtool.subjects.headings import Headings
 from kgtool.subjects.llm.options import LlmOptions
@@ -19,7 +20,7 @@ from kgtool.subjects.model import CANDIDATES, RECORDS_A_BATCH
 from kgtool.subjects.model_files import open_model
 from kgtool.subjects.vocabulary import Subjects
 
-_RECORDS_A_LLM_BATCH = 40
+_RECORDS_A_LLM_BATCH, _RECORDS_A_BATCH_FILE = 40, 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +70,7 @@ class Settings:
         return Indexer(
             opened.provenance | chosen,
             subjects,
+            allowed.allowed,
             language,
             opened.reviewed,
             Headings(subjects.iris, subjects.labels, opened.heading_facts, subjects.notations),
@@ -82,6 +84,8 @@ class Indexer:
     #: All that decides the suggestions, for a run's parameters.
     provenance: dict[str, str]
     subjects: Subjects
+    #: As `SubjectModel.allowed`.
+    allowed: Flags
     language: str
     #: As `OpenModel.reviewed`.
     reviewed: frozenset[str]
@@ -91,6 +95,8 @@ class Indexer:
 
     @property
     def batch_size(self) -> int:
+        if self.provenance.get("backend") == "batch":
+            return _RECORDS_A_BATCH_FILE
         return _RECORDS_A_LLM_BATCH if self.uses_llm else RECORDS_A_BATCH
 
     @property

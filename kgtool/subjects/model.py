@@ -88,7 +88,9 @@ class SubjectModel:
             for own in found.values()
         ]
         best = sorted(means, key=_SCORE, reverse=True)[:limit]
-        return _result(record, [each for each in best if each.score >= threshold], sum(map(_SCORE, means)))
+        return scored_result(
+            record, [each for each in best if each.score >= threshold], sum(map(_SCORE, means))
+        )
 
     def _ranked(
         self, records: Sequence[Record], limit: int, threshold: float, language: str, explain: bool
@@ -106,7 +108,7 @@ class SubjectModel:
         evidence = iter(_evidence(inquiry.opinions if explain else [], chosen))
         known = self.lexicon.subjects
         return [
-            _result(
+            scored_result(
                 record,
                 [
                     Suggestion(known.iris[subject], known.label(subject, language)[0], score, why)
@@ -148,7 +150,7 @@ class SubjectModel:
         )
 
 
-def _result(record: Record, suggestions: list[Suggestion], size: float) -> Result:
+def scored_result(record: Record, suggestions: list[Suggestion], size: float) -> Result:
     """`size` is the sum of all candidates' scores, and so the number of subjects that the record will have.
 
     Each right one of the first k adds 2 / (k + size) to F1, and counts in that size as 1, not as its score.
@@ -158,7 +160,7 @@ def _result(record: Record, suggestions: list[Suggestion], size: float) -> Resul
         sum(2 * score / (k + size + 1 - score) for score in scores[:k])
         for k in range(1, min(len(scores), _LONGEST_CUT) + 1)
     )
-    return Result(record, suggestions, expected_f1=round(max(expected, default=0.0), 3))
+    return Result(record, suggestions, expected_f1=round(max(expected, default=0.0), 3), expected_count=size)
 
 
 def _evidence(opinions: list[Opinion], chosen: Candidates) -> list[str]:

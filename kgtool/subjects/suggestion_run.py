@@ -22,6 +22,7 @@ from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.runs import Job
 from kgtool.subjects.indexer import Indexer, Settings
 from kgtool.subjects.llm.options import LlmOptions
+from kgtool.subjects.reranker import Choices, open_reranker
 from kgtool.subjects.runs import TASK, check_results_output, record_results, stored_results
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,7 @@ def suggest(
     model: str | None = None,
     vocab: "GraphInput | None" = None,
     llm: str | None = None,
+    llm_share: float | None = None,
     llm_options: LlmOptions | None = None,
     limit: int = 20,
     threshold: float = 0.0,
@@ -62,7 +64,8 @@ def suggest(
 
     Files are loaded as a source, unless the store has them already. Their own subjects are never read.
     `language` is that of records that name none, and of the labels shown. A job that was stopped resumes.
-    With `llm`, or a `model` that `finetune` made, a language model suggests too, as `llm_options` say.
+    A server or batch as `llm` re-ranks the least sure records of a trained `model`: `llm_share` of them.
+    A local `llm`, a `model` that `finetune` made, or any `llm_options` choose the sampling pipeline.
     `cluster` is the address of a Dask scheduler, whose workers then suggest.
     """
     records = as_stated(records, from_format, encoding)
@@ -79,6 +82,8 @@ def suggest(
         language=language,
         store=folder.path,
     )
+    if reranker := open_reranker(settings, llm_share):
+        settings = reranker.first_stage
     with ExitStack() as stack:
         with open_records(records, folder, language=language) as given:
             if output:
@@ -87,10 +92,9 @@ def suggest(
             tally = count()
             counted = (record for record, _ in zip(given.records, tally, strict=False))
             source = records_source(replace(given, records=counted), folder, avoid=run)
-        target = source.entry
-        job = Job(
-            task=TASK, target=target.name, inputs={target.name: target.digest}, parameters=executor.provenance
-        )
+        target, total = source.entry, given.size or next(tally)
+        parameters = executor.provenance | (reranker.provenance if reranker else {})
+        job = Job(task=TASK, target=target.name, inputs={target.name: target.digest}, parameters=parameters)
         # Reading a large run back from the store would take about as long as suggesting did.
         spool = stack.enter_context(TemporaryFile("w+", encoding="ascii"))
         stored = stack.enter_context(open_records(source, folder))
@@ -104,8 +108,13 @@ def suggest(
             return None if number is None else subjects.label(number, shown)
 
         def results_from(done: int) -> Iterator[Result]:
-            batches = in_batches(islice(stored.records, done, None), batch_size)
-            for result in executor.stream(Indexer.index, batches, spread):
+            # Which records are the least sure depends on all of them, also on those that are done.
+            batches = in_batches(islice(stored.records, 0 if reranker else done, None), batch_size)
+            results = executor.stream(Indexer.index, batches, spread)
+            if reranker:
+                choices = Choices(subjects, executor.ask(attrgetter("allowed")), shown)
+                results = islice(reranker.reranked(results, choices, total), done, None)
+            for result in results:
                 if output and not done:
                     record = result.record
                     kept = record.title, "", record.language, record.type, (), record.identifier, record.iri
@@ -125,7 +134,7 @@ def suggest(
             target=source,
             headings=headings,
             label_of=label_of,
-            total=given.size or next(tally),
+            total=total,
         )
         suggested = Suggested(entry, list(given.skipped), folder)
         if output:

@@ -56,6 +56,10 @@ class Subjects:
         main = self.label_language(tag)
         return replace(self, labels={main: self.labels[main]} | self.labels) if main else self
 
+    def names(self) -> list[dict[str, bool]]:
+        """As `Vocabulary.names`, without synonyms."""
+        return [dict.fromkeys(filter(None, each), True) for each in zip(*self.labels.values(), strict=True)]
+
     def with_notations(self, result: Result) -> Result:
         iris = (each.uri for each in result.suggestions if each.uri in self.notations)
         return replace(result, notations={iri: self.notations[iri] for iri in iris})

@@ -7,7 +7,7 @@ import pytest
 import kgtool
 from kgtool.evaluation.subjects_by_record import Answer, BestCut, best_cut
 from kgtool.subjects import Record, Suggestion
-from kgtool.subjects.model import _result
+from kgtool.subjects.model import scored_result
 
 
 def test_the_best_cut_needs_both_limit_and_threshold():
@@ -22,7 +22,7 @@ def test_the_best_cut_needs_both_limit_and_threshold():
 
 def test_unlikely_suggestions_are_cut_and_subjects_beyond_the_list_count():
     def expected(scores, size):
-        return _result(Record(), [Suggestion("urn:x", "", score) for score in scores], size).expected_f1
+        return scored_result(Record(), [Suggestion("urn:x", "", score) for score in scores], size).expected_f1
 
     assert (expected([1, 1, 0], 2), expected([0.5], 0.5), expected([1], 3)) == (1, 0.5, 0.5)
 

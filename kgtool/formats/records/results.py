@@ -46,6 +46,8 @@ class Result:
     notations: Mapping[str, str] = field(default_factory=dict)
     #: Of the suggestions, where their list is best cut. None unless the scores are probabilities.
     expected_f1: float | None = None
+    #: The sum of all candidates' scores, listed or not. It is not stored.
+    expected_count: float = field(default=0.0, compare=False, repr=False)
 
     @property
     def document_id(self) -> str:

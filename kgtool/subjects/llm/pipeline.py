@@ -198,7 +198,7 @@ class Pipeline:
         def ask(some: list[str]) -> list[list[str]]:
             return model.sample(prefix, some, sampling)
 
-        if model.provenance["backend"] != "server":
+        if model.provenance["backend"] not in ("server", "batch"):
             return kept_replies(model, (prefix, sampling), texts, ask, chunk=max(1, len(texts)))
         # Not kept: a server may run another model tomorrow under the same name.
         replies = ask(texts)

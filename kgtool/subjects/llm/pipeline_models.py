@@ -27,7 +27,7 @@ from kgtool.subjects.sources.embeddings import EncodedLabels
 from kgtool.subjects.vocabulary import Subjects, Vocabulary, read_vocabulary
 
 _TEMPERATURE = 0.5
-#: Beside labels alone. No model that we could measure improved on a trained ranker, so there it is 0.
+#: Beside labels alone. A small model does not improve on a trained ranker, so there it is 0.
 _LLM_WEIGHT = 0.1
 
 log = logging.getLogger(__name__)
@@ -107,8 +107,7 @@ def _open_retriever(
     if trained:
         opened = open_model(trained, vocab=settings.vocab, language=language, store=store)
         subjects = opened.model.lexicon.subjects
-        labels = zip(*subjects.labels.values(), strict=True)
-        names = [dict.fromkeys(filter(None, each), True) for each in labels]
+        names = subjects.names()
         # A trained model keeps no synonym's text.
         if settings.vocab is not None:
             given = read_vocabulary(settings.vocab, language=language, store=store)
