@@ -115,7 +115,7 @@ def sample(vocab: str, form: str, **options: Any) -> None:
     metavar="SHARE",
     help="The share of siblings and related terms among a vocabulary's other pairs.",
 )
-@click.option("--lora", is_flag=True, help="Tune the LLM on the pairs, in place of screen and probe.")
+@click.option("--lora", is_flag=True, help="Make the model a LoRA adapter of the LLM.")
 @set_option
 @seed_option
 @click.option("--language", metavar="TAG", help="The terms' language.  [default: the commonest, else en]")
@@ -128,4 +128,8 @@ def train(sources: tuple[str, ...], form: str, **options: Any) -> None:
     Example: kgtool relations train thesaurus.ttl --exclude gold.csv --model mine
     """
     columns = ["model", "pairs", "reviewed", "probe_pairs", "macro_f1", "calibration_error", "screened"]
-    print_summary(kgtool.relations.train(sources, **options), columns, form)
+    report = kgtool.relations.train(sources, **options)
+    if form == "table":
+        print_rows([*columns[:-1], "without_llm"], [[getattr(report, column) for column in columns]])
+    else:
+        print_summary(report, columns, form)

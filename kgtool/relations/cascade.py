@@ -1,4 +1,4 @@
-"""A relation model: a cheap screen decides the pairs that it is sure of, and a probe reads the rest."""
+"""A relation model: a cheap first stage decides the pairs that it is sure of, and a probe reads the rest."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -11,9 +11,9 @@ from safetensors.numpy import load_file, save
 from kgtool.models.protocol import Floats
 from kgtool.relations.features import Reader
 from kgtool.relations.head import INVERSES, Head
+from kgtool.relations.kernel_ridge import KernelRidge
 from kgtool.relations.pair_features import PairFeatures
 from kgtool.relations.sampling import reverse
-from kgtool.relations.screen import Screen
 from kgtool.terms import Pair
 
 _ARRAYS, _SETTINGS = "weights.safetensors", "settings.json"
@@ -23,39 +23,39 @@ Probing = Callable[["np.ndarray", "np.ndarray"], Floats]
 
 
 @dataclass(frozen=True)
-class Judges:
+class Calibrators:
     """The heads that turn evidence into calibrated probabilities, and when each has the last word."""
 
-    #: For the screen's leanings alone; then, if there is a probe, with one reading and with both.
+    #: For the first stage's scores alone; then, if there is a probe, with one reading and with both.
     heads: Sequence[Head]
     #: For each head but the last, the probability above which it decides.
     sure_above: Sequence[float]
 
-    def decide(self, leanings: Floats, probing: Probing) -> tuple[Floats, "np.ndarray"]:
+    def decide(self, scores: Floats, probing: Probing) -> tuple[Floats, "np.ndarray"]:
         """Each pair's probabilities, and how many times it had to be read."""
-        probabilities = self.heads[0].probabilities(evidence(leanings))
-        directions = first_direction(leanings)
-        readings, logits = np.zeros(len(leanings), dtype=np.intp), np.zeros_like(probabilities)
-        rows = np.arange(len(leanings))
+        probabilities = self.heads[0].probabilities(evidence(scores))
+        directions = first_direction(scores)
+        readings, logits = np.zeros(len(scores), dtype=np.intp), np.zeros_like(probabilities)
+        rows = np.arange(len(scores))
         for count, (head, sure) in enumerate(zip(self.heads[1:], self.sure_above, strict=False), start=1):
             rows = rows[probabilities[rows].max(axis=1) <= sure]
             if not len(rows):
                 break
             logits[rows] += probing(rows, (directions[rows] + count - 1) % 2)
-            probabilities[rows] = head.probabilities(evidence(leanings[rows], logits[rows] / count))
+            probabilities[rows] = head.probabilities(evidence(scores[rows], logits[rows] / count))
             readings[rows] = count
         return probabilities, readings
 
 
-def first_direction(leanings: Floats) -> "np.ndarray":
+def first_direction(scores: Floats) -> "np.ndarray":
     """The likelier parent goes first: parents recur, and prompts that start alike are read only once."""
-    return (leanings[:, 3] < 0).astype(np.intp)
+    return (scores[:, 3] < 0).astype(np.intp)
 
 
-def evidence(leanings: Floats, logits: Floats | None = None) -> Floats:
-    """What a judge's head reads, by pair, direction and channel."""
-    strength = np.abs(leanings[:, 3:])
-    given, swapped = [leanings, strength], [leanings * [1, 1, 1, -1], strength]
+def evidence(scores: Floats, logits: Floats | None = None) -> Floats:
+    """What a calibrator reads, by pair, direction and channel."""
+    strength = np.abs(scores[:, 3:])
+    given, swapped = [scores, strength], [scores * [1, 1, 1, -1], strength]
     if logits is not None:
         centred = logits - logits.mean(axis=1, keepdims=True)
         gap = np.abs(centred[:, :1] - centred[:, 1:2])
@@ -65,12 +65,14 @@ def evidence(leanings: Floats, logits: Floats | None = None) -> Floats:
 
 @dataclass(frozen=True)
 class Cascade:
-    screen: Screen
+    ridge: KernelRidge
     #: Reads the language model's state. A model that was trained without one has none.
     probe: Head | None
-    judges: Judges
+    calibrators: Calibrators
 
-    def decide(self, pairs: Sequence[Pair], clues: PairFeatures, read: Reader) -> tuple[Floats, "np.ndarray"]:
+    def decide(
+        self, pairs: Sequence[Pair], features: PairFeatures, read: Reader
+    ) -> tuple[Floats, "np.ndarray"]:
         def probing(rows: "np.ndarray", directions: "np.ndarray") -> Floats:
             assert self.probe
             asked = [
@@ -80,23 +82,28 @@ class Cascade:
             logits = self.probe.logits(read(asked)[:, None])
             return np.where(directions[:, None], logits[:, INVERSES], logits)
 
-        return self.judges.decide(self.screen.leanings(clues), probing)
+        return self.calibrators.decide(self.ridge.scores(features), probing)
 
     def save(self, folder: Path) -> None:
-        arrays = {part.name: getattr(self.screen, part.name) for part in fields(Screen)}
-        heads = {"probe": self.probe, **{f"judge{at}": head for at, head in enumerate(self.judges.heads)}}
+        arrays = {part.name: getattr(self.ridge, part.name) for part in fields(KernelRidge)}
+        heads = {
+            "probe": self.probe,
+            **{f"judge{at}": head for at, head in enumerate(self.calibrators.heads)},
+        }
         arrays |= {name: np.frombuffer(head.to_bytes(), np.uint8) for name, head in heads.items() if head}
         # Not `save_file`, whose files only their owner can read.
         (folder / _ARRAYS).write_bytes(
             save({name: np.ascontiguousarray(each) for name, each in arrays.items()})
         )
-        (folder / _SETTINGS).write_text(json.dumps({"sure_above": self.judges.sure_above}), encoding="utf-8")
+        (folder / _SETTINGS).write_text(
+            json.dumps({"sure_above": self.calibrators.sure_above}), encoding="utf-8"
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "Cascade":
         arrays = load_file(folder / _ARRAYS)
-        screen = Screen(**{part.name: arrays.pop(part.name) for part in fields(Screen)})
+        ridge = KernelRidge(**{part.name: arrays.pop(part.name) for part in fields(KernelRidge)})
         heads = {name: Head.from_bytes(array.tobytes()) for name, array in sorted(arrays.items())}
         probe = heads.pop("probe", None)
         sure_above = json.loads((folder / _SETTINGS).read_bytes())["sure_above"]
-        return cls(screen, probe, Judges(list(heads.values()), sure_above))
+        return cls(ridge, probe, Calibrators(list(heads.values()), sure_above))

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgtool.models.protocol import Floats
-from kgtool.relations.cascade import Cascade, Judges, evidence, first_direction
+from kgtool.relations.cascade import Calibrators, Cascade, evidence, first_direction
 from kgtool.relations.head import RELATIONS, Head, balancing_weights, cross_fit, labels_of
+from kgtool.relations.kernel_ridge import fit_ridge
 from kgtool.relations.pair_features import PairFeatures
-from kgtool.relations.screen import fit_screen
 from kgtool.terms import Pair, Relation
 
-_JUDGE_STRENGTH = 5.0
-#: Where the screen doubts fewer pairs than this, the probe also learns from ones that it is sure of.
+_CALIBRATOR_STRENGTH = 5.0
+#: Where the first stage doubts fewer pairs than this, the probe also learns from ones that it is sure of.
 _ENOUGH_TO_READ = 700
 #: A relation that is rare among the doubtful pairs is still shown to the probe so many times.
 _LEAST_OF_A_RELATION = 10
@@ -33,10 +33,10 @@ class Example:
 class Recipe:
     #: So many pairs are read by the language model at most, but for a few of each rare relation.
     probe_pairs: int = 1500
-    #: Whether those are the pairs that the screen doubts, or simply the first.
+    #: Whether those are the pairs that the first stage doubts, or simply the first.
     doubtful_only: bool = True
     probe_strength: float = 2.0
-    #: The probabilities above which the screen decides alone, and with one reading.
+    #: The probabilities above which the first stage decides alone, and with one reading.
     sure_above: tuple[float, float] = (0.95, 0.9)
     #: A factor on the logits, and the share of same-as pairs to expect, relative to each other relation's.
     sharpness: float = 1.0
@@ -56,7 +56,7 @@ class Fitted:
 
 def fit_cascade(
     examples: Sequence[Example],
-    clues: PairFeatures,
+    features: PairFeatures,
     read_both_ways: Callable[[list[Pair]], Floats],
     recipe: Recipe,
 ) -> Fitted:
@@ -65,17 +65,17 @@ def fit_cascade(
     labels = labels_of(pair.relation for pair in pairs)
     weights = balancing_weights(labels)
     terms = [(each.pair.subject, each.pair.object) if each.settled else () for each in examples]
-    screen, leanings = fit_screen(clues, labels, terms)
+    ridge, scores = fit_ridge(features, labels, terms)
     typical = np.array([example.typical for example in examples])
 
     def calibrator(features: Floats, rows: "np.ndarray") -> Head:
         shares = weights[rows] if recipe.doubtful_only else balancing_weights(labels[rows])
-        head = cross_fit(features[rows], labels[rows], shares, _JUDGE_STRENGTH)[0]
+        head = cross_fit(features[rows], labels[rows], shares, _CALIBRATOR_STRENGTH)[0]
         prior = np.log([recipe.same_as_prior if each == Relation.SAME_AS else 1 for each in RELATIONS])
         return Head(head.weights * recipe.sharpness, head.bias * recipe.sharpness + prior)
 
-    heads = [calibrator(evidence(leanings), typical)]
-    doubtful = heads[0].probabilities(evidence(leanings)).max(axis=1) <= recipe.sure_above[0]
+    heads = [calibrator(evidence(scores), typical)]
+    doubtful = heads[0].probabilities(evidence(scores)).max(axis=1) <= recipe.sure_above[0]
     probe: Head | None = None
     logits, shares = np.zeros((len(pairs), 2, 4)), np.ones(len(pairs))
     read = np.zeros(len(pairs), dtype=np.bool_)
@@ -89,11 +89,9 @@ def fit_cascade(
         if not recipe.doubtful_only:
             weights[read] = balancing_weights(labels[read])
         probe, logits[read] = cross_fit(states, labels[read], weights[read], recipe.probe_strength)
-        once = logits[np.arange(len(pairs)), first_direction(leanings)]
-        heads += [
-            calibrator(evidence(leanings, each), read & typical) for each in (once, logits.mean(axis=1))
-        ]
+        once = logits[np.arange(len(pairs)), first_direction(scores)]
+        heads += [calibrator(evidence(scores, each), read & typical) for each in (once, logits.mean(axis=1))]
         shares[doubtful] = read[doubtful] * doubtful.sum() / max(1, read[doubtful].sum())
-    judges = Judges(heads, recipe.sure_above)
-    held_out, readings = judges.decide(leanings, lambda rows, directions: logits[rows, directions])
-    return Fitted(Cascade(screen, probe, judges), held_out, readings, shares, int(read.sum()))
+    calibrators = Calibrators(heads, recipe.sure_above)
+    held_out, readings = calibrators.decide(scores, lambda rows, directions: logits[rows, directions])
+    return Fitted(Cascade(ridge, probe, calibrators), held_out, readings, shares, int(read.sum()))

@@ -23,7 +23,7 @@ from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import text_of
 from kgtool.terms import Pair, Relation
 
-#: The screen's memory grows with the square of this number, and its training time with the cube.
+#: The first stage's memory grows with the square of this number, and its training time with the cube.
 MAX_PAIRS = 8000
 #: With fewer pairs of some relation, the packaged pairs are learnt from too.
 _LEAST_PAIRS = 20

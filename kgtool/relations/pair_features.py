@@ -13,8 +13,8 @@ from kgtool.models.protocol import Floats
 from kgtool.relations.lexical import Wording, compare, wording
 from kgtool.terms import Pair
 
-#: Raised whenever a clue changes its meaning, since a trained model is then of no use.
-CLUES_VERSION = 1
+#: Raised whenever a feature changes its meaning, since a trained model is then of no use.
+FEATURES_VERSION = 1
 _SIMILARITY_STEPS = np.linspace(0.1, 0.9, 5, dtype=np.float32)
 
 
@@ -26,7 +26,7 @@ class PairFeatures:
     measures: Floats
 
 
-def find_clues(pairs: Sequence[Pair], encoder: Encoder, language: str) -> PairFeatures:
+def pair_features(pairs: Sequence[Pair], encoder: Encoder, language: str) -> PairFeatures:
     """The terms must be plain (see `plain_term`)."""
     terms = [term for pair in pairs for term in (pair.subject, pair.object)]
     vectors = encoder.encode(terms).reshape(len(pairs), 2, -1)

@@ -13,7 +13,7 @@ from kgtool.models.protocol import Floats, LocalModel
 from kgtool.models.spec import is_server, open_llm
 from kgtool.models.vector_cache import VectorCache
 from kgtool.relations.features import scaled
-from kgtool.relations.pair_features import CLUES_VERSION, PairFeatures, find_clues
+from kgtool.relations.pair_features import FEATURES_VERSION, PairFeatures, pair_features
 from kgtool.relations.short_prompt import PREFIX, PROMPT_HASH, suffix
 from kgtool.terms import Pair
 
@@ -28,8 +28,8 @@ class Parts:
     llm: LocalModel | None
     layer: int
 
-    def clues(self, pairs: Sequence[Pair]) -> PairFeatures:
-        return find_clues(pairs, self.encoder, self.language)
+    def features(self, pairs: Sequence[Pair]) -> PairFeatures:
+        return pair_features(pairs, self.encoder, self.language)
 
     def read(self, pairs: Sequence[Pair]) -> Floats:
         """The language model's state after each pair. No pair is read twice, in this run or a later one."""
@@ -55,7 +55,7 @@ class Parts:
         """What `reopen_parts` needs."""
         return {
             **self.provenance,
-            "clues": str(CLUES_VERSION),
+            "features": str(FEATURES_VERSION),
             "encoder_mark": json.dumps(_mark(self.encoder)),
         }
 
@@ -68,7 +68,8 @@ def open_parts(*, encoder: str | None, language: str, llm: str | None, with_llm:
 
 def reopen_parts(described: Mapping[str, str], *, encoder: str | None, llm: str | None) -> Parts:
     """`encoder` and `llm` say where the same models are now."""
-    if (described["clues"], described.get("prompt_hash", PROMPT_HASH)) != (str(CLUES_VERSION), PROMPT_HASH):
+    features = described.get("features") or described["clues"]  # Its name in older models.
+    if (features, described.get("prompt_hash", PROMPT_HASH)) != (str(FEATURES_VERSION), PROMPT_HASH):
         raise ModelError("This model was trained by another version of kgtool. Train it again.")
     model, layer = None, 0
     if "model" in described:

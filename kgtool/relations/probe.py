@@ -56,7 +56,7 @@ def probe_classifier(model: LocalModel) -> "ReadingClassifier":
 
 
 def logits_classifier(model: LanguageModel) -> "ReadingClassifier":
-    """The model's leaning towards some answers is learnt from our own pairs, and so never from the input."""
+    """The model's bias towards some answers is learnt from our own pairs, and so never from the input."""
     source = (packaged_pairs()[:_LOGITS_PAIRS], _LOGITS_STRENGTH)
     provenance = {**model.provenance, "strategy": "logits"}
     return ReadingClassifier(partial(read_options, model), source, provenance)

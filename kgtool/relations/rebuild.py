@@ -41,7 +41,7 @@ _READ: Counts = {
     (_STW, "en"): (300, 0, 100, 40, 100, 200, 50),
     (_STW, "de"): (400, 0, 200, 80, 150, 150, 30),
 }
-#: For each model: its encoder, and what its screen learns from besides.
+#: For each model: its encoder, and what its first stage learns from besides.
 _MODELS: dict[str, tuple[str, Counts]] = {
     "en": ("sentence-transformers/all-MiniLM-L6-v2", {}),
     "de": (MULTILINGUAL_ENCODER, {(_STW, "de"): (800, 50, 400, 200, 300, 300, 100)}),

@@ -49,7 +49,7 @@ class TrainedClassifier:
         return verdicts_for(pairs, self._answers)
 
     def _answers(self, pairs: list[Pair]) -> list[Chances]:
-        probabilities, _ = self.cascade.decide(pairs, self.parts.clues(pairs), self.parts.read)
+        probabilities, _ = self.cascade.decide(pairs, self.parts.features(pairs), self.parts.read)
         return [(row, [self._wording(pair)]) for pair, row in zip(pairs, probabilities, strict=True)]
 
     def _wording(self, pair: Pair) -> str:

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Training:
     model: str
-    #: All that the screen learnt from; the number that came from review; the number that the probe read.
+    #: All that the first stage learnt from; the number that came from review; the number that the probe read.
     pairs: int
     reviewed: int
     probe_pairs: int
@@ -46,7 +46,7 @@ class Training:
     f1: dict[str, float]
     #: The mean gap between a score and the share of right answers at that score, in ten bins.
     calibration_error: float
-    #: The share of pairs that the screen decided without the language model.
+    #: The share of pairs that the first stage decided without the language model.
     screened: float
 
 
@@ -123,7 +123,7 @@ def train_on(
     pairs = [example.pair for example in examples]
     log.info("Learning from %s pairs", f"{len(pairs):,}")
     read = partial(features_in_batches, partial(both_ways, parts.read))
-    fitted = fit_cascade(examples, parts.clues(pairs), read, recipe)
+    fitted = fit_cascade(examples, parts.features(pairs), read, recipe)
     shares = fitted.shares * [question_of(pair) not in unreported for pair in pairs]
     training = Training(
         model,
@@ -175,7 +175,7 @@ def _facts(training: Training, pairs: Sequence[Pair]) -> dict[str, str]:
 
 
 def _quality(
-    pairs: Sequence[Pair], probabilities: Floats, shares: Floats, screened: "np.ndarray"
+    pairs: Sequence[Pair], probabilities: Floats, shares: Floats, settled: "np.ndarray"
 ) -> tuple[float, dict[str, float], float, float]:
     """The measured fields of a `Training`."""
     labels, found = labels_of(pair.relation for pair in pairs), probabilities.argmax(axis=1)
@@ -195,5 +195,5 @@ def _quality(
         round(sum(f1.values()) / max(1, len(f1)), 3),
         {relation: round(value, 3) for relation, value in f1.items()},
         round(float(np.abs(gaps).sum()), 3),
-        round(float(weights[screened].sum()), 3),
+        round(float(weights[settled].sum()), 3),
     )

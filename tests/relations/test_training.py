@@ -61,9 +61,9 @@ def test_the_reported_quality_foretells_that_on_new_pairs(trained, classifier):
     assert sum(verdict.score for verdict in verdicts) / 60 == pytest.approx(right, abs=0.15)
 
 
-def test_the_screen_decides_some_pairs_and_the_probe_the_others(classifier):
+def test_the_first_stage_decides_some_pairs_and_the_probe_the_others(classifier):
     chances, readings = classifier.cascade.decide(
-        UNSEEN, classifier.parts.clues(UNSEEN), classifier.parts.read
+        UNSEEN, classifier.parts.features(UNSEEN), classifier.parts.read
     )
     assert 0 < sum(readings == 0) < len(UNSEEN)
     assert all(chances[readings == 0].max(axis=1) > 0.95)
@@ -128,9 +128,11 @@ def test_a_server_is_refused_even_if_a_models_manifest_names_it(trained, tmp_pat
 def test_training_without_a_language_model_is_repeatable_from_a_file_or_the_store(cli, tmp_path):
     pairs = pair_list(tmp_path / "pairs.csv", LEARNT)
     kgtool.load(pairs, name="listed")
-    for source, name in ((pairs, "one"), ("listed", "two")):
-        options = ["--model", name, "--probe-pairs", 0, "--encoder", SMALL_ENCODER, "--format", "json"]
-        assert json.loads(cli("relations", "train", source, *options).stdout)["screened"] == 1
+    reports = {}
+    for source, name, form in ((pairs, "one", "json"), ("listed", "two", "table")):
+        options = ["--model", name, "--probe-pairs", 0, "--encoder", SMALL_ENCODER, "--format", form]
+        reports[form] = cli("relations", "train", source, *options).stdout
+    assert json.loads(reports["json"])["screened"] == 1 and "without_llm" in reports["table"]
     one, two = (
         kgtool.relations.classify(UNSEEN[:2], model=name, run=f"by-{name}") for name in ("one", "two")
     )

@@ -1,7 +1,7 @@
-"""The cheap part of a relation model: kernel ridge regression on a pair's clues.
+"""The first stage of a relation model: kernel ridge regression on a pair's features.
 
 Two pairs are alike if their terms are worded alike and lie near each other. The kernel is split into what
-stays the same when a pair is swapped and what changes sign, so the screen needs no swapped copies to learn.
+stays the same when a pair is swapped and what changes sign, so the model needs no swapped copies to learn.
 """
 
 from collections import defaultdict
@@ -27,23 +27,23 @@ _MOST_HELD_OUT = 150
 
 
 @dataclass(frozen=True)
-class Screen:
+class KernelRidge:
     centre: Floats
     #: The main directions of the training terms' vectors.
     axes: Floats
     measure_centre: Floats
     measure_spread: Floats
-    #: The training pairs' clues, reduced.
+    #: The training pairs' features, reduced.
     vectors: Floats
     measures: Floats
     #: By training pair and column of `_TARGETS`.
     weights: Floats
 
-    def leanings(self, clues: PairFeatures) -> Floats:
-        """By pair: how far it leans to hierarchy, same-as and other, and to its first term as the parent."""
+    def scores(self, features: PairFeatures) -> Floats:
+        """By pair: its scores for hierarchy, same-as and other, and for its first term as the parent."""
         parts = [
             np.column_stack([same @ self.weights[:, :3], opposite @ self.weights[:, 3]])
-            for _, same, opposite in _kernel_blocks(self._reduced(clues), self._examples)
+            for _, same, opposite in _kernel_blocks(self._reduced(features), self._examples)
         ]
         return np.concatenate(parts)
 
@@ -52,29 +52,34 @@ class Screen:
         # In 64 bits, the size of a batch has no effect on the digits that are shown.
         return PairFeatures(self.vectors.astype(np.float64), self.measures.astype(np.float64))
 
-    def _reduced(self, clues: PairFeatures) -> PairFeatures:
-        vectors = (clues.vectors.astype(np.float64) - self.centre).reshape(-1, len(self.axes)) @ self.axes
+    def _reduced(self, features: PairFeatures) -> PairFeatures:
+        vectors = (features.vectors.astype(np.float64) - self.centre).reshape(-1, len(self.axes)) @ self.axes
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
-        measures = (clues.measures.astype(np.float64) - self.measure_centre) / self.measure_spread
+        measures = (features.measures.astype(np.float64) - self.measure_centre) / self.measure_spread
         return PairFeatures(vectors.reshape(len(measures), 2, -1), measures)
 
 
-def fit_screen(clues: PairFeatures, labels: Labels, terms: Sequence[Sequence[str]]) -> tuple[Screen, Floats]:
-    """A screen, and the leanings that it would have for each pair had it not been trained on it.
+def fit_ridge(
+    features: PairFeatures, labels: Labels, terms: Sequence[Sequence[str]]
+) -> tuple[KernelRidge, Floats]:
+    """A first stage, and the scores that it would have for each pair had it not been trained on it.
 
     Each pair is held out together with the other pairs that share one of its `terms`.
     """
     from scipy.linalg import lapack
 
-    points = clues.vectors.reshape(2 * len(labels), -1)
+    points = features.vectors.reshape(2 * len(labels), -1)
     centre = points.mean(axis=0)
     axes = np.linalg.eigh(np.cov(points, rowvar=False))[1][:, -(len(centre) // 3) :].astype(np.float16)
-    measure_centre, spread = clues.measures.mean(axis=(0, 1)), clues.measures.std(axis=(0, 1)) + _LEAST_SPREAD
+    measure_centre, spread = (
+        features.measures.mean(axis=(0, 1)),
+        features.measures.std(axis=(0, 1)) + _LEAST_SPREAD,
+    )
     spread *= np.sqrt(
-        2 * _WORDING_WIDTH * np.square((clues.measures - measure_centre) / spread).mean((0, 1)).sum()
+        2 * _WORDING_WIDTH * np.square((features.measures - measure_centre) / spread).mean((0, 1)).sum()
     )
     blank = np.empty(0)
-    reduced = Screen(centre, axes, measure_centre, spread, blank, blank, blank)._reduced(clues)
+    reduced = KernelRidge(centre, axes, measure_centre, spread, blank, blank, blank)._reduced(features)
     vectors, measures = reduced.vectors.astype(np.float16), reduced.measures.astype(np.float16)
     examples = PairFeatures(vectors.astype(np.float32), measures.astype(np.float32))
 
@@ -96,7 +101,7 @@ def fit_screen(clues: PairFeatures, labels: Labels, terms: Sequence[Sequence[str
             held_out[pair, columns] -= np.linalg.solve(
                 inverse[np.ix_(group, group)], weights[group, columns]
             )[0]
-    return Screen(centre, axes, measure_centre, spread, vectors, measures, weights), held_out
+    return KernelRidge(centre, axes, measure_centre, spread, vectors, measures, weights), held_out
 
 
 def _held_out_together(terms: Sequence[Sequence[str]]) -> list[list[int]]:
