@@ -1,8 +1,6 @@
-"""Quality of the built-in and of trained relation models, through the installed command; and their speed.
+"""Quality of the built-in and of trained relation models, through the installed command.
 
-    python -m benchmarks.relation_models DATA [--only ROW]... [--llm SPEC]
-
-The speed rows start from empty caches. The others use the usual ones, which changes only their time.
+python -m benchmarks.relation_models DATA [--only ROW]... [--llm SPEC]
 """
 
 import argparse
@@ -11,7 +9,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,15 +19,13 @@ from kgtool.relations import sample
 from kgtool.relations.rebuild import built_in_examples
 
 PUBLISHED = ["PhySH-Rel-875", "IEEE-Rel-3K", "MeSH-Rel-4K"]
-#: The strategy to time, and on how many pairs.
-SPEEDS = {"speed": (None, 1000), "probe-speed": ("probe", 500)}
 #: The vocabulary, the language and the number of pairs of each hard set.
 HARD = {
     "hard": ("ieee/ieee-thesaurus_2023.ttl", "en", 600),
     "unseen": ("hierarchies/eurovoc.ttl.gz", "en", 400),
     "german": ("vocabularies/stw-9.06.ttl", "de", 300),
 }
-ROWS = ["built-in", *HARD, *PUBLISHED, "thesaurus", "thesaurus-hard", *SPEEDS]
+ROWS = ["built-in", *HARD, *PUBLISHED, "thesaurus", "thesaurus-hard"]
 
 
 def kgtool(*arguments: object) -> dict:
@@ -73,25 +68,6 @@ def hard_set(row: str, data: Path, work: Path, llm: str | None) -> None:
     score(gold, work, None, "--language", language, *(["--llm", llm] if llm else []))
 
 
-def speed(gold: Path, work: Path, strategy: str | None, size: int) -> None:
-    from benchmarks.relations import balanced_sample, quality, timed
-    from kgtool.relations.strategies import open_classifier
-    from kgtool.terms import Pair
-
-    os.environ["KGTOOL_CACHE"] = str(work / "cache")
-    pairs, start = balanced_sample(read_pairs(gold), size), time.perf_counter()
-    classifier = open_classifier(strategy=strategy)
-    # The screen is unsure of some of these, so the language model loads too.
-    classifier.classify([Pair("Harbours", other) for other in ("Fishing", "Docks", "Ports", "Transport")])
-    start_up = time.perf_counter() - start
-    verdicts, seconds = timed(classifier, pairs)
-    print(
-        f"{strategy or 'built-in'}: {size / seconds:.1f} pairs a second on {size} pairs, "
-        f"macro F1 {quality(pairs, verdicts)}, start-up {start_up:.0f} s",
-        flush=True,
-    )
-
-
 def measure(row: str, data: Path, work: Path, llm: str | None) -> None:
     pairs, thesaurus = data / "relation-pairs", data / "ieee" / "ieee-thesaurus_2023.ttl"
     gold, hard = pairs / "IEEE-Rel-1K.csv", work / "hard.csv"
@@ -114,8 +90,6 @@ def measure(row: str, data: Path, work: Path, llm: str | None) -> None:
         )
         for test in (hard, gold) if row == "thesaurus" else (hard,):
             score(test, work, row)
-    elif row in SPEEDS:
-        speed(gold, work, *SPEEDS[row])
     else:
         score(gold, work)
 

@@ -6,25 +6,30 @@
 """
 
 import argparse
+import os
 import random
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
 
-import numpy as np
+import psutil
 import torch
 from sklearn.metrics import f1_score
 
+from benchmarks.measuring import cpu_seconds
 from kgtool.formats.pairs import read_pairs
 from kgtool.models.spec import DEFAULT_LLM
 from kgtool.relations.strategies import open_classifier
 from kgtool.terms import Pair, Relation
 from tests.model_fixtures import find_llama_server, gguf_of, serving
 
-PAPER, DEFAULT = "llama.cpp:two-way", "transformers:probe"
+PAPER, DEFAULT = "llama.cpp:two-way", "transformers:built-in"
 SAMPLE_SIZES = {
     PAPER: 2,
     DEFAULT: 1000,
+    "transformers:probe": 1000,
     "transformers:logits": 80,
     "llama.cpp:probe": 60,
     "llama.cpp:logits": 40,
@@ -35,7 +40,8 @@ SAMPLE_SIZES = {
     "server:two-way": 1,
     "server:one-way": 1,
 }
-WARM_UP = [Pair("Kites", "Box kites")]
+#: The built-in model is in doubt about this, so its language model loads too.
+WARM_UP = [Pair("Harbours", "Fishing")]
 
 
 def balanced_sample(pairs: list[Pair], size: int) -> list[Pair]:
@@ -45,19 +51,12 @@ def balanced_sample(pairs: list[Pair], size: int) -> list[Pair]:
     return [pair for row in zip(*groups, strict=False) for pair in row][:size]
 
 
-def without_repeats(pairs: list[Pair]) -> list[Pair]:
-    seen, kept = set(), []
-    for pair in pairs:
-        if seen.isdisjoint(terms := {pair.subject.lower(), pair.object.lower()}):
-            seen |= terms
-            kept.append(pair)
-    return kept
-
-
 def timed(classifier, pairs):
-    start, size = time.perf_counter(), classifier.batch_size
+    """The verdicts, the seconds by the clock, and the CPU seconds, with those of a server."""
+    start, used, size = time.perf_counter(), cpu_seconds(psutil.Process()), classifier.batch_size
     batches = [classifier.classify(pairs[first : first + size]) for first in range(0, len(pairs), size)]
-    return [verdict for batch in batches for verdict in batch], time.perf_counter() - start
+    verdicts = [verdict for batch in batches for verdict in batch]
+    return verdicts, time.perf_counter() - start, cpu_seconds(psutil.Process()) - used
 
 
 def quality(pairs, verdicts) -> str:
@@ -65,12 +64,6 @@ def quality(pairs, verdicts) -> str:
     if len(pairs) < 20:
         return f"({sum(map(str.__eq__, gold, found))} right)"
     return f"{f1_score(gold, found, labels=list(map(str, Relation)), average='macro', zero_division=0):.3f}"
-
-
-def calibration_error(pairs, verdicts) -> float:
-    scores = np.array([verdict.score for verdict in verdicts])
-    gaps = scores - [verdict.relation == pair.relation for pair, verdict in zip(pairs, verdicts, strict=True)]
-    return np.abs(np.bincount((scores * 10).astype(int).clip(max=9), gaps)).sum() / len(pairs)
 
 
 def main() -> None:
@@ -81,7 +74,7 @@ def main() -> None:
     arguments = parser.parse_args()
     gold = read_pairs(arguments.data / "relation-pairs" / "IEEE-Rel-1K.csv")
     print(f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} threads\n")
-    print("| Back end | Strategy | Pairs | Macro F1 | Pairs a second | Start-up (s) |\n" + "|---" * 6 + "|")
+    print("| Back end | Strategy | Pairs | Macro F1 | Pairs a second | A CPU second |\n" + "|---" * 6 + "|")
     rates, notes = {}, []
     for row in arguments.only or SAMPLE_SIZES:
         backend, strategy = row.split(":")
@@ -92,43 +85,28 @@ def main() -> None:
             spec = DEFAULT_LLM if backend == "transformers" else str(gguf_of(DEFAULT_LLM))
             if backend == "server":
                 spec = stack.enter_context(serving(Path(spec), "--cache-ram", "0"))
-            start = time.perf_counter()
-            classifier = open_classifier(llm=spec, strategy=strategy)
-            if strategy in ("probe", "logits"):
+            if row == DEFAULT:  # It would find the vectors and states of an earlier run.
+                stack.enter_context(
+                    mock.patch.dict(os.environ, KGTOOL_CACHE=stack.enter_context(TemporaryDirectory()))
+                )
+            classifier = open_classifier() if row == DEFAULT else open_classifier(llm=spec, strategy=strategy)
+            if not strategy.endswith("-way"):
                 classifier.classify(WARM_UP)
             elif not arguments.prepare:
                 classifier.model.generate(["Hello"], max_tokens=1)
-            start_up = time.perf_counter() - start
             if arguments.prepare:
                 continue
             pairs = balanced_sample(gold, SAMPLE_SIZES[row])
-            verdicts, seconds = timed(classifier, pairs)
-            rates[row] = len(pairs) / seconds
-            cells = [
-                backend,
-                strategy,
-                len(pairs),
-                quality(pairs, verdicts),
-                f"{rates[row]:.3g}",
-                f"{start_up:.0f}",
-            ]
+            verdicts, *times = timed(classifier, pairs)
+            rates[row] = len(pairs) / times[1]
+            cells = [backend, strategy, len(pairs), quality(pairs, verdicts)]
+            cells += [f"{len(pairs) / seconds:.3g}" for seconds in times]
             print("|", " | ".join(map(str, cells)), "|", flush=True)
-            if row == PAPER:
-                notes.append(f"A sample of the paper's way: {verdicts[0].evidence!r}")
-            if row == DEFAULT:
-                notes.append(f"Default: {classifier.provenance}")
-                notes.append(
-                    f"Its expected calibration error (10 bins): {calibration_error(pairs, verdicts):.3f}"
-                )
-                unique = without_repeats(pairs)[:128]
-                rates["default, start-up included"] = len(pairs) / (seconds + start_up)
-                rates[f"default, {len(unique)} pairs with no term twice"] = (
-                    len(unique) / timed(classifier, unique)[1]
-                )
         del classifier
-    for name, rate in rates.items():
-        if PAPER in rates and (name == DEFAULT or name not in SAMPLE_SIZES):
-            notes.append(f"{name}: {rate:.3g} pairs a second, {rate / rates[PAPER]:.0f}x the paper's way")
+    if paper := rates.pop(PAPER, None):
+        notes += [
+            f"{row}: {rate / paper:.0f} times the paper's way, by CPU time" for row, rate in rates.items()
+        ]
     print("", *notes, sep="\n")
 
 
