@@ -24,7 +24,7 @@ from trl.trainer.sft_trainer import SFTTrainer
 
 from kgtool.errors import ModelError
 from kgtool.models.cache import content_hash
-from kgtool.models.lora import Hyperparameters, Lesson
+from kgtool.models.lessons import Hyperparameters, Lesson
 from kgtool.models.model_files import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from kgtool.models.packed_training import IGNORED, use_packed_forward
 from kgtool.models.transformers_backend import TransformersModel, best_hardware

@@ -11,7 +11,8 @@ import numpy as np
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more
-from kgtool.models.lora import Hyperparameters, Tuner
+from kgtool.models.lessons import Hyperparameters
+from kgtool.models.lora import Tuner
 from kgtool.models.protocol import Floats, log_softmax
 from kgtool.relations import tuned
 from kgtool.relations.cascade_training import Example, Recipe, fit_cascade

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from kgtool.errors import KgtoolError
-from kgtool.models.lora import Hyperparameters, Lesson, Tuner, open_tuned
+from kgtool.models.lessons import Hyperparameters, Lesson
+from kgtool.models.lora import Tuner, open_tuned
 from kgtool.models.protocol import Floats
 from kgtool.relations.cascade_training import Example
 from kgtool.relations.features import both_ways, read_options

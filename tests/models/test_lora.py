@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from kgtool.errors import ModelError
-from kgtool.models.lora import Hyperparameters, Lesson, Tuner
+from kgtool.models.lessons import Hyperparameters, Lesson
+from kgtool.models.lora import Tuner
 from kgtool.models.protocol import FINAL_LAYER, Sampling
 from kgtool.models.spec import open_llm
 from kgtool.models.transformers_backend import TransformersModel

@@ -12,7 +12,8 @@ from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, as_stated, one_or_more
 from kgtool.graphs.records import RecordsInput, open_records
 from kgtool.graphs.stored_names import stored_entry
-from kgtool.models.lora import Hyperparameters, Lesson, Stage, Tuner
+from kgtool.models.lessons import Hyperparameters, Lesson
+from kgtool.models.lora import Stage, Tuner
 from kgtool.models.protocol import Sampling
 from kgtool.models.reply_cache import kept_replies
 from kgtool.store.folder import StoreFolder, StorePath
