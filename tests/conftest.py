@@ -1,6 +1,7 @@
 import hashlib
 import logging
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -39,8 +40,9 @@ def environment_of_the_suite(tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def environment_of_the_file(tmp_path_factory):
     """Chance decides which files share a process, so none may see another's cache, or what Dask exports."""
-    with mock.patch.dict(os.environ, KGTOOL_CACHE=str(tmp_path_factory.mktemp("cache"))):
+    with mock.patch.dict(os.environ, KGTOOL_CACHE=str(cache := tmp_path_factory.mktemp("cache"))):
         yield
+    shutil.rmtree(cache, ignore_errors=True)  # It may hold a gigabyte of int8 weights.
 
 
 @pytest.fixture(autouse=True)
