@@ -1,6 +1,7 @@
 """Check a graph against the packaged shapes."""
 
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from pyoxigraph import DefaultGraph, Quad, Store, Triple
@@ -10,9 +11,10 @@ from kgtool.checks.findings import Finding, Severity
 from kgtool.checks.node_labels import Names
 from kgtool.checks.paths import PathChecks
 from kgtool.checks.shapes import packaged_rules
-from kgtool.checks.solutions import query_findings
+from kgtool.checks.solutions import query_findings, solve
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import DCTERMS, KG, NIF, RDF, SKOS, SKOSXL
+from kgtool.parallel import core_count
 from kgtool.store.graph import Node
 
 _CHECKED_KINDS = (
@@ -46,12 +48,19 @@ def find_faults(
         graph.bulk_extend(stated.quads_for_pattern(None, None, None, DefaultGraph()))
         graph.bulk_extend(Quad(*triple) for triple in implied)
     by_algorithm = PathChecks(graph, names).by_name
+    rules = [rule for rule in packaged_rules().values() if only is None or rule.check in only]
     findings: list[Finding] = []
-    for rule in packaged_rules().values():
-        if only is not None and rule.check not in only:
-            continue
-        algorithm = by_algorithm.get(rule.check)
-        findings += algorithm(rule) if algorithm else query_findings(rule, graph, names)
+    solvers = ThreadPoolExecutor(core_count())
+    try:
+        solved = {
+            rule: solvers.submit(solve, rule, graph) for rule in rules if rule.check not in by_algorithm
+        }
+        for rule in (each for each in rules if each not in solved):
+            findings += by_algorithm[rule.check](rule)
+        for rule, solutions in solved.items():
+            findings += query_findings(rule, solutions.result(), names)
+    finally:
+        solvers.shutdown(cancel_futures=True)
     return in_order(_as_stated(each, implied) for each in findings) if implied else in_order(findings)
 
 

@@ -12,7 +12,7 @@ from kgtool.checks.faults import in_order
 from kgtool.checks.findings import Cause, Finding, term_id
 from kgtool.checks.node_labels import Names, printable
 from kgtool.checks.shapes import packaged_rules
-from kgtool.checks.solutions import query_findings
+from kgtool.checks.solutions import query_findings, solve
 from kgtool.namespaces import RDFS
 from kgtool.store.graph import Node, in_memory
 from kgtool.store.run_reader import RunReader
@@ -67,7 +67,8 @@ class Preview:
         about: dict[frozenset[str], list[Proposal]] = defaultdict(list)
         for proposal in self._pending:
             about[frozenset(map(term_id, _ends(proposal)))].append(proposal)
-        for finding in query_findings(packaged_rules()["contradiction"], self._stated, self._names):
+        rule = packaged_rules()["contradiction"]
+        for finding in query_findings(rule, solve(rule, self._stated), self._names):
             if causes := self._causes(about.get(frozenset(finding.focus), ())):
                 yield replace(finding, causes=causes)
 

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import cast
 
-from pyoxigraph import Literal, NamedNode, QuerySolutions, Store, Triple
+from pyoxigraph import (
+    Literal,
+    NamedNode,
+    QueryResultsFormat,
+    QuerySolutions,
+    Store,
+    Triple,
+    parse_query_results,
+)
 
 from kgtool.checks.findings import Finding, Result, term_id
 from kgtool.checks.node_labels import SHOWN, Names, listing, printable
@@ -18,8 +26,13 @@ _WORDS = {"fault", "language"}
 Row = tuple[Term | None, ...]
 
 
-def query_findings(rule: Rule, graph: Store, names: Names) -> Iterator[Finding]:
-    solutions = cast(QuerySolutions, graph.query(rule.select))
+def solve(rule: Rule, graph: Store) -> bytes:
+    """As JSON, which Oxigraph writes while other threads run."""
+    return cast(QuerySolutions, graph.query(rule.select)).serialize(format=QueryResultsFormat.JSON) or b""
+
+
+def query_findings(rule: Rule, solved: bytes, names: Names) -> Iterator[Finding]:
+    solutions = cast(QuerySolutions, parse_query_results(solved, QueryResultsFormat.JSON))
     wording = _Wording(rule, [variable.value for variable in solutions.variables], names)
     grouped = wording.columns(PLACEHOLDER.findall(rule.message) if rule.summary else rule.one_per)
     groups: dict[Row, list[Row]] = defaultdict(list)
