@@ -1,6 +1,5 @@
 """Listing proposals and deciding on them, as JSON. The review page decides through here too."""
 
-import gc
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -22,7 +21,6 @@ from kgtool.web.service import Served, Service
 
 router = APIRouter(prefix="/api", tags=["Review"])
 
-_MANY_DECISIONS = 1000
 _RECEIPTS_KEPT = 10_000
 _LINES_TOLD = 10
 
@@ -153,8 +151,6 @@ def decide(run: str, asked: Deciding, request: Request, service: Served) -> Deci
     done = logged(outcome, asked, service)
     with service.session.reading():
         counts = service.session.queue(run).counts()
-    if len(outcome.decisions) > _MANY_DECISIONS:
-        gc.freeze()
     return Decided(**dict(done), counts=counts)
 
 

@@ -1,7 +1,6 @@
 """What a server holds between requests."""
 
 import asyncio
-import gc
 import logging
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -69,9 +68,7 @@ class Service:
 
     def prepare(self, name: str, kind: str) -> None:
         self.entry(name, kind)
-        if self.session.prepare(name):
-            # A collection that went through all that was just read would stop every request for a second.
-            gc.freeze()
+        self.session.prepare(name)
 
     @contextmanager
     def reading(self, name: str, kind: str = "run") -> Iterator[ReviewSession]:
