@@ -1,5 +1,6 @@
 """The `diff` verb: what changed between two versions of a vocabulary, one entry for each editorial act."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -24,9 +25,12 @@ from kgtool.vocabulary.patched_graph import NetPatch
 #: What the concepts of a table or a list are in.
 _NO_SCHEME = NamedNode("urn:kgtool:scheme")
 #: What `export --provenance` adds is about the changes, and no change itself.
-_PROVENANCE = (
-    "<urn:sha256:",
-    *(f"<urn:kgtool:{each}" for each in ("decisions", "graph:", "term:", "version:")),
+_PROVENANCE = re.compile(
+    rf"(?m)^(?:<urn:sha256:|<urn:kgtool:(?:decisions|graph:|term:|version:)"
+    rf"|[^ ]*+ {KG.newLabel} ).*\n".encode()
+)
+_TELLING = re.compile(
+    f"[^ ]*+ (?:{SKOS.prefLabel}|{SKOSXL.prefLabel}|{SKOS.broader}|{SKOS.narrower}|[^ ]*+ {SKOS.Concept})"
 )
 
 
@@ -67,7 +71,7 @@ def diff(
             raise KgtoolError(
                 f"{first.name} is a file, and has no decisions. Give a second version to compare it with."
             )
-        versions = [_version(first, first.written()), _version(second, second.curated_as_written())]
+        versions = [_version(first, first.written_text()), _version(second, second.curated_text())]
         is_table = sum(each.has(_NO_SCHEME) for each in versions) == 1
         comparison = Comparison(*(map(_as_table, versions) if is_table else versions))
         made = NetPatch([], second.curated.steps if second.entry else [])
@@ -184,24 +188,21 @@ def _listed(texts: Iterable[str]) -> str:
     return "; ".join(sorted(texts))
 
 
-def _version(graph: OpenGraph, triples: Iterable[Triple]) -> Version:
-    version = Version(
-        each
-        for each in triples
-        if each.predicate != KG.newLabel and not str(each.subject).startswith(_PROVENANCE)
-    )
-    telling = (SKOS.prefLabel, SKOSXL.prefLabel, SKOS.broader, SKOS.narrower)
-    if not any(each.predicate in telling or each.object == SKOS.Concept for each in version.triples) and not (
-        graph.entry and graph.decisions
-    ):
+def _version(graph: OpenGraph, text: Iterable[bytes]) -> Version:
+    version = Version(map(_without_provenance, text))
+    if not any(map(_TELLING.match, version.lines)) and not (graph.entry and graph.decisions):
         raise KgtoolError(f"{graph.name} has no SKOS concepts to compare.")
     return version
+
+
+def _without_provenance(chunk: bytes) -> bytes:
+    return _PROVENANCE.sub(b"", chunk) if b"<urn:" in chunk else chunk
 
 
 def _as_table(version: Version) -> Version:
     """A table has no scheme, and no direction for its links, so beside one these make no difference."""
     schemes = set(version.subjects(RDF.type, SKOS.ConceptScheme))
-    kept = (each for each in version.triples if schemes.isdisjoint((each.subject, each.object)))
+    kept = (each for each in version.match() if schemes.isdisjoint((each.subject, each.object)))
     return Version(map(canonical, kept))
 
 

@@ -1,18 +1,21 @@
 """The differences between two versions of a vocabulary, gathered into editorial acts."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
-from kgtool.formats.blank_nodes import renamed
+from kgtool.formats.blank_nodes import with_stable_names
 from kgtool.namespaces import DCTERMS, MATCHES, OWL, RDF, SKOS, SKOSXL
 from kgtool.store.changes import Change
 from kgtool.store.graph import Node, Statements, Term, subject_of
+from kgtool.store.ntriples import chunks_of, parsed
 from kgtool.store.predictions import Operation
 from kgtool.terms import folded
 from kgtool.vocabulary.labels import PLAIN, XL, holds, labels_of, roles_of
@@ -36,7 +39,6 @@ KINDS = (
 #: Statements that say the same as before, from the other end or in SKOS-XL. They are one act.
 RESTATED = "restated"
 
-_NAMING = (SKOS.prefLabel, SKOSXL.literalForm)
 _DATES = (DCTERMS.created, DCTERMS.modified)
 _BY_PROPERTY = {
     SKOS.broader: "moved",
@@ -51,32 +53,30 @@ _BY_PROPERTY = {
 class Version(Statements):
     """Triples as they were written, with blank nodes named by what is said of them."""
 
-    def __init__(self, triples: Iterable[Triple]) -> None:
-        self.triples = set(triples)
-        if blank := [triple for triple in self.triples if has_blank(triple)]:
-            names = content_names(blank)
-            self.triples.difference_update(blank)
-            self.triples.update(renamed(triple, names) for triple in blank)
-        self._about: dict[Term | None, list[Triple]] = defaultdict(list)
-        for triple in self.triples:
-            self._about[triple.subject].append(triple)
+    def __init__(self, triples: Iterable[Triple] | Iterable[bytes]) -> None:
+        #: As N-Triples, in order. Two versions mostly agree, so only what is looked up is parsed.
+        self.lines = sorted(chain.from_iterable(with_stable_names(chunks_of(triples), content_names)))
+        self._about = cache(lambda subject: _parsed_once(self.lines[self._span(f"{subject} ")]))
+        self._citing = cache(lambda predicate: _grouped(self.using(predicate), 2))
 
     def match(
         self, subject: Term | None = None, predicate: NamedNode | None = None, value: Term | None = None
     ) -> Iterator[Triple]:
-        found = (
-            self._about.get(subject, ())
-            if subject
-            else self._citing.get(value, ())
-            if value
-            else self.triples
-        )
+        if subject:
+            found = self._about(subject)
+        elif value:
+            found = _parsed_once(self._citing(predicate).get(str(value), ()))
+        else:
+            found = _parsed_once(self.using(predicate))
         return (
             each for each in found if predicate in (None, each.predicate) and value in (None, each.object)
         )
 
     def __contains__(self, triple: Triple) -> bool:
-        return triple in self.triples
+        return str(triple) in self.lines[self._span(str(triple))]
+
+    def using(self, predicate: NamedNode | None) -> list[str]:
+        return self._by_predicate.get(str(predicate), []) if predicate else self.lines
 
     def describes(self, node: Term) -> bool:
         """Another vocabulary's concept is at most the subject of a mapping."""
@@ -89,12 +89,25 @@ class Version(Statements):
         """Whether it only belongs to what cites it, as a SKOS-XL label or a note that is a resource does."""
         return type(node) is BlankNode or self.has(node, SKOSXL.literalForm) or self.has(node, RDF.value)
 
+    def _span(self, start: str) -> slice:
+        """Of the lines that start so."""
+        beyond = start[:-1] + chr(ord(start[-1]) + 1)
+        return slice(bisect_left(self.lines, start), bisect_left(self.lines, beyond))
+
     @cached_property
-    def _citing(self) -> dict[Term | None, list[Triple]]:
-        citing: dict[Term | None, list[Triple]] = defaultdict(list)
-        for triple in self.triples:
-            citing[triple.object].append(triple)
-        return citing
+    def _by_predicate(self) -> dict[str, list[str]]:
+        return _grouped(self.lines, 1)
+
+
+def _grouped(lines: Iterable[str], by_term: int) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for line in lines:
+        groups[line.split(" ", 2)[by_term]].append(line)
+    return groups
+
+
+def _parsed_once(lines: Iterable[str]) -> list[Triple]:
+    return parsed(dict.fromkeys(lines))
 
 
 @dataclass
@@ -110,8 +123,8 @@ class Act:
 class Comparison:
     def __init__(self, old: Version, new: Version) -> None:
         self.old, self.new = old, new
-        changed = [Operation(each, True) for each in old.triples - new.triples]
-        changed += map(Operation, new.triples - old.triples)
+        was, now = set(old.lines), set(new.lines)
+        changed = [*(Operation(each, True) for each in parsed(was - now)), *map(Operation, parsed(now - was))]
         #: Each statement that changed, with the triples that say it.
         self._said: dict[Operation, list[Operation]] = defaultdict(list)
         for group in _with_their_blank_nodes(sorted(changed, key=str)):
@@ -136,10 +149,13 @@ class Comparison:
     @cached_property
     def only_language(self) -> str | None:
         """That of all preferred labels, which then goes without saying."""
-        stated = (
-            each for version in (self.old, self.new) for each in version.triples if each.predicate in _NAMING
-        )
-        languages = {each.object.language for each in stated if isinstance(each.object, Literal)}
+        endings = {
+            line.rpartition('"')[2]
+            for version in (self.old, self.new)
+            for line in (*version.using(SKOS.prefLabel), *version.using(SKOSXL.literalForm))
+            if '"' in line
+        }
+        languages = {each[1:].partition("--")[0] if each[:1] == "@" else None for each in endings}
         return languages.pop() if len(languages) == 1 else None
 
     def acts(self) -> list[Act]:

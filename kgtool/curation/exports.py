@@ -19,6 +19,7 @@ from kgtool.packaged import packaged_query
 from kgtool.store.decisions import describe_decision
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, Term, quads
+from kgtool.store.ntriples import chunks_of, triples_of
 from kgtool.tasks import TASKS, task_named
 from kgtool.vocabulary.labels import deprecated_concepts
 
@@ -58,7 +59,7 @@ def export(
         check_output(path, inputs=[graph])
         if as_table and provenance:
             raise KgtoolError("A spreadsheet cannot hold provenance. Export RDF, such as a .ttl file.")
-        triples = curated_triples(opened, provenance, complete)
+        text = _curated_text(opened, provenance, complete)
         if not opened.entry:
             _point_to_reviewed_copy(Path(opened.name), StoreFolder(store))
         if as_table:
@@ -66,10 +67,10 @@ def export(
             from kgtool.formats.vocabulary_sheet import write_vocabulary_table
             from kgtool.vocabulary.links import with_plain_links
 
-            write_vocabulary_table(with_plain_links(triples), path)
+            write_vocabulary_table(with_plain_links(triples_of(text)), path)
             remember_export(opened, path)
         else:
-            write_rdf(triples, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
+            write_rdf(text, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
 
 
 def _export_page(graph: GraphInput, path: Path, provenance: bool, complete: bool, store: StorePath) -> None:
@@ -121,12 +122,17 @@ def export_graph(
 
 
 def curated_triples(opened: OpenGraph, provenance: bool, complete: bool) -> list[Triple]:
-    triples = list(opened.curated_as_written())
+    return list(triples_of(_curated_text(opened, provenance, complete)))
+
+
+def _curated_text(opened: OpenGraph, provenance: bool, complete: bool) -> list[bytes]:
+    """Read to its end, since only then are a file's prefixes known."""
+    text = list(opened.curated_text())
     if complete:
-        triples += _completions(opened)
+        text += chunks_of(_completions(opened))
     if provenance:
-        triples += _provenance(opened)
-    return triples
+        text += chunks_of(_provenance(opened))
+    return text
 
 
 def _prefixes(opened: OpenGraph) -> dict[str, str]:

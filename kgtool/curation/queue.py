@@ -57,7 +57,7 @@ class Queue:
         # Each node has a place. So has each identity, which is what keys know a node by.
         self._places: dict[str, int] = {}
         self._subjects, self._predicates, self._objects = (
-            np.array([self._place(columns.denotes.get(each, each)) for each in column], np.int32)
+            self._places_of(column, columns.denotes)
             for column in (columns.subjects, columns.predicates, columns.objects)
         )
         self._spelt = list(self._places)
@@ -263,6 +263,10 @@ class Queue:
 
     def _place(self, spelt: str) -> int:
         return self._places.setdefault(spelt, len(self._places))
+
+    def _places_of(self, column: list[str], denotes: dict[str, str]) -> NDArray[np.int32]:
+        places = {each: self._place(denotes.get(each, each)) for each in dict.fromkeys(column)}
+        return np.fromiter(map(places.__getitem__, column), np.int32, len(column))
 
     def _identity(self, node: Term) -> int:
         """One that the run lacks has the place after the last."""

@@ -105,7 +105,7 @@ def propose(
             elif reading.content != "graph":
                 raise InputError(name, f"it holds {reading.content}, and no vocabulary")
             elif whole:
-                predictions = list(_acts(Comparison(Version(opened.curated_as_written()), version), name))
+                predictions = list(_acts(Comparison(Version(opened.curated_text()), version), name))
             else:
                 _statements(version, proposer, tag, name, is_converted=not is_rdf)
                 predictions = list(proposer.predictions())
@@ -188,7 +188,7 @@ def _statements(said: Version, proposer: Proposer, language: str, name: str, *, 
     """Concepts are known by their IRIs, or else by their labels. A file's own schemes are left out."""
     graph, evidence = proposer.graph, f"Stated in {name}"
     subjects = sorted(
-        {subject_of(each) for each in said.triples}, key=lambda node: (label_of(said, node), str(node))
+        {subject_of(each) for each in said.match()}, key=lambda node: (label_of(said, node), str(node))
     )
     schemes = {
         each

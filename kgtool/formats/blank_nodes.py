@@ -5,12 +5,16 @@ and it takes factorial time on look-alikes. Here each connected group is named b
 """
 
 import hashlib
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from pyoxigraph import BlankNode, Triple
 
+from kgtool.store.ntriples import lines_of, parsed
+
 Colours = dict[BlankNode, str]
+_WITH_BLANK = re.compile("(?:[^ ]*+ [^ ]*+ )?_:")
 
 
 def stable_names(triples: Iterable[Triple]) -> dict[BlankNode, BlankNode]:
@@ -35,6 +39,21 @@ def stable_names(triples: Iterable[Triple]) -> dict[BlankNode, BlankNode]:
         for node, colour in colours.items():
             names[node] = BlankNode("b" + _digest(whole, str(copies[whole]), colour)[:20])
     return names
+
+
+def with_stable_names(
+    chunks: Iterable[bytes], naming: Callable[[Iterable[Triple]], dict[BlankNode, BlankNode]] = stable_names
+) -> Iterator[list[str]]:
+    """The lines of chunks of N-Triples. Those with a blank node come last, renamed."""
+    blank: dict[str, None] = {}
+    for chunk in chunks:
+        lines = lines_of(chunk)
+        if b"_" in chunk and b"_:" in chunk:
+            blank.update(dict.fromkeys(filter(_WITH_BLANK.match, lines)))
+            lines = [line for line in lines if line not in blank]
+        yield lines
+    names = naming(triples := parsed(blank))
+    yield [str(renamed(triple, names)) for triple in triples]
 
 
 def renamed(triple: Triple, names: dict[BlankNode, BlankNode]) -> Triple:

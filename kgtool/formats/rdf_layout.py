@@ -4,98 +4,86 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import chain, groupby
+from operator import attrgetter
 
-from pyoxigraph import Literal, NamedNode, Triple
+from pyoxigraph import Literal, NamedNode
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.blank_nodes import renamed, stable_names
+from kgtool.formats.blank_nodes import with_stable_names
 from kgtool.formats.language_tags import customary_case
 from kgtool.namespaces import PREFIXES, RDF, SKOS, XSD
+from kgtool.parallel import in_batches
 from kgtool.store.graph import Node
+from kgtool.store.ntriples import parsed
 
 Value = Node | Literal
 Properties = list[tuple[NamedNode, list[Value]]]
 
-_LEADING = {predicate: at for at, predicate in enumerate((RDF.type, SKOS.prefLabel, SKOS.altLabel))}
+_LEADING = [str(each) for each in (RDF.type, SKOS.prefLabel, SKOS.altLabel)]
 # What all of Turtle, XML and JSON-LD allow, without escapes.
 _PREFIX_NAME = re.compile(r"(?!xml)[a-z]([\w-]*\w)?|", re.IGNORECASE | re.ASCII)
-_LOCAL_NAME = re.compile(r"\w([\w.-]*[\w-])?", re.ASCII)
+_SPLIT_IRI = re.compile(r"<(.*[/#:])(\w(?:[\w.-]*[\w-])?)>", re.ASCII)
 
 
 class Layout:
-    """A graph without duplicates, sorted, its blank nodes named by their content."""
+    """A graph without duplicates, sorted, its blank nodes named by their content.
+
+    Terms are held as N-Triples spells them.
+    """
 
     def __init__(
-        self, triples: Iterable[Triple], prefixes: Mapping[str, str], language_tags: Mapping[str, str]
+        self, chunks: Iterable[bytes], prefixes: Mapping[str, str], language_tags: Mapping[str, str]
     ) -> None:
-        self._statements: defaultdict[Node, tuple[list[NamedNode], list[Value]]]
-        self._statements = defaultdict(lambda: ([], []))
-        # Each IRI is held once, however often it occurs.
-        self._iris: dict[NamedNode, NamedNode] = {}
-        with_blanks: dict[Triple, None] = {}
-        for triple in triples:
-            subject, predicate, value = triple
-            if type(subject) is NamedNode and type(value) in (NamedNode, Literal):
-                self._add(subject, predicate, value)
-            elif isinstance(subject, Triple) or isinstance(value, Triple):
-                raise KgtoolError(f"RDF 1.2 triple terms cannot be written: {triple}")
-            else:
-                with_blanks[triple] = None
-        names = stable_names(with_blanks)
-        for triple in with_blanks:
-            self._add(*renamed(triple, names))
+        #: For each subject, a predicate and a value in turn.
+        self._said: dict[str, list[str]] = defaultdict(list)
+        predicates: dict[str, str] = {}
+        # Each term that ends in an IRI is held once, however often it occurs.
+        terms: dict[str, str] = {}
+        for lines in with_stable_names(chunks):
+            for line in lines:
+                subject, predicate, value = line.split(" ", 2)
+                said = self._said[subject]
+                said.append(predicates.setdefault(predicate, predicate))
+                said.append(terms.setdefault(value, value) if value[-1] == ">" else value)
+        #: In the order in which they are written.
+        self.predicates = [each for each in _LEADING if each in predicates]
+        self.predicates += sorted(predicates.keys() - _LEADING, key=lambda each: each[:-1])
 
         self.tag = cache(lambda tag: language_tags.get(tag) or customary_case(tag))
+        if nested := next((each for each in terms if each.startswith("<<")), None):
+            raise KgtoolError(f"RDF 1.2 triple terms cannot be written: {nested}")
+        iris = {each[each.rindex("<") :] for each in {*terms, *predicates, *self._said} if each[0] != "_"}
         # JSON-LD would take the start of `doi:10.1/x` for a prefix named `doi`.
-        schemes = {node.value.partition(":")[0] for node in self._iris}
-        self._prefix_of = {
+        schemes = {each[1:].partition(":")[0] for each in iris}
+        prefix_of = {
             iri: name
             for offered in ({n: i for n, i in PREFIXES.items() if n not in prefixes}, prefixes)
             for name, iri in sorted(offered.items(), reverse=True)
-            if _PREFIX_NAME.fullmatch(name) and name not in schemes and iri.endswith(("/", "#", ":"))
+            if _PREFIX_NAME.fullmatch(name) and name not in schemes
         }
-        #: The prefixes that shorten some IRI of the graph.
-        self.prefixes = dict(
-            sorted(
-                {
-                    short[0]: node.value.removesuffix(short[1])
-                    for node in self._iris
-                    if (short := self.short(node))
-                }.items()
-            )
-        )
+        #: `prefix:name` for each IRI that has such a form, and the prefixes that those use.
+        self.short: dict[str, str] = {}
+        used = {}
+        for match in filter(None, map(_SPLIT_IRI.fullmatch, iris)):
+            if (prefix := prefix_of.get(match[1])) is not None:
+                self.short[match[0]], used[prefix] = f"{prefix}:{match[2]}", match[1]
+        self.prefixes = dict(sorted(used.items()))
 
-    def _add(self, subject: Node, predicate: NamedNode, value: Value) -> None:
-        held = self._iris.setdefault
-        if type(subject) is NamedNode:
-            subject = held(subject, subject)
-        if type(value) is NamedNode:
-            value = held(value, value)
-        elif type(value) is Literal and (datatype := written_datatype(value)):
-            held(datatype, datatype)
-        predicates, values = self._statements[subject]
-        predicates.append(held(predicate, predicate))
-        values.append(value)
-
-    def short(self, node: NamedNode) -> tuple[str, str] | None:
-        """The prefix and the local name, if the IRI has them."""
-        iri = node.value
-        cut = max(iri.rfind("/"), iri.rfind("#"), iri.rfind(":")) + 1
-        prefix = self._prefix_of.get(iri[:cut])
-        return (prefix, iri[cut:]) if prefix is not None and _LOCAL_NAME.fullmatch(iri, cut) else None
-
-    def predicates(self) -> set[NamedNode]:
-        return {predicate for predicates, _ in self._statements.values() for predicate in predicates}
+    def statements(self) -> Iterator[tuple[str, list[tuple[int, str]]]]:
+        """Each subject with its values, and the place of their predicates among `predicates`."""
+        place_of = {each: place for place, each in enumerate(self.predicates)}.__getitem__
+        for subject in sorted(self._said):
+            said = self._said[subject]
+            yield subject, sorted(set(zip(map(place_of, said[::2]), said[1::2], strict=True)))
 
     def descriptions(self) -> Iterator[tuple[Node, Properties]]:
-        for subject in sorted(self._statements, key=str):
-            values: defaultdict[NamedNode, set[Value]] = defaultdict(set)
-            for predicate, value in zip(*self._statements[subject], strict=True):
-                values[predicate].add(value)
-            order = sorted(
-                values, key=lambda predicate: (_LEADING.get(predicate, len(_LEADING)), predicate.value)
-            )
-            yield subject, [(predicate, sorted(values[predicate], key=str)) for predicate in order]
+        """The same as terms."""
+        lines = (f"{s} {self.predicates[at]} {value}" for s, said in self.statements() for at, value in said)
+        triples = chain.from_iterable(map(parsed, in_batches(lines, 10_000)))
+        for subject, said in groupby(triples, attrgetter("subject")):
+            properties = groupby(said, attrgetter("predicate"))
+            yield subject, [(name, [each.object for each in stated]) for name, stated in properties]  # type: ignore[misc]
 
 
 def written_datatype(literal: Literal) -> NamedNode | None:

@@ -5,8 +5,8 @@ and lose carriage returns in RDF/XML.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +18,7 @@ from kgtool.formats.known_formats import FORMATS, extensions_of
 from kgtool.formats.rdf_layout import Layout, Value, written_datatype
 from kgtool.namespaces import RDF
 from kgtool.parallel import in_batches
+from kgtool.store.ntriples import chunks_of
 
 #: The name of the syntax for each extension.
 RDF_EXTENSIONS = {suffix: each.name for suffix, each in extensions_of("rdf", written=True).items()}
@@ -25,7 +26,7 @@ _json = partial(json.dumps, ensure_ascii=False)
 
 
 def write_rdf(
-    triples: Iterable[Triple],
+    triples: Iterable[Triple] | Iterable[bytes],
     path: Path,
     *,
     prefixes: Mapping[str, str] | None = None,
@@ -40,7 +41,7 @@ def write_rdf(
 
 
 def dump_rdf(
-    triples: Iterable[Triple],
+    triples: Iterable[Triple] | Iterable[bytes],
     stream: BinaryIO,
     syntax: str,
     *,
@@ -49,53 +50,55 @@ def dump_rdf(
 ) -> None:
     """Write `turtle`, `rdfxml`, `jsonld` or `ntriples` to a binary stream. The graph is held in memory.
 
-    `prefixes` and `language_tags` are those of the source's `Reading`. Other language tags get their
-    customary case, such as `en-GB`.
+    The triples may come as chunks of N-Triples. `prefixes` and `language_tags` are those of the source's
+    `Reading`. Other language tags get their customary case, such as `en-GB`.
     """
     if syntax not in (known := dict.fromkeys(RDF_EXTENSIONS.values())):
         raise KgtoolError(f"{syntax!r} is not one of the RDF syntaxes {', '.join(known)}.")
-    lines = FORMATS[syntax].write(Layout(triples, prefixes or {}, language_tags or {}))
+    lines = FORMATS[syntax].write(Layout(chunks_of(triples), prefixes or {}, language_tags or {}))
     for batch in in_batches(lines, 10_000):
         stream.write(("\n".join(batch) + "\n").encode())
 
 
-def _term(term: Value, layout: Layout, *, prefixed: bool) -> str:
-    if isinstance(term, Literal):
-        if term.language:
-            text, _, suffix = str(term).rpartition("@")
-            return f"{text}@{layout.tag(term.language)}{suffix.removeprefix(term.language)}"
-        datatype = written_datatype(term)
-        return str(Literal(term.value)) + (
-            f"^^{_term(datatype, layout, prefixed=prefixed)}" if datatype else ""
-        )
-    short = layout.short(term) if prefixed and isinstance(term, NamedNode) else None
-    return ":".join(short) if short else str(term)
+def _speller(layout: Layout, short: Mapping[str, str]) -> Callable[[str], str]:
+    """For a term in N-Triples: with its language tag as the source spelt it, and its IRI short."""
+
+    @cache
+    def respelt(suffix: str) -> str:
+        if suffix.startswith("@"):
+            tag, dashes, direction = suffix[1:].partition("--")
+            return f"@{layout.tag(tag)}{dashes}{direction}"
+        return suffix[:2] + short.get(suffix[2:], suffix[2:])
+
+    def spelt(term: str) -> str:
+        text, quote, suffix = term.rpartition('"')
+        return f'{text}"{respelt(suffix)}' if quote else short.get(term, term)
+
+    return spelt
 
 
 def ntriples_lines(layout: Layout) -> Iterator[str]:
-    for subject, properties in layout.descriptions():
-        for predicate, values in properties:
-            yield from (f"{subject} {predicate} {_term(value, layout, prefixed=False)} ." for value in values)
+    spelt = _speller(layout, {})
+    for subject, said in layout.statements():
+        yield from [f"{subject} {layout.predicates[at]} {spelt(value)} ." for at, value in said]
 
 
 def turtle_lines(layout: Layout) -> Iterator[str]:
-    term = partial(_term, layout=layout, prefixed=True)
+    spelt, short = _speller(layout, layout.short), layout.short.get
+    verbs = ["a" if each == str(RDF.type) else spelt(each) for each in layout.predicates]
     yield from (f"@prefix {prefix}: <{iri}> ." for prefix, iri in layout.prefixes.items())
-    for subject, properties in layout.descriptions():
-        yield "\n" + term(subject)
-        for predicate, values in properties:
-            verb = "a" if predicate == RDF.type else term(predicate)
-            yield from (f"    {verb} {term(value)} ;" for value in values)
-        # On a line of its own, so that a new last statement leaves the line above it alone.
-        yield "    ."
+    for subject, said in layout.statements():
+        stated = "".join([f"    {verbs[at]} {short(value) or spelt(value)} ;\n" for at, value in said])
+        # The full stop has a line of its own, so that a new last statement leaves the line above it alone.
+        yield f"\n{spelt(subject)}\n{stated}    ."
 
 
 def jsonld_lines(layout: Layout) -> Iterator[str]:
     def name(node: Value) -> str:
         if not isinstance(node, NamedNode):
             return str(node)
-        short = layout.short(node)
-        return ":".join(short) if short and short[0] else node.value
+        short = layout.short.get(str(node), ":")
+        return node.value if short.startswith(":") else short
 
     def written(value: Value) -> str:
         if not isinstance(value, Literal):

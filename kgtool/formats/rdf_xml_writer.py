@@ -24,7 +24,7 @@ _RESERVED = {RDF[word] for word in _SYNTAX_WORDS.split()}
 
 def rdf_xml_lines(layout: Layout) -> Iterator[str]:
     namespaces, tags = {"rdf": RDF.iri}, {}
-    for predicate in layout.predicates():
+    for predicate in (NamedNode(each[1:-1]) for each in layout.predicates):
         prefix, namespace, name = _qualified(predicate, layout)
         namespaces[prefix], tags[predicate] = namespace, f"{prefix}:{name}"
     yield '<?xml version="1.0" encoding="UTF-8"?>'
@@ -50,7 +50,7 @@ def _qualified(predicate: NamedNode, layout: Layout) -> tuple[str, str, str]:
         etree.Element(etree.QName(namespace, name), nsmap={"p": namespace})
     except ValueError:
         raise _cannot_hold(f"the property {predicate}, for which XML has no element name") from None
-    prefix, local = layout.short(predicate) or ("", "")
+    prefix, _, local = layout.short.get(str(predicate), "").partition(":")
     if namespace == RDF.iri:
         prefix = "rdf"
     elif prefix in ("", "rdf") or local != name:

@@ -1,14 +1,18 @@
 """Listing, dropping, saving and restoring what a store holds."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from pyoxigraph import NamedNode
 
 from kgtool.errors import StoreError
 from kgtool.formats.files import replacing
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.outputs import check_output
+from kgtool.namespaces import RDF
 from kgtool.store.backups import is_backup, read_backup, write_backup
 from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import DecisionLog, amend_in, hold_decisions
@@ -38,10 +42,11 @@ def show(name: str, *, store: StorePath = None) -> Description:
     """What a source or run is, and where it came from."""
     with StoreFolder(store).read() as snapshot:
         entry = snapshot.catalogue.entry(name)
-        rows = snapshot.graph(entry).select("examples/classes")
+        types = (each.object for each in snapshot.graph(entry).match(None, RDF.type))
+        classes = Counter(each.value for each in types if type(each) is NamedNode)
         return Description(
             entry,
-            {row["class"].value: int(row["instances"].value) for row in rows},
+            dict(sorted(classes.items(), key=lambda each: (-each[1], each[0]))),
             sum(name in (each.target, each.run) for each in DecisionLog.of(snapshot).in_force.values()),
         )
 

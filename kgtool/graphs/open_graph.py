@@ -15,6 +15,7 @@ from kgtool.store.catalogue import Entry
 from kgtool.store.decisions import Decision, DecisionLog
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, in_memory
+from kgtool.store.ntriples import chunks_of, triples_of
 from kgtool.store.run_reader import RunReader
 from kgtool.store.snapshots import Snapshot
 from kgtool.store.sources import Source, Staged
@@ -61,17 +62,26 @@ class OpenGraph:
         else:
             yield from self.source.match()
 
+    def written_text(self) -> Iterator[bytes]:
+        """The same as chunks of N-Triples."""
+        if self.snapshot and self.entry and self.entry.kind == "source":
+            return self.snapshot.written_text(self.name)
+        return chunks_of(self.written())
+
+    def curated_text(self) -> Iterator[bytes]:
+        """The curated graph as chunks of N-Triples, with the source's literals spelt as written."""
+        return self.curated.as_written(self.written_text()) if self.is_changed else self.written_text()
+
     def curated_as_written(self) -> Iterator[Triple]:
-        """The curated graph, with the source's literals spelt as written."""
-        return self.curated.as_written(self.written()) if self.is_changed else self.written()
+        return triples_of(self.curated_text()) if self.is_changed else self.written()
 
     def in_memory(self) -> Store:
         """The curated graph as the default graph of a new in-memory store, which the caller may change."""
-        return in_memory(self.curated_as_written()).database
+        return in_memory(self.curated_text()).database
 
     def queryable(self) -> Graph:
         """The curated graph for SPARQL, which is the source itself unless decisions have changed that."""
-        return in_memory(self.curated_as_written()) if self.is_changed else self.source
+        return in_memory(self.curated_text()) if self.is_changed else self.source
 
     @property
     def is_changed(self) -> bool:

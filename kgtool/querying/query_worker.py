@@ -10,9 +10,10 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, QueryResultsFormat, Q
 from kgtool.graphs.open_graph import OpenGraph, open_graph
 from kgtool.querying.sparql_protocol import QUERY_PREFIXES, explaining_failures
 from kgtool.store.catalogue import DECISIONS, graph_node, name_from
-from kgtool.store.decisions import DecisionLog, describe_decision, reading_with_decisions
+from kgtool.store.decisions import DecisionLog, describe_decision
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import apart, quads
+from kgtool.store.query_index import reading_indexed
 from kgtool.store.scratch import writing_temporary_files
 
 INFERRED = NamedNode("urn:kgtool:inferred")
@@ -48,13 +49,13 @@ def opened_dataset(
         # Beside named graphs, the decisions are there only for a query that asks for them by name.
         decided = logged > 0 and DECISIONS.value in text
         if not opened:
-            database = stack.enter_context(reading_with_decisions(store, logged)).database
+            database = stack.enter_context(reading_indexed(store, None, logged)).database
         elif len(opened) == 1 and opened[0].entry and not (curated or infer):
-            database, default = opened[0].source.database, opened[0].entry.graph
-            named = [default]
-            if decided:
-                database = stack.enter_context(reading_with_decisions(store, logged)).database
-                named.append(DECISIONS)
+            database = stack.enter_context(
+                reading_indexed(store, [opened[0].name], logged * decided)
+            ).database
+            default = opened[0].entry.graph
+            named = [default, *[DECISIONS] * decided]
         else:
             database = _merged(opened, curated, infer)
             if decided:

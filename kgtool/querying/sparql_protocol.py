@@ -17,9 +17,10 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.table_writer import write_delimited
 from kgtool.namespaces import PREFIXES
 from kgtool.store.catalogue import GRAPHS
-from kgtool.store.decisions import logged_bytes, mirror_decisions
+from kgtool.store.decisions import logged_bytes
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import plain_value
+from kgtool.store.query_index import is_behind, update_index
 
 QUERY_PREFIXES = PREFIXES | {"graph": GRAPHS}
 
@@ -46,7 +47,7 @@ def _any_spelling(letter: str) -> str:
 
 
 _SERVICE = re.compile("".join(map(_any_spelling, "service")), re.IGNORECASE | re.ASCII)
-_MIRRORING = threading.Lock()
+_INDEXING = threading.Lock()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,11 +68,13 @@ class Question:
 
 def answer(question: Question, folder: StoreFolder, limits: Limits, most_bytes: int) -> tuple[str, bytes]:
     """The media type and the whole result. Past a limit it raises `LimitError`: nothing is cut short."""
-    if (logged := logged_bytes(folder)) > folder.catalogue().mirrored:
+    logged = logged_bytes(folder)
+    needed = [question.stored] if question.stored else None, logged
+    if is_behind(folder.catalogue(), *needed):
         # Queries that wait together share one commit.
-        with _MIRRORING:
-            if logged > folder.catalogue().mirrored:
-                in_child_process(mirror_decisions, str(folder.path))
+        with _INDEXING:
+            if is_behind(folder.catalogue(), *needed):
+                in_child_process(update_index, str(folder.path), *needed)
     return in_child_process(
         _answer, question, str(folder.path), logged, most_bytes, limits=limits, job="The query"
     )

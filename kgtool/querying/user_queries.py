@@ -26,9 +26,10 @@ from kgtool.graphs.inputs import PathLike, one_or_more, to_rdflib
 from kgtool.namespaces import PREFIXES, XSD
 from kgtool.packaged import packaged_path
 from kgtool.querying.query_worker import answer_query
-from kgtool.store.decisions import logged_bytes, mirror_decisions
+from kgtool.store.decisions import logged_bytes
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Term, plain_value
+from kgtool.store.query_index import update_index
 from kgtool.store.scratch import scratch_folder
 
 if TYPE_CHECKING:
@@ -104,9 +105,9 @@ def query(
         answer = Path(scratch, "answer")
         folder = StoreFolder(store)
         logged = logged_bytes(folder)
-        if not names:
-            mirror_decisions(store)
-        elif logged and not curated:
+        if len(names) < 2 and not (curated or infer):
+            update_index(store, names or None, 0 if names else logged)
+        if logged and not curated:
             _note_unapplied(names, folder)
         for at, each in enumerate(given):
             if (data := data_of(each)) is not None:  # A data frame, which the child process cannot see.

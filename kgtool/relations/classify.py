@@ -29,7 +29,9 @@ from kgtool.relations.strategies import open_classifier
 from kgtool.relations.verdicts import PairClassifier, Verdict, check_terms
 from kgtool.store.catalogue import Entry, name_from
 from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.graph import text_of
 from kgtool.store.predictions import Prediction
+from kgtool.store.run_reader import RunReader
 from kgtool.store.runs import Job, record_run
 from kgtool.terms import Pair, Relation, clean_term, relation_triple, term_node
 
@@ -215,14 +217,19 @@ def open_pairs(pairs: PairsInput, folder: StoreFolder) -> tuple[str, list[Pair]]
 def _stored_answers(run: Entry, pairs: list[Pair], folder: StoreFolder) -> list[Answer]:
     """Read back from the store, which also has what an earlier, stopped attempt predicted."""
     with folder.read() as snapshot:
-        answers = {
-            Pair(first.value, second.value): Answer(
-                first.value,
-                second.value,
-                None if relation.value == UNPARSED else Relation(relation.value),
-                float(score.value) if score else None,
-                evidence.value if evidence else "",
-            )
-            for first, second, relation, score, evidence in snapshot.graph(run).select("relations/answers")
-        }
+        reader = RunReader(snapshot, run.name)
+        texts = {text_of(each.subject): text_of(each.object) for each in reader.graph.match(None, KG.text)}
+        *ends, relations, scores, evidence = reader.by_number(
+            KG.first, KG.second, KG.relation, KG.score, KG.evidence
+        )
+    answers = {}
+    for number, relation in relations.items():
+        first, second = (texts[text_of(end[number])] for end in ends)
+        answers[Pair(first, second)] = Answer(
+            first,
+            second,
+            None if text_of(relation) == UNPARSED else Relation(text_of(relation)),
+            float(text_of(scores[number])) if number in scores else None,
+            text_of(evidence[number]) if number in evidence else "",
+        )
     return [answers[pair] for pair in pairs]

@@ -1,8 +1,10 @@
 """A whole store in one zip file of plain N-Triples, which does not depend on Oxigraph's disk format."""
 
+import gzip
 import os
 import zipfile
 import zlib
+from collections import deque
 from pathlib import Path
 from typing import IO
 
@@ -33,8 +35,10 @@ def write_backup(store: StoreFolder, file: IO[bytes]) -> list[Entry]:
         archive.writestr(FILE_NAME, snapshot.catalogue.to_json())
         archive.writestr(_DECISIONS, snapshot.logged())
         for number, entry in enumerate(snapshot.catalogue.entries.values()):
-            with archive.open(f"graphs/{number}.nt", "w", force_zip64=True) as member:
-                snapshot.database.dump(member, RdfFormat.N_TRIPLES, from_graph=entry.graph)
+            # A source's triples are among the files.
+            if entry.kind != "source":
+                with archive.open(f"graphs/{number}.nt", "w", force_zip64=True) as member:
+                    snapshot.database.dump(member, RdfFormat.N_TRIPLES, from_graph=entry.graph)
         for path in sorted(snapshot.files.rglob("*")):
             if path.is_file():
                 archive.write(path, path.relative_to(snapshot.folder), zipfile.ZIP_STORED)
@@ -50,12 +54,15 @@ def _check_whole(snapshot: Snapshot) -> None:
         elif entry.kind == "source":
             with unpacking(snapshot.original(entry.name), snapshot.store) as file:
                 file.seek(0, os.SEEK_END)
+        else:
+            deque(snapshot.prediction_files(entry).unindexed(), 0)
 
 
 def read_backup(store: StoreFolder, path: Path, *, replace: bool) -> list[Entry]:
     try:
         with zipfile.ZipFile(path) as archive:
-            entries = Catalogue.from_json(archive.read(FILE_NAME), path).entries
+            saved = Catalogue.from_json(archive.read(FILE_NAME), path)
+            entries = saved.entries
             for name in entries:
                 check_name(name)
             with store.write() as draft:
@@ -66,15 +73,21 @@ def read_backup(store: StoreFolder, path: Path, *, replace: bool) -> list[Entry]
                     )
                 draft.clear()
                 draft.catalogue.entries.update(entries)
-                for number, entry in enumerate(entries.values()):
-                    with archive.open(f"graphs/{number}.nt") as member:
-                        triples = (quad.triple for quad in parse(member, RdfFormat.N_TRIPLES))
-                        draft.add(entry.graph, triples)
-                draft.journal.write(archive.read(_DECISIONS), at=0)
-                mirror_into(draft)
                 for name in archive.namelist():
                     if name.startswith("files/") and not name.endswith("/"):
                         sync_file(Path(archive.extract(name, draft.folder)))
+                for number, entry in enumerate(entries.values()):
+                    is_source = entry.kind == "source"
+                    with (
+                        gzip.open(draft.original(entry.name))
+                        if is_source
+                        else archive.open(f"graphs/{number}.nt") as member
+                    ):
+                        quads = parse(member, RdfFormat.N_TRIPLES)  # type: ignore[arg-type]
+                        draft.add((quad.triple for quad in quads), entry.graph)
+                    draft.catalogue.deferred[entry.name] = saved.deferred.get(entry.name, entry.predictions)
+                draft.journal.write(archive.read(_DECISIONS), at=0)
+                mirror_into(draft)
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, EOFError) as error:
         raise InputError(
             path, f"not a whole kgtool backup ({error})", remedy="Give a file that `kgtool backup` wrote."

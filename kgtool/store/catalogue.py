@@ -18,7 +18,7 @@ from kgtool.errors import KgtoolError, StoreError
 from kgtool.store.damage import check_seal, sealed
 from kgtool.store.locks import patiently, sync_names
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "kgtool-catalogue.json"
 GRAPHS = "urn:kgtool:graph:"
 DECISIONS = NamedNode("urn:kgtool:decisions")
@@ -106,6 +106,8 @@ class Catalogue:
     manifest_checksum: str = ""
     #: The format that it was read in. It is always written in today's.
     format: int = FORMAT
+    #: The entries that the database's default graph lacks, each with how many predictions its own graph has.
+    deferred: dict[str, int] = field(default_factory=dict)
 
     def entry(self, name: str) -> Entry:
         if name not in self.entries:
@@ -145,6 +147,7 @@ class Catalogue:
                 int(data["mirrored"]),
                 data.get("manifest_checksum", ""),
                 int(data["format"]),
+                dict(data.get("deferred", {})),
             )
         except (ValueError, KeyError, TypeError) as error:
             raise StoreError(

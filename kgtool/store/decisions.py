@@ -4,16 +4,15 @@ import getpass
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from typing import Literal as OneOf
 
-from pyoxigraph import Literal, NamedNode, Triple
+from pyoxigraph import DefaultGraph, Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.namespaces import KG, PROV, RDF, XSD
@@ -195,22 +194,6 @@ def mirror_decisions(store: StorePath) -> None:
             mirror_into(draft)
 
 
-@contextmanager
-def reading_with_decisions(store: StorePath, logged: int) -> Iterator[Snapshot]:
-    """The current version or, if its graph of decisions ends before `logged`, a copy that has the rest."""
-    with StoreFolder(store).read() as snapshot:
-        if snapshot.catalogue.mirrored >= logged:
-            yield snapshot
-            return
-        # Inside the version, which is ours while we read it and is swept even if this process is killed.
-        with (
-            TemporaryDirectory(dir=snapshot.folder, ignore_cleanup_errors=True) as scratch,
-            closing(Draft(Path(scratch, "copy"), snapshot)) as draft,
-        ):
-            mirror_into(draft)
-            yield draft
-
-
 def logged_bytes(folder: StoreFolder) -> int:
     catalogue = folder.catalogue()
     return catalogue.mirrored + len(Journal(folder.path / catalogue.journal).read(catalogue.mirrored))
@@ -220,7 +203,7 @@ def mirror_into(draft: Draft) -> None:
     text = draft.journal.read(draft.catalogue.mirrored)
     with _explaining_damage(draft.journal.path):
         decisions = [_from_json(fields) for fields in _listed(text) if "revises" not in fields]
-    draft.add(DECISIONS, (triple for decision in decisions for triple in describe_decision(decision)))
+    draft.add(chain.from_iterable(map(describe_decision, decisions)), DECISIONS, DefaultGraph())
     draft.catalogue.mirrored += len(text)
 
 

@@ -3,25 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
-from pyoxigraph import (
-    BlankNode,
-    DefaultGraph,
-    Literal,
-    NamedNode,
-    Quad,
-    QuerySolutions,
-    RdfFormat,
-    Store,
-    Triple,
-    parse,
-)
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, QuerySolutions, Store, Triple
 
 from kgtool.namespaces import XSD
 from kgtool.packaged import packaged_query
+from kgtool.store.ntriples import chunks_of, in_loads, load
+from kgtool.store.ntriples import parsed as parsed
 
 Node = NamedNode | BlankNode
 Term = NamedNode | BlankNode | Literal | Triple
@@ -61,10 +51,9 @@ class Statements(ABC):
         return {}
 
 
-@dataclass(frozen=True)
 class Graph(Statements):
-    database: Store
-    name: NamedNode | DefaultGraph = field(default_factory=DefaultGraph)
+    def __init__(self, database: Store, name: NamedNode | None = None) -> None:
+        self.database, self.name = database, name or DefaultGraph()
 
     def match(
         self, subject: Term | None = None, predicate: NamedNode | None = None, value: Term | None = None
@@ -93,16 +82,11 @@ def text_of(term: Term) -> str:
     return str(term) if isinstance(term, Triple) else term.value
 
 
-def in_memory(triples: Iterable[Triple]) -> Graph:
-    database = Store()
-    database.bulk_extend(quads(triples))
-    return Graph(database)
-
-
-def parsed(lines: Iterable[str]) -> list[Triple]:
-    """The inverse of `str` for triples."""
-    text = "".join([f"{line} .\n" for line in lines])
-    return [quad.triple for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True)]
+def in_memory(triples: Iterable[Triple] | Iterable[bytes]) -> Graph:
+    graph = Graph(Store())
+    for chunk in in_loads(chunks_of(triples)):
+        load(graph.database, chunk, graph.name)
+    return graph
 
 
 def is_typed(term: Term) -> bool:

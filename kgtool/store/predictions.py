@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, parse
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.namespaces import KG, RDF
 from kgtool.store.graph import Term
+from kgtool.store.ntriples import triples_of
 
 
 class Operation(NamedTuple):
@@ -44,19 +45,19 @@ class Prediction:
 
 def reify(lead: NamedNode, operations: Sequence[Operation]) -> Iterator[Triple]:
     """Describe operations without asserting them. The first is the node `lead`; the others are part of it."""
-    return (quad.triple for quad in parse(reified_text(lead, operations), RdfFormat.N_TRIPLES, lenient=True))
+    return triples_of([reified_text(str(lead), operations).encode()])
 
 
-def reified_text(lead: NamedNode, operations: Sequence[Operation]) -> str:
+def reified_text(lead: str, operations: Sequence[tuple[Triple, bool]]) -> str:
     """`reify` as N-Triples, which is much quicker to make. Oxigraph spells and escapes each term."""
-    text = ""
+    text, rdf = "", RDF.iri
     for place, (triple, removes) in enumerate(operations):
-        node = f"<{lead.value}.{place}>" if place else str(lead)
+        node = f"{lead[:-1]}.{place}>" if place else lead
         text += (
-            f"{node} <{RDF.iri}type> <{RDF.iri}Statement> .\n"
-            f"{node} <{RDF.iri}subject> {triple.subject} .\n"
-            f"{node} <{RDF.iri}predicate> {triple.predicate} .\n"
-            f"{node} <{RDF.iri}object> {_spelt(triple.object)} .\n"
+            f"{node} <{rdf}type> <{rdf}Statement> .\n"
+            f"{node} <{rdf}subject> {triple.subject} .\n"
+            f"{node} <{rdf}predicate> {triple.predicate} .\n"
+            f"{node} <{rdf}object> {_spelt(triple.object)} .\n"
         )
         if removes:
             text += f"{node} {KG.removes} {Literal(True)} .\n"

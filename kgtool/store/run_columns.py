@@ -5,6 +5,7 @@ Oxigraph looks every IRI up on disk as it answers, so reading the same from the 
 
 import gzip
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -39,18 +40,19 @@ class RunColumns:
 
     @classmethod
     def of(cls, predictions: Iterable[tuple[int, Prediction]], facts: Iterable[Triple]) -> "RunColumns":
-        columns = cls()
-        for number, each in predictions:
-            columns.predictions += 1
-            if not each.is_proposal:
-                continue
-            columns.numbers.append(number)
-            columns.subjects.append(str(each.triple.subject))
-            columns.predicates.append(str(each.triple.predicate))
-            columns.objects.append(str(each.triple.object))
-            columns.scores.append(None if each.score is None else float(each.score))
-            columns.removals += [number] * each.removes
-            columns.alternatives += [number] * bool(each.detail(KG.alternative))
+        every = list(predictions)
+        rows = [row for row in every if row[1].is_proposal]
+        triples = [each.triple for _, each in rows]
+        columns = cls(
+            predictions=len(every),
+            numbers=[number for number, _ in rows],
+            subjects=[str(each.subject) for each in triples],
+            predicates=[str(each.predicate) for each in triples],
+            objects=[str(each.object) for each in triples],
+            scores=[None if each.score is None else float(each.score) for _, each in rows],
+            removals=[number for number, each in rows if each.removes],
+            alternatives=[number for number, each in rows if each.details and each.detail(KG.alternative)],
+        )
         kept = {KG.denotes: columns.denotes, KG.newLabel: columns.new_labels}
         for fact in facts:
             if (column := kept.get(fact.predicate)) is not None:
@@ -81,6 +83,8 @@ def stored_columns(snapshot: Snapshot, run: str) -> RunColumns:
             for name, part in columns.items():
                 if isinstance(part, dict):
                     getattr(whole, name).update(part)
+                elif isinstance(part, list) and part and isinstance(part[0], str):
+                    getattr(whole, name).extend(map(sys.intern, part))
                 else:
                     vars(whole)[name] += part
     return whole

@@ -1,10 +1,8 @@
 """Runs: a job's predictions, reified with their provenance, committed in batches and resumable."""
 
-import ctypes
 import hashlib
 import json
 import logging
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,7 +11,7 @@ from functools import partial
 from itertools import count, islice
 from typing import NamedTuple, TypeVar
 
-from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import StoreError
 from kgtool.namespaces import KG, PROV, RDF, RDFS, XSD
@@ -21,7 +19,9 @@ from kgtool.parallel import in_batches
 from kgtool.progress import Progress
 from kgtool.store.catalogue import GRAPHS, Catalogue, Entry, check_name, graph_node, now
 from kgtool.store.folder import StoreFolder
-from kgtool.store.predictions import Operation, Prediction, reified_text
+from kgtool.store.graph import Graph
+from kgtool.store.prediction_files import PredictionFile
+from kgtool.store.predictions import Prediction, reified_text
 from kgtool.store.run_columns import packed_columns, put_columns
 from kgtool.store.snapshots import Draft
 from kgtool.store.sources import Source, put_source
@@ -35,6 +35,11 @@ COMMIT_SECONDS = 5.0
 _MOST_UNCOMMITTED = 25_000
 
 _MODEL_PROPERTIES = {"model": KG.model, "revision": KG.revision, "prompt_hash": KG.promptHash}
+_REIFYING = (
+    *(RDF[each] for each in ("type", "subject", "predicate", "object")),
+    *(PROV.wasGeneratedBy, KG.number, KG.rank, KG.score, KG.evidence),
+)
+_COMPOUND = (KG.removes, KG.partOf)
 
 log = logging.getLogger(__name__)
 
@@ -149,8 +154,7 @@ def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
 
 class _Results(NamedTuple):
     predictions: int
-    #: The predictions, as N-Triples.
-    text: bytes
+    reified: PredictionFile
     facts: list[Triple]
     columns: bytes
 
@@ -160,8 +164,10 @@ def _spell(pending: list[Prediction | Triple], run: Entry, numbered: int) -> _Re
     predictions = [each for each in pending if isinstance(each, Prediction)]
     facts = [triple for prediction in predictions for triple in prediction.context]
     facts += (each for each in pending if isinstance(each, Triple))
-    text = "".join(_describe_predictions(predictions, run, numbered)).encode()
-    return _Results(len(predictions), text, facts, packed_columns(predictions, numbered, facts))
+    used = {*_REIFYING, *(predicate for each in predictions for predicate, _ in each.details)}
+    used.update(_COMPOUND if any(each.removes or each.companions for each in predictions) else ())
+    reified = PredictionFile(list(_describe_predictions(predictions, run, numbered)), numbered + 1, used)
+    return _Results(len(predictions), reified, facts, packed_columns(predictions, numbered, facts))
 
 
 def _commit(
@@ -182,27 +188,24 @@ def _commit(
             raise StoreError(f"Another command has changed the run {entry.name!r}, so this one stops.")
         if target and not entry.items_done:
             _put_target(draft, target)
-        # No name may keep the draft's graph: a database that outlives its folder takes a second to close.
-        new = [fact for fact in dict.fromkeys(facts) if not (entry.items_done and fact in draft.graph(entry))]
-        text = results.text + (serialize(new, format=RdfFormat.N_TRIPLES) or b"")
-        draft.add_text(entry.graph, text)
+        new = [fact for fact in dict.fromkeys(facts) if not (entry.items_done and _has(draft, entry, fact))]
+        draft.add(new, entry.graph)
+        draft.catalogue.deferred.setdefault(entry.name, entry.predictions)
+        results.reified.save_in(draft.predictions(entry.name))
         put_columns(draft, entry.name, results.columns)
         entry = draft.catalogue.entries[entry.name] = replace(
             entry,
             state="complete" if finished else "unfinished",
             items_done=done,
             predictions=entry.predictions + results.predictions,
-            triples=entry.triples + text.count(b"\n"),
+            triples=entry.triples + len(new) + results.reified.triples,
         )
-    if not finished:
-        _return_free_memory()
     return entry
 
 
-def _return_free_memory() -> None:
-    """glibc keeps what each of Oxigraph's threads has freed, so a long job would grow with every commit."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+def _has(draft: Draft, run: Entry, fact: Triple) -> bool:
+    # No name may keep the draft's graph: a database that outlives its folder takes a second to close.
+    return fact in Graph(draft.database, run.graph)
 
 
 def _activity(run: Entry) -> NamedNode:
@@ -250,21 +253,21 @@ def statement_node(run: str, number: int) -> NamedNode:
 
 
 def _describe_predictions(predictions: list[Prediction], run: Entry, numbered: int) -> Iterator[str]:
-    """As N-Triples. Whatever a user wrote becomes a term first, so that Oxigraph escapes it."""
+    """Each as N-Triples. Whatever a user wrote becomes a term first, so that Oxigraph escapes it."""
     generated = f"{PROV.wasGeneratedBy} {_activity(run)}"
+    graph, kg, integer = run.graph.value, KG.iri, str(XSD.integer)
     for number, each in enumerate(predictions, numbered + 1):
-        lead = statement_node(run.name, number)
-        yield reified_text(lead, [Operation(each.triple, each.removes), *each.companions])
-        properties = [
-            generated,
-            f'<{KG.iri}number> "{number}"^^<{XSD.iri}integer>',
-            f'<{KG.iri}rank> "{each.rank:d}"^^<{XSD.iri}integer>',
-        ]
+        node = f"<{graph}#{number}>"
+        text = reified_text(node, [(each.triple, each.removes), *each.companions])
+        text += (
+            f"{node} {generated} .\n"
+            f'{node} <{kg}number> "{number}"^^{integer} .\n'
+            f'{node} <{kg}rank> "{each.rank:d}"^^{integer} .\n'
+        )
         if each.score is not None:
-            properties.append(f"<{KG.iri}score> {Literal(float(each.score))}")
+            text += f"{node} <{kg}score> {Literal(float(each.score))} .\n"
         if each.evidence:
-            properties.append(f"<{KG.iri}evidence> {Literal(each.evidence)}")
-        if each.details:
-            properties += (f"{predicate} {value}" for predicate, value in dict.fromkeys(each.details))
-        node = str(lead)
-        yield from [f"{node} {stated} .\n" for stated in properties]
+            text += f"{node} <{kg}evidence> {Literal(each.evidence)} .\n"
+        for predicate, value in dict.fromkeys(each.details):
+            text += f"{node} {predicate} {value} .\n"
+        yield text

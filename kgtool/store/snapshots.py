@@ -3,24 +3,22 @@
 import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import cached_property, partial
-from itertools import islice
+from copy import copy
+from functools import cached_property
 from pathlib import Path
 
-from pyoxigraph import NamedNode, Quad, RdfFormat, Store, Triple, parse, serialize
+from pyoxigraph import DefaultGraph, NamedNode, Quad, Store, Triple
 
 from kgtool.store.catalogue import DECISIONS, Catalogue, Entry, new_journal_name
 from kgtool.store.damage import checksum, damaged, explaining_corruption, unpacking
 from kgtool.store.graph import Graph
 from kgtool.store.journal import Journal
+from kgtool.store.ntriples import chunks_in, chunks_of, in_loads, load, triples_of
+from kgtool.store.prediction_files import PredictionFiles, RunGraph
 
-# Oxigraph holds a whole call's triples in memory.
-TRIPLES_A_CALL = 250_000
-# Below this, a transaction is quicker than the bulk loader and leaves fewer files to compact.
-_BULK_FROM = 5_000
+_LOADERS = 2
 # Removing a triple costs about as much as bulk-loading this many.
 _REMOVAL_COST = 4
 
@@ -28,8 +26,7 @@ _REMOVAL_COST = 4
 class Snapshot:
     """A committed version, which no writer will touch.
 
-    Its default graph is the merge of its named graphs. That is stored, and not left to the query engine,
-    because Oxigraph's union repeats a triple for each graph that holds it.
+    Its database may lack what only SPARQL reads: see `query_index`.
     """
 
     def __init__(self, store: Path, folder: Path, catalogue: Catalogue) -> None:
@@ -66,35 +63,48 @@ class Snapshot:
         return self.folder / "files"
 
     def graph(self, entry: Entry) -> Graph:
+        if entry.kind == "run":
+            return RunGraph(self.database, self.prediction_files(entry))
         return Graph(self.database, entry.graph)
+
+    def prediction_files(self, run: Entry) -> PredictionFiles:
+        indexed = self.catalogue.deferred.get(run.name, run.predictions)
+        return PredictionFiles(run, indexed, self.predictions(run.name), self.store)
 
     def original(self, name: str) -> Path:
         """A source's triples as they were written, before Oxigraph respelt their literals."""
         return self.files / "originals" / f"{_file_name(name)}.nt.gz"
 
     def written(self, name: str) -> Iterator[Triple]:
+        return triples_of(self.written_text(name))
+
+    def written_text(self, name: str) -> Iterator[bytes]:
+        """As chunks of N-Triples. Their checksum stands at the end, and is compared first."""
         with unpacking(self.original(name), self.store) as file:
-            # Checked when it was first read.
-            for quad in parse(file, RdfFormat.N_TRIPLES, lenient=True):  # type: ignore[arg-type]
-                yield quad.triple
+            while file.read(2**20):
+                pass
+            file.seek(0)
+            yield from chunks_in(file)
 
     def model(self, name: str) -> Path:
         return self.files / "models" / _file_name(name)
 
+    def predictions(self, name: str) -> Path:
+        """The folder in which each commit of a run leaves a file of its predictions."""
+        return self.files / "predictions" / _file_name(name)
+
     def columns(self, name: str) -> Path:
         """The folder in which each commit of a run leaves a file of columns."""
         return self.files / "columns" / _file_name(name)
-
-    def graphs(self) -> list[NamedNode]:
-        return [*(entry.graph for entry in self.catalogue.entries.values()), DECISIONS]
 
 
 class Draft(Snapshot):
     """The next version. Nobody sees it before it is committed, and a failure discards it."""
 
     def __init__(self, folder: Path, current: Snapshot) -> None:
-        earlier = current.catalogue
-        catalogue = replace(earlier, version=earlier.version + 1, entries=dict(earlier.entries))
+        catalogue = copy(current.catalogue)
+        catalogue.version += 1
+        catalogue.entries, catalogue.deferred = dict(catalogue.entries), dict(catalogue.deferred)
         super().__init__(current.store, folder, catalogue)
         self._databases = 0
         #: Locks that last until the draft is committed or discarded.
@@ -107,49 +117,45 @@ class Draft(Snapshot):
             self.files.mkdir()
         self.database = Store(str(folder / "graphs"))
 
-    def add(self, graph: NamedNode, triples: Iterable[Triple]) -> None:
-        """Add triples to a graph, and so to the default graph."""
-        pending = iter(triples)
-        # Through text, which takes half the time of making each quad in Python.
-        while text := serialize(islice(pending, TRIPLES_A_CALL), format=RdfFormat.N_TRIPLES):
-            self.add_text(graph, text)
-
-    def add_text(self, graph: NamedNode, text: bytes) -> None:
-        """As `add`, for valid N-Triples with one triple a line, as Oxigraph writes them."""
-        is_small = text.count(b"\n") < _BULK_FROM
-        if is_small or b"_:" in text:
-            both = text + text.replace(b" .\n", f" {graph} .\n".encode())
-            extend = self.database.extend if is_small else self.database.bulk_extend
-            extend(parse(both, RdfFormat.N_QUADS, lenient=True))
-            return
-        # This loader would rename blank nodes. It keeps one core busy, and lets other threads run.
-        load = partial(self.database.bulk_load, text, RdfFormat.N_TRIPLES, lenient=True)
-        with ThreadPoolExecutor(1) as beside:
-            merged = beside.submit(load)
-            load(to_graph=graph)
-            merged.result()
+    def add(self, triples: Iterable[Triple] | Iterable[bytes], *graphs: NamedNode | DefaultGraph) -> None:
+        """Add triples, or chunks of N-Triples, to each of the graphs."""
+        # The bulk loader keeps one core busy, and lets other threads run.
+        with ThreadPoolExecutor(_LOADERS) as loaders:
+            running: list[Future[None]] = []
+            for chunk, graph in ((text, each) for text in in_loads(chunks_of(triples)) for each in graphs):
+                if len(running) == _LOADERS:
+                    running.pop(0).result()
+                running.append(loaders.submit(load, self.database, chunk, graph))
+            for each in running:
+                each.result()
 
     def remove(self, name: str) -> None:
         entry = self.catalogue.entries.pop(name)
+        size, others = self._indexed(entry), sum(map(self._indexed, self.catalogue.entries.values()))
+        self.catalogue.deferred.pop(name, None)
         self.original(name).unlink(missing_ok=True)
-        for folder in (self.model(name), self.columns(name)):
+        for folder in (self.model(name), self.predictions(name), self.columns(name)):
             shutil.rmtree(folder, ignore_errors=True)
-        if entry.triples * _REMOVAL_COST > sum(other.triples for other in self.catalogue.entries.values()):
+        if size * _REMOVAL_COST > others:
             old = self.database
             self._start_database()
-            for graph in self.graphs():
-                self.add(graph, Graph(old, graph).match())
+            for other in self.catalogue.entries.values():
+                self.add(Graph(old, other.graph).match(), other.graph)
+                self.catalogue.deferred.setdefault(other.name, other.predictions)
+            self.add(Graph(old, DECISIONS).match(), DECISIONS, DefaultGraph())
             return
         for quad in self.database.quads_for_pattern(None, None, None, entry.graph):
             self.database.remove(quad)
-            holders = self.database.quads_for_pattern(quad.subject, quad.predicate, quad.object)
-            if not any(isinstance(holder.graph_name, NamedNode) for holder in holders):
-                self.database.remove(Quad(quad.subject, quad.predicate, quad.object))
+            if (merged := Quad(quad.subject, quad.predicate, quad.object)) in self.database:
+                holders = self.database.quads_for_pattern(quad.subject, quad.predicate, quad.object)
+                if not any(isinstance(holder.graph_name, NamedNode) for holder in holders):
+                    self.database.remove(merged)
         self.database.remove_graph(entry.graph)
 
     def clear(self) -> None:
         """Discard everything. The journal gets a new name, so that the commit discards the decisions too."""
         self.catalogue.entries.clear()
+        self.catalogue.deferred.clear()
         self.catalogue.journal, self.catalogue.mirrored = new_journal_name(), 0
         shutil.rmtree(self.files)
         self.files.mkdir()
@@ -167,6 +173,10 @@ class Draft(Snapshot):
         self.held.close()
         # Oxigraph closes a database when its last reference goes.
         del self.database
+
+    def _indexed(self, entry: Entry) -> int:
+        """How many of its triples the database has."""
+        return entry.triples - self.prediction_files(entry).unindexed_triples
 
     def _start_database(self) -> None:
         self._databases += 1

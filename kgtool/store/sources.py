@@ -13,14 +13,14 @@ from dataclasses import dataclass, replace
 from tempfile import TemporaryFile
 from typing import IO
 
-from pyoxigraph import RdfFormat, Store, Triple, parse, serialize
+from pyoxigraph import Store, Triple
 
 from kgtool.errors import KgtoolError
-from kgtool.parallel import in_batches
 from kgtool.store.catalogue import Entry
-from kgtool.store.graph import Graph, apart, quads
+from kgtool.store.graph import Graph, apart
+from kgtool.store.ntriples import chunks_in, chunks_of, in_loads, load, triples_of
 from kgtool.store.scratch import scratch_folder, writing_temporary_files
-from kgtool.store.snapshots import TRIPLES_A_CALL, Draft
+from kgtool.store.snapshots import Draft
 
 # Oxigraph writes a longer text, and cannot read it again.
 _LONGEST_STATEMENT = 16 * 10**6
@@ -39,19 +39,21 @@ class Staged:
         weakref.finalize(self, self.file.close)
 
     def read(self) -> Iterator[Triple]:
+        return triples_of(self.text())
+
+    def text(self) -> Iterator[bytes]:
         # A map has a position of its own, so readings can overlap.
         with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as packed, gzip.open(packed) as file:
-            for quad in parse(file, RdfFormat.N_TRIPLES, lenient=True):  # type: ignore[arg-type]
-                yield quad.triple
+            yield from chunks_in(file)
 
     @contextmanager
     def on_disk(self) -> Iterator[Graph]:
         """For look-ups in an input that memory should not have to hold."""
         with scratch_folder() as folder:
-            database = Store(str(folder))
-            for batch in in_batches(quads(self.read()), TRIPLES_A_CALL):
-                database.bulk_extend(batch)
-            yield Graph(database)
+            graph = Graph(Store(str(folder)))
+            for chunk in in_loads(self.text()):
+                load(graph.database, chunk, graph.name)
+            yield graph
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,9 @@ def stage(triples: Iterable[Triple], source: str) -> Staged:
     with writing_temporary_files():
         kept = TemporaryFile()  # noqa: SIM115 (`Staged` closes it)
         with gzip.GzipFile("", "wb", 1, kept) as file:
-            for batch in in_batches(triples, 10_000):
-                text = serialize(batch, format=RdfFormat.N_TRIPLES) or b""
-                if b"_:" in text:
-                    text = serialize(apart(batch, prefix), format=RdfFormat.N_TRIPLES) or b""
+            for text in chunks_of(triples):
+                if b"_" in text and b"_:" in text:
+                    text = b"".join(chunks_of(apart(triples_of([text]), prefix)))
                 digest.update(text.replace(prefix.encode(), b""))
                 file.write(text)
                 lines = text.splitlines()
@@ -104,8 +105,8 @@ def put_source(draft: Draft, source: Source) -> None:
         shutil.copyfileobj(staged.file, file)
         file.flush()
         os.fsync(file.fileno())
-    draft.add(entry.graph, draft.written(entry.name))
-    entries[entry.name] = entry
+    draft.add(staged.text(), entry.graph)
+    entries[entry.name], draft.catalogue.deferred[entry.name] = entry, 0
     for run in list(entries.values()):
         if (run.target, run.dropped_target) == (entry.name, entry.digest):
             entries[run.name] = replace(run, dropped_target="")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 from pyoxigraph import Literal, NamedNode, Triple
 
@@ -16,7 +17,7 @@ from kgtool.formats.records.results import RESULT_EXTENSIONS, Result, Suggestion
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.open_graph import open_target
 from kgtool.graphs.outputs import check_output
-from kgtool.namespaces import DCTERMS, KG, PROV, RDFS, SKOS
+from kgtool.namespaces import DCTERMS, KG, PROV, RDF, RDFS, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import text_of
@@ -106,12 +107,16 @@ def stored_results(folder: StoreFolder, run: str) -> Iterator[Result]:
         labels = defaultdict(str, {each.subject: text_of(each.object) for each in labelled})
         notations = {text_of(each.subject): text_of(each.object) for each in graph.match(None, SKOS.notation)}
         for record in records_from(open_target(snapshot, run).written()):
-            rows = graph.select("subjects/suggestions", record=record.iri)
+            statements = graph.subjects(RDF.subject, NamedNode(record.iri))
+            rows = ({each.predicate: each.object for each in graph.match(node)} for node in statements)
             suggestions = [
                 Suggestion(
-                    subject.value, labels[subject], float(score.value), evidence.value if evidence else ""
+                    text_of(row[RDF.object]),
+                    labels[cast(NamedNode, row[RDF.object])],
+                    float(text_of(row[KG.score])),
+                    text_of(row[KG.evidence]) if KG.evidence in row else "",
                 )
-                for subject, score, evidence in rows
+                for row in sorted(rows, key=lambda row: int(text_of(row[KG.rank])))
             ]
             stated = graph.literals(NamedNode(record.iri), KG.expectedF1)
             yield Result(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from pyoxigraph import Literal, NamedNode
 
-from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL
+from kgtool.namespaces import DCTERMS, SKOS, SKOSXL
 from kgtool.store.graph import Graph
 from kgtool.terms import folded, searchable
 from kgtool.vocabulary.labels import labels_in
@@ -84,7 +84,7 @@ def index_text(source: Graph) -> bytes:
         lines.append(f"{folded(text)}\t{concept.value}\t{preferred:d}\t{language}\t{spelt}")
         languages[language] += 1
     ranked = sorted(languages, key=lambda tag: (-languages[tag], tag != "en", tag))
-    return "\n".join([json.dumps(vars(_conventions(source, ranked))), *sorted(set(lines))]).encode()
+    return "\n".join([json.dumps(vars(_conventions(source, ranked))), *dict.fromkeys(sorted(lines))]).encode()
 
 
 def _label(line: str) -> Label:
@@ -94,7 +94,7 @@ def _label(line: str) -> Label:
 
 
 def _conventions(source: Graph, languages: list[str]) -> Conventions:
-    concepts = [each for each in source.subjects(RDF.type, SKOS.Concept) if type(each) is NamedNode]
+    concepts = [each for row in source.select("vocabulary/concepts") if type(each := row[0]) is NamedNode]
     iris = sorted(each.value for each in concepts)
     namespaces = Counter(match[0] for iri in iris if (match := _NAMESPACE.match(iri)))
     stem, highest, digits = _numbering(source, iris)
@@ -131,7 +131,7 @@ def _numbering(source: Graph, iris: list[str]) -> tuple[str | None, int | None, 
     if is_uuid:
         return stem, None, 0
     # Deprecated concepts are often not typed, and their numbers are taken all the same.
-    described = (row[0].value for row in source.select("vocabulary/described"))
+    described = [*iris, *(row[0].value for row in source.select("vocabulary/described"))]
     numbers = [rest for iri in described if (rest := iri.removeprefix(stem)).isascii() and rest.isdecimal()]
     padded = (len(number) for number in numbers if number.startswith("0"))
     # A stray number far beyond the rest does not carry the series on.

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache, partial
-from itertools import chain
+from itertools import chain, filterfalse
 
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.namespaces import OWL, RDFS
 from kgtool.store.changes import Patch, Ruling
-from kgtool.store.graph import Graph, Statements, Term, as_stored, is_typed, parsed
+from kgtool.store.graph import Graph, Statements, Term, as_stored, is_typed
+from kgtool.store.ntriples import chunk_of, lines_of, parsed
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, both_directions
 
 _LOOK_UPS_REMEMBERED = 2**18
@@ -105,15 +106,20 @@ class PatchedGraph(Statements):
         )
         return [line] if is_there else []
 
-    def as_written(self, written: Iterable[Triple]) -> Iterator[Triple]:
-        """All triples, given those of the source as they were written."""
-        removed = set(parsed(self.removed))
-        typed = {(each.subject, each.predicate) for each in removed if is_typed(each.object)}
-        for triple in written:
-            may_be_respelt = typed and (triple.subject, triple.predicate) in typed
-            if not removed or (as_stored(triple) if may_be_respelt else triple) not in removed:
-                yield triple
-        yield from parsed(self.added)
+    def as_written(self, written: Iterable[bytes]) -> Iterator[bytes]:
+        """All triples as chunks of N-Triples, given those of the source as they were written."""
+        typed = {_start(line) for line in self.removed if line[-1] == ">" and '"^^<' in line}
+        for chunk in written:
+            if not self.removed:
+                yield chunk
+                continue
+            kept = filterfalse(self.removed.__contains__, lines_of(chunk))
+            yield chunk_of(
+                line
+                for line in kept
+                if not (typed and _start(line) in typed and str(as_stored(_triple(line))) in self.removed)
+            )
+        yield chunk_of(self.added)
 
     def rulings_on(self, end: str) -> dict[str, Ruling]:
         return {key: self.rulings[key] for key in sorted(self._ruled.get(end, ())) if key in self.rulings}
@@ -246,6 +252,11 @@ class NetPatch:
         for line in filter(self._balance.get, self._balance):
             numbers[line.partition(" ")[0]].add(self._behind[line])
         return numbers
+
+
+def _start(line: str) -> str:
+    """Its subject and predicate."""
+    return line[: line.index("> ", line.index(" "))]
 
 
 @lru_cache(_LOOK_UPS_REMEMBERED)

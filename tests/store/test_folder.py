@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from pyoxigraph import Literal, NamedNode, Quad, Store, Triple
+from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, Store, Triple
 
 import kgtool
 from kgtool.store.catalogue import FILE_NAME
@@ -44,7 +44,7 @@ def test_a_newer_format_is_refused(store, sky):
 def test_a_failed_write_changes_nothing(sky):
     with pytest.raises(ZeroDivisionError), StoreFolder().write() as draft:
         draft.remove("sky")
-        draft.add(GRAPH, [numbered(1)])
+        draft.add([numbered(1)], GRAPH, DefaultGraph())
         raise ZeroDivisionError
     assert kgtool.list_graphs() == [sky]
     assert kgtool.query(COUNT).values() == [[sky.triples]]
@@ -54,7 +54,7 @@ def test_a_reader_keeps_its_version_while_others_write(store, sky):
     with StoreFolder().read() as snapshot:
         kgtool.drop("sky")
         with StoreFolder().write() as draft:
-            draft.add(GRAPH, [numbered(1)])
+            draft.add([numbered(1)], GRAPH, DefaultGraph())
             assert kgtool.query(COUNT).values() == [[0]]
         assert len(list(snapshot.graph(sky).match())) == sky.triples
         assert snapshot.original("sky").exists()
@@ -72,7 +72,7 @@ def test_writers_and_readers_at_once_lose_nothing():
     def work(first):
         for number in range(first, first + 4):
             with StoreFolder().write() as draft:
-                draft.add(GRAPH, [numbered(number), numbered(-number)])
+                draft.add([numbered(number), numbered(-number)], GRAPH)
             with StoreFolder().read() as snapshot:
                 seen.append(len(list(snapshot.database.quads_for_pattern(None, None, None, GRAPH))))
 

@@ -64,7 +64,7 @@ def test_restore_loses_nothing_by_default_or_on_a_bad_file(sky, tmp_path):
     with pytest.raises(kgtool.StoreError, match="not empty"):
         kgtool.restore(tmp_path / "all.zip")
     damaged = bytearray((tmp_path / "all.zip").read_bytes())
-    damaged[damaged.index(b"graphs/0.nt") + 200] ^= 0xFF
+    damaged[damaged.index(b".nt.gz") + 200] ^= 0xFF
     (tmp_path / "damaged.zip").write_bytes(damaged)
     (tmp_path / "short.zip").write_bytes(damaged[:500])
     for name in ("damaged.zip", "short.zip"):
