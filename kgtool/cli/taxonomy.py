@@ -89,8 +89,8 @@ def extend(vocab: str, terms: str, form: str, **options: Any) -> None:
         rows = []
         for each in result.placements:
             best = each.synonym if each.synonym and each.verdict in ("synonym", "known") else each.parents[0]
-            rows.append((each.term, each.verdict, best.label, best.score, best.evidence))
-        print_rows(["term", "verdict", "concept", "score", "evidence"], rows, form)
+            rows.append((each.term, each.verdict, best.label, best.score, best.evidence, best.number))
+        print_rows(["term", "verdict", "concept", "score", "evidence", "number"], rows, form)
     verdicts = Counter(each.verdict for each in result.placements).most_common()
     summary = f"Stored the candidates for {len(result.placements):,} terms as the run {result.run.name}: "
     summary += ", ".join(f"{count:,} {_VERDICTS[verdict]}" for verdict, count in verdicts) + "."

@@ -22,7 +22,7 @@ from kgtool.vocabulary.decision_keys import change_key, status_of
 from kgtool.vocabulary.links import canonical
 from kgtool.vocabulary.patched_graph import NetPatch
 from kgtool.vocabulary.rebase import ABSORBED, StoredVocabulary, changed, made_by, replay
-from kgtool.vocabulary.term_matching import StaleError
+from kgtool.vocabulary.term_matching import StaleError, WaitingError
 
 SHOWN = 10
 #: How a change was chosen. Only by `number` does it override a rejection, and a `score` merges no concepts.
@@ -86,9 +86,10 @@ def decide(
         batch.reject([each for each in choices if each.action == "reject"])
         must_check = bool(batch.decisions) or not skip_conflicts
         failed = in_turn(others, batch.attempt)
-        if failed and not (skip_conflicts or force):
+        refused = [(each, reason) for each, reason in failed if reason != batch.waiting.get(each.number)]
+        if refused and not (skip_conflicts or force):
             raise IntegrityError(
-                [batch.explain(reason, [each]) for each, reason in failed], _remedy(choices, force=False)
+                [batch.explain(reason, [each]) for each, reason in refused], _remedy(choices, force=False)
             )
         net = trial.difference()
         errors = breakage(vocabulary, net, asked=batch.asked, restoring=not others) if must_check else []
@@ -121,6 +122,8 @@ class _Batch:
         self.decisions: list[Decision] = []
         self.revised: list[Decision] = []
         self.skipped: dict[int, str] = {}
+        #: Those of a bulk decision that needed a parent which was not among its proposals.
+        self.waiting: dict[int, str] = {}
         #: The concepts that may be left without a parent.
         self.asked: set[Term] = set()
 
@@ -162,7 +165,9 @@ class _Batch:
         try:
             change, patch = apply_change(graph, change, self._next, self._when)
         except StaleError as error:
-            return "" if status == "accepted" else f"stale: {error}" if choice.proposal else str(error)
+            if isinstance(error, WaitingError) and choice.by != "number":
+                self.waiting[choice.number] = str(error)
+            return "" if status == "accepted" else error.note() if choice.proposal else str(error)
         asked = unparented([change])
         is_idle = not (patch.added or patch.removed) and (status == "accepted" or not choice.proposal)
         errors = breakage(graph, NetPatch([], graph.steps[-1:]), asked=asked) if self._checks_each else []

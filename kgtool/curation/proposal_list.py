@@ -88,7 +88,7 @@ def proposal_row(
         try:
             notes += _effects(proposal, bind(run.vocabulary, proposal.change), run.vocabulary)
         except StaleError as error:
-            notes.insert(0, f"stale: {error}")
+            notes.insert(0, error.note())
     elif not proposal.change.removes and holds(
         run.vocabulary.source if proposal.status == "accepted" else run.vocabulary, proposal.change.lead
     ):

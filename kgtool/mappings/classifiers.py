@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import lightgbm
 import numpy as np
 
 from kgtool.mappings.context import hierarchy_features, rival_features
 from kgtool.mappings.features import Floats, Integers, Pairs, Side
+from kgtool.models.trees import BoostedTrees
 from kgtool.namespaces import MATCHES
 
 BUILT_IN = Path(__file__).with_name("data") / "classifiers.json.gz"
@@ -28,8 +28,8 @@ _RISING = re.compile(
     "|parents|ancestors|children"
 )
 _FALLING = "more_words fewer_words differing marks telling rival rival_back crossing"
-_SETTINGS = {"learning_rate": 0.08, "num_leaves": 15, "min_data_in_leaf": 40, "lambda_l2": 10.0}
-_SETTINGS |= {"feature_fraction": 0.6, "deterministic": True, "force_row_wise": True, "verbose": -1}
+_SETTINGS = {"learning_rate": 0.08, "max_leaf_nodes": 15, "min_samples_leaf": 40}
+_SETTINGS |= {"l2_regularization": 10.0, "max_features": 0.6}
 
 
 class Examples(NamedTuple):
@@ -37,35 +37,43 @@ class Examples(NamedTuple):
     kinds: Integers
 
 
+class Classifier(NamedTuple):
+    features: list[str]
+    trees: BoostedTrees
+
+    def __call__(self, features: Mapping[str, Floats]) -> Floats:
+        """A column for each class."""
+        return np.asarray(self.trees(_matrix(features, self.features)))
+
+
 @dataclass(frozen=True)
 class Classifiers:
     #: Whether two concepts are the same: by their names, then with their hierarchies, then among rivals.
-    by_names: lightgbm.Booster
-    by_place: lightgbm.Booster
-    in_context: lightgbm.Booster
+    by_names: Classifier
+    by_place: Classifier
+    in_context: Classifier
     #: The other kinds of match, for two that are not.
-    relations: lightgbm.Booster
+    relations: Classifier
 
     def features(self, source: Side, target: Side, pairs: Pairs, stated: Integers) -> dict[str, Floats]:
         placed = _placed(self.by_names, source, target, pairs, stated)
-        return placed | rival_features(pairs, predicted(self.by_place, placed))
+        return placed | rival_features(pairs, self.by_place(placed)[:, 1])
 
     def probabilities(self, features: Mapping[str, Floats]) -> Floats:
         """A column for each of `MATCHES`."""
-        same = predicted(self.in_context, features)[:, None]
-        return np.hstack([same, (1 - same) * predicted(self.relations, features)[:, :-1]])
+        same = self.in_context(features)[:, 1:]
+        return np.hstack([same, (1 - same) * self.relations(features)[:, :-1]])
 
     def taught(self, examples: Examples, features: Mapping[str, Floats]) -> Floats:
         """`probabilities`, blended with those of one crosswalk's own classifier as far as its size allows."""
-        settings = {"objective": "multiclass", "num_class": NONE + 1, "num_leaves": 8}
-        own = predicted(_fit([examples], _names([examples]), settings, 70), features)[:, :-1]
+        own = _fit([examples], _names([examples]), NONE + 1, max_iter=70, max_leaf_nodes=8)(features)[:, :-1]
         count = int(((examples.kinds >= EXACT) & (examples.kinds < NONE)).sum())
         share = min(0.7, count / (count + 100))
         return share * own + (1 - share) * self.probabilities(features)
 
     def save(self) -> None:
-        texts = {name: booster.model_to_string() for name, booster in vars(self).items()}
-        BUILT_IN.write_bytes(gzip.compress(json.dumps(texts).encode(), mtime=0))
+        saved = {name: {"features": each.features} | vars(each.trees) for name, each in vars(self).items()}
+        BUILT_IN.write_bytes(gzip.compress(json.dumps(saved).encode(), mtime=0))
 
 
 def train(cases: Sequence[tuple[Side, Side, Pairs, Integers]]) -> Classifiers:
@@ -77,7 +85,7 @@ def train(cases: Sequence[tuple[Side, Side, Pairs, Integers]]) -> Classifiers:
     ]
     second = fit_sameness(placed, 150)
     whole = [
-        Examples({**features, **rival_features(case[2], predicted(second, features))}, kinds)
+        Examples({**features, **rival_features(case[2], second(features)[:, 1])}, kinds)
         for case, (features, kinds) in zip(cases, placed, strict=True)
     ]
     # A reference of exact matches alone says nothing about the other kinds.
@@ -86,51 +94,41 @@ def train(cases: Sequence[tuple[Side, Side, Pairs, Integers]]) -> Classifiers:
 
 
 def _placed(
-    by_names: lightgbm.Booster, source: Side, target: Side, pairs: Pairs, stated: Integers
+    by_names: Classifier, source: Side, target: Side, pairs: Pairs, stated: Integers
 ) -> dict[str, Floats]:
-    settled = np.where(stated == UNKNOWN, predicted(by_names, pairs.features), stated == EXACT)
+    settled = np.where(stated == UNKNOWN, by_names(pairs.features)[:, 1], stated == EXACT)
     return pairs.features | hierarchy_features(source, target, pairs, settled)
 
 
 def built_in() -> Classifiers:
-    texts = json.loads(gzip.decompress(BUILT_IN.read_bytes()))
-    return Classifiers(**{name: lightgbm.Booster(model_str=text) for name, text in texts.items()})
+    saved = json.loads(gzip.decompress(BUILT_IN.read_bytes()))
+    return Classifiers(
+        **{name: Classifier(each["features"], BoostedTrees(each["forests"])) for name, each in saved.items()}
+    )
 
 
 def built_in_revision() -> str:
     return hashlib.sha256(BUILT_IN.read_bytes()).hexdigest()
 
 
-def predicted(booster: lightgbm.Booster, features: Mapping[str, Floats]) -> Floats:
-    return np.asarray(booster.predict(_matrix(features, booster.feature_name())))
-
-
-def fit_sameness(cases: Sequence[Examples], rounds: int) -> lightgbm.Booster:
+def fit_sameness(cases: Sequence[Examples], rounds: int) -> Classifier:
     names = [name for name in _names(cases) if name not in _DIRECTED]
     signs = [bool(_RISING.search(name)) - (name in _FALLING.split()) for name in names]
     labelled = [
         each._replace(kinds=np.where(each.kinds == UNKNOWN, UNKNOWN, each.kinds == EXACT)) for each in cases
     ]
-    return _fit(labelled, names, {"objective": "binary", "monotone_constraints": signs}, rounds)
+    return _fit(labelled, names, 2, max_iter=rounds, monotonic_cst=signs)
 
 
-def fit_relations(cases: Sequence[Examples], rounds: int) -> lightgbm.Booster:
+def fit_relations(cases: Sequence[Examples], rounds: int) -> Classifier:
     labelled = [each._replace(kinds=each.kinds - 1) for each in cases]
-    return _fit(labelled, _names(cases), {"objective": "multiclass", "num_class": NONE}, rounds)
+    return _fit(labelled, _names(cases), NONE, max_iter=rounds)
 
 
-def _fit(
-    cases: Sequence[Examples],
-    names: list[str],
-    settings: dict[str, Any],
-    rounds: int,
-) -> lightgbm.Booster:
-    data = lightgbm.Dataset(
-        np.vstack([_matrix(each.features, names)[each.kinds >= 0] for each in cases]),
-        np.concatenate([each.kinds[each.kinds >= 0] for each in cases]),
-        feature_name=names,
-    )
-    return lightgbm.train(_SETTINGS | settings, data, rounds)
+def _fit(cases: Sequence[Examples], names: list[str], classes: int, **settings: Any) -> Classifier:
+    rows = np.vstack([_matrix(each.features, names)[each.kinds >= 0] for each in cases])
+    kinds = np.concatenate([each.kinds[each.kinds >= 0] for each in cases])
+    return Classifier(names, BoostedTrees.fit(rows, kinds, classes, **_SETTINGS | settings))
 
 
 def _names(cases: Sequence[Examples]) -> list[str]:

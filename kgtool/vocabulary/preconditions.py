@@ -21,7 +21,7 @@ from kgtool.vocabulary.links import (
     sub_properties,
     upward,
 )
-from kgtool.vocabulary.term_matching import StaleError, concept_for, is_free, new_node
+from kgtool.vocabulary.term_matching import StaleError, WaitingError, concept_for, is_free, new_node
 from kgtool.vocabulary.verbatim import located
 
 
@@ -162,4 +162,4 @@ def _require_concepts(graph: CuratedGraph, change: Change, bound: Bound) -> None
             and link.predicate == SKOS.broader
             and link.object in bound.to_make
         ):
-            raise StaleError("its parent is a new term, which must be accepted first")
+            raise WaitingError("its parent is a new term, which must be accepted first")

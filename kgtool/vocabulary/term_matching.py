@@ -16,6 +16,16 @@ from kgtool.vocabulary.labels import same_language
 class StaleError(Exception):
     """A change's precondition does not hold. The text says which."""
 
+    def note(self) -> str:
+        return f"stale: {self}"
+
+
+class WaitingError(StaleError):
+    """It will hold once another proposal is accepted."""
+
+    def note(self) -> str:
+        return str(self)
+
 
 def term_id(label: Literal) -> str:
     """What a term is known by while it is no concept's label. English "Gift" is not German "Gift"."""

@@ -125,6 +125,29 @@ def test_a_new_term_can_be_anothers_parent(sky, extend):
     assert kgtool.export_graph("sky").value(parent, SKOS.broader) == sky_concept("Galaxies")
 
 
+def test_a_child_waits_for_its_new_parent_and_holds_up_no_other(sky, extend, tmp_path):
+    (tmp_path / "new.csv").write_text("term,parent\nBarred spirals,Spirals\nSpirals,\nRed dwarfs,Stars\n")
+    placed = extend("sky", tmp_path / "new.csv")
+    child, parent, other = (placed[term].parents[0] for term in ("Barred spirals", "Spirals", "Red dwarfs"))
+    assert parent.score < 0.99 == child.score
+    outcome = kgtool.review.accept("run", above=0.99)
+    assert outcome.skipped == {child.number: "its parent is a new term, which must be accepted first"}
+    assert [each.prediction.rpartition("#")[2] for each in outcome.decisions] == [str(other.number)]
+
+
+def test_a_small_vocabulary_teaches_what_its_definitions_mean(extend, turtle, tmp_path):
+    # A definition names a stranger first and the parent last, which no general rule would guess.
+    kinds = ["violin", "bridge", "bread", "glacier", "vaccine", "telescope"]
+    lines = [f':{kind} skos:prefLabel "{kind}"@en .' for kind in kinds]
+    for n in range(120):
+        said = f"unlike any {kinds[(n + 1 + n // 6 % 5) % 6]}, rather a {kinds[n % 6]}"
+        lines.append(
+            f':c{n} skos:prefLabel "q{n}"@en ; skos:definition "{said}"@en ; skos:broader :{kinds[n % 6]} .'
+        )
+    (tmp_path / "new.csv").write_text('term,definition\nZorb,"unlike any bread, rather a glacier"\n')
+    assert extend(turtle("\n".join(lines)), tmp_path / "new.csv")["Zorb"].parents[0].label == "glacier"
+
+
 def test_a_tables_definitions_synonyms_and_parents_are_used_and_kept(sky, extend, tmp_path):
     (tmp_path / "new.csv").write_text(
         "term,definition,synonyms,parent\n"

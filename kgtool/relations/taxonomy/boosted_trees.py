@@ -4,33 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import lightgbm
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit
 
 from kgtool.models.encoders import Vectors
+from kgtool.models.trees import BoostedTrees, Tree, from_lightgbm
 from kgtool.relations.taxonomy.features import Candidates
 
 Truth = NDArray[np.bool_]
 Probabilities = NDArray[np.float64]
 
-_TREES = {
-    "objective": "binary",
-    "learning_rate": 0.05,
-    "min_data_in_leaf": 40,
-    "lambda_l2": 20,
-    "max_bin": 127,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbose": -1,
-    # A second thread gains little, and waits for the first whenever another program has its core.
-    "num_threads": 1,
-}
+_TREES = {"learning_rate": 0.05, "min_samples_leaf": 40, "l2_regularization": 20, "max_bins": 63}
 _PENALTY = 3.0
+#: With fewer terms to learn from, trees only add noise, and the linear model needs more restraint.
+_ENOUGH_FOR_TREES, _PENALTY_OF_FEW = 1000, 10.0
 #: The trees are spared the candidates whose log-probability is lower, which are most of them.
 _HOPELESS = -5.5
+#: About so often is a parent among the candidates at all.
+_SHORTLISTED = 0.95
 #: Trees over every feature learn their vocabulary's habits. These few only turn a rank into a probability.
 _GENERAL_FEATURES = ["meaning", "likeness", "shortlist", "covers_with_head", "is_covered"]
 
@@ -39,25 +31,21 @@ _GENERAL_FEATURES = ["meaning", "likeness", "shortlist", "covers_with_head", "is
 class Judge:
     """Gradient-boosted trees that give the probability that a row is a true example."""
 
-    trees: lightgbm.Booster
+    trees: BoostedTrees
 
     @classmethod
     def fit(cls, rows: Vectors, truth: Truth, *, rounds: int, leaves: int, **settings: Any) -> "Judge":
-        examples = lightgbm.Dataset(rows, truth)
-        return cls(lightgbm.train(_TREES | {"num_leaves": leaves} | settings, examples, rounds))
+        return cls(BoostedTrees.fit(rows, truth, max_iter=rounds, max_leaf_nodes=leaves, **_TREES | settings))
 
     @classmethod
-    def from_json(cls, saved: str) -> "Judge":
-        return cls(lightgbm.Booster(model_str=saved))
+    def from_json(cls, saved: str | list[list[Tree]]) -> "Judge":
+        return cls(from_lightgbm(saved) if isinstance(saved, str) else BoostedTrees(saved))
 
-    def to_json(self) -> str:
-        return self.trees.model_to_string()
+    def to_json(self) -> list[list[Tree]]:
+        return self.trees.forests
 
     def __call__(self, rows: Vectors) -> Probabilities:
-        if not rows.size:
-            return np.zeros(rows.shape[:-1])
-        scores = self.trees.predict(rows.reshape(-1, rows.shape[-1]), num_threads=1)
-        return np.asarray(scores).reshape(rows.shape[:-1])
+        return self.trees(rows.reshape(-1, rows.shape[-1]))[:, 1].reshape(rows.shape[:-1])
 
 
 @dataclass(frozen=True)
@@ -65,7 +53,7 @@ class Ranker:
     """A linear model weighs a term's candidates against each other; trees then give each its probability."""
 
     weights: Vectors
-    judge: Judge
+    judge: Judge | None
     #: The features that the trees see, beside the linear model's scores.
     columns: list[int]
 
@@ -73,7 +61,11 @@ class Ranker:
     def fit(cls, examples: Sequence[tuple[Candidates, Truth]], *, general: bool) -> "Ranker":
         """A `general` ranker is for other vocabularies than those of the examples."""
         names = examples[0][0].names
-        weights = _fit_linear([(_squashed(each.values), truth) for each, truth in examples])
+        are_few = not general and sum(len(truth) for _, truth in examples) < _ENOUGH_FOR_TREES
+        squashed = [(_squashed(each.values), truth) for each, truth in examples]
+        weights = _fit_linear(squashed, _PENALTY_OF_FEW if are_few else _PENALTY)
+        if are_few:
+            return cls(weights, None, [])
         columns = [names.index(name) for name in (_GENERAL_FEATURES if general else names)]
         rows = np.vstack([_rows(each, weights, columns).reshape(truth.size, -1) for each, truth in examples])
         truth = np.concatenate([truth.ravel() for _, truth in examples])
@@ -81,11 +73,9 @@ class Ranker:
         rows, truth = rows[plausible], truth[plausible]
         if general:
             rising = [1, 1] + [0] * len(columns)
-            judge = Judge.fit(
-                rows, truth, rounds=60, leaves=8, learning_rate=0.15, monotone_constraints=rising
-            )
+            judge = Judge.fit(rows, truth, rounds=60, leaves=8, learning_rate=0.15, monotonic_cst=rising)
         else:
-            judge = Judge.fit(rows, truth, rounds=250, leaves=20, feature_fraction=0.2, learning_rate=0.04)
+            judge = Judge.fit(rows, truth, rounds=250, leaves=20, max_features=0.2, learning_rate=0.04)
         return cls(weights, judge, columns)
 
     @classmethod
@@ -93,11 +83,17 @@ class Ranker:
         return cls(np.array(saved["weights"], np.float32), Judge.from_json(saved["judge"]), saved["columns"])
 
     def to_json(self) -> dict[str, Any]:
-        return {"weights": self.weights.tolist(), "judge": self.judge.to_json(), "columns": self.columns}
+        return {
+            "weights": self.weights.tolist(),
+            "judge": self.judge and self.judge.to_json(),
+            "columns": self.columns,
+        }
 
     def __call__(self, candidates: Candidates) -> Probabilities:
         rows = _rows(candidates, self.weights, self.columns)
         chances, plausible = np.exp(rows[..., 0], dtype=np.float64), rows[..., 0] > _HOPELESS
+        if not self.judge:
+            return _SHORTLISTED * chances
         # Trees give equal scores to near rivals. The linear model breaks the tie.
         chances[plausible] = shifted(self.judge(rows[plausible]), 1 + chances[plausible] / 20)
         return chances
@@ -121,15 +117,17 @@ def _rows(candidates: Candidates, weights: Vectors, columns: list[int]) -> Vecto
     return np.concatenate([relative, candidates.values[..., columns]], axis=2, dtype=np.float32)
 
 
-def _fit_linear(examples: list[tuple[Vectors, Truth]]) -> Vectors:
+def _fit_linear(examples: list[tuple[Vectors, Truth]], penalty: float) -> Vectors:
     """Softmax regression over each term's candidates."""
+    from scipy.optimize import minimize
+
     answered = [(values[truth.any(axis=1)], truth[truth.any(axis=1)]) for values, truth in examples]
     centred = [(values - values.mean(axis=1, keepdims=True), truth) for values, truth in answered]
     squares = sum(np.einsum("tcf,tcf->f", values, values) for values, _ in centred)
     spread = (np.sqrt(squares / max(1, sum(truth.size for _, truth in centred))) + 0.02).astype(np.float32)
 
     def loss(standardised: Probabilities) -> tuple[float, Probabilities]:
-        total, slope = _PENALTY * standardised @ standardised, 2 * _PENALTY * standardised
+        total, slope = penalty * standardised @ standardised, 2 * penalty * standardised
         weights = (standardised / spread).astype(np.float32)
         for values, truth in centred:
             rows = values.reshape(-1, len(weights))

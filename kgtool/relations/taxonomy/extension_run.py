@@ -43,6 +43,8 @@ class Candidate:
     rank: int
     score: float
     evidence: str
+    #: Its number in review.
+    number: int
 
 
 @dataclass(frozen=True)
@@ -198,10 +200,17 @@ def _stored_placements(run: Entry, terms: list[str], folder: StoreFolder) -> lis
     found: dict[tuple[str, bool], list[Candidate]] = defaultdict(list)
     with folder.read() as snapshot:
         for row in snapshot.graph(run).select("taxonomy/placements"):
-            term, verdict, relation, concept, label, rank, score, evidence = row
+            term, verdict, relation, concept, label, rank, score, evidence, number = row
             verdicts[term.value] = verdict.value
             found[term.value, relation == SKOS.broader].append(
-                Candidate(concept.value, label.value, int(rank.value), float(score.value), evidence.value)
+                Candidate(
+                    concept.value,
+                    label.value,
+                    int(rank.value),
+                    float(score.value),
+                    evidence.value,
+                    int(number.value),
+                )
             )
     return [
         Placement(term, verdicts[term], found[term, True], next(iter(found[term, False]), None))

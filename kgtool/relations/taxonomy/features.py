@@ -109,6 +109,7 @@ class Describer:
             + 0.2 * scores["projection"]
             + 0.25 * np.maximum(scores["child_centre"], scores["meaning"])
             + 0.03 * np.log1p(scores["children"])
+            + 0.5 * scores.get("named", 0)
         )
         return promise
 

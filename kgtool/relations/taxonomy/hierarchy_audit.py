@@ -101,7 +101,7 @@ def fit_link_judge(stated: Vectors, false: Vectors, *, rounds: int = 200) -> Jud
     truth = np.arange(len(stated) + len(false)) >= len(stated)
     balance = max(len(stated), 1) / max(len(false), 1)
     rows = np.vstack([stated, false])
-    return Judge.fit(rows, truth, rounds=rounds, leaves=12, feature_fraction=0.2, scale_pos_weight=balance)
+    return Judge.fit(rows, truth, rounds=rounds, leaves=12, max_features=0.2, class_weight={0: 1, 1: balance})
 
 
 def _false_parents(hierarchy: Hierarchy, concept: int, random: np.random.Generator) -> list[int]:

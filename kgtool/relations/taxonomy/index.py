@@ -9,7 +9,7 @@ from scipy import sparse
 
 from kgtool.models.encoders import Encoder, Vectors
 from kgtool.relations.lexical import Wording
-from kgtool.relations.taxonomy.definitions import definition_texts
+from kgtool.relations.taxonomy.definitions import DefinedTerms, definition_texts
 from kgtool.relations.taxonomy.hierarchy import Hierarchy
 from kgtool.relations.taxonomy.term_vectors import (
     Indices,
@@ -64,7 +64,8 @@ class ConceptIndex:
         self.reader = TermReader(encoder, hierarchy.language, hierarchy.names)
         self.names = self.reader.read(hierarchy.names)
         if defined:
-            self.names = self.reader.blend(self.names, definition_texts(concepts))
+            blended = self.reader.blend(self.names, definition_texts(concepts))
+            self.names = DefinedTerms.of(blended, hierarchy, 0, len(concepts), self.reader)
         turns = (
             (turn, at, text) for at, each in enumerate(concepts) for turn, text in enumerate(each.synonyms)
         )
@@ -105,6 +106,8 @@ class ConceptIndex:
             "head": same_head.astype(np.float32),
             "first": same_first.astype(np.float32),
         }
+        if isinstance(terms, DefinedTerms) and isinstance(self.names, DefinedTerms):
+            scores |= terms.scores(self.names)
         scores["likeness"] = likeness(scores["all_meaning"], scores["all_spelling"])
         rows = np.flatnonzero(own >= 0)
         scores["likeness"][rows, own[rows]] = -np.inf

@@ -9,10 +9,11 @@ import numpy as np
 from kgtool.models.encoders import Encoder
 from kgtool.models.large_model import LargeModel
 from kgtool.relations.taxonomy.boosted_trees import Ranker
-from kgtool.relations.taxonomy.definitions import NameFinder, definition_texts
+from kgtool.relations.taxonomy.definitions import DefinedTerms, NameFinder, definition_texts
 from kgtool.relations.taxonomy.features import Describer
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy
 from kgtool.relations.taxonomy.index import ConceptIndex
+from kgtool.relations.taxonomy.new_parents import Chances, odds_among_new
 from kgtool.relations.taxonomy.placements import (
     Placing,
     Verdict,
@@ -22,15 +23,13 @@ from kgtool.relations.taxonomy.placements import (
     with_stated,
 )
 from kgtool.relations.taxonomy.questions import Questions
-from kgtool.relations.taxonomy.rankers import ENOUGH_TO_LEARN, Rankers
+from kgtool.relations.taxonomy.rankers import Rankers
 from kgtool.relations.taxonomy.synonyms import LIKELY, Guess, find_synonyms, find_translations
 from kgtool.relations.taxonomy.term_vectors import Terms
 from kgtool.terms import folded
 
-#: A term's candidate parents, each with its chance.
-Chances = dict[int, float]
-
-_MOST_EXAMPLES = 5000
+#: New terms are most like leaves. A small vocabulary needs its other concepts as examples too.
+_FEWEST_EXAMPLES, _ENOUGH_LEAVES, _MOST_EXAMPLES = 100, 1000, 5000
 _POSSIBLE_SYNONYM, _SAME_LABEL = 0.05, 0.9
 # A ranker that has only seen terms that belong finds a parent for anything. So a term belongs nowhere if its
 # best parent is unlikely, or is doubtful while nothing in the vocabulary is like the term.
@@ -39,12 +38,8 @@ _UNLIKELY, _DOUBTFUL, _UNLIKE = 0.08, 0.35, 0.35
 _SYNONYM_WEIGHT = 0.4
 #: Embedding more of a vocabulary's definitions would take many minutes.
 _MOST_DEFINITIONS = 3000
-#: A concept that the definition names gains this chance, and this factor, which fades with each word before.
-_NAMED_CHANCE, _NAMED_FACTOR, _FADING = 0.03, 10, 0.75
-#: New terms compete with so many of each one's best concepts, and count as candidates from this chance on.
-_RIVALS, _POSSIBLE_PARENT = 10, 0.02
-#: The chance that the ranker gives to all other new terms together, in a list where none is a parent.
-_USUAL_SHARE = 0.125
+#: Where the vocabulary cannot teach it, a concept that the definition names gains this chance and factor.
+_NAMED_CHANCE, _NAMED_FACTOR = 0.03, 10
 _CANDIDATES_SHOWN, _CHILDREN_SHOWN = 14, 3
 
 log = logging.getLogger(__name__)
@@ -62,11 +57,15 @@ class Placer:
             ConceptIndex(hierarchy, encoder, defined=True) if defined else self._index
         )
         self._ranker = rankers.in_hierarchy if hierarchy.links else rankers.in_list
-        leaves = np.random.default_rng(0).permutation(hierarchy.leaves())[:_MOST_EXAMPLES]
-        if len(leaves) >= ENOUGH_TO_LEARN:
-            log.info("Learning from %s of the vocabulary's concepts", f"{len(leaves):,}")
-            candidates = self._describer.concepts(leaves)
-            self._ranker = Ranker.fit([(candidates, candidates.truth(hierarchy, leaves))], general=False)
+        examples = np.random.default_rng(0).permutation(hierarchy.leaves())[:_MOST_EXAMPLES]
+        if len(examples) < _ENOUGH_LEAVES:
+            examples = np.unique([child for child, _ in hierarchy.links])[:_MOST_EXAMPLES]
+        learns = len(examples) >= _FEWEST_EXAMPLES
+        self._weighs_definitions = learns and defined
+        if learns:
+            log.info("Learning from %s of the vocabulary's concepts", f"{len(examples):,}")
+            candidates = self._describer.concepts(examples)
+            self._ranker = Ranker.fit([(candidates, candidates.truth(hierarchy, examples))], general=False)
 
     def place(
         self, new: Sequence[Concept], stated: Sequence[Sequence[str]], judge: LargeModel | None
@@ -78,19 +77,22 @@ class Placer:
         )
         names = self._index.reader.read([each.name for each in new])
         terms = self._described(names, new)
+        if self._weighs_definitions:
+            terms = DefinedTerms.of(terms, whole, first, first, self._index.reader)
         same = list(self._same_concepts(names, new))
         chances, nearest = zip(*self._ranked(terms), strict=True)
-        truly_new = [first + term for term, (verdict, _) in enumerate(same) if not verdict]
-        among_new, finder = self._among_new(whole, truly_new, chances), NameFinder(whole)
-        possible = set(truly_new)
+        truly_new = {first + term: chances[term] for term, (verdict, _) in enumerate(same) if not verdict}
+        among_new = odds_among_new(whole, truly_new, self._encoder, self._rankers.in_list)
+        finder = NameFinder(whole)
         placings = []
         for term, (verdict, synonym) in enumerate(same):
             named = {
-                at: gap
-                for at, gap in finder.named_in_definition(first + term).items()
-                if at < first or at in possible
+                at: weight
+                for at, weight in finder.named_in_definition(first + term).items()
+                if at < first or at in truly_new
             }
-            ranked = _joined(chances[term], among_new.get(first + term, {}), named)
+            unweighed = {at: named[at] for at in named if at >= first or not self._weighs_definitions}
+            ranked = _joined(chances[term], among_new.get(first + term, {}), unweighed)
             if verdict == "known" and synonym:
                 # These would close a cycle, so they come last, with no chance.
                 barred = self._hierarchy.descendants(synonym.concept) | {synonym.concept}
@@ -159,30 +161,6 @@ class Placer:
             for concepts, scores, closest in zip(block.concepts, self._ranker(block), nearest, strict=True):
                 yield dict(zip(concepts.tolist(), scores.tolist(), strict=True)), closest
 
-    def _among_new(self, whole: Hierarchy, new: list[int], chances: Sequence[Chances]) -> dict[int, Chances]:
-        """New terms have no children yet to speak for them, so they are ranked as in a bare list."""
-        if len(new) < 2:
-            return {}
-        rivals = {at for own in chances for at in sorted(own, key=lambda at: -own[at])[:_RIVALS]}
-        members = [*new, *sorted(rivals)]
-        listed = Hierarchy([Concept(whole.names[at]) for at in members], whole.language)
-        describer, own = Describer(ConceptIndex(listed, self._encoder)), np.arange(len(new))
-        found = [
-            {
-                new[at]: score
-                for at, score in zip(row.tolist(), scores.tolist(), strict=True)
-                if at < len(new) and score >= _POSSIBLE_PARENT
-            }
-            for block in describer.blocks(describer.index.names.take(own), own)
-            for row, scores in zip(block.concepts, self._rankers.in_list(block), strict=True)
-        ]
-        # The more of the terms seem to stand under each other, the likelier the list holds whole branches.
-        factor = float(np.clip((np.mean([sum(each.values()) for each in found]) / _USUAL_SHARE) ** 2, 0.5, 6))
-        return {
-            term: {at: factor * score for at, score in each.items()}
-            for term, each in zip(new, found, strict=True)
-        }
-
     def _judged(
         self, whole: Hierarchy, terms: Terms, placings: list[Placing], asked: list[int], judge: LargeModel
     ) -> list[Placing]:
@@ -221,10 +199,10 @@ class Placer:
         ]
 
 
-def _joined(chances: Chances, among_new: Chances, named: dict[int, int]) -> Chances:
+def _joined(chances: Chances, among_new: Chances, named: Chances) -> Chances:
     """The ranker's chances, with the other evidence. What one candidate gains, the rest lose."""
     weights = chances | among_new
-    for at, gap in named.items():
-        weights[at] = (weights.get(at, 0) + _NAMED_CHANCE) * (1 + _NAMED_FACTOR * _FADING**gap)
+    for at, weight in named.items():
+        weights[at] = (weights.get(at, 0) + _NAMED_CHANCE) * (1 + _NAMED_FACTOR * weight)
     total = 1 + sum(weights.values()) - sum(chances.values())
     return {at: min(weight / total, 1) for at, weight in weights.items()}

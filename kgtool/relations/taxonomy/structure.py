@@ -72,7 +72,8 @@ class Structure:
             )
         for name in ("meaning", "cover", "mixed_votes", "child_centre", "promise"):
             found[f"parent_{name}"] = best_among(self._parents, scores[name], candidates)
-        for name in ("cover", "mixed_votes", "promise"):
+        defined = [name for name in ("names", "definitions", "names_the_same") if name in scores]
+        for name in ("cover", "mixed_votes", "promise", *defined):
             found[f"child_{name}"] = best_among(self._children, scores[name], candidates)
         for name in ("parent_promise", "child_promise"):
             found[name] = found[name] - pick(scores["promise"], candidates)

@@ -66,16 +66,16 @@ class TermReader:
         self._folding = sparse.csr_array((signed, (buckets, buckets % _SPELLING_WIDTH)))
 
     def read(self, texts: Sequence[str]) -> Terms:
-        return Terms(self._meanings(texts), self.spell(texts), [self.wording(text) for text in texts])
+        return Terms(self.meanings(texts), self.spell(texts), [self.wording(text) for text in texts])
 
     def blend(self, terms: Terms, texts: Sequence[tuple[int, str, float]]) -> Terms:
         """Each text, with its term's place and its weight, joins that term's meaning."""
         meaning = terms.meaning.copy()
-        for (at, _, weight), vector in zip(texts, self._meanings([each[1] for each in texts]), strict=True):
+        for (at, _, weight), vector in zip(texts, self.meanings([each[1] for each in texts]), strict=True):
             meaning[at] += weight * vector
         return Terms(unit(meaning), terms.spelling, terms.wordings)
 
-    def _meanings(self, texts: Sequence[str]) -> Vectors:
+    def meanings(self, texts: Sequence[str]) -> Vectors:
         vectors = self._encoder.encode(texts) if texts else np.zeros((0, len(self._bias)), np.float32)
         return unit(vectors - self._bias)
 

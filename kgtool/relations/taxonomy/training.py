@@ -89,7 +89,9 @@ def train(
         Ranker.fit(in_list, general=True),
         Ranker.fit(in_hierarchy, general=True),
         fit_link_judge(*(np.vstack(each) for each in zip(*links, strict=True)), rounds=100),
-        Judge.fit(rows, truth, rounds=150, leaves=8, learning_rate=0.1, min_data_in_leaf=15, lambda_l2=3),
+        Judge.fit(
+            rows, truth, rounds=150, leaves=8, learning_rate=0.1, min_samples_leaf=15, l2_regularization=3
+        ),
     )
     provenance = {"sources": ", ".join(map(_name, sources)), "encoders": ", ".join(sorted(encoders))}
     with new_model(folder, model, TASK, provenance) as destination:
