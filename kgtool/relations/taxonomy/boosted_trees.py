@@ -35,7 +35,9 @@ class Judge:
 
     @classmethod
     def fit(cls, rows: Vectors, truth: Truth, *, rounds: int, leaves: int, **settings: Any) -> "Judge":
-        return cls(BoostedTrees.fit(rows, truth, max_iter=rounds, max_leaf_nodes=leaves, **_TREES | settings))
+        return cls(
+            BoostedTrees.fit(rows, truth, 2, max_iter=rounds, max_leaf_nodes=leaves, **_TREES | settings)
+        )
 
     @classmethod
     def from_json(cls, saved: str | list[list[Tree]]) -> "Judge":

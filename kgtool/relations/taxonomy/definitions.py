@@ -54,7 +54,8 @@ class DefinedTerms(Terms):
 
     def take(self, places: Indices) -> "DefinedTerms":
         parts = self.name[places], self.definition[places], self.named[places]
-        return DefinedTerms(*vars(super().take(places)).values(), *parts)
+        taken = super().take(places)
+        return DefinedTerms(taken.meaning, taken.spelling, taken.wordings, *parts)
 
     def scores(self, concepts: "DefinedTerms") -> dict[str, Vectors]:
         """A row for each term, and a column for each concept."""
