@@ -106,7 +106,8 @@ class Int8Linear(nn.Module):
             self._packed = torch.ops.onednn.qlinear_prepack(self._packed.to_dense().T.contiguous(), None)
         integers, step = torch.empty(rows.shape, dtype=torch.uint8), torch.empty(len(rows), 1)
         # A few rows at a time stay in the processor's cache.
-        for at in range(0, len(rows), size := max(1, 2**17 // rows.shape[1])):
+        size = max(1, 2**17 * torch.get_num_threads() // rows.shape[1])
+        for at in range(0, len(rows), size):
             spread = _spread(rows[at : at + size] * self._damping)
             step[at : at + size] = own = spread.abs().amax(1, keepdim=True).clamp_(min=1e-12) / 127
             integers[at : at + size] = spread.div_(own).add_(_ZERO_POINT + 0.5)
