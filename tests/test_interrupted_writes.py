@@ -39,6 +39,7 @@ WRITES = {
     "load": "load new.ttl --as sky --replace",
     "run": "mentions extract article.txt --run found",
     "decision": "review accept run 2",
+    "edit": "edit merge sky Planets --into Stars",
     "undo": "review undo 1",
     "drop": "drop spare",
     "restore": "restore old.zip --replace",

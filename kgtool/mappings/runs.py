@@ -28,7 +28,7 @@ from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import text_of
 from kgtool.store.predictions import Prediction
 from kgtool.store.runs import Job, record_run
-from kgtool.store.sources import Source, put_source
+from kgtool.store.sources import Source
 from kgtool.tasks.mappings import TASK, run_mappings
 from kgtool.vocabulary.links import both_directions
 
@@ -116,11 +116,8 @@ def match(
                 ),
             )
 
-    entry = record_run(folder, job, [job], predict, name=run, target=own)
-    if other.staged:  # Review shows its tree, and checks follow its links.
-        with folder.write() as draft:
-            if other.entry.name not in draft.catalogue.entries:
-                put_source(draft, other)
+    # Review shows the other's tree, and checks follow its links.
+    entry = record_run(folder, job, [job], predict, name=run, target=own, beside=[other])
     with open_graph(entry.name, store=store) as opened:
         mappings, prefixes = run_mappings(opened)
     if output:

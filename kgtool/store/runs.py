@@ -70,6 +70,7 @@ def record_run(
     *,
     name: str | None = None,
     target: Source | None = None,
+    beside: Sequence[Source] = (),
     batch_size: int = 1000,
     total: int | None = None,
 ) -> Entry:
@@ -80,13 +81,14 @@ def record_run(
     Finished batches are kept if `predict` raises. A plain triple from `predict` is asserted in the run's
     graph, and is no prediction. `total` is the number of items, for the progress lines.
     A `target` that is new to the store is committed with the first results, so a job that gives none leaves
-    the store as it was.
+    the store as it was. So are the sources `beside` it, which its review needs.
     """
     store.check_writable()
     entry = _find_run(store.catalogue(), job, name)
-    if target and target.staged and entry.dropped_target:
+    sources = [each for each in (target, *beside) if each]
+    if (entry.dropped_target or entry.state == "complete") and any(each.staged for each in sources):
         with store.write() as draft:
-            _put_target(draft, target)
+            _put_sources(draft, job, sources)
         entry = _find_run(store.catalogue(), job, name)
     if entry.state == "complete":
         log.info("The run %s has already done this job.", entry.name)
@@ -99,7 +101,7 @@ def record_run(
     pending: list[Prediction | Triple] = []
     done, numbered, committed_at = entry.items_done, entry.predictions, time.monotonic()
     progress = Progress(entry.name, total, done)
-    commit = partial(_commit, store, job, target)
+    commit = partial(_commit, store, job, sources)
     committed: Future[Entry] = Future()
     committed.set_result(entry)
     with ThreadPoolExecutor(1) as writer:
@@ -173,7 +175,7 @@ def _spell(pending: list[Prediction | Triple], run: Entry, numbered: int) -> _Re
 def _commit(
     store: StoreFolder,
     job: Job,
-    target: Source | None,
+    sources: Sequence[Source],
     entry: Entry,
     results: _Results,
     done: int,
@@ -186,8 +188,8 @@ def _commit(
     with store.write() as draft:
         if draft.catalogue.entries.get(entry.name) != (entry if entry.items_done else None):
             raise StoreError(f"Another command has changed the run {entry.name!r}, so this one stops.")
-        if target and not entry.items_done:
-            _put_target(draft, target)
+        if not entry.items_done:
+            _put_sources(draft, job, sources)
         new = [fact for fact in dict.fromkeys(facts) if not (entry.items_done and _has(draft, entry, fact))]
         draft.add(new, entry.graph)
         draft.catalogue.deferred.setdefault(entry.name, entry.predictions)
@@ -212,14 +214,16 @@ def _activity(run: Entry) -> NamedNode:
     return NamedNode(f"{run.graph.value}#run")
 
 
-def _put_target(draft: Draft, target: Source) -> None:
-    name = target.entry.name
-    held = draft.catalogue.entries.get(name)
-    if target.staged and held is None:
-        put_source(draft, target)
-        log.info("Stored as %s, which accepted proposals will change.", name)
-    elif held is None or held.digest != target.entry.digest:
-        raise StoreError(f"Another command has changed {name!r}, so this one stops. Start it again.")
+def _put_sources(draft: Draft, job: Job, sources: Sequence[Source]) -> None:
+    for source in sources:
+        name = source.entry.name
+        held = draft.catalogue.entries.get(name)
+        if source.staged and held is None:
+            put_source(draft, source)
+            if name == job.target:
+                log.info("Stored as %s, which accepted proposals will change.", name)
+        elif held is None or held.digest != source.entry.digest:
+            raise StoreError(f"Another command has changed {name!r}, so this one stops. Start it again.")
 
 
 def _describe_job(job: Job, entry: Entry, activity: NamedNode) -> Iterator[Triple]:

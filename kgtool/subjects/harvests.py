@@ -78,6 +78,10 @@ def harvest(
                 log.info("Records received: %s", f"{received:,}")
             return Harvest(_write(database, path), received, deleted)
     except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+            raise KgtoolError(
+                f"There is no room for {state}. Make some, and the same command goes on."
+            ) from error
         raise KgtoolError(f"{state} cannot be used, or another harvest is using it: {error}.") from error
 
 

@@ -6,6 +6,7 @@ import pytest
 from pyoxigraph import Literal, NamedNode, Triple
 
 import kgtool
+from kgtool.graphs.staged_sources import vocabulary_source
 from kgtool.store import runs
 from kgtool.store.folder import StoreFolder
 from kgtool.store.predictions import Operation, Prediction
@@ -122,3 +123,23 @@ def test_a_job_that_fails_at_once_leaves_its_name_free():
     with pytest.raises(KeyboardInterrupt):
         record_run(StoreFolder(), JOB, range(10), stop_at(0), name="run")
     assert not StoreFolder().catalogue().entries
+
+
+def test_the_sources_that_a_run_needs_are_committed_with_its_first_results(turtle, monkeypatch):
+    monkeypatch.setattr(runs, "COMMIT_SECONDS", 0)
+    own, other = (
+        vocabulary_source(turtle(f":{n} :p :o .", f"{n}.ttl"), StoreFolder()) for n in ("sky", "sea")
+    )
+    for last, names in ((0, set()), (3, {"sky", "sea", "run"})):
+        with pytest.raises(KeyboardInterrupt):
+            record_run(
+                StoreFolder(),
+                JOB,
+                range(6),
+                stop_at(last),
+                name="run",
+                target=own,
+                beside=[other],
+                batch_size=3,
+            )
+        assert StoreFolder().catalogue().entries.keys() == names
