@@ -80,6 +80,9 @@ def subjects() -> None:
 @click.option(
     "--reviewed/--no-reviewed", default=True, help="Also learn the subjects accepted in this store."
 )
+@click.option(
+    "--titles/--no-titles", default=True, help="Keep the records' titles in the model, to show as evidence."
+)
 @format_option()
 @input_options("CORPUS")
 @store_option

@@ -85,8 +85,10 @@ def stemmed_languages(record_languages: Iterable[str], vocabulary: Vocabulary) -
     return sorted(filter(has_stemmer, tags), key=lambda tag: (tag == "en", tag))
 
 
-def fit_model(records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces | None) -> Fitted:
-    """The fast profile or, with an encoder's pieces, the best."""
+def fit_model(
+    records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces | None, titles: bool = True
+) -> Fitted:
+    """The fast profile or, with an encoder's pieces, the best. `titles` are kept for the evidence."""
     sample, keys = _sample(records)
     log.info("Reading the words of %s records", f"{len(keys):,}")
     lexicon = _lexicon(sample, vocabulary, pieces)
@@ -123,7 +125,7 @@ def fit_model(records: Records, vocabulary: Vocabulary, pieces: PretrainedPieces
         if pieces:
             # The ranker's examples and the encoder's tuning together would take too much memory.
             ranked.result()
-        sources = fit_sources(corpus)
+        sources = fit_sources(corpus, titles)
     ranker, calibrating = ranked.result()
     model = replace(untrained, sources=sources, ranker=ranker)
     frequencies = np.bincount(corpus.subjects[is_real].indices, minlength=len(lexicon.subjects))
@@ -203,8 +205,8 @@ class _SourceFitter:
         self._languages = commonest([record.language for record in sample])
         self._encoder = Untuned.prepare(lexicon, vocabulary, pieces.vectors) if pieces else None
 
-    def __call__(self, corpus: Corpus) -> tuple[Source, ...]:
-        catalogue = Catalogue(corpus.titles, corpus.subjects)
+    def __call__(self, corpus: Corpus, titles: bool = False) -> tuple[Source, ...]:
+        catalogue = Catalogue(corpus.titles if titles else [], corpus.subjects)
         neighbours = Neighbours(postings(corpus.vectors["text"]), catalogue)
         text, title = Profiles.fit(corpus, "text"), Profiles.fit(corpus, "title")
         sources: list[Source] = [WholeNames.fit(corpus), neighbours, text, title, PartsOfNames()]

@@ -63,6 +63,7 @@ def train(
     classification: str | None = None,
     machine_subjects: bool = False,
     reviewed: bool = True,
+    titles: bool = True,
     from_format: str | None = None,
     encoding: str | None = None,
     store: StorePath = None,
@@ -74,6 +75,7 @@ def train(
     of the class numbers that `vocab` has the notations for, where its IRIs do not tell.
     With `reviewed`, this store's decisions on subjects of `vocab` are
     learnt too, and `evaluate` then scores none of those records. `synthetic` is what `synthesize` stored.
+    Without `titles`, the model keeps no text of its records, and its evidence only counts the similar ones.
     """
     corpus = as_stated(corpus, from_format, encoding)
     folder = StoreFolder(store)
@@ -100,7 +102,7 @@ def train(
             vocabulary,
             read_review(folder, vocabulary) if reviewed else {},
         )
-        fitted = fit_model(lessons.__iter__, vocabulary, pieces)
+        fitted = fit_model(lessons.__iter__, vocabulary, pieces, titles)
     if not vocabulary.classification.code and 2 * lessons.counts["classified"] > lessons.counts["taught"]:
         vocabulary = vocabulary.coded(OTHER)
     shown = fitted.model.lexicon.subjects.led_by(language or lessons.main_language)
@@ -120,6 +122,7 @@ def train(
         "vocabulary_digest": vocabulary.digest,
         "stemmers": ", ".join(fitted.model.lexicon.analyser.languages),
         "blocked": str(len(blocked)),
+        **({} if titles else {"titles": "left out"}),
         **(pieces.provenance if pieces else {}),
     }
     del pieces  # Hundreds of megabytes, and saving needs the most memory.

@@ -112,6 +112,19 @@ def test_the_same_corpus_gives_the_same_model_in_safe_formats(library, tmp_path)
     assert {path.suffix for path in Path(library.model).iterdir()} == {".json", ".safetensors"}
 
 
+def test_a_model_without_titles_holds_no_text_of_its_records_and_scores_the_same(library, cli):
+    options = "--vocab", library.vocab, "--profile", "fast", "--no-titles"
+    cli("subjects", "train", library.corpus, "--model", "./bare", *options)
+
+    def holds(folder, word):
+        return any(word in path.read_bytes() for path in Path(folder).iterdir())
+
+    assert holds(library.model, b"spinnaker") and not holds("bare", b"spinnaker")
+    whole, bare = (suggestions(model, "regatta keel") for model in (library.model, "./bare"))
+    assert [each[:3] for each in bare] == [each[:3] for each in whole]
+    assert bare[0].evidence.endswith("of the most similar records.")
+
+
 def test_a_corpus_beyond_the_sample_is_streamed_and_learnt_whole(library, monkeypatch):
     monkeypatch.setattr(model_fit, "_SAMPLE", 90)
     assert (

@@ -21,6 +21,7 @@ _RECORDS_A_TERM = 1000
 class Catalogue:
     """The training records' titles and subjects."""
 
+    #: Empty in a model that is to be passed on without them.
     titles: list[str]
     subjects: Rows
 
@@ -61,8 +62,11 @@ class Catalogue:
             slots = chosen.slots(records, subjects)
             counts, examples = np.bincount(slots).tolist(), similar.indices[voters]
             for slot, vote in chosen.firsts(slots):
-                others = f" and {counts[slot] - 1} more" if counts[slot] > 1 else ""
-                yield slot, f'Given to the similar record "{self.titles[examples[vote]]}"{others}.'
+                if self.titles:
+                    others = f" and {counts[slot] - 1} more" if counts[slot] > 1 else ""
+                    yield slot, f'Given to the similar record "{self.titles[examples[vote]]}"{others}.'
+                else:
+                    yield slot, f"Given to {counts[slot]} of the most similar records."
 
         return Opinion({name: proposed}, features, reasons, always_explains)
 
