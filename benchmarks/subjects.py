@@ -9,6 +9,7 @@ DATA holds `tib-sid/` and `gnd/`. WORK is a folder for stores and models.
 """
 
 import argparse
+import csv
 import gzip
 import json
 import os
@@ -87,9 +88,26 @@ def suggest(model, records, run, limit, work):
     timed(f"suggest {run}", KGTOOL, "subjects", "suggest", records, *options, cwd=work)
 
 
+def with_english(data, work):
+    """The German names, and the machine-translated English ones beside them."""
+
+    def names(lines):
+        rows = (line.rstrip("\n").split("\t") for line in lines)
+        return {row[0].strip("<>").rpartition("/")[2]: row[1] for row in rows}
+
+    german = names((data / "gnd/gnd-subjects-de.tsv").read_text(encoding="utf-8").splitlines())
+    with gzip.open(data / "gnd/gnd-core-labels-en.tsv.gz", "rt", encoding="utf-8") as file:
+        english = names(file)
+    with (work / "gnd-de-en.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = ((f"http://d-nb.info/gnd/{key}", name, english.get(key, "")) for key, name in german.items())
+        csv.writer(file).writerows([("uri", "label_de", "label_en"), *rows])
+    return work / "gnd-de-en.csv"
+
+
 def quality(data, work, options):
     profile, dev = options.profile, data / "tib-sid/dev.jsonl.gz"
-    train(profile, data / "tib-sid/train.jsonl.gz", data / "gnd/gnd-subjects-de.tsv", profile, work)
+    vocabulary = with_english(data, work) if options.english else data / "gnd/gnd-subjects-de.tsv"
+    train(profile, data / "tib-sid/train.jsonl.gz", vocabulary, profile, work)
     records = read_split(data, "dev")
     suggest(profile, write_lines(work / "one.jsonl", records[:1]), f"{profile}-one", 20, work)
     suggest(profile, dev, f"{profile}-dev", options.limit, work)
@@ -178,6 +196,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--profile", choices=["fast", "best"], default="fast")
+    parser.add_argument("--english", action="store_true", help="with English names beside the German")
     parser.add_argument("--limit", type=int, default=20)
     parser.add_argument("--annif", default="annif")
     parser.add_argument("--beside", type=os.path.abspath, help="another model's folder, to time beside Annif")

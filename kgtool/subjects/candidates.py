@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from kgtool.subjects.arrays import Flags, Floats, Integers, Rows
-from kgtool.subjects.sparse import place_of_each, row_of_each, strongest, tally
+from kgtool.subjects.sparse import place_of_each, row_of_each, scaled, strongest, tally, with_values
 
 NONE = -1
 _RANK_OFFSET = 5
@@ -94,3 +94,9 @@ def fused(proposals: Iterable[Rows], limit: int, allowed: Flags | None = None) -
     order = np.argsort(records, kind="stable")
     order = order if allowed is None else order[allowed[subjects[order]]]
     return strongest(tally(records[order], subjects[order], values[order], lists[0].shape), limit)
+
+
+def consensus(proposals: Iterable[Rows], limit: int) -> Rows:
+    """The same as shares that sum to one, most of which goes to the first few."""
+    best = fused(proposals, limit)
+    return scaled(with_values(best, best.data**3), 1)

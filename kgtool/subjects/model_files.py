@@ -25,8 +25,10 @@ from kgtool.subjects.runs import TASK
 from kgtool.subjects.sources.classifiers import Classifiers
 from kgtool.subjects.sources.cooccurrence import Companions, Usage
 from kgtool.subjects.sources.embeddings import EncodedLabels, NearRecords, NearSubjects
+from kgtool.subjects.sources.hierarchy import Hierarchy
 from kgtool.subjects.sources.lexical import PartsOfNames, WholeNames
 from kgtool.subjects.sources.neighbours import Catalogue, Neighbours
+from kgtool.subjects.sources.piece_matches import PieceMatches
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.tfidf import Space
 from kgtool.subjects.tuned_encoder import TunedEncoder
@@ -42,7 +44,7 @@ _UNTRAINED_CALIBRATION = 0.7, -1.3
 _PARTS = [
     *(SubjectModel, Lexicon, Subjects, Analyser, NameIndex, Space, PieceSpace, Tokens, Ranker),
     *(WholeNames, PartsOfNames, Catalogue, Neighbours, Profiles, Classifiers, Usage, Companions),
-    *(TunedEncoder, NearRecords, NearSubjects),
+    *(TunedEncoder, NearRecords, NearSubjects, PieceMatches, Hierarchy),
 ]
 
 

@@ -27,14 +27,16 @@ from kgtool.subjects.analysis import (
 from kgtool.subjects.arrays import Integers
 from kgtool.subjects.corpus import BATCH_SIZE, Corpus, Lexicon, TermSpace
 from kgtool.subjects.model import RECORDS_A_BATCH, SubjectModel
-from kgtool.subjects.names import NameIndex
+from kgtool.subjects.names import NameIndex, bare_name
 from kgtool.subjects.ranker import Examples, Ranker
 from kgtool.subjects.sources import Source
 from kgtool.subjects.sources.classifiers import Classifiers
 from kgtool.subjects.sources.cooccurrence import Companions, Usage, commonest
 from kgtool.subjects.sources.embeddings import NearRecords, NearSubjects
+from kgtool.subjects.sources.hierarchy import Hierarchy, ancestor_rows, parent_rows
 from kgtool.subjects.sources.lexical import PartsOfNames, WholeNames
 from kgtool.subjects.sources.neighbours import Catalogue, Neighbours, postings
+from kgtool.subjects.sources.piece_matches import PieceMatches
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.tfidf import Space
 from kgtool.subjects.tuned_encoder import TunedEncoder, Untuned
@@ -203,7 +205,13 @@ class _SourceFitter:
     ) -> None:
         self._types = commonest([record.type for record in sample])
         self._languages = commonest([record.language for record in sample])
-        self._encoder = Untuned.prepare(lexicon, vocabulary, pieces.vectors) if pieces else None
+        self._parents = parent_rows(vocabulary)
+        self._groups, self._encoder = lexicon.names.groups, None
+        if pieces:
+            self._encoder = Untuned.prepare(lexicon, vocabulary, pieces.vectors, ancestor_rows(self._parents))
+            self._names = self._encoder.space.name_vectors(
+                [[bare_name(name)] for names in vocabulary.names for name in names]
+            )
 
     def __call__(self, corpus: Corpus, titles: bool = False) -> tuple[Source, ...]:
         catalogue = Catalogue(corpus.titles if titles else [], corpus.subjects)
@@ -215,4 +223,7 @@ class _SourceFitter:
         if self._encoder:
             encoder = TunedEncoder.fit(corpus, self._encoder)
             sources += [NearRecords(encoder, catalogue), NearSubjects(encoder)]
+            sources.append(PieceMatches.fit(encoder, self._names, self._groups))
+        if self._parents.nnz:
+            sources.append(Hierarchy.fit(self._parents, corpus.frequencies))
         return *sources, Usage.fit(corpus, self._types, self._languages), Companions.fit(corpus)

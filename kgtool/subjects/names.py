@@ -50,7 +50,7 @@ class NameIndex:
     def build(cls, vocabulary: Vocabulary, analyser: Analyser) -> "NameIndex":
         sizes = [len(names) for names in vocabulary.names]
         full = list(chain.from_iterable(vocabulary.names))
-        bare = [_QUALIFIER.sub("", name) or name for name in full]
+        bare = list(map(bare_name, full))
         words = [words_of(name) for name in bare]
         lengths = np.array([len(each) for each in words])
         stems, starts = analyser.stems(chain.from_iterable(words)), np.cumsum(lengths) - lengths
@@ -115,6 +115,10 @@ class NameIndex:
         columns = rows.indices + np.where(rows.data >= 1e6, 0, width)
         kept = rows.data > 0
         return tally(row_of_each(rows)[kept], columns[kept], np.ones(kept.sum()), (len(batch), 2 * width))
+
+
+def bare_name(name: str) -> str:
+    return _QUALIFIER.sub("", name) or name
 
 
 def runs_in(texts: list[list[str]]) -> Rows:

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgtool.subjects.arrays import Floats, Integers, Rows
-from kgtool.subjects.candidates import Candidates, Opinion, fused
+from kgtool.subjects.candidates import Candidates, Opinion, consensus
 from kgtool.subjects.corpus import Corpus, Query
 from kgtool.subjects.sparse import (
     as_rows,
     row_of_each,
-    scaled,
     strongest,
     strongest_products,
     wanted_products,
@@ -104,8 +103,7 @@ class Companions:
         return cls(shares)
 
     def consult(self, query: Query, earlier: Mapping[str, Rows]) -> Opinion:
-        seeds = fused(earlier.values(), _SEEDS)
-        seeds = scaled(with_values(seeds, seeds.data**3), 1)
+        seeds = consensus(earlier.values(), _SEEDS)
         following = strongest_products(seeds, self.shares, _SEEDS * _COMPANIONS)
         index = query.lexicon.names
         first_names = index.runs[index.groups[seeds.indices]]
