@@ -12,6 +12,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import Record
@@ -47,10 +48,9 @@ from kgtool.terms import primary_language
 MAX_RECORDS = 2_000_000
 #: Terms and their weights come from so many records, which are all that is ever held as text.
 _SAMPLE = 120_000
-_FOLDS = 6
 _RECORDS_A_FOLD = 16_000
-#: Each fold costs a fitting of the sources, and gives the ranker more to learn from.
-_HELD_OUT = {"fast": 2_500, "best": 20_000}
+#: Enough records to hold out, and the folds in all. Each fold costs a fitting of the sources.
+_HELD_OUT = {"fast": (2_000, 4), "best": (20_000, 6)}
 #: Above any title's key. Synthetic records are never held out, and teach only the final sources: they were
 #: made from real records' subjects, and would give those away.
 _SYNTHETIC_KEY = 2**32
@@ -105,7 +105,7 @@ def fit_model(
         corpus, keys = Corpus.build(sample, len(keys), lexicon, vocabulary), np.sort(keys)
     is_real = keys != _SYNTHETIC_KEY
     real = sum(not record.is_synthetic for record in sample)
-    folds = list(_folds(keys[:real], _HELD_OUT["best" if pieces else "fast"]))
+    folds = list(_folds(keys[:real], *_HELD_OUT["best" if pieces else "fast"]))
     del sample[folds[-1].stop if folds else 0 :]
     untrained = SubjectModel(lexicon, (), Ranker([]), np.ones(len(lexicon.subjects), bool))
     untrained = untrained if pieces else replace(untrained, candidates=_FAST_CANDIDATES)
@@ -120,7 +120,7 @@ def fit_model(
             )
 
     # Side by side, as the ranker keeps only one core busy.
-    with ThreadPoolExecutor(1) as beside:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
         count = sum(map(len, folds))
         ranked = beside.submit(_fit_ranker, Examples.gathered(held_out(), count) if folds else None)
         log.info("Fitting the ranker, and the sources on all records")
@@ -178,9 +178,9 @@ def _lexicon(sample: list[Record], vocabulary: Vocabulary, pieces: PretrainedPie
     return Lexicon(vocabulary.subjects, analyser, NameIndex.build(vocabulary, analyser), tuple(spaces))
 
 
-def _folds(keys: Integers, enough: int) -> Iterator[range]:
+def _folds(keys: Integers, enough: int, folds: int = 6) -> Iterator[range]:
     """Stretches of the ascending keys, until `enough` records have been held out, or all of them."""
-    size = min(math.ceil(len(keys) / _FOLDS), _RECORDS_A_FOLD)
+    size = min(math.ceil(len(keys) / folds), _RECORDS_A_FOLD)
     start = 0
     while start < min(len(keys), enough) and keys[0] != keys[-1]:
         stop = int(np.searchsorted(keys, keys[min(start + size, len(keys)) - 1], "right"))

@@ -16,7 +16,7 @@ _HIDDEN = 64, 32
 _LEADERS = 10
 _RECORDS_A_STEP = 32
 _PASSES = 8
-_RATE = 6e-3
+_RATE, _DECAY = 6e-3, 0.05
 _RANKING_SHARE = 0.7
 _CALIBRATED_RANKS = 20
 
@@ -80,7 +80,7 @@ class Ranker:
         if self.layers and names != self.names:
             raise ValueError("The ranker was trained on other features.")
         slope, offset = self.calibration
-        learnt = _network(self.layers, features) if self.layers else 0
+        learnt = _network(self.layers, features)[-1] if self.layers else 0
         odds: Floats = slope * (_prior(names, features) + learnt) + offset
         return odds
 
@@ -103,19 +103,51 @@ def _prior(names: list[str], features: Floats) -> Floats:
     return features @ np.array([_PRIOR.get(name, 0) for name in names], np.float32) + np.float32(_PRIOR_BIAS)
 
 
-def _network(layers: Sequence[Any], features: Any, rectified: Any = lambda each: each.clip(0)) -> Any:
-    """For NumPy's arrays and PyTorch's alike. Each candidate is judged beside the record's leading ones."""
+def _network(layers: Sequence[Floats], features: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each layer's values, the output last. Each candidate is judged beside the record's leading ones."""
     first, first_bias, second, beside, second_bias, last, last_bias = layers
     shape = features.shape[:2]
-    hidden = rectified(features.reshape(-1, len(first)) @ first + first_bias)
-    leaders = hidden.reshape(*shape, len(second))[:, :_LEADERS].mean(1) @ beside + second_bias
-    deeper = rectified((hidden @ second).reshape(*shape, len(last)) + leaders[:, None])
-    return deeper @ last + last_bias
+    hidden = features.reshape(-1, len(first)) @ first
+    np.maximum(np.add(hidden, first_bias, out=hidden), 0, out=hidden)
+    leaders = hidden.reshape(*shape, len(second))[:, :_LEADERS].mean(1)
+    deeper = (hidden @ second).reshape(*shape, len(last))
+    deeper += (leaders @ beside + second_bias)[:, None]
+    return hidden, leaders, deeper, np.maximum(deeper, 0, out=deeper) @ last + last_bias
+
+
+def _gradients(layers: Sequence[Floats], batch: Examples) -> list[Floats]:
+    """Of a softmax loss over each record's candidates, mixed with a logistic loss on each.
+
+    Written out, since importing PyTorch takes longer than fitting the ranker of a small catalogue.
+    """
+    _, _, second, beside, _, last, _ = layers
+    features = batch.features.astype(np.float32)
+    hidden, leaders, deeper, learnt = _network(layers, features)
+    odds = np.where(batch.present, _prior(batch.names, features) + learnt, -30)
+    shares = np.exp(odds - odds.max(axis=1, keepdims=True))
+    ranking = shares * (batch.right.sum(axis=1) / shares.sum(axis=1))[:, None] - batch.right
+    at_output = _RANKING_SHARE * ranking / (len(odds) * batch.subjects[:, None])
+    at_output += (1 - _RANKING_SHARE) * (probabilities(odds) - batch.right) / batch.subjects.sum()
+    at_output = (at_output * batch.present).astype(np.float32)
+    at_deeper = at_output[:, :, None] * last * (deeper > 0)
+    by_record, by_candidate = at_deeper.sum(axis=1), at_deeper.reshape(-1, len(last))
+    at_hidden = by_candidate @ second.T
+    leading = at_hidden.reshape(*odds.shape, -1)[:, :_LEADERS]
+    leading += (by_record @ beside.T)[:, None] / leading.shape[1]
+    at_hidden *= hidden > 0
+    return [
+        features.reshape(len(hidden), -1).T @ at_hidden,
+        at_hidden.sum(axis=0),
+        hidden.T @ by_candidate,
+        leaders.T @ by_record,
+        by_record.sum(axis=0),
+        at_output.ravel() @ deeper.reshape(-1, len(last)),
+        at_output.sum().reshape(1),
+    ]
 
 
 def _trained_layers(examples: Examples) -> tuple[Floats, ...]:
-    import torch
-
+    """AdamW. The first layer is learnt for standardised features, and used on them as they are."""
     sample = examples[:: len(examples.subjects) // 1000 + 1]
     values = sample.features[sample.present].astype(np.float32)
     mean, spread = values.mean(axis=0), np.maximum(values.std(axis=0), 0.05)
@@ -125,37 +157,26 @@ def _trained_layers(examples: Examples) -> tuple[Floats, ...]:
     def weights(inputs: int, outputs: int) -> Floats:
         return random.normal(0, 0.6 / inputs**0.5, (inputs, outputs))
 
+    def unstandardised() -> tuple[Floats, ...]:
+        return layers[0] / spread[:, None], layers[1] - (mean / spread) @ layers[0], *layers[2:]
+
     start = [weights(len(mean), wide), np.zeros(wide), weights(wide, narrow), weights(wide, narrow)]
     start += [np.zeros(narrow), np.zeros(narrow), np.zeros(1)]
-    layers = [torch.tensor(each, dtype=torch.float32, requires_grad=True) for each in start]
-    optimiser = torch.optim.AdamW(layers, _RATE, weight_decay=0.05, fused=True)
+    layers = [each.astype(np.float32) for each in start]
+    moments = [np.zeros((2, *each.shape), np.float32) for each in layers]
     count = len(examples.subjects)
     order = np.concatenate([random.permutation(count) for _ in range(_PASSES)])
     steps = np.array_split(order, len(order) // _RECORDS_A_STEP + 1)
-    threads = torch.get_num_threads()
-    # The steps are too small to share, and one thread gives the same model on any machine.
-    torch.set_num_threads(1)
-    try:
-        for step, rows in enumerate(steps):
-            batch = examples[rows]
-            features = torch.from_numpy(batch.features).float()
-            prior = torch.from_numpy(_prior(batch.names, features.numpy()))
-            standard = features.sub_(torch.from_numpy(mean)).div_(torch.from_numpy(spread))
-            odds = (prior + _network(layers, standard, torch.relu_)).masked_fill(
-                torch.from_numpy(~batch.present), -30
-            )
-            right = torch.from_numpy(batch.right).float()
-            ranking = -((odds.log_softmax(1) * right).sum(1) / torch.from_numpy(batch.subjects)).mean()
-            deciding = torch.nn.functional.binary_cross_entropy_with_logits(odds, right, reduction="sum")
-            loss = _RANKING_SHARE * ranking + (1 - _RANKING_SHARE) * deciding / int(batch.subjects.sum())
-            optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 50, 1 - step / len(steps))
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-    finally:
-        torch.set_num_threads(threads)
-    first, first_bias, *rest = (layer.detach().numpy() for layer in layers)
-    return first / spread[:, None], first_bias - (mean / spread) @ first, *rest
+    for step, rows in enumerate(steps, 1):
+        slopes = _gradients(unstandardised(), examples[rows])
+        slopes[0] = (slopes[0] - np.outer(mean, slopes[1])) / spread[:, None]
+        rate = _RATE * min(step / 50, 1 - (step - 1) / len(steps))
+        for layer, slope, (drift, square) in zip(layers, slopes, moments, strict=True):
+            drift += 0.1 * (slope - drift)
+            square += 0.001 * (slope**2 - square)
+            change = drift / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+            layer -= rate * (change + _DECAY * layer)
+    return unstandardised()
 
 
 def _calibration(log_odds: Floats, examples: Examples) -> tuple[float, float]:
