@@ -1,11 +1,12 @@
-"""Subject indexing on TIB-SID, as whole processes: quality, time and memory.
+"""Subject indexing on TIB-SID and Makupalat, as whole processes: quality, time and memory.
 
     python benchmarks/subjects.py quality DATA WORK --profile fast
     python benchmarks/subjects.py untrained DATA WORK --dev 500
     python benchmarks/subjects.py annif DATA WORK --annif PATH/bin/annif --train 8000 --dev 2000
+    python benchmarks/subjects.py classification DATA WORK --annif PATH/bin/annif
     python benchmarks/subjects.py scale DATA WORK --records 1000000 --concepts 207000
 
-DATA holds `tib-sid/` and `gnd/`. WORK is a folder for stores and models.
+DATA holds `tib-sid/`, `gnd/` and `classification/`. WORK is a folder for stores and models.
 """
 
 import argparse
@@ -26,9 +27,9 @@ from measuring import KGTOOL, measure
 SECONDS = {}
 ANNIF_PROJECTS = """
 [DEFAULT]
-language=de
-vocab=gnd
-analyzer=snowball(german)
+language={language}
+vocab=subjects
+analyzer=snowball({stemmer})
 limit=100
 [bonsai]
 name=Bonsai
@@ -76,6 +77,7 @@ def evaluate(label, runs, gold, work):
                 f"{key} {means[key]:.4f}" for key in ("ndcg_at_5", "ndcg_at_20", "mean_recall")
             )
             print(f"  {found['run']}, {means['records']:,} records, {name}: {figures}", flush=True)
+        print(f"  precision at 1 {found['at_k'][0]['precision']:.4f}, best cut {found['best_cut']}")
 
 
 def train(label, corpus, vocabulary, profile, work):
@@ -133,15 +135,7 @@ def annif(data, work, options):
         write_lines(work / f"{name}.jsonl", records)
         joined = ({**each, "text": f"{each['metadata']['title']}\n{each['text']}"} for each in records)
         write_lines(work / f"annif-{name}.jsonl", joined)
-    (work / "projects.cfg").write_text(ANNIF_PROJECTS)
-    peer, cores = options.annif, os.environ.get("OMP_NUM_THREADS", "2")
-    timed("annif load-vocab", peer, "load-vocab", "--language", "de", "gnd", vocabulary, cwd=work)
-    for project in ("bonsai", "mllm"):
-        timed(
-            f"annif train {project}", peer, "train", "--jobs", cores, project, "annif-train.jsonl", cwd=work
-        )
-    index = "index", "both", "annif-dev.jsonl", "--limit", 20, "--no-include-doc", "-f", "-O", "annif.jsonl"
-    timed("annif index", peer, *index, cwd=work)
+    run_annif(options.annif, vocabulary, "de", "german", ("annif-train.jsonl", "annif-dev.jsonl"), work)
     train(options.profile, "train.jsonl", vocabulary, options.profile, work)
     training = sum(SECONDS[f"annif {step}"] for step in ("load-vocab", "train bonsai", "train mllm"))
     print(f"training: {training / SECONDS[f'train {options.profile}']:.1f} times as fast as Annif")
@@ -151,9 +145,48 @@ def annif(data, work, options):
         )
         print(f"suggesting with {model}: {SECONDS['annif index'] / seconds:.1f} times as fast as Annif")
     suggest(options.profile, "dev.jsonl", f"{options.profile}-dev", 20, work)
-    importing = "subjects", "import", "annif.jsonl", "--records", "dev.jsonl", "--run", "annif"
-    timed("import", KGTOOL, *importing, cwd=work)
-    evaluate("dev", ["annif", f"{options.profile}-dev"], "dev.jsonl", work)
+    evaluate_beside_annif([f"{options.profile}-dev"], "dev.jsonl", work)
+
+
+def classification(data, work, options):
+    """Makupalat's link descriptions, classed with YKL."""
+    data /= "classification"
+    (work / "ykl.ttl").write_bytes(gzip.decompress((data / "ykl.ttl.gz").read_bytes()))
+    for name in ("train", "test"):
+        with gzip.open(data / f"makupalat-{name}.tsv.gz", "rt", encoding="utf-8") as file:
+            rows = [line.rstrip("\n").rpartition("\t") for line in file]
+        records = (
+            {
+                "document_id": f"{name}-{number}",
+                "text": text,
+                "metadata": {"language": "fi"},
+                "subjects": [{"uri": iri.strip("<>")} for iri in classes.split()],
+            }
+            for number, (text, _, classes) in enumerate(rows)
+        )
+        write_lines(work / f"{name}.jsonl", records)
+    for profile in ("fast", "best"):
+        train(profile, "train.jsonl", "ykl.ttl", profile, work)
+        suggest(profile, "test.jsonl", f"{profile}-test", 20, work)
+    run_annif(options.annif, "ykl.ttl", "fi", "finnish", ("train.jsonl", "test.jsonl"), work)
+    evaluate_beside_annif(["fast-test", "best-test"], "test.jsonl", work)
+
+
+def run_annif(peer, vocabulary, language, stemmer, files, work):
+    (work / "projects.cfg").write_text(ANNIF_PROJECTS.format(language=language, stemmer=stemmer))
+    timed("annif load-vocab", peer, "load-vocab", "--language", language, "subjects", vocabulary, cwd=work)
+    for project in ("bonsai", "mllm"):
+        cores = os.environ.get("OMP_NUM_THREADS", "2")
+        timed(f"annif train {project}", peer, "train", "--jobs", cores, project, files[0], cwd=work)
+    index = "index", "both", files[1], "--limit", 20, "--no-include-doc", "-f", "-O", "annif.jsonl"
+    timed("annif index", peer, *index, cwd=work)
+
+
+def evaluate_beside_annif(runs, gold, work):
+    timed(
+        "import", KGTOOL, "subjects", "import", "annif.jsonl", "--records", gold, "--run", "annif", cwd=work
+    )
+    evaluate("beside", ["annif", *runs], gold, work)
 
 
 def suggest_afresh(model, work):
@@ -191,7 +224,7 @@ def scale(data, work, options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    benchmarks = {each.__name__: each for each in (quality, untrained, annif, scale)}
+    benchmarks = {each.__name__: each for each in (quality, untrained, annif, classification, scale)}
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)

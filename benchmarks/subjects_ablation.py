@@ -31,11 +31,12 @@ ROWS = {
     "profiles": ("Profiles",),
     "classifiers": ("Classifiers",),
     "profiles and classifiers": ("Profiles", "Classifiers"),
-    "the titles' letter groups": ("title",),
+    "the titles' character n-grams": ("title",),
     "usage": ("Usage",),
-    "companions": ("Companions",),
+    "co-occurrence": ("Companions",),
     "neighbours, profiles, classifiers and usage": ("Neighbours", "Profiles", "Classifiers", "Usage"),
-    "meanings": ("NearRecords", "NearSubjects"),
+    "piece matches": ("PieceMatches",),
+    "embeddings": ("NearRecords", "NearSubjects", "PieceMatches"),
 }
 
 

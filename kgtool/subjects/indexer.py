@@ -9,14 +9,14 @@ from kgtool.errors import KgtoolError
 from kgtool.executor import Spread
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.results import Result
-from kgtool.graphs.inputs import GraphInput, PathLike
+from kgtool.graphs.inputs import PathLike
 from kgtool.models.model_files import is_adapter
-from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.folder import StoreFolder
 from kgtool.subjects.arrays import Flags
 from kgtool.subjects.blocklist import blocked_iris
 from kgtool.subjects.headings import Headings
-from kgtool.subjects.llm.options import LlmOptions
 from kgtool.subjects.model import CANDIDATES, RECORDS_A_BATCH
+from kgtool.subjects.model_choice import ModelChoice
 from kgtool.subjects.model_files import open_model
 from kgtool.subjects.vocabulary import Subjects
 
@@ -24,19 +24,12 @@ _RECORDS_A_LLM_BATCH, _RECORDS_A_BATCH_FILE = 40, 5000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(ModelChoice):
     """Small and picklable, so that another process can open the same indexer."""
 
-    model: str | None = None
-    vocab: "GraphInput | None" = None
-    llm: str | None = None
-    llm_options: LlmOptions | None = None
     limit: int = 20
     threshold: float = 0.0
-    encoder: str | None = None
     block: PathLike | Sequence[PathLike] = ()
-    language: str | None = None
-    store: StorePath = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.limit <= CANDIDATES:

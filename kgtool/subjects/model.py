@@ -155,12 +155,10 @@ def scored_result(record: Record, suggestions: list[Suggestion], size: float) ->
 
     Each right one of the first k adds 2 / (k + size) to F1, and counts in that size as 1, not as its score.
     """
-    scores = [each.score for each in suggestions]
-    expected = (
-        sum(2 * score / (k + size + 1 - score) for score in scores[:k])
-        for k in range(1, min(len(scores), _LONGEST_CUT) + 1)
-    )
-    return Result(record, suggestions, expected_f1=round(max(expected, default=0.0), 3), expected_count=size)
+    scores = np.array([each.score for each in suggestions[:_LONGEST_CUT]])
+    gains = 2 * scores / (np.arange(1, len(scores) + 1)[:, None] + (size + 1 - scores))
+    expected = float(gains.cumsum(axis=1).diagonal().max(initial=0))
+    return Result(record, suggestions, expected_f1=round(expected, 3), expected_count=size)
 
 
 def _evidence(opinions: list[Opinion], chosen: Candidates) -> list[str]:

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from kgtool.errors import KgtoolError
 from kgtool.formats.records.record import Record
 from kgtool.parallel import in_batches, in_threads
+from kgtool.progress import Progress
 from kgtool.subjects.analysis import (
     Analyser,
     Batch,
@@ -196,7 +197,10 @@ def _examples(model: SubjectModel, sample: list[Record], corpus: Corpus, fold: r
         records = [sample[row] if row % 10 else replace(sample[row], type="", language="") for row in rows]
         return model.examples(records, corpus.subjects[rows])
 
-    return in_threads(examples, in_batches(fold, RECORDS_A_BATCH))
+    progress = Progress("Scoring held-out records", len(fold))
+    for piece in in_threads(examples, in_batches(fold, RECORDS_A_BATCH)):
+        progress.add(len(piece.subjects))
+        yield piece
 
 
 class _SourceFitter:

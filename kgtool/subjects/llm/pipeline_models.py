@@ -15,12 +15,12 @@ from kgtool.models.protocol import LanguageModel
 from kgtool.models.spec import open_llm
 from kgtool.store import models
 from kgtool.store.folder import StoreFolder
-from kgtool.subjects.indexer import Settings
 from kgtool.subjects.llm import prompts
 from kgtool.subjects.llm.finetuning import VOCABULARY_FILE
 from kgtool.subjects.llm.options import ABSTRACT_WORDS, RERANKINGS, LlmOptions
 from kgtool.subjects.llm.pipeline import Pipeline
 from kgtool.subjects.model import SubjectModel
+from kgtool.subjects.model_choice import ModelChoice
 from kgtool.subjects.model_files import OpenModel, from_labels, open_model
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.sources.embeddings import EncodedLabels
@@ -42,7 +42,7 @@ class _Tuned:
     base: str
 
 
-def open_pipeline(settings: Settings) -> tuple[OpenModel, Callable[[SubjectModel], Pipeline]]:
+def open_pipeline(settings: ModelChoice) -> tuple[OpenModel, Callable[[SubjectModel], Pipeline]]:
     """The retriever, with the whole pipeline's provenance, and what makes the pipeline around a retriever.
 
     An adapter, given as the model or as the LLM, is sampled. A model of `subjects train` retrieves.
@@ -89,7 +89,7 @@ def open_pipeline(settings: Settings) -> tuple[OpenModel, Callable[[SubjectModel
     return replace(retriever, provenance=provenance), pipeline
 
 
-def _open_adapter(settings: Settings) -> _Tuned | None:
+def _open_adapter(settings: ModelChoice) -> _Tuned | None:
     store = StoreFolder(settings.store)
     name, llm = (settings.model, settings.llm) if is_adapter(store, settings.model) else (settings.llm, None)
     if not (name and is_adapter(store, name)):
@@ -101,7 +101,7 @@ def _open_adapter(settings: Settings) -> _Tuned | None:
 
 
 def _open_retriever(
-    settings: Settings, trained: str | None, tuned: _Tuned | None
+    settings: ModelChoice, trained: str | None, tuned: _Tuned | None
 ) -> tuple[OpenModel, Vocabulary]:
     language, store = settings.language, settings.store
     if trained:

@@ -110,7 +110,7 @@ class PartsOfNames:
         def reasons(chosen: Candidates) -> Iterator[tuple[int, str]]:
             shares = covered("text", chosen.subjects).ravel()
             for slot in np.flatnonzero(shares > 0).tolist():
-                yield slot, f"The text has {shares[slot]:.0%} of its name's letter groups."
+                yield slot, f"Parts of its name ({shares[slot]:.0%}) are in the text."
 
         proposals = {f"parts, {place}": proposed(place) for place in ("title", "opening")}
         return Opinion(proposals, features, reasons)

@@ -16,7 +16,7 @@ _TEXT_PIECES = 40
 
 @dataclass(frozen=True)
 class PieceMatches:
-    """Finds `Polyurethanelastomere` in `polyurethane elastomers`, and tells when half of a name is missing."""
+    """Finds `Polyurethanelastomere` in `polyurethane elastomers`, and sees when half a name is missing."""
 
     encoder: TunedEncoder
     #: The length of each piece's vector.
