@@ -1,6 +1,5 @@
 """Time `kgtool check` as a whole process.
 
-python benchmarks/checks.py skosify VOCABULARY --program PATH    beside Skosify, from its own environment
 python benchmarks/checks.py pyshacl VOCABULARY                   beside pySHACL on rdflib, comparing results
 python benchmarks/checks.py scale 207000                         on a generated vocabulary with known faults
 """
@@ -35,7 +34,7 @@ def check(vocabulary: object, report: Path, *options: object, times: int = 1) ->
 
 
 def as_skos(vocabulary: Path, scratch: Path) -> Path:
-    """The peers get valid SKOS, which the IEEE Thesaurus is not."""
+    """pySHACL gets valid SKOS, which the IEEE Thesaurus is not."""
     store, skos = ("--store", scratch / "store"), scratch / "vocabulary.ttl"
     measure(KGTOOL, "load", vocabulary, "--as", "vocabulary", *store)
     measure(KGTOOL, "export", "vocabulary", "-o", skos, *store)
@@ -45,11 +44,6 @@ def as_skos(vocabulary: Path, scratch: Path) -> Path:
 def compare(ours: Cost, name: str, theirs: Cost) -> None:
     print(f"kgtool: {ours}\n{name}: {theirs}")
     print(f"{theirs.seconds / ours.seconds:.1f}x, by CPU time {theirs.cpu_seconds / ours.cpu_seconds:.1f}x")
-
-
-def beside_skosify(vocabulary: Path, program: str, scratch: Path) -> None:
-    theirs = median_cost(program, as_skos(vocabulary, scratch), "-o", scratch / "skosified.ttl", times=3)
-    compare(check(vocabulary, scratch / "report.json", times=3), "Skosify", theirs)
 
 
 def beside_pyshacl(vocabulary: Path, scratch: Path) -> None:
@@ -105,15 +99,12 @@ def at_scale(size: int, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("job", choices=["skosify", "pyshacl", "scale", "validate"])
+    parser.add_argument("job", choices=["pyshacl", "scale", "validate"])
     parser.add_argument("input")
-    parser.add_argument("--program", default="skosify")
     parser.add_argument("--report", type=Path)
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         match arguments.job:
-            case "skosify":
-                beside_skosify(Path(arguments.input), arguments.program, Path(scratch))
             case "pyshacl":
                 beside_pyshacl(Path(arguments.input), Path(scratch))
             case "scale":
