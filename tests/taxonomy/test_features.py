@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgtool.relations.taxonomy.features import Describer
+from kgtool.relations.taxonomy.features import FeatureExtractor
 from kgtool.relations.taxonomy.index import ConceptIndex
 
 
@@ -11,7 +11,7 @@ def test_a_leaf_is_described_the_same_whichever_parent_it_has(shop, encoder):
     moved = replace(shop, links=[(leaf, parent + 1), *shop.links[1:]])
     both = np.array([[parent, parent + 1]])
     first, second = (
-        Describer(ConceptIndex(each, encoder)).concepts(np.array([leaf]), also=both).values[:, -2:]
+        FeatureExtractor(ConceptIndex(each, encoder)).concepts(np.array([leaf]), also=both).values[:, -2:]
         for each in (shop, moved)
     )
     assert np.allclose(first, second, atol=2e-3)

@@ -1,4 +1,4 @@
-"""The two kinds of model: a judge of single rows, and a ranker of candidates. Both are saved as JSON."""
+"""The two kinds of model: a classifier of single rows, and a ranker of candidates. Both are saved as JSON."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,19 +28,21 @@ _GENERAL_FEATURES = ["meaning", "likeness", "shortlist", "covers_with_head", "is
 
 
 @dataclass(frozen=True)
-class Judge:
+class TreeClassifier:
     """Gradient-boosted trees that give the probability that a row is a true example."""
 
     trees: BoostedTrees
 
     @classmethod
-    def fit(cls, rows: Vectors, truth: Truth, *, rounds: int, leaves: int, **settings: Any) -> "Judge":
+    def fit(
+        cls, rows: Vectors, truth: Truth, *, rounds: int, leaves: int, **settings: Any
+    ) -> "TreeClassifier":
         return cls(
             BoostedTrees.fit(rows, truth, 2, max_iter=rounds, max_leaf_nodes=leaves, **_TREES | settings)
         )
 
     @classmethod
-    def from_json(cls, saved: str | list[list[Tree]]) -> "Judge":
+    def from_json(cls, saved: str | list[list[Tree]]) -> "TreeClassifier":
         return cls(from_lightgbm(saved) if isinstance(saved, str) else BoostedTrees(saved))
 
     def to_json(self) -> list[list[Tree]]:
@@ -55,7 +57,7 @@ class Ranker:
     """A linear model weighs a term's candidates against each other; trees then give each its probability."""
 
     weights: Vectors
-    judge: Judge | None
+    judge: TreeClassifier | None
     #: The features that the trees see, beside the linear model's scores.
     columns: list[int]
 
@@ -75,14 +77,20 @@ class Ranker:
         rows, truth = rows[plausible], truth[plausible]
         if general:
             rising = [1, 1] + [0] * len(columns)
-            judge = Judge.fit(rows, truth, rounds=60, leaves=8, learning_rate=0.15, monotonic_cst=rising)
+            judge = TreeClassifier.fit(
+                rows, truth, rounds=60, leaves=8, learning_rate=0.15, monotonic_cst=rising
+            )
         else:
-            judge = Judge.fit(rows, truth, rounds=250, leaves=20, max_features=0.2, learning_rate=0.04)
+            judge = TreeClassifier.fit(
+                rows, truth, rounds=250, leaves=20, max_features=0.2, learning_rate=0.04
+            )
         return cls(weights, judge, columns)
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Ranker":
-        return cls(np.array(saved["weights"], np.float32), Judge.from_json(saved["judge"]), saved["columns"])
+        return cls(
+            np.array(saved["weights"], np.float32), TreeClassifier.from_json(saved["judge"]), saved["columns"]
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -34,7 +34,7 @@ class Candidates:
         return np.array([np.isin(candidates, hierarchy.parents(child)) for candidates, child in rows])
 
 
-class Describer:
+class FeatureExtractor:
     """Uses the hierarchy's links if it has any, and otherwise the names alone."""
 
     def __init__(self, index: ConceptIndex) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 
 from kgtool.models.encoders import Encoder, Vectors
 from kgtool.models.large_model import LargeModel
-from kgtool.relations.taxonomy.boosted_trees import Judge, Ranker, Truth, shifted
-from kgtool.relations.taxonomy.features import Candidates, Describer
+from kgtool.relations.taxonomy.boosted_trees import Ranker, TreeClassifier, Truth, shifted
+from kgtool.relations.taxonomy.features import Candidates, FeatureExtractor
 from kgtool.relations.taxonomy.hierarchy import Hierarchy
 from kgtool.relations.taxonomy.index import ConceptIndex
 from kgtool.relations.taxonomy.rankers import ENOUGH_TO_LEARN, Rankers
@@ -30,7 +30,7 @@ _ASTRAY, _MISSING, _TWICE = 0.02, 0.03, 0.01
 _LEAST_SCORE = 0.08
 _FOLDS = 4
 _MOST_EXAMPLES = 6000
-#: A row of a hearing holds so many stated parents, and as many false ones.
+#: A row of a sample holds so many stated parents, and as many false ones.
 _SLOTS = 3
 _ALTERNATIVES = 6
 
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Hearing:
+class LinkSample:
     """Concepts, each described as if it were new: with its shortlist, its stated parents and false ones."""
 
     concepts: Indices
@@ -62,7 +62,7 @@ def find_doubts(
     if len(hierarchy) < 2:
         return []
     index = ConceptIndex(hierarchy, encoder)
-    doubts = chain(_link_doubts(Describer(index), rankers), _duplicates(index, rankers.synonym))
+    doubts = chain(_link_doubts(FeatureExtractor(index), rankers), _duplicates(index, rankers.synonym))
     # A concept with many parents has several rows, and each would name its missing links.
     # Of a link that seems missing in both directions, the likelier one stands.
     distinct = {
@@ -75,9 +75,9 @@ def find_doubts(
     return list(as_changes([doubt for doubt in ranked if doubt.score >= _LEAST_SCORE], hierarchy))
 
 
-def hearings(describer: Describer) -> Iterator[Hearing]:
+def link_samples(extractor: FeatureExtractor) -> Iterator[LinkSample]:
     """Every concept and link once, in random order."""
-    hierarchy, random = describer.index.hierarchy, np.random.default_rng(0)
+    hierarchy, random = extractor.index.hierarchy, np.random.default_rng(0)
     rows = [
         (concept, parents[start : start + _SLOTS])
         for concept in random.permutation(len(hierarchy)).tolist()
@@ -90,18 +90,22 @@ def hearings(describer: Describer) -> Iterator[Hearing]:
         for row, (concept, parents) in enumerate(part):
             false = _false_parents(hierarchy, concept, random) if parents else []
             slots[row, : len(parents)], slots[row, _SLOTS : _SLOTS + len(false)] = parents, false
-        described = describer.concepts(concepts, also=np.maximum(slots, 0))
+        described = extractor.concepts(concepts, also=np.maximum(slots, 0))
         columns = slice(-2 * _SLOTS), slice(-2 * _SLOTS, -_SLOTS), slice(-_SLOTS, None)
         shortlist, stated, false_ones = (described[:, each] for each in columns)
-        yield Hearing(concepts, shortlist, stated, false_ones, slots[:, :_SLOTS] >= 0, slots[:, _SLOTS:] >= 0)
+        yield LinkSample(
+            concepts, shortlist, stated, false_ones, slots[:, :_SLOTS] >= 0, slots[:, _SLOTS:] >= 0
+        )
 
 
-def fit_link_judge(stated: Vectors, false: Vectors, *, rounds: int = 200) -> Judge:
+def fit_link_classifier(stated: Vectors, false: Vectors, *, rounds: int = 200) -> TreeClassifier:
     """It gives the probability that a link is false, were half of all links so."""
     truth = np.arange(len(stated) + len(false)) >= len(stated)
     balance = max(len(stated), 1) / max(len(false), 1)
     rows = np.vstack([stated, false])
-    return Judge.fit(rows, truth, rounds=rounds, leaves=12, max_features=0.2, class_weight={0: 1, 1: balance})
+    return TreeClassifier.fit(
+        rows, truth, rounds=rounds, leaves=12, max_features=0.2, class_weight={0: 1, 1: balance}
+    )
 
 
 def _false_parents(hierarchy: Hierarchy, concept: int, random: np.random.Generator) -> list[int]:
@@ -122,9 +126,9 @@ def _false_parents(hierarchy: Hierarchy, concept: int, random: np.random.Generat
     return [parent for parent in drawn if parent not in lineage]
 
 
-def _link_doubts(describer: Describer, rankers: Rankers) -> Iterator[Doubt]:
-    hierarchy = describer.index.hierarchy
-    parts = hearings(describer)
+def _link_doubts(extractor: FeatureExtractor, rankers: Rankers) -> Iterator[Doubt]:
+    hierarchy = extractor.index.hierarchy
+    parts = link_samples(extractor)
     first = next(parts)
     models = [(rankers.in_hierarchy if hierarchy.links else rankers.in_list, rankers.wrong_link)] * _FOLDS
     if min(first.is_stated.any(axis=1).sum(), first.is_false.sum()) >= ENOUGH_TO_LEARN:
@@ -133,21 +137,21 @@ def _link_doubts(describer: Describer, rankers: Rankers) -> Iterator[Doubt]:
         for fold in range(_FOLDS):
             others = first.concepts % _FOLDS != fold
             ranker = Ranker.fit([(first.shortlist[others], truth[others])], general=False)
-            models[fold] = ranker, fit_link_judge(*first.examples(others))
-    for hearing in chain([first], parts):
+            models[fold] = ranker, fit_link_classifier(*first.examples(others))
+    for sample in chain([first], parts):
         for fold, (ranker, judge) in enumerate(models):
-            if (rows := hearing.concepts % _FOLDS == fold).any():
-                yield from _judged(describer, hearing, rows, ranker, judge)
+            if (rows := sample.concepts % _FOLDS == fold).any():
+                yield from _judged(extractor, sample, rows, ranker, judge)
 
 
 def _judged(
-    describer: Describer, hearing: Hearing, rows: Truth, ranker: Ranker, judge: Judge
+    extractor: FeatureExtractor, sample: LinkSample, rows: Truth, ranker: Ranker, judge: TreeClassifier
 ) -> Iterator[Doubt]:
-    hierarchy, names = describer.index.hierarchy, describer.index.names
+    hierarchy, names = extractor.index.hierarchy, extractor.index.names
     concepts, shortlist, stated = (
-        hearing.concepts[rows].tolist(),
-        hearing.shortlist[rows],
-        hearing.stated[rows],
+        sample.concepts[rows].tolist(),
+        sample.shortlist[rows],
+        sample.stated[rows],
     )
     # In a flat list no link is stated, so a link's absence says nothing.
     chances = ranker(shortlist)
@@ -155,11 +159,11 @@ def _judged(
     for row, column in np.argwhere(missing >= _LEAST_SCORE):
         concept, parent = concepts[row], int(shortlist.concepts[row, column])
         if not _are_linked(hierarchy, concept, parent):
-            evidence = describer.explain(names, concept, parent)
+            evidence = extractor.explain(names, concept, parent)
             yield Doubt("missing-link", concept, parent, float(missing[row, column]), evidence)
     if hierarchy.links:
         astray = shifted(judge(stated.values), _ASTRAY)
-        for row, slot in np.argwhere(hearing.is_stated[rows]):
+        for row, slot in np.argwhere(sample.is_stated[rows]):
             concept, parent = concepts[row], int(stated.concepts[row, slot])
             chance = dict(zip(shortlist.concepts[row].tolist(), chances[row].tolist(), strict=True))
             likely = sorted(chance, key=lambda each: -chance[each])
@@ -169,7 +173,7 @@ def _judged(
             best = max(others, key=lambda each: chance.get(each, 0), default=-1)
             odds = _near_miss_odds(hierarchy, chance, parent, best)
             score = 1 - (1 - float(astray[row, slot])) / (1 + odds)
-            evidence = describer.explain(names, concept, parent, own=concept)
+            evidence = extractor.explain(names, concept, parent, own=concept)
             instead = best if best in rivals else None
             yield Doubt("doubtful-link", concept, parent, score, evidence, tuple(rivals), instead)
 
@@ -186,7 +190,7 @@ def _near_miss_odds(hierarchy: Hierarchy, chance: dict[int, float], parent: int,
     return float(0.0166 * (best + 0.02) ** 0.63 * (near + 0.02) ** 0.73 / (own + 0.002) ** 0.82)
 
 
-def _duplicates(index: ConceptIndex, judge: Judge) -> Iterator[Doubt]:
+def _duplicates(index: ConceptIndex, judge: TreeClassifier) -> Iterator[Doubt]:
     hierarchy = index.hierarchy
     best: dict[tuple[int, int], Doubt] = {}
     for concept, guesses in enumerate(find_synonyms(index, index.names, np.arange(len(index)), judge)):

@@ -12,9 +12,9 @@ import numpy as np
 from kgtool.models.encoders import Encoder
 from kgtool.models.large_model import LargeModel
 from kgtool.relations.lexical import wording
-from kgtool.relations.taxonomy.boosted_trees import Judge, Ranker
+from kgtool.relations.taxonomy.boosted_trees import Ranker, TreeClassifier
 from kgtool.relations.taxonomy.decoder import choose_links, group_synonyms
-from kgtool.relations.taxonomy.features import Describer
+from kgtool.relations.taxonomy.features import FeatureExtractor
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy, Link
 from kgtool.relations.taxonomy.index import ConceptIndex
 from kgtool.relations.taxonomy.questions import Questions
@@ -92,11 +92,11 @@ def arrange(
     terms = sorted(set(terms) - {term for term, _ in synonyms})
     if len(terms) < 2:
         return Arrangement(sorted(spellings.values()), synonyms, [], [])
-    describer, listed = (
-        Describer(index_of(terms)),
+    extractor, listed = (
+        FeatureExtractor(index_of(terms)),
         Hierarchy([Concept(texts[term]) for term in terms], language),
     )
-    scores, reasons = _scored(describer, rankers.in_list), dict[Link, str]()
+    scores, reasons = _scored(extractor, rankers.in_list), dict[Link, str]()
     # Subdivisions of one heading are siblings, whether or not the heading is in the list.
     above = [[*map(folded, _subdivided(name)[:-1])] for name in listed.names]
     scores = {(a, b): score for (a, b), score in scores.items() if not above[a] or above[a] != above[b]}
@@ -116,7 +116,7 @@ def arrange(
             Guess(
                 terms[parent],
                 scores[child, parent],
-                reasons.get((child, parent)) or describer.explain(describer.index.names, child, parent),
+                reasons.get((child, parent)) or extractor.explain(extractor.index.names, child, parent),
             ),
             conflict,
         )
@@ -145,7 +145,7 @@ def _headings(listed: Hierarchy) -> Iterator[Link]:
 
 
 def _merged(
-    index: ConceptIndex, terms: list[int], judge: Judge, settled: dict[Link, bool]
+    index: ConceptIndex, terms: list[int], judge: TreeClassifier, settled: dict[Link, bool]
 ) -> Iterator[tuple[int, Guess]]:
     """Each group of synonyms goes by the first of its `terms`."""
     found = {
@@ -160,12 +160,12 @@ def _merged(
         yield from ((terms[other], Guess(terms[first], *found[first, other])) for other in others)
 
 
-def _scored(describer: Describer, ranker: Ranker) -> dict[Link, float]:
-    index = describer.index
+def _scored(extractor: FeatureExtractor, ranker: Ranker) -> dict[Link, float]:
+    index = extractor.index
     log.info("Scoring the candidate parents of %s terms", f"{len(index):,}")
     scores: dict[Link, float] = {}
     done = 0
-    for block in describer.blocks(index.names, np.arange(len(index))):
+    for block in extractor.blocks(index.names, np.arange(len(index))):
         chances = ranker(block)
         for row, column in np.argwhere(chances >= _WORTH_KEEPING).tolist():
             scores[done + row, int(block.concepts[row, column])] = float(chances[row, column])

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from kgtool.models.encoders import Encoder
 from kgtool.relations.taxonomy.boosted_trees import Ranker
-from kgtool.relations.taxonomy.features import Describer
+from kgtool.relations.taxonomy.features import FeatureExtractor
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy
 from kgtool.relations.taxonomy.index import ConceptIndex
 from kgtool.relations.taxonomy.term_vectors import top
@@ -43,7 +43,7 @@ def odds_among_new(
             for rows in index.blocks(len(new))
         ]
     )
-    blocks = Describer(index).blocks(index.names.take(own), own, nearest)
+    blocks = FeatureExtractor(index).blocks(index.names.take(own), own, nearest)
     links = np.vstack([ranker(block)[:, -count:] for block in blocks])
     # How much each term seems to stand under another. In a list of whole branches most do.
     under = links.sum(axis=1) + _LEAST_CHANCE

@@ -10,7 +10,7 @@ from kgtool.models.encoders import Encoder
 from kgtool.models.large_model import LargeModel
 from kgtool.relations.taxonomy.boosted_trees import Ranker
 from kgtool.relations.taxonomy.definitions import DefinedTerms, NameFinder, definition_texts
-from kgtool.relations.taxonomy.features import Describer
+from kgtool.relations.taxonomy.features import FeatureExtractor
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy
 from kgtool.relations.taxonomy.index import ConceptIndex
 from kgtool.relations.taxonomy.new_parents import Chances, odds_among_new
@@ -53,7 +53,7 @@ class Placer:
         self._hierarchy, self._index = hierarchy, ConceptIndex(hierarchy, encoder)
         self._encoder, self._rankers = encoder, rankers
         defined = defined and 0 < len(definition_texts(hierarchy.concepts)) <= _MOST_DEFINITIONS
-        self._describer = Describer(
+        self._extractor = FeatureExtractor(
             ConceptIndex(hierarchy, encoder, defined=True) if defined else self._index
         )
         self._ranker = rankers.in_hierarchy if hierarchy.links else rankers.in_list
@@ -64,7 +64,7 @@ class Placer:
         self._weighs_definitions = learns and defined
         if learns:
             log.info("Learning from %s of the vocabulary's concepts", f"{len(examples):,}")
-            candidates = self._describer.concepts(examples)
+            candidates = self._extractor.concepts(examples)
             self._ranker = Ranker.fit([(candidates, candidates.truth(hierarchy, examples))], general=False)
 
     def place(
@@ -102,7 +102,7 @@ class Placer:
             best += [max(chances[term], key=ranked.__getitem__)] * (min(best) >= first)
             reasons = [
                 ["its definition names it"] * (at in named)
-                + [self._describer.explain(terms, term, at) if at < first else "another new term"]
+                + [self._extractor.explain(terms, term, at) if at < first else "another new term"]
                 for at in best
             ]
             parents = [Guess(at, ranked[at], "; ".join(why)) for at, why in zip(best, reasons, strict=True)]
@@ -156,7 +156,7 @@ class Placer:
 
     def _ranked(self, terms: Terms) -> Iterator[tuple[Chances, float]]:
         """Each term's candidates among the concepts, and its likeness to the nearest."""
-        for block in self._describer.blocks(terms, np.full(len(terms), -1)):
+        for block in self._extractor.blocks(terms, np.full(len(terms), -1)):
             nearest = block.values[..., block.names.index("likeness")].max(axis=1)
             for concepts, scores, closest in zip(block.concepts, self._ranker(block), nearest, strict=True):
                 yield dict(zip(concepts.tolist(), scores.tolist(), strict=True)), closest
@@ -167,7 +167,7 @@ class Placer:
         first, questions, meaning = (
             len(self._hierarchy),
             Questions(whole),
-            self._describer.index.names.meaning,
+            self._extractor.index.names.meaning,
         )
 
         def nearest_children(term: int, parent: int) -> list[int]:

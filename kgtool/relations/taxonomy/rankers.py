@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kgtool.errors import ModelError
-from kgtool.relations.taxonomy.boosted_trees import Judge, Ranker
+from kgtool.relations.taxonomy.boosted_trees import Ranker, TreeClassifier
 from kgtool.store.folder import StoreFolder
 from kgtool.store.models import open_model
 
@@ -26,8 +26,8 @@ class Rankers:
     #: Parents in a hierarchy.
     in_hierarchy: Ranker
     #: Whether a stated link is wrong, if half of all were.
-    wrong_link: Judge
-    synonym: Judge
+    wrong_link: TreeClassifier
+    synonym: TreeClassifier
     provenance: dict[str, str] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
@@ -43,7 +43,7 @@ def open_rankers(model: str | None, store: StoreFolder) -> Rankers:
     return Rankers(
         Ranker.from_json(saved["in_list"]),
         Ranker.from_json(saved["in_hierarchy"]),
-        Judge.from_json(saved["wrong_link"]),
-        Judge.from_json(saved["synonym"]),
+        TreeClassifier.from_json(saved["wrong_link"]),
+        TreeClassifier.from_json(saved["synonym"]),
         {"model": folder.name, "revision": folder.digest},
     )

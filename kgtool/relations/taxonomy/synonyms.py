@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from kgtool.models.encoders import Vectors
 from kgtool.relations.lexical import Wording, compare, in_words, initials, is_respelling
-from kgtool.relations.taxonomy.boosted_trees import Judge
+from kgtool.relations.taxonomy.boosted_trees import TreeClassifier
 from kgtool.relations.taxonomy.index import ConceptIndex
 from kgtool.relations.taxonomy.term_vectors import Indices, Terms, likeness, top
 
@@ -41,7 +41,9 @@ class Match(NamedTuple):
     features: list[float]
 
 
-def find_synonyms(index: ConceptIndex, terms: Terms, own: Indices, judge: Judge) -> list[list[Guess]]:
+def find_synonyms(
+    index: ConceptIndex, terms: Terms, own: Indices, judge: TreeClassifier
+) -> list[list[Guess]]:
     """For each term, the few closest concepts other than its own, likeliest first."""
     matches = list(close_labels(index, terms, own))
     scores = judge(match_rows(matches)).tolist()

@@ -12,10 +12,10 @@ from sklearn.cluster import KMeans
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, as_stated, one_or_more
 from kgtool.models.encoders import Encoder, Vectors, open_encoder
-from kgtool.relations.taxonomy.boosted_trees import Judge, Ranker, Truth
-from kgtool.relations.taxonomy.features import Describer
+from kgtool.relations.taxonomy.boosted_trees import Ranker, TreeClassifier, Truth
+from kgtool.relations.taxonomy.features import FeatureExtractor
 from kgtool.relations.taxonomy.hierarchy import Concept, Hierarchy
-from kgtool.relations.taxonomy.hierarchy_audit import fit_link_judge, hearings
+from kgtool.relations.taxonomy.hierarchy_audit import fit_link_classifier, link_samples
 from kgtool.relations.taxonomy.index import ConceptIndex
 from kgtool.relations.taxonomy.inputs import open_hierarchy
 from kgtool.relations.taxonomy.rankers import ENOUGH_TO_LEARN, TASK, Rankers
@@ -73,14 +73,14 @@ def train(
         for part in [*_fields(hierarchy, embedder, random), *_small_parts(hierarchy, random)]:
             bare = Hierarchy([Concept(name) for name in part.names], part.language)
             everyone = np.arange(len(part))
-            candidates = Describer(ConceptIndex(bare, embedder)).concepts(everyone)
+            candidates = FeatureExtractor(ConceptIndex(bare, embedder)).concepts(everyone)
             in_list.append((candidates, candidates.truth(part, everyone)))
             if part.links and len(part) < _FIELD_SIZE:
-                hearing = next(hearings(Describer(ConceptIndex(part, embedder))))
-                links.append(hearing.examples(np.ones(len(hearing.concepts), bool)))
-                new = np.array([not part.children(concept) for concept in hearing.concepts])
+                sample = next(link_samples(FeatureExtractor(ConceptIndex(part, embedder))))
+                links.append(sample.examples(np.ones(len(sample.concepts), bool)))
+                new = np.array([not part.children(concept) for concept in sample.concepts])
                 in_hierarchy.append(
-                    (hearing.shortlist[new], hearing.shortlist.truth(part, hearing.concepts)[new])
+                    (sample.shortlist[new], sample.shortlist.truth(part, sample.concepts)[new])
                 )
     if sum(truth.sum() for _, truth in in_hierarchy) < ENOUGH_TO_LEARN:
         raise KgtoolError("These vocabularies have too few links to learn from. Give about 500 or more.")
@@ -88,8 +88,8 @@ def train(
     rankers = Rankers(
         Ranker.fit(in_list, general=True),
         Ranker.fit(in_hierarchy, general=True),
-        fit_link_judge(*(np.vstack(each) for each in zip(*links, strict=True)), rounds=100),
-        Judge.fit(
+        fit_link_classifier(*(np.vstack(each) for each in zip(*links, strict=True)), rounds=100),
+        TreeClassifier.fit(
             rows, truth, rounds=150, leaves=8, learning_rate=0.1, min_samples_leaf=15, l2_regularization=3
         ),
     )
