@@ -72,7 +72,7 @@ _SETTINGS = re.compile(r"\(\w+\s*=.*\)|\^\^\S+")
 _QUOTED = r"""'[^'\\]*'|"[^"\\]*\""""
 _LIST = re.compile(rf"\[(?:(?:{_QUOTED})(?:,\s*|\s+|(?=\])))*\]")
 #: Stands for an empty cell. `NA` and `NaN` may be terms.
-NO_VALUE = re.compile(r"\A(?:[-–—]+|(?i:n/a|n\.a\.)|nan|<NA>)\Z")
+NO_VALUE = re.compile(r"\A(?:[-–—]+|(?i:n/a|n\.a\.)|nan|<NA>|\\N)\Z")
 _IRI = re.compile(r"<[a-z][\w+.-]*:.*>|(?:https?://|urn:).*", re.IGNORECASE)
 #: A semicolon that ends an HTML entity, or stands within brackets, separates nothing.
 _WHOLE = rf"&(?:#\w+|apos|{'|'.join(name2codepoint)});|\([^()|\n\\#]*\)"

@@ -326,7 +326,7 @@ class TermTable:
     def _target(self, line: int, name: str) -> NamedNode | None:
         if node := self._index.match(line, name) or self._index.iri(line, name):
             return node
-        if header_key(name) in _PLACEHOLDERS or name in ("0.0", "-1", "-1.0"):
+        if header_key(name) in _PLACEHOLDERS or name in ("0.0", "-1", "-1.0", r"\N"):
             self._note("Placeholders read as no link", name)
             return None
         if name.removesuffix(".0").isdecimal() and {"id", "row number"} & self._table.columns.keys():

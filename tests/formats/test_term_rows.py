@@ -85,6 +85,7 @@ def test_a_gap_in_dotted_numbers_is_bridged_and_named(saved, read):
         'id;term\n1;Plants\n2;"\tTrees"\n3;\t\tOaks\n4;Animals\n5;\tBirds',
         "id, term\n1, Plants\n2,  Trees\n3,   Oaks\n4, Animals\n5,  Birds",
         "Plants\n  Trees\n    Oaks\nAnimals\n  Birds",
+        "term,parent\nPlants,\\N\nTrees,Plants\nOaks,Trees\nAnimals,\\N\nBirds,Animals",
         "term,path\nTrees,Plants/Trees\nOaks,Plants/Trees/Oaks\nBirds,Animals/Birds",
         "id,term,path\n1,Plants,\n2,Trees,/Plants\n3,Oaks,/Plants/Trees\n4,Birds,/Animals",
         "Level 1,Level 2,Level 3\nPlants,Trees,Oaks\n-,Trees,nan\nAnimals,Birds,N/A\n-,-,-",
