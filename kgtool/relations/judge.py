@@ -13,10 +13,12 @@ from kgtool.terms import Pair, Relation
 PAIR_FORM = Form(
     """\
 You edit a thesaurus. For each pair of terms, say how a stands to b.
-broader: b belongs under a, as a kind, part, instance or subfield of it, or as its method or device.
-narrower: a belongs under b in that way.
+broader: editors would file b directly under a. Thesauri file loosely: beside kinds, parts, instances and
+subfields, a heading also takes its methods, devices, materials, properties, people and applications.
+narrower: they would file a under b in that way.
 same-as: one entry would serve both, as with synonyms, acronyms, spellings and near-synonyms.
-other: anything else, such as siblings, opposites, and terms that are only associated or unrelated.
+So it would for a device and its process, and for a term too slight to need an entry beside the other.
+other: neither is a heading for the other, as with siblings, opposites and topics of different fields.
 Terms that differ in a distinguishing word are siblings, and shared initials prove nothing.
 a_under and b_under, if given, are the term's parents in the thesaurus. Leave choices empty.""",
     tuple(map(str, Relation)),
