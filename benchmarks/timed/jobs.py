@@ -147,6 +147,16 @@ CURATING = [
         "publish('vocabulary', endpoint='{address}/sparql', graph='urn:timed')",
         beside="endpoint", **IN_STORE),
     Job("diff", "diff vocabulary next-version.ttl", "diff('vocabulary', 'next-version.ttl')", **IN_STORE),
+    Job("edit add", f"edit add vocabulary Neu --parent {BASE}1",
+        f"edit.add('vocabulary', 'Neu', parents='{BASE}1')",
+        requests=post("/api/vocabularies/vocabulary/edits", act="add", text="Neu", other=f"{BASE}1"),
+        **DECIDED),
+    Job("edit merge", f"edit merge vocabulary {BASE}2 --into {BASE}1",
+        f"edit.merge('vocabulary', '{BASE}2', into='{BASE}1')",
+        requests=post("/api/vocabularies/vocabulary/edits", act="merge", concept=f"{BASE}2",
+                      other=f"{BASE}1"), units=VOCABULARY, after="review retract"),
+    Job("propose --whole", "propose next-version.ttl --vocab vocabulary --run new --whole",
+        "propose('next-version.ttl', vocab='vocabulary', run='new', whole=True)", **IN_STORE),
 ]
 RELATIONS = [
     Job("relations classify", "relations classify pairs.csv --run run -o out.csv",
@@ -172,6 +182,12 @@ RELATIONS = [
     Job("taxonomy train", f"taxonomy train training-topics.ttl --model m --encoder {ENCODER}",
         f"taxonomy.train('training-topics.ttl', model='m', encoder='{ENCODER}')",
         units=("training topics",), slow=True),
+    Job("mappings match", f"mappings match topics.ttl training-topics.ttl --encoder {ENCODER}",
+        f"mappings.match('topics.ttl', 'training-topics.ttl', encoder='{ENCODER}')",
+        units=("topics", "training topics"), slow=True),
+    Job("reconcile", "reconcile pairs.csv --vocab vocabulary --column subject -o out.csv",
+        "reconcile('pairs.csv', vocab='vocabulary', column='subject', output='out.csv')",
+        units=("pairs", "concepts"), after="load"),
 ]
 SUBJECTS = [
     Job("subjects train, fast", "subjects train train.jsonl --vocab gnd.tsv --model fast --profile fast",
