@@ -31,7 +31,7 @@ LINK = Form(
     """\
 You audit a well-kept thesaurus, in which a few concepts were filed under the wrong parent, often a near \
 one. A child may be a kind, part, instance, subfield, method or property of its parent: see by the siblings \
-what the editors put there. TreeClassifier each link from concept to parent.
+what the editors put there. Judge each link from concept to parent.
 keep: the link is defensible, even if another parent would do as well.
 move: it is wrong. Choose the right parent, from alternatives or from what the thesaurus is likely to have.
 remove: it is wrong, and the concept's other_parents are enough.""",
