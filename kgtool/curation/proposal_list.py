@@ -6,6 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Literal as OneOf
 
+from pyoxigraph import Literal
+
 from kgtool.checks.breakage import CHANGE_RULES
 from kgtool.checks.previews import previewing
 from kgtool.checks.shapes import packaged_rules
@@ -16,6 +18,7 @@ from kgtool.namespaces import KG, SKOS
 from kgtool.store.folder import StorePath
 from kgtool.store.graph import Node, text_of
 from kgtool.tasks.proposals import Proposal
+from kgtool.terms import folded
 from kgtool.vocabulary.decision_keys import Status
 from kgtool.vocabulary.labels import holds
 from kgtool.vocabulary.links import canonical, parents
@@ -117,6 +120,9 @@ def _effects(proposal: Proposal, bound: Bound, graph: StoredVocabulary) -> list[
         for node, label in change.new_terms.items()
         if bound.concepts.get(node, node) in bound.to_make or node not in bound.concepts
     ]
+    if triple.predicate == SKOS.altLabel and isinstance(text := triple.object, Literal) and not removes:
+        named = {each.concept for each in graph.labels(folded(text.value)) if each.preferred}
+        notes += ["another concept has this name"] * bool(named - {triple.subject})
     if triple.predicate == KG.synonym and triple.subject == triple.object:
         notes.append("already one concept")
     elif triple.predicate == KG.synonym and not change.new_terms:

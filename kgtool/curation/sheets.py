@@ -142,7 +142,7 @@ def _cells(proposal: Proposal, row: ProposalRow, run: OpenRun, answers: CuratedG
         "",
         *statement,
         "",
-        row.score,
+        row.score and round(row.score, 4),
         proposal.typed[0],
         path,
         definition,

@@ -44,6 +44,8 @@ class Form:
     choosing: tuple[str, ...] = ()
     most_choices: int = 0
     items_a_request: int = 20
+    #: Whether all its choices hold together. Otherwise the later ones are runners-up.
+    chooses_several: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class Answer:
     choices: tuple[int, ...] = ()
     #: All that it named, options or not.
     names: tuple[str, ...] = ()
+    #: Whether the first name was no option, so that `choices` has only runners-up.
+    lacks_first: bool = False
 
 
 class LargeModel:
@@ -160,7 +164,12 @@ def _checked(given: dict[str, Any], question: Question) -> Answer:
         return Answer(None, "its confidence was no number from 0 to 100")
     is_fraction = stated <= 1 and not isinstance(given["confidence"], int)
     confidence = min(stated if is_fraction else stated / 100, _SUREST)
-    return Answer(verdict, _text(given.get("reason")), confidence, choices, names)
+    reason = _text(given.get("reason"))
+    if verdict in form.choosing and not form.chooses_several and question.find(names[0]) is None:
+        # What it said was said of its first choice.
+        reason = f"a runner-up, since its first choice, {names[0]}, is not there"
+        return Answer(verdict, reason, min(confidence, 1 - confidence) / 2, choices, names, lacks_first=True)
+    return Answer(verdict, reason, confidence, choices, names)
 
 
 def _text(value: object) -> str:
@@ -214,4 +223,4 @@ def _forecast(requests: Sequence[dict[str, Question]]) -> None:
     figures = (
         f"{each:,}" for each in (sum(map(len, asked)), len(asked), read, sum(map(_reply_tokens, asked)))
     )
-    log.info("Questions: %s. Requests: %s, of about %s tokens in and %s out, without any thoughts.", *figures)
+    log.info("Questions: %s. Requests: %s, of about %s tokens in and %s out. Reasoning adds more.", *figures)

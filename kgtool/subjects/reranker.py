@@ -36,6 +36,7 @@ _FORM = Form(
     ("indexed", "unclear"),
     choosing=("indexed",),
     most_choices=8,
+    chooses_several=True,
     items_a_request=10,
 )
 #: The weights of `features`, as benchmarks/subjects_reranker.py fits them.

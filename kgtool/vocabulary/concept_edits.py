@@ -206,7 +206,10 @@ def _take_top(writer: PatchWriter, concept: Node, schemes: Sequence[Node]) -> No
 
 def _retire(writer: PatchWriter, concept: Node, heir: Node | None) -> None:
     if not writer.graph.is_deprecated(concept):
-        writer.remove(Triple(concept, OWL.deprecated, Literal(False)))
-        writer.add(Triple(concept, OWL.deprecated, Literal(True)))
+        # A publisher's own tools read only its own mark.
+        own = (mark for mark, value in writer.graph.deprecation_marks if value == Literal(True))
+        for mark in dict.fromkeys([OWL.deprecated, *own]):
+            writer.remove(Triple(concept, mark, Literal(False)))
+            writer.add(Triple(concept, mark, Literal(True)))
     if heir:
         writer.add(Triple(concept, DCTERMS.isReplacedBy, heir))

@@ -78,7 +78,7 @@ class CuratedGraph(PatchedGraph):
         return str(Triple(concept, RDF.type, SKOS.Concept)) in self.added and not self.source.has(concept)
 
     def is_deprecated(self, node: Term) -> bool:
-        stated = self._marks_in_use if node in self._deprecated_in_source else ()
+        stated = self.deprecation_marks if node in self._deprecated_in_source else ()
         added = self.added_like(node, None, None) if self.added else ()
         return any(self.has(node, *mark) for mark in stated) or any(
             each.object in DEPRECATION.get(each.predicate, ()) for each in added
@@ -150,13 +150,13 @@ class CuratedGraph(PatchedGraph):
         return [concept for concept in self.index.concepts() if concept not in placed]
 
     @cached_property
-    def _marks_in_use(self) -> list[tuple[NamedNode, Term]]:
+    def deprecation_marks(self) -> list[tuple[NamedNode, Term]]:
         marks = ((predicate, value) for predicate, values in DEPRECATION.items() for value in values)
         return [mark for mark in marks if self.source.has(None, *mark)]
 
     @cached_property
     def _deprecated_in_source(self) -> set[Node]:
-        return {node for mark in self._marks_in_use for node in self.source.subjects(*mark)}
+        return {node for mark in self.deprecation_marks for node in self.source.subjects(*mark)}
 
     def _owners(self, labelling: Triple) -> list[Node]:
         if labelling.predicate != SKOSXL.literalForm:

@@ -93,6 +93,14 @@ def test_the_children_of_a_deprecated_concept_keep_a_parent(load, stated, heir, 
     assert [each.change for each in kgtool.diff("v")] == ["deprecated"]
 
 
+def test_a_deprecated_concept_gets_the_publishers_own_mark_too(load, stated):
+    mark = "https://physh.org/rdf/2018/01/01/core#deprecated"
+    load("Top A B", f":A skos:broader :Top . :B <{mark}> true .")
+    edit.deprecate("v", "A")
+    assert stated(OWL.deprecated) == {("A", "true")}
+    assert sum(str(predicate) == mark for _, predicate, _ in kgtool.export_graph("v")) == 2
+
+
 def test_a_moved_top_concept_is_none_any_more(load, stated):
     load("Top A", ":s skos:hasTopConcept :Top , :A .")
     edit.move("v", "A", to="Top")

@@ -81,7 +81,7 @@ def test_no_term_is_lost_with_a_link_that_is_not_accepted(build):
 
 
 def test_an_acronym_is_not_certain_to_be_the_word_that_it_spells(build):
-    result, _ = build(["AIDS", "Aids", "LinkSample aids"])
+    result, _ = build(["AIDS", "Aids", "Hearing aids"])
     kgtool.review.accept(result.run.name, above=1)
     assert {"AIDS", "Aids"} <= set(labels(kgtool.export_graph(result.run.target), SKOS.prefLabel))
 

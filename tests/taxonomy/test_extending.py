@@ -188,9 +188,26 @@ def test_shared_initials_make_no_synonym(turtle, extend):
     assert placed.synonym is None
 
 
+@pytest.mark.parametrize("verdict", ["child", "synonym"])
+def test_a_second_choice_does_not_inherit_the_firsts_confidence(sky, extend, verdict):
+    answer = {"verdict": verdict, "choices": ["Neutron stars", "Stars"], "confidence": 90}
+    with hosting(serving_answers(lambda _: answer)) as host:
+        placed = extend("sky", ["Magnetars"], llm=host.spec)["Magnetars"]
+    best = placed.parents[0]
+    assert (placed.verdict, best.label, round(best.score, 2)) == ("parent", "Stars", 0.05)
+    assert "Neutron stars, is not there" in best.evidence
+
+
+def test_a_synonym_that_names_another_concept_is_marked(sky, extend, tmp_path):
+    (tmp_path / "new.csv").write_text("term,synonyms\nStars,Comets\n")
+    extend("sky", tmp_path / "new.csv")
+    (offered,) = (row for row in kgtool.review.list_proposals("run") if row.score is None)
+    assert "another concept has this name" in offered.notes
+
+
 def test_a_large_model_chooses_and_its_answers_close_no_cycle(sky, extend):
     answers = {
-        "Hens": {"verdict": "child", "choices": ["No such concept", "Eggs"]},
+        "Hens": {"verdict": "child", "choices": ["Eggs", "No such concept"]},
         "Eggs": {"verdict": "child", "choices": ["Hens", "comet"], "confidence": 60},
         "Suns": {"verdict": "synonym", "choices": ["Stars"]},
         "Dwarf suns": {"verdict": "child", "choices": ["Suns"]},

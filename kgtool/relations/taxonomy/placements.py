@@ -53,10 +53,10 @@ def as_answered(placing: Placing, answer: Answer, first_new: int) -> Placing:
     synonym, parents = None, []
     if answer.verdict != "nowhere":
         best = Guess(chosen.pop(0), answer.confidence, answer.reason)
-        if answer.verdict == "synonym" and best.concept < first_new:
-            verdict, synonym = "synonym", best
-        elif answer.verdict == "child":
+        if answer.verdict == "child" or answer.lacks_first:
             verdict, parents = "parent", [best]
+        elif best.concept < first_new:
+            verdict, synonym = "synonym", best
         else:
             # Two new terms name one concept. Each is placed, and the reason tells the reviewer.
             verdict = "parent"
