@@ -1,5 +1,6 @@
 """The `subjects harvest` verb."""
 
+import hashlib
 import json
 import logging
 import sqlite3
@@ -11,7 +12,7 @@ from pathlib import Path
 import httpx
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.files import extension, replacing_packed
+from kgtool.formats.files import extension, head, replacing_packed
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.outputs import check_output
 from kgtool.subjects.oai_pmh import ExpiredToken, Page, list_records
@@ -55,6 +56,9 @@ def harvest(
     check_output(path)
     stated = {"metadataPrefix": prefix, "set": set_spec, "from": since}
     arguments = {name: value for name, value in stated.items() if value}
+    request = json.dumps([str(url.copy_with(userinfo=b"")), arguments])
+    mark = f"<!-- kgtool harvest {hashlib.sha256(request.encode()).hexdigest()[:16]} -->".encode()
+    _check_own(path, mark)
     state = path.with_name(f".{path.name}.harvest")
     headers = {"User-Agent": f"kgtool/{__version__}"}
     try:
@@ -64,11 +68,14 @@ def harvest(
         ):
             # Held to the end, so that a second harvest into this file stops.
             database.executescript(f"PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; {_TABLES} COMMIT;")
-            request = json.dumps([str(url.copy_with(userinfo=b"")), arguments])
             token, whole = _place(database, request, state)
             arguments |= {"from": max(whole, since or "")} if whole else {}
             received = deleted = 0
             for is_first, page in _pages(client, url, arguments, token):
+                if is_first and not (whole or page.records or page.token):
+                    raise KgtoolError(
+                        "The repository has no such records. Check --set, --since and --prefix."
+                    )
                 with database:
                     if is_first:
                         database.execute("DELETE FROM lists")
@@ -76,7 +83,8 @@ def harvest(
                     deleted += _keep(database, page)
                 received += sum(map(bool, page.records.values()))
                 log.info("Records received: %s", f"{received:,}")
-            return Harvest(_write(database, path), received, deleted)
+            _check_own(path, mark)
+            return Harvest(_write(database, path, mark), received, deleted)
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
             raise KgtoolError(
@@ -95,6 +103,13 @@ def _base(address: str) -> httpx.URL:
     if {"metadataPrefix", "set", "from", "until", "resumptionToken"} & {*url.params}:
         raise KgtoolError("Give the base address, and choose records with --prefix, --set and --since.")
     return url.copy_remove_param("verb")
+
+
+def _check_own(path: Path, mark: bytes) -> None:
+    if path.exists() and path.stat().st_size and mark not in head(path):
+        raise KgtoolError(
+            f"{path} is not a copy that this harvest made. Choose another name, or delete it first."
+        )
 
 
 def _place(database: sqlite3.Connection, request: str, state: Path) -> tuple[str, str]:
@@ -139,9 +154,9 @@ def _keep(database: sqlite3.Connection, page: Page) -> int:
     return max(0, database.executemany("DELETE FROM records WHERE identifier = ?", gone).rowcount)
 
 
-def _write(database: sqlite3.Connection, path: Path) -> int:
+def _write(database: sqlite3.Connection, path: Path, mark: bytes) -> int:
     with replacing_packed(path) as file:
-        file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n')
+        file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n' + mark + b"\n")
         file.write(b'<OAI-PMH xmlns="http://www.openarchives.org/OAI/2.0/"><ListRecords>\n')
         file.writelines(
             xml + b"\n" for (xml,) in database.execute("SELECT xml FROM records ORDER BY identifier")

@@ -1,5 +1,6 @@
 """Harvesting from a repository on loopback."""
 
+import gzip
 import subprocess
 import sys
 import threading
@@ -105,8 +106,31 @@ def test_an_expired_token_starts_the_list_again(repository):
     ],
 )
 def test_a_failure_is_named_and_leaves_the_file(repository, answers, cause):
-    repository.answers += answers
-    repository.file.write_text("earlier")
+    repository.answers += [LAST, *answers]
+    repository.harvest()
     with pytest.raises(KgtoolError, match=cause):
         repository.harvest()
-    assert repository.file.read_text() == "earlier"
+    assert repository.titles() == ["Böen"]
+
+
+@pytest.mark.parametrize("name", ["records.xml", "records.xml.gz"])
+def test_only_its_own_copy_is_replaced(repository, name):
+    repository.file = repository.file.with_name(name)
+    repository.answers += [LAST, FIRST, LAST]
+    repository.harvest()
+    repository.file.with_name(f".{name}.harvest").unlink()
+    with pytest.raises(KgtoolError, match="not a copy that this harvest made"):
+        repository.harvest(set_spec="theses")
+    assert repository.harvest().records == 3
+    repository.file.write_bytes(mine := gzip.compress(b"<mine/>") if name.endswith("gz") else b"<mine/>")
+    with pytest.raises(KgtoolError, match="not a copy that this harvest made"):
+        repository.harvest()
+    assert repository.file.read_bytes() == mine
+
+
+def test_a_mistyped_set_writes_nothing_and_can_be_corrected(repository):
+    repository.answers += [answer('<error code="noRecordsMatch"/>'), LAST]
+    with pytest.raises(KgtoolError, match="no such records"):
+        repository.harvest(set_spec="thesis")
+    assert not repository.file.exists()
+    assert repository.harvest(set_spec="theses").records == 1
