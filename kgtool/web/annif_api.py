@@ -181,14 +181,13 @@ async def list_vocabularies(service: Served) -> dict[str, list[dict[str, Any]]]:
 @router.post("/detect-language")
 def detect_language(asked: UnknownText) -> dict[str, list[dict[str, Any]]]:
     """Give the share of a text's words that each language has. Those that none has go under null."""
-    from simplemma import LanguageDetector
+    from simplemma import langdetect
 
     try:
-        shares = LanguageDetector(tuple(asked.languages)).proportion_in_each_language(asked.text)
+        shares = langdetect(asked.text, tuple(asked.languages))
     except ValueError as error:
         raise HTTPException(400, f"{error}.") from None
-    ranked = sorted(shares.items(), key=lambda pair: -pair[1])
-    return {"results": [{"language": None if tag == "unk" else tag, "score": share} for tag, share in ranked]}
+    return {"results": [{"language": None if tag == "unk" else tag, "score": share} for tag, share in shares]}
 
 
 async def _subjects(service: Service, model: Entry) -> "Subjects":

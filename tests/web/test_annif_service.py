@@ -32,6 +32,8 @@ def test_vocabularies_and_languages_are_named(serve, catalogue):
     results = annif_client(server).detect_language("The telescope shows nothing", ["cy", "en"])["results"]
     assert results[0] == {"language": "en", "score": 1}
     assert {each["language"] for each in results} == {"en", "cy", None}
+    tied = annif_client(server).detect_language("Telescope Shows Nothing problem", ["cy", "en"])["results"]
+    assert tied[0]["language"] == "en" and tied[0]["score"] > tied[1]["score"]
     assert server.post("/v1/detect-language", json={"text": "what", "languages": ["xx"]}).status_code == 400
 
 
