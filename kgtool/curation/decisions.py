@@ -209,6 +209,7 @@ class _Batch:
             when=self._when,
             prediction=choice.proposal.statement.value if choice.proposal else "",
             task=choice.proposal.task if choice.proposal else "",
+            basis=choice.by if choice.proposal and choice.action == "accept" else "",
             number=self._next,
             batch=self._first,
         )

@@ -45,6 +45,8 @@ class Decision:
     #: The IRI of the prediction that was decided on, and its run's task.
     prediction: str = ""
     task: str = ""
+    #: How an accepted prediction was chosen: by `number`, `score` or `all`. Earlier releases did not say.
+    basis: str = ""
     undoes: int = 0
     #: For a rejection, the acceptance that it withdraws.
     overrules: int = 0

@@ -21,6 +21,7 @@ from kgtool.formats.records import marc_writer
 from kgtool.formats.records.class_numbers import CLASS_TAGS, KNOWN_CODES
 from kgtool.formats.records.marc_amendments import Amendment, Heading, new_fields, retraction
 from kgtool.formats.records.marc_fields import heading_key
+from kgtool.formats.records.marc_records import BY_MACHINE, CONFIRMED, NOT_BY_MACHINE, PARTLY_BY_MACHINE
 from kgtool.formats.records.reader import (
     BINARY_MARC,
     MARC_XML,
@@ -278,8 +279,14 @@ def _accepted_headings(records: OpenGraph) -> dict[str, list[Heading]]:
                 f"The run {decision.run!r} was dropped, and with it the label and score of {subject.value}. "
                 f"Undo decision {decision.number}, and accept that subject from another run."
             )
+        if not decision.run or (graph and not is_predicted):
+            process, method = "kgtool", NOT_BY_MACHINE
+        elif decision.basis == "number":
+            process, method = CONFIRMED, PARTLY_BY_MACHINE
+        else:
+            process, method = "kgtool", BY_MACHINE if decision.basis else PARTLY_BY_MACHINE
         day = decision.when[:10].replace("-", "")
         headings[record.value].append(
-            Heading(subject.value, label or subject.value, "kgtool", day, score, prediction.value)
+            Heading(subject.value, label or subject.value, process, day, score, prediction.value, method)
         )
     return headings

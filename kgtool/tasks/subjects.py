@@ -136,7 +136,7 @@ def _language_of(change: Change, vocabulary: CuratedGraph) -> str | None:
 
 def _find_in_run(answer: str, run: RunReader) -> tuple[str, str]:
     """The IRI and label of one of the run's own subjects."""
-    node = iri_from(answer, {})
+    node = iri_from(subject_key(answer), {})
     found = {
         text_of(subject): text_of(label)
         for subject, _, label in run.graph.match(None, SKOS.prefLabel)

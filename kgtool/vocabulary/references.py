@@ -9,7 +9,7 @@ from itertools import islice
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.gnd import gnd_node
+from kgtool.formats.gnd import GND, OLD_GND, gnd_node
 from kgtool.formats.language_tags import checked_tag
 from kgtool.namespaces import DCTERMS, OWL, PREFIXES, RDF, RDFS, SKOS, XSD
 from kgtool.store.graph import Node, Term, as_stored, is_typed, subject_of, text_of
@@ -49,7 +49,8 @@ def concepts_called(
     graph: CuratedGraph, text: str, language: str | None = None, *, follow: bool = True
 ) -> list[Node]:
     """By IRI, else by label, with or without its language as in `Gift@de`, else by notation, id or title."""
-    for node in (iri_from(text, graph.prefixes), gnd_node(text)):
+    gnd = gnd_node(text)
+    for node in (iri_from(text, graph.prefixes), gnd, gnd and NamedNode(gnd.value.replace(GND, OLD_GND))):
         if node and (graph.has(node) or graph.has(None, None, node)):
             return [node]
     if found := graph.named(clean_term(text), language, follow=follow):

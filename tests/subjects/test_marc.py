@@ -1,12 +1,16 @@
 import json
 import re
+import shlex
 from dataclasses import replace
+from pathlib import Path
 
 import pymarc
 import pytest
+from click.testing import CliRunner
 
 import kgtool
 from kgtool import KgtoolError
+from kgtool.cli import main
 from kgtool.formats.records.reader import RecordReader
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects import export, import_results
@@ -202,3 +206,34 @@ def test_a_subject_is_one_whichever_way_a_run_spells_its_id(catalogue, tmp_path)
     other.write_text((tmp_path / "run.jsonl").read_text().replace("http:", "https:"))
     import_results(other, records=catalogue, run="other")
     assert kgtool.review.list_proposals("other") == []
+
+
+@pytest.fixture
+def books(tmp_path):
+    """Records with a run, beside a table of the GND that spells its ids with `http`."""
+    (path := tmp_path / "books.xml").write_text(XML)
+    labels = {"2-2": "Honig", "3-3": "Imker", "4-4": "Bank", "5-5": "Nein", "6-6": "Wachs"}
+    rows = (f"<http://d-nb.info/gnd/{code}>\t{label}\n" for code, label in labels.items())
+    (tmp_path / "gnd.tsv").write_text("".join(rows))
+    kgtool.load(tmp_path / "gnd.tsv", name="gnd")
+    accept_for(path, ["b1"], tmp_path)
+    return path
+
+
+@pytest.mark.parametrize("spelt", ["gnd:6-6", "(DE-588)6-6", GND + "6-6", "http://d-nb.info/gnd/6-6"])
+def test_what_a_person_chose_or_confirmed_is_read_back_as_a_persons(books, spelt):
+    [wrong] = kgtool.review.list_proposals("run")
+    [right] = [each for each in kgtool.review.list_proposals("run", status="all") if "3-3" in each.triple]
+    kgtool.review.undo()
+    kgtool.review.accept("run", [right.number])
+    kgtool.review.accept("run", [wrong.number], instead=spelt)
+    kgtool.review.accept("run", above=0.5)
+    export("run", copy := books.with_stem("copy"), marc=books)
+    assert [each.indicator1 for each in parsed(copy)[0].get_fields("883")[1:]] == ["1", "2", "0"]
+    assert set(next(iter(RecordReader([copy]))).subjects) == {GND + each for each in ("2-2", "3-3", "6-6")}
+
+
+def test_the_manuals_query_joins_both_spellings_of_the_gnd(books):
+    manual = (Path(__file__).parents[2] / "docs/subjects.md").read_text()
+    command = shlex.split(re.search(r"kgtool (query '[^`]*)", manual)[1])
+    assert {"Honig", "Imker"} <= set(CliRunner().invoke(main, command).output.split())

@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 from kgtool.formats.cells import visible
 from kgtool.formats.records.class_numbers import CLASS_TAGS, class_field, in_field
 from kgtool.formats.records.marc_fields import CHAIN, SOURCES, Field, heading_key
-from kgtool.formats.records.marc_records import MarcRecord
+from kgtool.formats.records.marc_records import PARTLY_BY_MACHINE, MarcRecord
 from kgtool.formats.records.subject_systems import address, control_number, system_of
 
 PROVENANCE = "883"
-_PARTLY_BY_MACHINE = "1 "
 _NOT_IN_MARC = re.compile("[\x00-\x1f\ufffe\uffff]")
 _INDICATORS = {code: indicator for indicator, code in SOURCES.items()}
 
@@ -30,6 +29,8 @@ class Heading:
     score: float | None
     #: The IRI of the prediction that was accepted.
     prediction: str
+    #: How much of it was a machine's doing, as the 883's first indicator.
+    method: str = PARTLY_BY_MACHINE
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,9 @@ def new_fields(
         confidence = [] if heading.score is None else [("c", f"{heading.score:.3f}")]
         provenance = [("a", heading.process), *confidence, ("d", heading.day), ("u", heading.prediction)]
         fields.append(new._replace(subfields=[tie, *new.subfields]))
-        fields.append(Field(PROVENANCE, _PARTLY_BY_MACHINE, [tie, *(each for each in provenance if each[1])]))
+        fields.append(
+            Field(PROVENANCE, heading.method + " ", [tie, *(each for each in provenance if each[1])])
+        )
     return sorted(fields, key=lambda each: each.tag)
 
 

@@ -12,7 +12,10 @@ from kgtool.formats.records.class_numbers import CLASS_TAGS, in_field
 from kgtool.formats.records.marc_fields import NON_SORTING, Field
 from kgtool.formats.records.record import Record
 
-_NOT_BY_MACHINE = "2"
+#: The first indicator of an 883.
+BY_MACHINE, PARTLY_BY_MACHINE, NOT_BY_MACHINE = "012"
+#: Its `$a` where a person confirmed a suggestion. Catalogues also give a 1 to what nobody has looked at.
+CONFIRMED = "kgtool, confirmed by a person"
 #: By leader/06.
 OTHER_KINDS = {
     **{"z": "an authority record", "w": "a classification record", "q": "a community information record"},
@@ -65,7 +68,11 @@ class MarcRecord(NamedTuple):
     def _assigned(
         self, read: Callable[[Field], list[str]], left_out: Repairs, machine_subjects: bool
     ) -> Iterator[str]:
-        provenance = [field for field in self.tagged("883") if field.indicators[:1] != _NOT_BY_MACHINE]
+        provenance = [
+            field
+            for field in self.tagged("883")
+            if field.indicators[:1] != NOT_BY_MACHINE and CONFIRMED not in field.all("a")
+        ]
         by_machine = set() if machine_subjects else {link for field in provenance for link in field.links()}
         for field in self.fields:
             for subject in read(field):
