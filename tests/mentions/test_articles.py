@@ -5,6 +5,7 @@ import json
 import pytest
 
 import kgtool
+from kgtool.formats.documents.pdf import read_pdf
 from kgtool.formats.documents.plain_text import text_document
 from kgtool.formats.documents.reader import DocumentReader
 from kgtool.graphs.documents import open_documents
@@ -161,6 +162,17 @@ def test_a_pdf_and_its_xml_are_one_paper(tmp_path, front, are_same):
         f"<title-group><article-title>{TITLE}</article-title></title-group></article-meta></front></article>"
     )
     assert [each.id == "10.1234/moth" for each in read(tmp_path)] == are_same
+
+
+def test_a_pdfs_title_is_in_large_type_and_printers_marks_are_not_read(tmp_path):
+    front = [(-20, "moth12.tex Page 1"), (770, "MOTH LETTERS", 50, 24)]
+    title = [(740, TITLE[:24], 50, 16), (720, TITLE[24:], 50, 16)]
+    body = [(680 - 12 * line, "We set traps for moths in the valley.") for line in range(5)]
+    (tmp_path / "a.pdf").write_bytes(
+        pdf(*front, *title, *body).replace(b"<</Root", b"<</Info<</Title(moth12 1..9)>>/Root")
+    )
+    document = read_pdf(tmp_path / "a.pdf")
+    assert document.title == TITLE and ".tex" not in document.text
 
 
 def test_each_article_in_a_wrapper_is_a_document(tmp_path):

@@ -81,6 +81,17 @@ def _lone_numbers(words: Sequence[Word]) -> Iterator[Word]:
                 yield word
 
 
+def headline(words: Sequence[Word]) -> str:
+    """The largest passage that stands out and has four words. A journal's masthead mostly has fewer."""
+    usual, passages = median_high([word.height for word in words] or [0]), list[list[Word]]()
+    for word in words:
+        if not passages or abs(word.height - passages[-1][0].height) > 0.05 * word.height:
+            passages.append([])
+        passages[-1].append(word)
+    large = (each for each in passages if each[0].height > 1.25 * usual and len(each) >= 4)
+    return page_text(max(large, key=lambda each: round(each[0].height), default=[]))
+
+
 def page_text(words: Sequence[Word]) -> str:
     """The lines, with a blank one before each caption and footnote, and wherever the layout leaves a gap."""
     lines: list[list[Word]] = []

@@ -14,6 +14,7 @@ from kgtool.formats.files import read_bytes
 
 # A small file can unpack to a page of millions of shapes, and PDFium ends a process that it cannot fit in.
 _LIMITS = Limits(seconds=300, memory_bytes=2**30)
+_SHORTEST_TITLE = 8
 _LABELLED_DOI = re.compile(r"(?:\bdoi:? *|doi\.org/)(10\.\d{4,9}/[^\s,;]+)", re.IGNORECASE)
 # PDFium joins a word that was hyphenated at the end of a line, and leaves one of these for the hyphen.
 _BREAK = re.compile("[\ufffe\x02\xad]")
@@ -28,15 +29,17 @@ def read_pdf(path: Path) -> Document:
         raise InputError(
             path, f"the PDF cannot be opened: {read}", remedy="It may be damaged, or need a password."
         )
-    pages, about, line_numbers = read
+    pages, about, line_numbers, headline = read
     if not any(pages):
         raise InputError(path, "the PDF holds no text", remedy="If it is a scan, run OCR on it first.")
     text, front = _mended("\n\n".join(pages)), _mended(pages[0])
     stated = _LABELLED_DOI.search(" ".join(about.values()))
     doi = stated[1] if stated else stated_doi(front, within=len(front))
-    title = " ".join(about.get("Title", "").split())
-    # Typesetters leave the names of their files there.
-    document = text_document(text, str(path), doi=doi, title=title * (letters(title) in letters(front)))
+    title = about.get("Title", "")
+    # Typesetters leave the names of their files there, whose few letters may stand on any page.
+    if len(letters(title)) < _SHORTEST_TITLE or letters(title) not in letters(front):
+        title = _mended(headline)
+    document = text_document(text, str(path), doi=doi, title=" ".join(title.split()))
     blank = ", ".join(str(number) for number, page in enumerate(pages, 1) if not page)
     left_out = [("Line and page numbers", f"{line_numbers:,} numbers")] * bool(line_numbers)
     left_out += [("Pages without a text layer", f"page {blank}")] * bool(blank)

@@ -10,15 +10,15 @@ from itertools import groupby
 import pypdfium2
 from pypdfium2 import raw
 
-from kgtool.formats.documents.page_layout import Word, line_numbers, page_text
+from kgtool.formats.documents.page_layout import Word, headline, line_numbers, page_text
 
 # A word also ends at the mark that PDFium leaves for a hyphen at the end of a line.
 _WORD = re.compile(r"[^\s\0\x02\ufffe]+[\x02\ufffe]?")
 _DIGIT = re.compile(r"\d")
 
 
-def pdf_pages(data: bytes) -> tuple[list[str], dict[str, str], int] | str:
-    """Each page's text, the file's metadata and the count of line numbers; or PDFium's complaint."""
+def pdf_pages(data: bytes) -> tuple[list[str], dict[str, str], int, str] | str:
+    """Each page's text, the metadata, the count of line numbers and the headline; or PDFium's complaint."""
     try:
         with closing(pypdfium2.PdfDocument(data)) as pdf:
             pages, about = [list(_words(page)) for page in pdf], pdf.get_metadata_dict()
@@ -26,7 +26,7 @@ def pdf_pages(data: bytes) -> tuple[list[str], dict[str, str], int] | str:
         return str(error)
     numbers = line_numbers(pages)
     texts = [page_text([word for word in words if word not in numbers]) for words in pages]
-    return texts, about, len(numbers)
+    return texts, about, len(numbers), headline(pages[0] if pages else [])
 
 
 def _words(page: pypdfium2.PdfPage) -> Iterator[Word]:
@@ -34,11 +34,16 @@ def _words(page: pypdfium2.PdfPage) -> Iterator[Word]:
         # One by one, since the page's whole text counts otherwise than the characters' places do.
         codes = (raw.FPDFText_GetUnicode(characters.raw, at) for at in range(characters.count_chars()))
         text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        left, bottom, right, top = page.get_bbox()
         for found in _WORD.finditer(text):
+            # Printers' marks lie beyond the part of the page that is shown.
+            origin = _origin(characters, found.start())
+            if not (left <= origin.real <= right and bottom <= origin.imag <= top):
+                continue
             # Sideways text is measured as if the page were turned.
             turn = 1j ** round(raw.FPDFText_GetCharAngle(characters.raw, found.start()) / (math.pi / 2))
             places = range(*found.span()) if _DIGIT.search(found[0]) else [found.start()]
-            baselines = ((_baseline(characters, at, turn), at) for at in places)
+            baselines = (((_origin(characters, at) * turn).imag, at) for at in places)
             starts = [next(group) for _, group in groupby(baselines, lambda each: round(each[0], 1))]
             for (baseline, start), end in zip(
                 starts, [*(at for _, at in starts[1:]), found.end()], strict=True
@@ -54,10 +59,10 @@ def _words(page: pypdfium2.PdfPage) -> Iterator[Word]:
                 )
 
 
-def _baseline(characters: pypdfium2.PdfTextPage, at: int, turn: complex) -> float:
+def _origin(characters: pypdfium2.PdfTextPage, at: int) -> complex:
     x, y = c_double(), c_double()
     raw.FPDFText_GetCharOrigin(characters.raw, at, x, y)
-    return (complex(x.value, y.value) * turn).imag
+    return complex(x.value, y.value)
 
 
 def _corners(characters: pypdfium2.PdfTextPage, at: int, turn: complex) -> tuple[complex, complex]:
