@@ -77,6 +77,7 @@ class PredictionFiles:
         self._archive = lru_cache(_FILES_KEPT)(self._open)
         self._said_in = lru_cache(_BLOCKS_KEPT)(self._parse)
         self._blocks_by_value = cache(self._locate)
+        self._lines = lru_cache(4)(self._split)
 
     def said_of(self, node: Term) -> list[Triple] | None:
         """None unless it is a statement that a file has."""
@@ -132,8 +133,12 @@ class PredictionFiles:
             blocks = self._blocks_by_value(predicate).get(str(value).encode(), ())
         needle = " ".join(["", *map(str, filter(None, (predicate, value))), ""]).encode()
         for block in blocks:
-            lines = [line for line in self._read(*block).split(b"\n") if needle in line]
+            lines = [line for line in self._lines(*block, predicate) if needle in line]
             yield from _like(triples_of([b"\n".join(lines)]), predicate, value)
+
+    def _split(self, file: _File, block: int, predicate: NamedNode | None) -> list[bytes]:
+        needle = f" {predicate} ".encode() if predicate else b""
+        return [line for line in self._read(file, block).split(b"\n") if needle in line]
 
     def _locate(self, predicate: NamedNode) -> dict[bytes, list[tuple[_File, int]]]:
         blocks, values = defaultdict(list), re.compile(re.escape(f" {predicate} ".encode()) + rb"(.*) \.\n")
