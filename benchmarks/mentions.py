@@ -4,18 +4,22 @@ Usage: python benchmarks/mentions.py JOB DATA WORK [options]; --help lists the j
 """
 
 import argparse
+import gzip
 import json
 import random
 import time
-from collections import defaultdict
 from dataclasses import replace
-from itertools import cycle, islice, product
+from itertools import cycle, islice
 from pathlib import Path
+from statistics import harmonic_mean, mean
 from tempfile import mkdtemp
+from zlib import crc32
 
+from lxml import etree
 from measuring import KGTOOL, measure
 
 import kgtool
+from kgtool.errors import ResultsPending
 from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.formats.documents.reader import DocumentReader
@@ -24,7 +28,6 @@ from kgtool.formats.documents.runs import run_contents
 from kgtool.mentions import Settings
 from kgtool.mentions.learning.decision_list import corrected_model, mistakes_in
 from kgtool.mentions.lexicon import known_software
-from kgtool.mentions.pipeline import annotate
 from kgtool.store.folder import StoreFolder
 from kgtool.store.models import new_model
 from kgtool.store.runs import Job, record_run
@@ -38,8 +41,7 @@ class Bench:
         Path(options.work).mkdir(parents=True, exist_ok=True)
         self.options, self.work = options, Path(mkdtemp(prefix=f"{options.job}-", dir=options.work))
         self.archive = options.data / "somesci" / "somesci-brat.tar.gz"
-        with DocumentReader([self.archive]) as reader:
-            self.corpus = list(reader)
+        self.corpus = read(self.archive)
         self.scored = [each for each in self.corpus if each.split == options.split]
 
     def command(self, *arguments):
@@ -52,9 +54,9 @@ class Bench:
         print("   ", output.splitlines()[-1][:150])
         return cost.seconds, cost.cpu_seconds
 
-    def score(self, run, gold):
+    def score(self, run, gold, layers=LAYERS):
         [scores] = kgtool.evaluate(run, gold=gold, store=self.work / "store")
-        for name in filter(scores.layers.__contains__, LAYERS):
+        for name in filter(scores.layers.__contains__, layers):
             each = scores.layers[name]
             print(
                 f"{run}: {name} F1 {each.f1:.3f} P {each.precision:.3f} R {each.recall:.3f} n {each.support}"
@@ -70,18 +72,41 @@ class Bench:
             (folder / Path(each.name).name).write_bytes(each.text.encode())
         return folder
 
+    def softcite_parts(self):
+        """Softcite's training documents in three files. A hash of its IRI gives each a part."""
+        source = self.options.data / "softcite" / "train.tei.xml.gz"
+        parts = [{0: "test", 1: "devel"}.get(crc32(each.iri.encode()) % 7, "train") for each in read(source)]
+        for name in ("train", "devel", "test"):
+            corpus = etree.fromstring(
+                gzip.decompress(source.read_bytes()), etree.XMLParser(collect_ids=False)
+            )
+            for article, part in zip(corpus.findall("{*}TEI"), parts, strict=True):
+                if part != name:
+                    corpus.remove(article)
+            (self.options.work / f"softcite-{name}.xml").write_bytes(etree.tostring(corpus))
+
+    def softcite(self):
+        """Needs the job softcite-parts."""
+        gold = self.options.work / f"softcite-{self.options.split}.xml"
+        self.extract("softcite", gold, "-o", output := self.work / "softcite.jsonl")
+        self.score("softcite", gold)
+        right, found = [], []
+        rows = map(json.loads, output.read_text().splitlines())
+        for document, row in zip(read(gold), rows, strict=True):
+            theirs = [(each.start, each.end) for each in document.mentions if each.is_software]
+            ours = [(each["start"], each["end"]) for each in row["mentions"] if each["type"] in NAMED_KINDS]
+            right += [any(a < d and c < b for c, d in theirs) for a, b in ours]
+            found += [any(a < d and c < b for c, d in ours) for a, b in theirs]
+        print(f"softcite: names that overlap, F1 {harmonic_mean([mean(right), mean(found)]):.3f}")
+
     def corrections(self):
         """Each draw is four documents in which the built-in model makes at least five mistakes each."""
         base, texts = Settings().open().model, self.texts("raw", self.scored)
-        with DocumentReader([self.options.data / "softcite" / "train.tei.xml.gz"]) as reader:
-            softcite = list(reader)
-        draws = {"none": []}
-        devel = [each for each in self.corpus if each.split == "devel"]
-        for name, pool, count in (("softcite", softcite, 6), ("devel", devel, 1)):
-            random.Random(0).shuffle(pool)
-            poor = (each for each in pool if len(mistakes_in(each, base).labels) >= 5)
-            draws |= {f"{name}-{number}": list(islice(poor, 4)) for number in range(1, count + 1)}
-        for name, documents in draws.items():
+        pool = read(self.options.work / "softcite-test.xml")
+        random.Random(0).shuffle(pool)
+        poor = (each for each in pool if len(mistakes_in(each, base).labels) >= 5)
+        for number in range(1, self.options.draws + 1):
+            name, documents = f"draw-{number}", list(islice(poor, 4))
             model, before, after = corrected_model(base, documents, [])
             print(f"{name}: {len(documents)} documents, {before} mistakes before, {after} after")
             self.options.model = str(self.work / f"{name}-model")
@@ -111,6 +136,7 @@ class Bench:
             if each["type"] in NAMED_KINDS
         }
         trained = [each for each in self.corpus if each.split not in (self.options.split, "test")]
+        trained += read(*(self.options.work / f"softcite-{part}.xml" for part in ("train", "devel")))
         seen = {squashed(one.text) for each in trained for one in each.mentions if one.type in NAMED_KINDS}
         for title, known in (("in training", seen), ("and unlisted", seen | known_software().keys())):
             new = [
@@ -130,9 +156,8 @@ class Bench:
             self.extract(run, folder, *options)
             self.score(run, self.work / "gold.brat")
 
-    def llm(self):
-        """Short sentences with mentions, in a seeded order until time is up, and the tagger on the same."""
-        options = self.options
+    def sample(self):
+        """Sentences with mentions, in a seeded order, each as a document."""
         whole = [each.with_whole_mentions() for each in self.scored]
         sentences = [
             compacted(
@@ -142,22 +167,26 @@ class Bench:
             )
             for each in whole
             for (start, end), _ in each.by_sentence()
-            if len(each.text[start:end].split()) <= 30
         ]
         random.Random(0).shuffle(sentences)
-        asked = Settings(
-            model=options.model, llm=options.llm, shots=options.shots, retrieval=options.retrieval
-        )
-        extractors = {"llm": asked.open(), "tagger": Settings(model=options.model).open()}
-        results, sample, started = defaultdict(list), [], time.perf_counter()
-        for number, sentence in enumerate(sentences):
-            sample.append(replace(sentence, iri=f"urn:sentence:{number}", name=str(number)))
-            for (name, extractor), given in product(extractors.items(), SUBTASKS):
-                method = only(extractor.method(), SUBTASKS[given])
-                results[name, given].append(annotate(sample[-1], method, extractor.model, given))
-            if time.perf_counter() - started > 60 * options.minutes:
-                break
-        print(f"{len(sample)} sentences in {time.perf_counter() - started:.0f} s")
+        chosen = sentences[: self.options.sentences]
+        return [replace(each, iri=f"urn:sentence:{at}", name=str(at)) for at, each in enumerate(chosen)]
+
+    def llm(self):
+        """Each subtask on gold input, and the tagger on the same. --llm may hold {subtask}, for a batch."""
+        options, sample, results = self.options, self.sample(), {}
+        tagger = Settings(model=options.model).open()
+        for number, (given, step) in enumerate(SUBTASKS.items(), 1):
+            llm = options.llm.format(subtask=number)
+            asked = Settings(model=options.model, llm=llm, examples=str(self.archive), given=given).open()
+            for name, extractor in (("llm", asked), ("tagger", tagger)):
+                alone = replace(
+                    extractor, given=given, method=lambda e=extractor, s=step: only(e.method(), s)
+                )
+                try:
+                    results[name, given] = alone.extract(sample)
+                except ResultsPending as pending:
+                    print(pending)
         write_results(self.work / "gold.brat", sample)
         for (name, given), found in results.items():
             run = f"{name}-{SUBTASKS[given]}"
@@ -166,7 +195,7 @@ class Bench:
                 each for at, one in enumerate(found, 1) for each in run_contents(one, at, set(), given)
             ]
             record_run(StoreFolder(self.work / "store"), job, contents, list, name=run)
-            self.score(run, self.work / "gold.brat")
+            self.score(run, self.work / "gold.brat", [LAYERS[list(SUBTASKS).index(given)]])
             invented = sum(count for each in found for _, count in each.counts)
             print(f"{run}: {invented} invented, {sum(len(each.problems) for each in found)} unreadable")
 
@@ -182,21 +211,13 @@ class Bench:
             )
 
     def encoder_speed(self):
-        """Both sides with their model loaded, on the split's whole articles."""
-        from transformers import pipeline
-
+        """With the model loaded, on the split's whole articles."""
         documents = [each for each in self.scored if "Pubmed_fulltext" in each.name]
         extractor = Settings(model=self.options.model).open()
-        tagger = pipeline("token-classification", str(Path(self.options.model, "encoder")), dtype="float32")
-        sentences = [each.text[start:end] for each in documents for start, end in each.sentences]
-        for name, job in (
-            ("kgtool", lambda: extractor.extract(documents)),
-            ("pipeline", lambda: tagger(sentences)),
-        ):
-            start, cpu = time.perf_counter(), time.process_time()
-            job()
-            wall, words = time.perf_counter() - start, word_count(documents)
-            print(f"{name}: {words:,} words, {wall:.1f} s, {time.process_time() - cpu:.1f} CPU s")
+        start, cpu = time.perf_counter(), time.process_time()
+        extractor.extract(documents)
+        wall, words = time.perf_counter() - start, word_count(documents)
+        print(f"{words:,} words, {wall:.1f} s, {time.process_time() - cpu:.1f} CPU s")
 
     def memory(self):
         """The corpus in pieces of 2,000 characters, over and over, each with a number that makes it new."""
@@ -209,6 +230,11 @@ class Bench:
         cost, _, sizes = measure(*self.command(folder, "-o", self.work / "out.jsonl"))
         tenths = [round(max(sizes[len(sizes) * at // 10 : len(sizes) * (at + 1) // 10])) for at in range(10)]
         print(f"{count:,} documents, {cost.seconds:.0f} s; peak MB by tenth: {tenths}")
+
+
+def read(*paths):
+    with DocumentReader(paths) as reader:
+        return list(reader)
 
 
 def only(method, step):
@@ -232,17 +258,15 @@ def seqeval_f1(data, predicted):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument(
-        "job", choices=["quality", "corrections", "gate", "llm", "speed", "encoder-speed", "memory"]
-    )
+    jobs = "softcite-parts quality softcite corrections gate llm speed encoder-speed memory"
+    parser.add_argument("job", choices=jobs.split())
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--model", help="a trained model's folder; without it, the built-in one")
+    parser.add_argument("--model", help="best, or a model's folder; without it, the built-in one")
     parser.add_argument("--split", default="test")
+    parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--all", action="store_true")
     parser.add_argument("--llm", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
-    parser.add_argument("--minutes", type=float, default=4)
-    parser.add_argument("--shots", type=int, default=2)
-    parser.add_argument("--retrieval", default="sentence")
+    parser.add_argument("--sentences", type=int, default=150)
     options = parser.parse_args()
     getattr(Bench(options), options.job.replace("-", "_"))()

@@ -35,7 +35,7 @@ def mentions() -> None:
 
 @mentions.command()
 @click.argument("paths", nargs=-1, required=True)
-@model_option()
+@model_option("the built-in one; `best` is slower and finds more")
 @click.option("--registry", metavar="VOCAB", help="Link programs to this vocabulary, or table of names.")
 @llm_option("no language model", "Ask this language model about the sentences that the model picks.")
 @click.option("--examples", metavar="CORPUS", help="With --llm: annotated documents to draw examples from.")

@@ -1,5 +1,7 @@
 """A fine-tuned encoder as a tagger. On x86 processors it runs in 8-bit integers."""
 
+import hashlib
+import json
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,8 +17,11 @@ from kgtool.errors import ModelError
 from kgtool.mentions.lexicon import shape
 from kgtool.mentions.tagger import COLUMNS, HEADS, Scores, Sentence, batches_by_length, normalised
 from kgtool.models.int8 import replace_linear_layers
+from kgtool.models.model_files import find_folder
 from kgtool.models.transformers_backend import best_hardware
 
+#: Beside an adapter: the pretrained encoder, its `fingerprint`, and the number of its layers that are kept.
+BASE_FILE = "base.json"
 #: A longer sentence is read in parts.
 _WORDS_A_PART = 120
 _MOST_TOKENS = 384
@@ -85,7 +90,33 @@ def open_network(folder: Path, **settings: Any) -> tuple[Any, Any]:
         raise ModelError(f"{folder} cannot be loaded as an encoder: {error}") from error
 
 
-def use_integers(network: Any, tokenizer: Any) -> None:
+def open_base(folder: Path, layers: int) -> tuple[Any, Any]:
+    """A pretrained encoder's lower layers, under an untrained output layer."""
+    return open_network(
+        folder, id2label=dict(enumerate(COLUMNS)), num_hidden_layers=layers, ignore_mismatched_sizes=True
+    )
+
+
+def fingerprint(network: Any) -> str:
+    """Of a sample of the pretrained weights."""
+    sample = torch.cat([each.detach().flatten()[:64] for each in network.base_model.parameters()])
+    return hashlib.sha256(sample.sort().values.cpu().numpy().tobytes()).hexdigest()
+
+
+def _open_tuned(folder: Path) -> tuple[Any, Any]:
+    """From a whole network, or from an adapter, whose base is downloaded if need be."""
+    if not (folder / BASE_FILE).is_file():
+        return open_network(folder)
+    from peft import PeftModel
+
+    base = json.loads((folder / BASE_FILE).read_bytes())
+    network, tokenizer = open_base(find_folder(base["encoder"])[0], base["layers"])
+    if fingerprint(network) != base["fingerprint"]:
+        raise ModelError(f"{base['encoder']} has other weights than those that this model was tuned on.")
+    return PeftModel.from_pretrained(network, str(folder)).merge_and_unload(), tokenizer
+
+
+def _use_int8(network: Any, tokenizer: Any) -> None:
     """Replace the encoder's linear layers, where that is faster."""
     if best_hardware()[1] != "int8":
         return
@@ -99,8 +130,8 @@ def use_integers(network: Any, tokenizer: Any) -> None:
 
 class EncoderTagger:
     def __init__(self, folder: Path) -> None:
-        self._network, self._tokenizer = open_network(folder)
-        use_integers(self._network, self._tokenizer)
+        self._network, self._tokenizer = _open_tuned(folder)
+        _use_int8(self._network, self._tokenizer)
         # The tokenizer changes its own settings at each call, and torch uses every core as it is.
         self._lock = threading.Lock()
 

@@ -1,6 +1,7 @@
 """The `mentions extract` verb."""
 
 import logging
+import math
 import os
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,6 +26,7 @@ from kgtool.graphs.outputs import check_output, store_for_run
 from kgtool.graphs.staged_sources import staged_source
 from kgtool.mentions.extractor import DEFAULT_SHOTS, Extractor, Retrieval, Settings
 from kgtool.mentions.pipeline import Given
+from kgtool.models.spec import is_batch
 from kgtool.namespaces import NIF, RDF
 from kgtool.store.catalogue import Entry, check_name, graph_node
 from kgtool.store.folder import StoreFolder, StorePath
@@ -116,7 +118,9 @@ def extract(
         counts: Counter[str] = Counter()
 
         def results_from(done: int) -> Iterator[tuple[int, Document]]:
-            batches = _batches(islice(opened, done, None), 1 if neural else _BATCH_CHARACTERS)
+            # A batch back end is asked about all documents at once.
+            size = math.inf if is_batch(llm or "") else 1 if neural else _BATCH_CHARACTERS
+            batches = _batches(islice(opened, done, None), size)
             found = executor.stream(Extractor.extract, batches, spread)
             return zip(count(done + 1), found, strict=False)
 
@@ -148,7 +152,7 @@ def _has_encoder(extractor: Extractor) -> bool:
     return bool(extractor.model.encoder)
 
 
-def _batches(documents: Iterable[Document], characters: int) -> Iterator[list[Document]]:
+def _batches(documents: Iterable[Document], characters: float) -> Iterator[list[Document]]:
     batch, size = [], 0
     for document in documents:
         batch.append(document)

@@ -9,7 +9,8 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.plain_text import text_document
 from kgtool.formats.documents.runs import TASK
-from kgtool.mentions.model import BUILT_IN, MentionModel
+from kgtool.mentions.llm.rounds import Rounds
+from kgtool.mentions.model import MentionModel, model_location
 from kgtool.mentions.pipeline import Given, Method, TrainedMethod, annotate
 from kgtool.mentions.recognition import Thresholds
 from kgtool.mentions.registry import Registry
@@ -29,10 +30,16 @@ class Extractor:
     provenance: dict[str, str]
     method: Callable[[], Method]
     given: Given | None = None
+    #: Where the language model is a batch.
+    rounds: Rounds | None = None
 
     def extract(self, documents: Sequence[Document]) -> list[Document]:
         """Each document with its mentions and relations, which do not depend on the others."""
-        return [annotate(each, self.method(), self.model, self.given) for each in documents]
+
+        def job() -> list[Document]:
+            return [annotate(each, self.method(), self.model, self.given) for each in documents]
+
+        return self.rounds.answered(job) if self.rounds else job()
 
     def extract_text(self, text: str) -> Document:
         return replace(self, given=None).extract([text_document(text)])[0]
@@ -40,7 +47,7 @@ class Extractor:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    #: A name in the store, or a folder. Without it, the built-in model.
+    #: A name in the store, a folder, or `best`. Without it, the built-in model.
     model: str | None = None
     store: StorePath = None
     #: Take these from the input's own annotations, and predict only what follows them.
@@ -77,7 +84,8 @@ class Settings:
             raise KgtoolError("With --given, no software is looked for. Leave out --ungated.")
 
     def open(self) -> Extractor:
-        with open_model(StoreFolder(self.store), self.model or str(BUILT_IN), TASK) as folder:
+        store = StoreFolder(self.store)
+        with open_model(store, model_location(self.model, store), TASK) as folder:
             model = MentionModel.read(folder.path)
             provenance = {"model": folder.name, "revision": folder.digest}
             provenance |= {"given": self.given} if self.given else {}
@@ -86,7 +94,7 @@ class Settings:
                 registry = Registry.read(self.registry, self.store)
                 model = replace(model, registry=registry)
                 provenance |= {"registry": Path(self.registry).name, "registry_digest": registry.digest()}
-            thresholds = Thresholds(gate=-1e9, encoder=-1) if self.ungated else Thresholds()
+            thresholds = Thresholds(gate=(-1e9, -1e9), encoder=-1) if self.ungated else Thresholds()
 
             def trained() -> TrainedMethod:
                 return TrainedMethod(model, thresholds, nearest=self.nearest)
@@ -96,12 +104,14 @@ class Settings:
         return Extractor(model, provenance, trained, self.given)
 
     def _with_llm(self, trained: Extractor, folder: Path) -> Extractor:
-        from kgtool.mentions.llm.subtasks import Asker, LlmMethod
+        from kgtool.mentions.llm.subtasks import Asker, LlmMethod, read_examples
 
-        asker = Asker(self, folder)
+        examples = read_examples(self.examples, folder, self.store)
+        asker = Asker(self.llm or "", examples, self.retrieval, self.shots, self.encoder)
         tagger = {"tagger": trained.provenance["model"], "tagger_revision": trained.provenance["revision"]}
         return replace(
             trained,
             provenance=trained.provenance | tagger | asker.provenance,
             method=lambda: LlmMethod(asker, trained.method(), nearest=self.nearest),
+            rounds=asker.batch,
         )

@@ -1,7 +1,8 @@
 """Numbers that look like versions, and words that look like software, but whose context rules that out."""
 
 import re
-from collections.abc import Container
+from bisect import bisect_left
+from collections.abc import Container, Iterator
 from itertools import groupby
 
 from kgtool.formats.documents.identities import squashed
@@ -17,9 +18,10 @@ _NO_VERSION = [
     r"|pages?|pp|lines?|footnotes?|experiments?|see|files?|notes?|box|movies?|videos?|datasets?)"
     r"(?: \.)?(?: [A-Z](?: \.)?)? \d\S*(?: (?:[,–-]|and|to) \d\S*)*",
     r"\A\d\S*",
-    # A row of a table, and a cell. Only a version has two dots.
+    # A row of a table, a cell, and the year of the work that heads a row. Only a version has two dots.
     rf"{_NUMBER}(?: {_NUMBER}){{2,}}|\d+\.\d+ \d+\.\d+",
     rf"\|(?: [-+−<>])? {_NUMBER}(?: [(±,] {_NUMBER}(?: \))?)*",
+    r"\( (?:19|20)\d\d \) \|",
     # A measurement.
     rf"{_NUMBER} (?:%|±|°|×|times|fold|percent|points|seconds|minutes|hours|[KMGT]B|[MG]Hz)",
     rf"(?:' s|±) {_NUMBER}",
@@ -41,7 +43,16 @@ _PATTERNS = {
 }
 _LINE_START = re.compile(r"(?<![^\r\n])[ \t]*(\d{1,5})(?!\S)")
 _IN_PARENTHESES = re.compile(r"(?<=[\w)]\s)\([1-9]\d{0,2}((?:\s?[,–-]\s?[1-9]\d{0,2})*)\)")
+# Once raised, as in "shown before12" or "ImageJ12,13". Only an ordinary word shows that to be the style.
+_RUN_ON = re.compile(
+    r"([1-9](?:(?<=[A-Za-z].)|(?<=[A-Za-z][.,].))\d{0,2})((?:[,–-][1-9]\d{0,2})*)(?![.-]\d|\w)"
+)
+_ORDINARY_END = re.compile(r"(?<!\S)[a-z]{5,}[.,]?\Z")
 _SHORTEST_COUNT, _FEWEST_CITED = 4, 8
+#: Works are cited in order, so a citation's number is within so much of one next to it.
+_NEXT_CITED = 3
+#: Without a digit, as XP or Vista.
+_LONGEST_NAMED_VERSION = 5
 _YEAR = re.compile(r"(?:19|20)\d\d[a-z]?")
 _NO_SURNAME = re.compile(
     r".*(?:corp|corporation|soft|software|works|ware)|inc|ltd|co|office|version|released?|edition|update|build"
@@ -58,7 +69,20 @@ def other_numbers(text: str) -> set[int]:
     # "SPSS (22)" is a version, unless that is how the article cites.
     cited = list(_IN_PARENTHESES.finditer(text))
     is_style = len({found[0] for found in cited}) >= _FEWEST_CITED
-    return offsets.union(*(range(*found.span()) for found in cited if is_style or found[1]))
+    offsets.update(*(range(*found.span()) for found in cited if is_style or found[1]))
+    return offsets.union(_run_on_citations(text))
+
+
+def _run_on_citations(text: str) -> Iterator[int]:
+    """SPM12 has a version, unless the article cites so, and 12 is a number that it cites thereabouts."""
+    numbers = list(_RUN_ON.finditer(text))
+    cited = [each for each in numbers if _ORDINARY_END.search(text, max(0, each.start() - 20), each.start())]
+    is_style = len({each[1] for each in cited}) >= _FEWEST_CITED
+    for each in numbers:
+        at = bisect_left(cited, each.start(), key=re.Match.start)
+        near = (abs(int(each[1]) - int(other[1])) for other in cited[max(0, at - 2) : at + 2])
+        if each[2] or (is_style and min(near) <= _NEXT_CITED):
+            yield from range(*each.span())
 
 
 def without_lookalikes(sentence: Sentence, lexicon: Lexicon, others: Container[int] = ()) -> list[Mark]:
@@ -66,10 +90,15 @@ def without_lookalikes(sentence: Sentence, lexicon: Lexicon, others: Container[i
     numbered = [mark for mark in sentence.marks if mark.type in ("Version", "Release")]
     barred = _matched_words(sentence, _PATTERNS[False]) if numbered else set()
     barred |= {mark.first for mark in numbered if sentence.spans[mark.first][0] in others}
+    barred |= {mark.first for mark in numbered if _is_long_word("".join(sentence.name(mark)))}
     false = {
         mark for mark in numbered if mark.first in barred or cited_author(sentence, mark.stop - 1, lexicon)
     }
     return [mark for mark in sentence.marks if mark not in false]
+
+
+def _is_long_word(text: str) -> bool:
+    return len(text) > _LONGEST_NAMED_VERSION and not any(map(str.isdigit, text))
 
 
 def possible_software(sentence: Sentence) -> list[Mark]:
@@ -85,11 +114,12 @@ def cited_author(sentence: Sentence, year: int, lexicon: Lexicon) -> bool:
     while at > 0 and (words[at] in ",(." or _YEAR.fullmatch(words[at]) or _is_initial(words, at)):
         at -= 1
     name = words[at]
-    if name in ("al", "Team"):
+    if name in ("al", "AL", "Team", "TEAM"):
         return True
     return (
         name[0].isupper()
-        and name[-1].islower()
+        # In capitals, as in "(SILVA, 2004)", unless it is as short as a maker's acronym.
+        and (name[-1].islower() or (name.isupper() and (len(name) > 4 or words[at - 1] == ";")))
         and not _ends_address(sentence, at)
         and not any(mark.is_software and mark.first <= at < mark.stop for mark in sentence.marks)
         and not (

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from kgtool.formats.documents.identities import squashed
 from kgtool.formats.documents.labels import NAMED_KINDS
-from kgtool.mentions.tagger import Sentence
+from kgtool.mentions.tagger import NAME, Sentence
 
-ROLES = ("unmarked", *NAMED_KINDS, "Developer", "attribute")
+ROLES = ("unmarked", *NAMED_KINDS, "Developer", "attribute", NAME)
 CACHED_WORDS = 30_000
 _LONGEST_WORD = 40
 _LONGEST_NAME = 6
@@ -41,7 +41,16 @@ def shape(word: str) -> str:
         return "address"
     if word[0] == "[" and len(word) > 1:
         return "[0]"
-    signs = "".join("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in word)
+    return _shortened("".join(map(_sign, word)))
+
+
+@lru_cache(CACHED_WORDS)
+def _sign(letter: str) -> str:
+    return "A" if letter.isupper() else "a" if letter.isalpha() else "0" if letter.isdigit() else letter
+
+
+@lru_cache(CACHED_WORDS)
+def _shortened(signs: str) -> str:
     return re.sub(r"(.)\1+", r"\1\1", signs)[:7]
 
 
@@ -66,7 +75,7 @@ def roles_in(sentences: Iterable[Sentence]) -> Roles:
         for mark in sentence.marks:
             role = ROLES.index(mark.type if mark.type in ROLES else "attribute")
             roles[mark.first : mark.stop] = [role] * (mark.stop - mark.first)
-            if mark.type in NAMED_KINDS:
+            if mark.type in (*NAMED_KINDS, NAME):
                 names.add((f"={squashed(sentence.name(mark))}", role))
         words.update(zip(sentence.words, roles, strict=True))
     kept = ((word[:_LONGEST_WORD], role) for word, role in words if "/" not in word[1:])
@@ -80,6 +89,10 @@ def count_roles(documents: Iterable[Roles]) -> dict[str, list[int]]:
         row = counts.setdefault(key, [])
         row += [0] * (role - len(row)) + [count]
     return counts
+
+
+def _as_software(counts: Sequence[int]) -> int:
+    return sum(counts[1:5]) + counts[-1]
 
 
 class Lexicon:
@@ -144,7 +157,7 @@ class Lexicon:
         if not word[0].isalpha() or form == "address":
             return Word(lower, form, form, form[:3], "", not word[0].isalnum())
         exact, any_case = self.documents(word), self.documents(f" {lower}")
-        software = sum(exact[1:5])
+        software = _as_software(exact)
         if software > exact[0] or any_case[5] > any_case[0]:
             family = "S" if software >= max(1, exact[5]) else "D"
         else:
@@ -158,13 +171,14 @@ class Lexicon:
         word, text = self.word(text), text[:_LONGEST_WORD]
         lower, form, family = word.lower, word.shape, word.family
         exact, any_case = self.documents(text), self.documents(f" {lower}")
+        marked = min(_as_software(any_case), 3)
         traits = (
             f"w {word.token}",
             f"shape {form}",
             f"family {family}",
             f"cluster {word.cluster} {form[:2]}",
-            f"seen {min(any_case[0], 15).bit_length()} {min(sum(any_case[1:5]), 3)} {min(any_case[5], 1)}",
-            f"exact {min(exact[0], 7).bit_length()} {min(sum(exact[1:5]), 3)} {form[:2]}",
+            f"seen {min(any_case[0], 15).bit_length()} {marked} {min(any_case[5], 1)}",
+            f"exact {min(exact[0], 7).bit_length()} {min(_as_software(exact), 3)} {form[:2]}",
             f"english {lower in self.clusters:d}{text in self.clusters:d} {family}",
             f"length {min(len(text), 8)} {family}",
         )

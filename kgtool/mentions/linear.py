@@ -17,7 +17,8 @@ class Linear:
         """`table` has `features`, and by feature and class their `weights`. The empty feature is the bias."""
         self.table = table
         # The last row, of zeros, stands for every feature without a weight.
-        self._weights = np.array([*table["weights"], [0] * len(table["weights"][0])], np.float32)
+        classes = len(table["weights"][0])
+        self._weights = np.fromiter(chain(*table["weights"], [0] * classes), np.float32).reshape(-1, classes)
         self._rows = {feature: row for row, feature in enumerate(table["features"])}
 
     def scores(self, features: Features) -> Scores:
@@ -27,7 +28,7 @@ class Linear:
 
     def _sums(self, lists: Sequence[Sequence[str]]) -> Scores:
         rows = np.fromiter(map(self._rows.get, chain.from_iterable(lists), repeat(-1)), np.intp)
-        sums: Scores = np.add.reduceat(self._weights[rows], np.cumsum([0, *map(len, lists[:-1])]))
+        sums: Scores = np.add.reduceat(self._weights.take(rows, 0), np.cumsum([0, *map(len, lists[:-1])]))
         return sums
 
 

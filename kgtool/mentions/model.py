@@ -13,17 +13,26 @@ from kgtool.mentions.linking import Linker, Links
 from kgtool.mentions.registry import Registry
 from kgtool.mentions.sentence_filter import Gate
 from kgtool.mentions.tagger import Tagger
+from kgtool.store.folder import StoreFolder
+from kgtool.store.models import MANIFEST
 
 BUILT_IN = Path(__file__).parent / "data" / "built-in"
+BEST = BUILT_IN.with_name("best")
 ENCODER_FOLDER = "encoder"
 EXAMPLES_FOLDER = "examples.somd"
 _TABLES = "tables.json.gz"
-#: Raised whenever a feature changes its meaning, since old weights would then give poor answers silently.
-_FEATURES_VERSION = 1
-#: A model with corrections has this in its place, so that a kgtool which would ignore them refuses it.
-_CORRECTED_VERSION = 2
+#: Raised with each new feature or table, so that a kgtool which would ignore it refuses the model.
+#: A feature keeps its meaning, or old weights would give poor answers silently.
+_VERSION = 3
 _LINEAR_PARTS = ("judge", "kinds", "intentions", "chooser")
 _CRF_PARTS = ("finder", "describer")
+
+
+def model_location(name: str | None, store: StoreFolder) -> str:
+    """A user's own model that is called `best` goes before the packaged one."""
+    if name == BEST.name and name not in store.catalogue().entries and not Path(name, MANIFEST).is_file():
+        return str(BEST)
+    return name or str(BUILT_IN)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,14 +60,13 @@ class MentionModel:
     def save_tables(self, folder: Path) -> None:
         """All but the encoder, to the same bytes each time."""
         tables = {
-            "version": _FEATURES_VERSION,
+            "version": _VERSION,
             "lexicon": [self.lexicon.counts, self.lexicon.clusters, self.lexicon.known],
             "gate": self.gate.weights,
             "links": self.links,
+            "corrections": asdict(self.corrections),
             **{name: getattr(self, name).table for name in (*_LINEAR_PARTS, *_CRF_PARTS)},
         }
-        if self.corrections != Corrections():
-            tables |= {"version": _CORRECTED_VERSION, "corrections": asdict(self.corrections)}
         (folder / _TABLES).write_bytes(
             gzip.compress(json.dumps(tables, separators=(",", ":")).encode(), mtime=0)
         )
@@ -66,8 +74,8 @@ class MentionModel:
     @classmethod
     def read(cls, folder: Path) -> "MentionModel":
         tables = json.loads(gzip.decompress((folder / _TABLES).read_bytes()))
-        if tables["version"] not in (_FEATURES_VERSION, _CORRECTED_VERSION):
-            raise ModelError("That model was trained by another version of kgtool. Train it again.")
+        if tables["version"] > _VERSION:
+            raise ModelError("That model was trained by a newer kgtool. Upgrade kgtool to use it.")
         lexicon, encoder = Lexicon(*tables["lexicon"]), None
         if (folder / ENCODER_FOLDER).is_dir():
             from kgtool.mentions.encoder import EncoderTagger

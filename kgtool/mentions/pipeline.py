@@ -125,7 +125,8 @@ def annotate(document: Document, method: Method, model: MentionModel, given: Giv
         sentences = {number: each for number, each in sentences.items() if each.marks}
     if given != "mentions":
         method.add_attributes(document, sentences)
-        others = other_numbers(document.text) if sentences else set()
+        types = {mark.type for each in sentences.values() for mark in each.marks}
+        others = other_numbers(document.text) if types & {"Version", "Release"} else set()
         for sentence in sentences.values():
             sentence.marks = without_lookalikes(sentence, model.lexicon, others)
             model.corrections.correct_attributes(sentence)
@@ -135,7 +136,7 @@ def annotate(document: Document, method: Method, model: MentionModel, given: Giv
     for number, sentence in sentences.items():
         first = len(mentions)
         for mark in sentence.marks:
-            start, end = sentence.spans[mark.first][0], sentence.spans[mark.stop - 1][1]
+            start, end = sentence.span(mark)
             if document.tokenised:
                 start, end = _whole_tokens(document.text, (start, end), document.sentences[number])
             score = None if mark.score is None else round(mark.score, _SCORE_DIGITS)

@@ -15,27 +15,29 @@ from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Crf, Features, Linear
 from kgtool.mentions.sentence_filter import Gate
 from kgtool.mentions.tagger import NAME, SOFTWARE_TAGS, Mark, Scores, Sentence, Tagger, probability
-from kgtool.mentions.word_features import CUES, finding_features
+from kgtool.mentions.word_features import CUES, EDGE, finding_features
 
 #: A stretch of words is weighed from this probability on, and its name looked for elsewhere from the next.
 _CANDIDATE = 0.02
 _LOOKED_FOR = 0.2
 _LONGEST_MENTION = 14
+#: A candidate sees the contexts of so many others of its name on each side.
+_NEIGHBOURS = 3
 _TAGGED = SOFTWARE_TAGS.stop
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Chosen on SoMeSci's devel."""
+    """Chosen on development data."""
 
-    #: The gate's log-odds from which the CRF reads a sentence.
-    gate: float = -4.0
+    #: The gate's log-odds from which the CRF reads a sentence, without an encoder and with one.
+    gate: tuple[float, float] = -3.5, -4.0
     #: The CRF's probability of a mention from which the encoder reads it too.
     encoder: float = 0.005
     #: The encoder's share in the scores of words.
     encoder_share: float = 0.65
-    #: The judge's probability from which a mention is kept.
-    accept: float = 0.4
+    #: The score from which a mention is kept, likewise.
+    accept: tuple[float, float] = 0.3, 0.4
 
 
 @dataclass
@@ -53,6 +55,8 @@ class Read:
 class Candidate:
     number: int
     mark: Mark
+    #: The taggers' probability.
+    chance: float
     features: Features
 
 
@@ -67,9 +71,12 @@ class Finder:
         """The sentences that name software, by number, each with its marks."""
         read, candidates = self.candidates(document)
         weighed = [(math.exp(judge.scores(each.features)[1]), each) for each in candidates]
+        if self._encoder:
+            # The judge has learnt how far to trust the CRF, which is too little for the encoder.
+            weighed = [((score + each.chance) / 2, each) for score, each in weighed]
         for score, each in sorted(weighed, key=lambda pair: -pair[0]):
             mark, marks = each.mark, read[each.number].sentence.marks
-            if score >= self._thresholds.accept and all(
+            if score >= self._thresholds.accept[bool(self._encoder)] and all(
                 other.stop <= mark.first or mark.stop <= other.first for other in marks
             ):
                 marks.append(mark._replace(score=score))
@@ -79,9 +86,8 @@ class Finder:
 
     def candidates(self, document: Document) -> tuple[dict[int, Read], list[Candidate]]:
         words = [words_in(document.text[start:end]) for start, end in document.sentences]
-        passed = (
-            at for at, each in enumerate(words) if each and self._gate.score(each) >= self._thresholds.gate
-        )
+        least = self._thresholds.gate[bool(self._encoder)]
+        passed = (at for at, each in enumerate(words) if each and self._gate.score(each) >= least)
         read = self._read(document, passed)
         self._encode([each for each in read.values() if _chance(each.tags) >= self._thresholds.encoder])
         marks = {number: dict(_stretches(each.tags)) for number, each in read.items()}
@@ -126,8 +132,12 @@ class Finder:
         for found in names.values():
             chances = sorted(chance for *_, chance in found)
             total = sum(chances)
-            for number, mark, chance in found:
+            contexts = [self._context(read[number].sentence, mark) for number, mark, _ in found]
+            for at, (number, mark, chance) in enumerate(found):
                 features = self._own_features(read[number].sentence, mark, chance, marks[number], uses)
+                near = contexts[max(0, at - _NEIGHBOURS) : at] + contexts[at + 1 : at + 1 + _NEIGHBOURS]
+                features |= {f"else {each}": 0.3 for context in near for each in context[:4]}
+                features |= dict.fromkeys(contexts[at], 0.5)
                 if others := len(found) - 1:
                     best, mean = chances[-2 if chance == chances[-1] else -1], (total - chance) / others
                     features |= {"repeated": 1, "best": _odds(best), "mean": _odds(mean), "best chance": best}
@@ -135,7 +145,21 @@ class Finder:
                     features["best if new"] = best * ("new" in features)
                 if mark.type == COREFERENCE:
                     features = {"odds": features["odds"], COREFERENCE: 1}
-                yield Candidate(number, mark, features)
+                yield Candidate(number, mark, chance, features)
+
+    def _context(self, sentence: Sentence, mark: Mark) -> list[str]:
+        """The first four are the words around the mark."""
+        before, name, after = (
+            [*map(self._lexicon.word, sentence.words[start:stop])]
+            for start, stop in ((max(0, mark.first - 2), mark.first), mark[:2], (mark.stop, mark.stop + 2))
+        )
+        (a, b), (c, d) = [EDGE, EDGE, *before][-2:], [*after, EDGE, EDGE][:2]
+        return [
+            *(f"-1 {b.token}", f"+1 {c.token}", f"-2 {a.token} {b.token}", f"+2 {c.token} {d.token}"),
+            *(f"-f {b.family} {name[0].family}", f"+f {name[-1].family} {c.family}"),
+            *(f"starts {name[0].token} {len(name) > 1}", f"ends {name[-1].token} {len(name) > 1}"),
+            "shape " + " ".join(word.shape for word in name[:3]),
+        ]
 
     def _own_features(
         self, sentence: Sentence, mark: Mark, chance: float, rivals: dict[Mark, float], uses: Counter[str]

@@ -18,11 +18,13 @@ class Gate:
     def __init__(self, weights: Mapping[str, int], lexicon: Lexicon) -> None:
         """Weights are thousandths, whose sum is the same in any order. The empty feature is the bias."""
         self.weights = weights
+        self._values, numbers = list(weights.values()), {name: at for at, name in enumerate(weights)}
+        # As numbers, which make sets faster than strings do.
         self._features = lru_cache(4 * CACHED_WORDS)(
-            lambda word: tuple(each for each in gate_features(word, lexicon) if each in weights)
+            lambda word: [numbers[each] for each in gate_features(word, lexicon) if each in numbers]
         )
 
     def score(self, words: Iterable[str]) -> float:
         """The log-odds that the sentence names software."""
         features = set().union(*map(self._features, words))
-        return sum(map(self.weights.__getitem__, features), self.weights[""]) / 1000
+        return sum(map(self._values.__getitem__, features), self.weights[""]) / 1000

@@ -65,13 +65,16 @@ class Sentence:
     glued: list[bool]
     marks: list[Mark]
     spans: Sequence[Span] = ()
+    #: Whether its annotators left attributes out, so that an unmarked word may be one.
+    names_only: bool = False
 
     @classmethod
     def of(cls, text: str, span: Span, mentions: Sequence[Mention] = ()) -> "Sentence":
         """With a mark for each mention."""
         spans = word_spans(text, span, [(each.start, each.end) for each in mentions])
         words = [plain_word(text[start:end]) for start, end in spans]
-        glued = [a[1] == b[0] and text[b[0] - 1 : b[0] + 1].isalnum() for a, b in pairwise(spans)]
+        joints = (text[a[1] - 1 : b[0] + 1] for a, b in pairwise(spans))
+        glued = [len(each) == 2 and each.isalnum() and not each.isalpha() for each in joints]
         marks = []
         for mention in mentions:
             inside = [at for at, (start, _) in enumerate(spans) if mention.start <= start < mention.end]
@@ -80,6 +83,9 @@ class Sentence:
 
     def name(self, mark: Mark) -> tuple[str, ...]:
         return tuple(self.words[mark.first : mark.stop])
+
+    def span(self, mark: Mark) -> Span:
+        return self.spans[mark.first][0], self.spans[mark.stop - 1][1]
 
     def targets(self) -> NDArray[np.int64]:
         """The right column within each head, by word."""

@@ -15,7 +15,7 @@ from kgtool.graphs.documents import DocumentsInput, open_documents
 from kgtool.graphs.inputs import as_stated
 from kgtool.graphs.open_graph import OpenGraph, open_target
 from kgtool.graphs.stored_names import stored_entry
-from kgtool.mentions.model import BUILT_IN, ENCODER_FOLDER, EXAMPLES_FOLDER, MentionModel
+from kgtool.mentions.model import ENCODER_FOLDER, EXAMPLES_FOLDER, MentionModel, model_location
 from kgtool.namespaces import NIF, RDF
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination, new_model, open_model
@@ -23,7 +23,7 @@ from kgtool.store.models import check_destination, new_model, open_model
 Profile = Literal["best", "fast"]
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
 DEFAULT_EPOCHS = 6
-#: Marked names. The built-in model learnt from about 3,200.
+#: Marked names. The built-in model learnt from about 6,000.
 _ENOUGH_FOR_A_NEW_MODEL = 1000
 
 log = logging.getLogger(__name__)
@@ -122,7 +122,7 @@ def train(
 
     from kgtool.mentions.learning.decision_list import corrected_model
 
-    with open_model(folder, base or str(BUILT_IN), TASK) as opened:
+    with open_model(folder, model_location(base, folder), TASK) as opened:
         provenance |= {"base": opened.name, "base_revision": opened.digest, "reviewed": str(len(reviewed))}
         fitted, before, after = corrected_model(MentionModel.read(opened.path), documents, reviewed)
         with new_model(folder, model, TASK, provenance) as draft:
@@ -179,7 +179,9 @@ def _train_anew(
         if is_best:
             from kgtool.mentions.learning.fine_tuning import fine_tune
 
-            fine_tune(sentences, pretrained, draft / ENCODER_FOLDER, epochs=epochs)
+            fine_tune(
+                sentences, pretrained, draft / ENCODER_FOLDER, epochs=epochs, hub_name=commit and encoder
+            )
 
 
 def _write_examples(folder: Path, documents: Sequence[Document]) -> None:

@@ -14,7 +14,7 @@ CUES = frozenset(
         *("script", "scripts", "macro", "framework", "pipeline", "algorithm"),
     }
 )
-_EDGE = Word("", "^", "^", "^", "", True)
+EDGE = Word("", "^", "^", "^", "", True)
 _FAR = 8
 
 
@@ -28,6 +28,9 @@ def finding_features(sentence: Sentence, lexicon: Lexicon) -> list[list[str]]:
     rows = _local_features(words, map(lexicon.traits, shown), sentence)
     for first, stop, standing in lexicon.names_in(sentence.words):
         size = min(stop - first, 2)
+        # The next name in a list of programs.
+        for at in (*range(max(0, first - 4), first - 1), *range(stop + 1, min(len(rows), stop + 5))):
+            rows[at].append(f"near name {standing} {words[at].family}")
         rows[first] += [f"name {standing} {size}", f"name {standing} {size} {words[first].family}"]
         for at in range(first + 1, stop):
             rows[at].append(f"in name {standing}")
@@ -38,7 +41,7 @@ def finding_features(sentence: Sentence, lexicon: Lexicon) -> list[list[str]]:
     topic = sorted({f"s {word.token}" for word in words if word.family == "ca" and len(word.token) > 3})[:40]
     before, after = ([f"{side} {word.token}" for word in words] for side in "<>")
     for at, (word, row) in enumerate(zip(words, rows, strict=True)):
-        left, right = _distances(cues, at)
+        left, right = _distances(cues, at) if cues else (0, 0)
         row += [f"cue< {left} {word.plain}", f"cue> {right} {word.plain}"]
         if not word.plain:
             row += [*before[max(0, at - 5) : at], *after[at + 1 : at + 7], *topic]
@@ -99,7 +102,7 @@ def describing_features(sentence: Sentence, lexicon: Lexicon) -> list[list[str]]
 def _local_features(
     words: list[Word], traits: Iterable[tuple[str, ...]], sentence: Sentence
 ) -> list[list[str]]:
-    padded = [_EDGE, _EDGE, *words, _EDGE, _EDGE]
+    padded = [EDGE, EDGE, *words, EDGE, EDGE]
     rows = []
     for a, b, word, c, d, own, glued in zip(
         padded, padded[1:], words, padded[3:], padded[4:], traits, sentence.glued, strict=False

@@ -107,6 +107,10 @@ def test_citation_numbers_in_xml_are_marked(tmp_path, xml, text):
         ("Reads were mapped using Bowtie (12, 13) and counted with ImageJ¹² and MATLAB.13", []),
         ("Images were analysed with ImageJ (23). " + "".join(f"See Lee ({n}). " for n in range(1, 9)), []),
         ("1 We used SPSS\n2 and counted cells with ImageJ\n3 in R version\n4 4.1.2 as before.", ["4.1.2"]),
+        ("Cells were counted using ImageJ12,13 software.", []),
+        ("Cells were counted using ImageJ12." + "".join(f" It was shown{n}." for n in range(13, 22)), []),
+        ("Scans were analysed using SPM12." + "".join(f" It was shown{n}." for n in range(33, 42)), ["12"]),
+        ("Data were analysed using the software SISVAR (FERREIRA, 2011).", []),
         ("Analyses were performed using SPSS (22).", ["22"]),
         ("Analyses were performed using SPSS 22.0 (Table 2).", ["22.0"]),
         ("Data were analysed using STATA 11.1 (StataCorp, 2009).", ["11.1", "2009"]),
@@ -249,8 +253,8 @@ def test_a_stated_format_an_encoding_and_a_data_frame_give_documents(tmp_path):
 def test_the_shared_pdfs_give_only_true_versions(shared_data, built_in):
     pdfs, xml = sorted((shared_data / "articles").glob("*.pdf")), shared_data / "articles/PMC3130168.xml"
     *others, from_pdf, from_xml = built_in.extract([*read(*pdfs), *read(xml)])
-    assert [typed(each, "Version", "Release") for each in others] == [[], []]
-    assert sorted(typed(from_pdf, "Version", "Release")) == ["3.0"] * 3 + ["4.0"] * 3
+    assert [typed(each, "Version", "Release") for each in others] == [[], ["2"]]  # Of "GNU GPLv2".
+    assert sorted(typed(from_pdf, "Version", "Release")) == ["3.0"] * 4 + ["4.0"] * 3
     assert [each.name for each in read(pdfs[-1], xml)] == [str(xml)]
     assert {each.identity for each in from_pdf.mentions} == {each.identity for each in from_xml.mentions}
     assert not any("Access" in one.text for each in [*others, from_pdf] for one in each.mentions)

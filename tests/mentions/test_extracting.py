@@ -13,7 +13,7 @@ from kgtool.executor import LocalExecutor
 from kgtool.formats.documents.labels import signatures
 from kgtool.formats.documents.plain_text import text_document
 from kgtool.mentions import Extractor, Settings, extraction
-from kgtool.mentions.model import BUILT_IN
+from kgtool.mentions.model import BEST, BUILT_IN
 from kgtool.parallel import in_batches
 
 
@@ -208,6 +208,27 @@ def test_the_built_in_model_is_small_and_needs_no_heavy_library():
     code += "; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"torch", "sklearn", "transformers"}.isdisjoint(loaded.split())
+
+
+def test_a_name_is_found_after_a_lost_space(built_in):
+    assert [
+        each.text for each in built_in.extract_text("Bands were measured usingImageJ software.").mentions
+    ] == ["ImageJ"]
+
+
+def test_the_best_model_is_packaged_and_finds_names_that_no_list_has():
+    assert sum(file.stat().st_size for file in BEST.rglob("*")) < 15 * 10**6
+    found = (
+        Settings(model="best")
+        .open()
+        .extract_text("Effect sizes were shrunk with the R package quillfit (v1.2).")
+    )
+    assert ("quillfit", "PlugIn_Usage") in [(each.text, each.label) for each in found.mentions]
+
+
+def test_a_users_own_model_called_best_goes_first(corpus):
+    kgtool.mentions.train(corpus, model="best")
+    assert Settings(model="best").open().model.encoder is None
 
 
 def test_real_articles_give_their_software(shared_data):

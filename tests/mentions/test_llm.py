@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import kgtool
+from kgtool.errors import ResultsPending
 from kgtool.formats.documents.labels import ATTRIBUTES
 from kgtool.mentions import Settings
 from kgtool.mentions.llm import prompts, subtasks
@@ -108,3 +109,28 @@ def test_a_real_model_chooses_among_the_allowed_relations(request, back_end, tmp
     assert all(0 < each.score <= 1 for each in document.relations if each.score is not None)
     assert [each.text for each in document.mentions if each.is_software] == ["SAS", "R"]
     assert extracted.run.provenance["prompt_hash"]
+
+
+def test_a_batch_is_asked_in_a_round_for_each_subtask(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text(TEXT.replace("Reads", f"Reads of {name}"))
+    options = {"llm": f"batch:{tmp_path / 'asked'}#large", "retrieval": "random", "run": "run"}
+    files, model = sorted(tmp_path.glob("*.txt")), Scripted()
+    for number in (1, 2, 3):
+        with pytest.raises(ResultsPending):
+            kgtool.mentions.extract(files, **options)
+        with (tmp_path / f"asked/results-{number}.jsonl").open("w") as results:
+            for request in map(
+                json.loads, (tmp_path / f"asked/requests-{number}.jsonl").read_text().splitlines()
+            ):
+                schema = request["body"]["response_format"]["json_schema"]["schema"]
+                [reply] = ["B"] if number == 3 else model.generate([""], max_tokens=1, schema=schema)
+                body = {"choices": [{"message": {"content": reply}}]}
+                print(
+                    json.dumps({"custom_id": request["custom_id"], "response": {"body": body}}), file=results
+                )
+    extracted = kgtool.mentions.extract(files, **options)
+    assert (extracted.skipped, extracted.counts) == ([], {"invented spans": 2})
+    for document in extracted.documents():
+        assert [each.text for each in document.mentions] == ["Bowtie", "HTSeq", "2.0"]
+        assert ("Version_of", 1) in [(each.type, each.target) for each in document.relations]

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pycrfsuite
@@ -7,11 +8,12 @@ import pytest
 import kgtool
 from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.documents.results import write_results
-from kgtool.mentions import Settings
+from kgtool.mentions import Mention, Settings
+from kgtool.mentions.learning.conventions import Conventions
 from kgtool.mentions.learning.estimators import fit_crf
 from kgtool.mentions.lexicon import Lexicon, count_roles, known_software
 from kgtool.mentions.linking import name_forms
-from kgtool.mentions.tagger import TAGS, Sentence, best_marks
+from kgtool.mentions.tagger import NO_TARGET, TAGS, Mark, Sentence, best_marks
 
 
 def test_the_fast_profile_learns_all_three_subtasks(cli, corpus, tiny_encoder):
@@ -117,24 +119,50 @@ def test_somd_files_train_together_and_their_test_files_stay_out(corpus, tiny_en
     assert kgtool.evaluate("run", gold=corpus)[0].relations_f1 > 0.9
 
 
-def test_an_adapter_over_integers_has_the_gradients_and_the_merged_outputs_of_floats():
-    import torch
+def test_an_encoder_from_the_hub_is_kept_as_an_adapter_and_checked(
+    corpus, tiny_encoder, tmp_path, monkeypatch
+):
+    from safetensors.torch import load_file, save_file
 
-    from kgtool.mentions.learning.adapters import Adapted
-    from kgtool.models.int8 import Int8Linear
-    from kgtool.models.transformers_backend import best_hardware
+    from kgtool.mentions import encoder
+    from kgtool.models import model_files
 
-    if best_hardware()[1] != "int8":
-        pytest.skip("this processor has no integer products")
-    torch.manual_seed(0)
-    layer, inputs = torch.nn.Linear(64, 96).requires_grad_(False), torch.randn(2, 5, 64, requires_grad=True)
-    integers = Int8Linear(layer)
-    integers(inputs.detach())
-    integers.exact = False
-    adapted = Adapted(layer, integers)
-    torch.nn.init.normal_(adapted.up.weight, std=0.1)
-    ours = adapted(inputs)
-    adapted.merge_into(layer)
-    pull, exact = torch.randn_like(ours), layer(inputs)
-    assert torch.allclose(ours, exact, atol=0.05)
-    assert torch.allclose(*(torch.autograd.grad(each, inputs, pull)[0] for each in (ours, exact)), atol=0.05)
+    base = Path(shutil.copytree(tiny_encoder, tmp_path / "base"))
+    kgtool.mentions.train(corpus, model=str(tmp_path / "whole"), encoder=tiny_encoder, epochs=3)
+    for module in (encoder, model_files):
+        monkeypatch.setattr(module, "find_folder", lambda _: (base, "commit"))
+    kgtool.mentions.train(corpus, model=str(tmp_path / "adapter"), encoder="owner/tiny", epochs=3)
+    files = list((tmp_path / "adapter/encoder").iterdir())
+    assert {each.name for each in files} == {"adapter_config.json", "adapter_model.safetensors", "base.json"}
+    assert not any(str(tmp_path).encode() in each.read_bytes() for each in files)
+    sentence = Sentence.of("We used SPSS", (0, 12))
+    [whole], [adapted] = (
+        Settings(model=str(tmp_path / name)).open().model.encoder.scores([sentence])
+        for name in ("whole", "adapter")
+    )
+    assert adapted == pytest.approx(whole, abs=0.1)
+    weights = base / "model.safetensors"
+    save_file({name: each + 1 for name, each in load_file(weights).items()}, weights)
+    with pytest.raises(kgtool.KgtoolError, match="other weights"):
+        Settings(model=str(tmp_path / "adapter")).open()
+
+
+@pytest.mark.parametrize(
+    ("marked", "names"),
+    [
+        ("GraphPad Prism", ["Prism"]),
+        ("Review Manager (RevMan)", ["Review Manager"]),
+        ("R package called gemtc", ["R", "gemtc"]),
+        ("custom Perl scripts", ["Perl"]),
+        ("Image Lab", ["Image Lab"]),
+    ],
+)
+def test_a_corpus_of_names_is_recut_as_the_annotated_one_is(marked, names):
+    marks = [Mark(0, 1, "Developer"), Mark(1, 2, "Application"), Mark(3, 4, "OperatingSystem")]
+    conventions = Conventions([Sentence(["GraphPad", "Prism", "for", "Windows"], [False] * 4, marks)] * 10)
+    text = f"{marked} on Windows"
+    recut = conventions.recut(
+        Sentence.of(text, (0, len(text)), [Mention(0, len(marked), marked, "Application", "Usage")])
+    )
+    assert [" ".join(recut.name(each)) for each in recut.marks if each.is_software] == [*names, "Windows"]
+    assert (recut.targets()[:, 1:] == NO_TARGET).all()

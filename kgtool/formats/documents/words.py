@@ -10,7 +10,9 @@ from kgtool.formats.documents.document import Span
 _LETTER = r"[^\W\d_¹²³⁰-⁹]"
 _AS_TYPED = str.maketrans("‘’“”‐‑", "''\"\"--", "\xad\u200b")
 WORD = re.compile(
-    r"""(?:(?:https?|ftp)://|www\.)[^\s<>"“”()\[\]]*[^\s<>"“”’'()\[\].,;:]"""  # an address
+    r"[a-z]++(?= )"  # most words, which come first only for speed
+    r"""|(?:(?:https?|ftp)://|www\.)[^\s<>"“”()\[\]]*[^\s<>"“”’'()\[\].,;:]"""  # an address
+    r"|(?:using|with|the|via|from|and|by|software|program|package)(?=[A-Z])"  # before a lost space
     rf"|{_LETTER}++(?:[\u0300-\u036f\xad\u200b]++{_LETTER}*+)*+"  # with any accents and soft hyphens
     r"|\[\d{1,3}(?: ?[,–-] ?\d{1,3})*+\]"  # a numbered citation
     r"|\d++(?:\.\d++)*+(?:[a-z](?![^\W_]))?"  # a number, such as 2.17c

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kgtool.formats.documents.document import Document, Span
+from kgtool.mentions.learning.conventions import Conventions
 from kgtool.mentions.lexicon import Lexicon, Roles, roles_in
 from kgtool.mentions.tagger import Sentence, annotated_sentences
 
@@ -47,6 +48,14 @@ def has_software(sentence: Sentence) -> bool:
 
 
 def annotated_documents(documents: Sequence[Document]) -> Iterator[Annotated]:
+    pieces = [(piece, annotated_sentences(piece), said) for piece, said in _pieces(documents)]
+    conventions = Conventions(one for piece, found, _ in pieces if not piece.names_only for one in found)
+    for piece, found, said in pieces:
+        sentences = list(map(conventions.recut, found)) if piece.names_only else found
+        yield Annotated(piece, sentences, roles_in(sentences), *said)
+
+
+def _pieces(documents: Sequence[Document]) -> Iterator[tuple[Document, tuple[bool, bool]]]:
     """A sentence that several SOMD files hold is taken from the one that says most."""
     size = max(_SHORTEST_PIECE, sum(len(each.sentences) for each in documents) // _PIECES)
     taken: set[str] = set()
@@ -57,8 +66,7 @@ def annotated_documents(documents: Sequence[Document]) -> Iterator[Annotated]:
             taken.update(document.text[start:end] for start, end in spans)
         step = size if document.tokenised or len(documents) < _FEW_FILES else max(1, len(spans))
         for first in range(0, len(spans), step):
-            piece = _only(document, spans[first : first + step])
-            yield Annotated(piece, found := annotated_sentences(piece), roles_in(found), *said)
+            yield _only(document, spans[first : first + step]), said
 
 
 def layers(document: Document) -> tuple[bool, bool]:

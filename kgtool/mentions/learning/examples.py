@@ -6,15 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from kgtool.mentions.tagger import Mark, Sentence
+from kgtool.mentions.tagger import NAME, Mark, Sentence
 
 #: A stretch of one example's words, from a first up to a stop.
 Stretch = tuple[int, int, int]
-_SWAPPED_KINDS = ("Application", "PlugIn")
+_SWAPPED_KINDS = ("Application", "PlugIn", NAME)
 #: The SOMD files put a space into every name such as lme4, so this share of sentences is shown that way.
 _UNGLUED = 0.25
-_ROUTINE_FROM, _ROUTINE_KEPT = 15, 0.35
-_ROUTINE_TYPES = ("Application", "ProgrammingEnvironment", "OperatingSystem", "Version", "Developer")
+_ROUTINE_FROM = 15
+#: How often an epoch shows a routine sentence, one of a corpus of names, and one with a rare label.
+_ROUTINE_SHOWN, _NAMES_ONLY_SHOWN, _RARE_SHOWN = 0.25, 0.75, 2
+_ROUTINE_TYPES = (NAME, "Application", "ProgrammingEnvironment", "OperatingSystem", "Version", "Developer")
 
 
 class Examples:
@@ -33,19 +35,12 @@ class Examples:
         # Each name once, so that SPSS is drawn no more often than a program that one paper used.
         self._names = {kind: list(stretches.values()) for kind, stretches in names.items()}
         uses = Counter(name for at in self.positive for name in set(_software(sentences[at])))
-        self._routine = [
-            all(uses[name] >= _ROUTINE_FROM for name in _software(sentences[at]))
-            and all(
-                mark.intention in ("", "Usage") and mark.type in _ROUTINE_TYPES
-                for mark in sentences[at].marks
-            )
-            for at in self.positive
-        ]
+        self._shown = np.array([_times_shown(sentences[at], uses) for at in self.positive])
 
     def positives(self, random: np.random.Generator) -> list[int]:
-        """All but most of those that say once more that SPSS was used."""
-        kept = random.random(len(self.positive)) < np.where(self._routine, _ROUTINE_KEPT, 1)
-        return [at for at, keep in zip(self.positive, kept, strict=True) if keep]
+        """Few of those that say once more that SPSS was used."""
+        times = (self._shown + random.random(len(self._shown))).astype(int)
+        return [at for at, count in zip(self.positive, times, strict=True) for _ in range(count)]
 
     def negatives(self, share: float, steepness: float, random: np.random.Generator) -> list[int]:
         """`share` times as many as there are positives. The chance falls with rank, by this power."""
@@ -79,7 +74,16 @@ class Examples:
         glued = [flag for each, first, end in stretches for flag in self.sentences[each].glued[first:end]]
         if random.random() < _UNGLUED:
             glued = [False] * len(words)
-        return Sentence(words, glued, marks)
+        return Sentence(words, glued, marks, names_only=source.names_only)
+
+
+def _times_shown(sentence: Sentence, uses: Counter[tuple[str, ...]]) -> float:
+    if any(mark.intention not in ("", "Usage") or mark.type == "PlugIn" for mark in sentence.marks):
+        return _RARE_SHOWN
+    is_routine = all(uses[name] >= _ROUTINE_FROM for name in _software(sentence)) and all(
+        mark.type in _ROUTINE_TYPES for mark in sentence.marks
+    )
+    return (_ROUTINE_SHOWN if is_routine else 1) * (_NAMES_ONLY_SHOWN if sentence.names_only else 1)
 
 
 def _software(sentence: Sentence) -> list[tuple[str, ...]]:

@@ -17,7 +17,7 @@ from kgtool.mentions.mention_types import named_software
 from kgtool.mentions.recognition import Finder, Thresholds
 from kgtool.mentions.relation_extraction import option_features, questions
 from kgtool.mentions.sentence_filter import Gate, gate_features
-from kgtool.mentions.tagger import SOFTWARE_TAGS, TAGS, Sentence
+from kgtool.mentions.tagger import NAME, SOFTWARE_TAGS, TAGS, Sentence
 from kgtool.mentions.word_features import describing_features, finding_features
 
 #: The finder trains on so many sentences without software for each with some: those that the gate likes best.
@@ -76,7 +76,7 @@ def _disguised(sentence: Sentence, lexicon: Lexicon, random: Random) -> Sentence
     """With random letters for the names that are known, so that only the context gives them away."""
     words = list(sentence.words)
     for mark in sentence.marks:
-        if mark.type in NAMED_KINDS[:2] and lexicon.standing(
+        if mark.type in (*NAMED_KINDS[:2], NAME) and lexicon.standing(
             squashed(sentence.name(mark)), words[mark.first]
         ):
             for at in range(mark.first, mark.stop):
@@ -101,14 +101,12 @@ def judged_candidates(
     crf, rows = fit_finder(corpus, scores, fold), []
     for number, (each, lexicon) in enumerate(corpus):
         if number % FOLDS == fold:
-            right = {(one.start, one.end) for one in each.document.mentions if one.is_software}
+            right = {one.span(mark) for one in each.sentences for mark in one.marks if mark.is_software}
             finder = Finder(lexicon, Gate(gate, lexicon), crf, None, Thresholds())
             read, candidates = finder.candidates(each.document)
-            for one in candidates:
-                spans = read[one.number].sentence.spans
-                rows.append(
-                    (one.features, int((spans[one.mark.first][0], spans[one.mark.stop - 1][1]) in right))
-                )
+            rows += [
+                (one.features, int(read[one.number].sentence.span(one.mark) in right)) for one in candidates
+            ]
     return rows
 
 

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from kgtool.graphs.documents import open_documents
 from kgtool.mentions.llm import prompts
 from kgtool.mentions.llm.prompts import Shown
 from kgtool.mentions.llm.retrieval import ExamplePool
+from kgtool.mentions.llm.rounds import Rounds
 from kgtool.mentions.model import EXAMPLES_FOLDER
 from kgtool.mentions.pipeline import Method, Sentences
 from kgtool.mentions.relation_extraction import Answer, Question, nearest_answers, questions
@@ -23,34 +23,34 @@ from kgtool.mentions.tagger import Sentence
 from kgtool.models.encoders import open_encoder
 from kgtool.models.protocol import fault_of, object_schema, reply_object
 from kgtool.models.spec import is_batch, open_llm
-from kgtool.store.folder import StoreFolder
-
-if TYPE_CHECKING:
-    from kgtool.mentions.extractor import Settings
+from kgtool.store.folder import StoreFolder, StorePath
 
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _PACKAGED_EXAMPLES = Path(__file__).parents[1] / "data" / "examples.txt"
 _REPLY_TOKENS = 400
 
 
+def read_examples(corpus: str | None, model_folder: Path, store: StorePath) -> list[Document]:
+    """Those of `corpus`, else the model's own, else the packaged ones."""
+    own = model_folder / EXAMPLES_FOLDER / "subtask3.data.txt"
+    source = corpus or (own if own.is_file() else _PACKAGED_EXAMPLES)
+    with open_documents(source, StoreFolder(store)) as given:
+        documents = [each for each in given if each.split != "test" and each.mentions]
+    if not documents:
+        raise KgtoolError(f"{source} has no annotated sentences to show, outside any test split.")
+    return documents
+
+
 class Asker:
-    def __init__(self, settings: "Settings", model_folder: Path) -> None:
-        own = model_folder / EXAMPLES_FOLDER / "subtask3.data.txt"
-        source = settings.examples or (own if own.is_file() else _PACKAGED_EXAMPLES)
-        with open_documents(source, StoreFolder(settings.store)) as given:
-            documents = [each for each in given if each.split != "test" and each.mentions]
-        if not documents:
-            raise KgtoolError(f"{source} has no annotated sentences to show, outside any test split.")
-        if is_batch(settings.llm or ""):
-            raise KgtoolError(
-                "Each answer decides the next question, so a batch cannot serve. Give a server."
-            )
-        self._model = open_llm(settings.llm)
-        encoder = (
-            None if settings.retrieval == "random" else open_encoder(settings.encoder or SENTENCE_ENCODER)
-        )
-        self._pool = pool = ExamplePool(documents, encoder, settings.shots)
-        self._retrieve = pool.by_entity if settings.retrieval == "entity" else pool.by_sentence
+    def __init__(
+        self, llm: str, examples: list[Document], retrieval: str, shots: int, encoder_name: str | None
+    ) -> None:
+        self._model = open_llm(llm)
+        self.batch = Rounds(self._model) if is_batch(llm) else None
+        self._generate = (self.batch or self._model).generate
+        encoder = None if retrieval == "random" else open_encoder(encoder_name or SENTENCE_ENCODER)
+        self._pool = pool = ExamplePool(examples, encoder, shots)
+        self._retrieve = pool.by_entity if retrieval == "entity" else pool.by_sentence
         # A local model keeps the state of its last prompt.
         self._lock = threading.Lock()
         self.provenance = {
@@ -58,8 +58,8 @@ class Asker:
             **(encoder.provenance if encoder else {}),
             "prompt_hash": _hash(prompts.TEMPLATES),
             "examples": _hash((each.words(), each.sentence.marks) for each in pool.examples),
-            "retrieval": settings.retrieval,
-            "shots": str(settings.shots),
+            "retrieval": retrieval,
+            "shots": str(shots),
         }
 
     def list_mentions(self, asked: list[Shown], *, attributes: bool) -> list[str]:
@@ -68,7 +68,7 @@ class Asker:
             posed = [
                 prompts.listing_prompt(each, self._retrieve(each), attributes=attributes) for each in asked
             ]
-            return self._model.generate(posed, max_tokens=_REPLY_TOKENS, schema=schema) if posed else []
+            return self._generate(posed, max_tokens=_REPLY_TOKENS, schema=schema) if posed else []
 
     def choose(self, asked: Shown, question: Question) -> tuple[int, float | None] | str:
         """The position of the chosen option, and any probability; or the reply, if that is unreadable."""
@@ -88,9 +88,12 @@ class Asker:
                 # A model that would go on with none of the letters is bound to them instead.
                 if not np.isnan(scores).all():
                     return int(np.nanargmax(scores)), float(np.exp(np.nanmax(scores)))
-            schema = object_schema(answer={"type": "string", "enum": letters})
-            [reply] = self._model.generate([prompts.RELATION_TASK + posed], max_tokens=20, schema=schema)
-        answer = reply_object(reply).get("answer")
+            # A round of a batch has one schema.
+            allowed = list(ascii_uppercase) if self.batch else letters
+            schema = object_schema(answer={"type": "string", "enum": allowed})
+            [reply] = self._generate([prompts.RELATION_TASK + posed], max_tokens=20, schema=schema)
+        # A model that ignores the schema answers as the examples do.
+        answer = reply_object(reply).get("answer", reply.strip(" .\n"))
         return (letters.index(answer), None) if answer in letters else reply
 
 
