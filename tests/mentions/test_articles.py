@@ -177,6 +177,8 @@ def test_a_pdfs_title_is_in_large_type_and_printers_marks_are_not_read(tmp_path)
     )
     document = read_pdf(tmp_path / "a.pdf")
     assert document.title == TITLE and ".tex" not in document.text
+    (tmp_path / "a.pdf").write_bytes(pdf((770, "Moths", 50, 24), (740, "Ann Lee and Bo Ek", 50, 16), *body))
+    assert not read_pdf(tmp_path / "a.pdf").title
 
 
 def test_each_article_in_a_wrapper_is_a_document(tmp_path):

@@ -82,14 +82,21 @@ def _lone_numbers(words: Sequence[Word]) -> Iterator[Word]:
 
 
 def headline(words: Sequence[Word]) -> str:
-    """The largest passage that stands out and has four words. A journal's masthead mostly has fewer."""
+    """The passage in the largest type, if it has four words. Fewer may be a journal's name."""
     usual, passages = median_high([word.height for word in words] or [0]), list[list[Word]]()
     for word in words:
         if not passages or abs(word.height - passages[-1][0].height) > 0.05 * word.height:
             passages.append([])
         passages[-1].append(word)
-    large = (each for each in passages if each[0].height > 1.25 * usual and len(each) >= 4)
-    return page_text(max(large, key=lambda each: round(each[0].height), default=[]))
+    for passage in sorted(passages, key=lambda each: -round(each[0].height)):
+        if passage[0].height <= 1.25 * usual:
+            break
+        if len(passage) >= 4:
+            return page_text(passage)
+        # Below a short title come its authors, but below a masthead in capitals comes the title.
+        if not page_text(passage).isupper():
+            break
+    return ""
 
 
 def page_text(words: Sequence[Word]) -> str:
