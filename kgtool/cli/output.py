@@ -53,12 +53,16 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], form: str =
         write_delimited(sys.stdout, header, flat, separator="," if form == "csv" else "\t")
 
 
-def print_records(records: Iterable[object], columns: Sequence[str], form: str = "table") -> None:
+def print_records(
+    records: Iterable[object], columns: Sequence[str], form: str = "table", header: Sequence[str] = ()
+) -> None:
     """Some fields of dataclass values; as JSON, all of them."""
     if form == "json":
         print_json(list(records))
     else:
-        print_rows(columns, ([getattr(record, column) for column in columns] for record in records), form)
+        print_rows(
+            header or columns, ([getattr(record, column) for column in columns] for record in records), form
+        )
 
 
 def print_summary(summary: object, columns: Sequence[str], form: str) -> None:

@@ -73,16 +73,19 @@ def list_proposals(run: str, form: str, **options: Any) -> None:
 
     Example: kgtool review list first-try --finding hierarchy-cycle
     """
+    from kgtool.curation.proposal_list import optional_columns
     from kgtool.tasks import task_named
 
     columns = ["number", "score", "subject", "relation", "object", "status", "notes"]
     rows = kgtool.review.list_proposals(run, **options)
-    columns += ["expected_f1"] * any(row.expected_f1 is not None for row in rows)
+    columns += optional_columns(rows)
     contents = {entry.name: entry.content for entry in kgtool.list_graphs(store=options["store"])}
+    task = task_named(contents[run])
     # A mention cannot be judged without its sentence. Other evidence would crowd a terminal.
-    if form != "table" or task_named(contents[run]).needs_evidence:
+    if form != "table" or task.needs_evidence:
         columns.append("evidence")
-    print_records(rows, columns, form)
+    ends = dict(zip(("subject", "object"), task.ends, strict=True)) if form == "table" else {}
+    print_records(rows, columns, form, [ends.get(column, column) for column in columns])
 
 
 @review.command()

@@ -42,6 +42,14 @@ class ProposalRow:
     triple: str
     #: Of the record, in a run of subjects.
     expected_f1: float | None = None
+    #: The class number of its object, where the run has one.
+    notation: str | None = None
+
+
+def optional_columns(rows: Sequence[ProposalRow]) -> list[str]:
+    return [
+        name for name in ("expected_f1", "notation") if any(getattr(row, name) is not None for row in rows)
+    ]
 
 
 def list_proposals(
@@ -92,11 +100,14 @@ def proposal_row(
             notes += _effects(proposal, bind(run.vocabulary, proposal.change), run.vocabulary)
         except StaleError as error:
             notes.insert(0, error.note())
-    elif not proposal.change.removes and holds(
-        run.vocabulary.source if proposal.status == "accepted" else run.vocabulary, proposal.change.lead
+    elif not proposal.change.removes and run.task.is_stated(
+        proposal.change.lead,
+        run.reader,
+        run.vocabulary.source if proposal.status == "accepted" else run.vocabulary,
     ):
         notes.append("already stated")
     expected_f1 = run.reader.value(proposal.change.lead.subject, KG.expectedF1)
+    notation = run.reader.value(proposal.change.lead.object, SKOS.notation)
     return ProposalRow(
         proposal.number,
         proposal.score,
@@ -106,6 +117,7 @@ def proposal_row(
         [*notes, *findings],
         str(proposal.change.lead),
         None if expected_f1 is None else float(text_of(expected_f1)),
+        None if notation is None else text_of(notation),
     )
 
 

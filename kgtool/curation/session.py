@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kgtool.errors import KgtoolError
@@ -34,9 +35,9 @@ class OpenRun:
     vocabulary: StoredVocabulary
     queue: "Queue | None" = None
 
-    @property
+    @cached_property
     def language(self) -> str | None:
-        return self.reader.language
+        return self.task.language(self.reader)
 
     @property
     def task(self) -> Task:

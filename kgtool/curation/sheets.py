@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal as OneOf
 
 from kgtool.curation.decisions import Choice, Outcome, decide
-from kgtool.curation.proposal_list import ProposalRow, listed
+from kgtool.curation.proposal_list import ProposalRow, listed, optional_columns
 from kgtool.curation.run_decisions import corrected
 from kgtool.curation.selection import Order, Selection
 from kgtool.curation.session import OpenRun, ReviewSession, for_one_command
@@ -78,12 +78,15 @@ def sheet(
         for proposal, row in rows:
             together[proposal.change.lead.subject].append((proposal, row))
         answers = opened.task.answers(opened.reader, opened.vocabulary)
-        header = _HEADER + ["expected_f1"] * any(row.expected_f1 is not None for _, row in rows)
-        cells = (_cells(*each, opened, answers)[: len(header)] for each in chain(*together.values()))
+        further = optional_columns([row for _, row in rows])
+        cells = (
+            [*_cells(proposal, row, opened, answers), *(getattr(row, name) for name in further)]
+            for proposal, row in chain(*together.values())
+        )
         choices = {"decision": ["accept", "reject"]}
         if answers and Path(output).suffix.lower() == ".xlsx":
             choices["instead"] = _concept_names(answers, opened.language)
-        write_table(Path(output), header, cells, choices=choices)
+        write_table(Path(output), _HEADER + further, cells, choices=choices)
     return len(rows)
 
 
@@ -150,7 +153,6 @@ def _cells(proposal: Proposal, row: ProposalRow, run: OpenRun, answers: CuratedG
         row.evidence,
         "",
         row_id,
-        row.expected_f1,
     ]
 
 

@@ -44,7 +44,10 @@ class OpenGraph:
             self.entry = snapshot.catalogue.entry(name)
             self.prefixes, self.language_tags = self.entry.prefixes, self.entry.language_tags
             if self.entry.kind == "model":
-                raise KgtoolError(f"{name!r} is a trained model, not a graph.")
+                raise KgtoolError(
+                    f"{name!r} is a trained model, not a graph. To pass a model on, train it with "
+                    "`--model ./FOLDER`, and copy that folder."
+                )
             if self.entry.kind == "run":
                 snapshot.catalogue.whole_run(name)
 

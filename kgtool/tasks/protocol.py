@@ -15,13 +15,13 @@ from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.changes import Change, Kind
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Node, Term, as_stored, parsed, text_of
+from kgtool.store.graph import Node, Statements, Term, as_stored, parsed, text_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
 from kgtool.terms import folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.decision_keys import synonym_ends, verbatim_key
-from kgtool.vocabulary.labels import labels_of
+from kgtool.vocabulary.labels import holds, labels_of
 from kgtool.vocabulary.links import canonical
 from kgtool.vocabulary.references import find_concept
 
@@ -51,6 +51,8 @@ class Task:
     corrects = True
     #: Whether a reviewer can add what nobody proposed, with `also`.
     adds = False
+    #: What a table for people calls the ends of its statements.
+    ends = ("subject", "object")
     #: What a page offers: the jobs that make its runs, and the files besides RDF and the review sheet.
     jobs: tuple[Form, ...] = ()
     downloads: tuple[Form, ...] = ()
@@ -99,6 +101,13 @@ class Task:
         if replaced and not change.removes:
             said += f" (in place of {', '.join(name(each.object) for each in replaced)})"
         return name(subject), f"no longer {relation}" if change.removes else relation, said
+
+    def language(self, run: RunReader) -> str | None:
+        """That in which a reviewer is shown concepts."""
+        return run.language
+
+    def is_stated(self, triple: Triple, run: RunReader, graph: Statements) -> bool:
+        return holds(graph, triple)
 
     def relation(self, predicate: NamedNode) -> str:
         return _RELATIONS.get(predicate) or "has " + re.split("[/#:]", predicate.value)[-1]

@@ -1,19 +1,22 @@
 """Subjects of library records."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from pyoxigraph import NamedNode, Triple
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.records.class_numbers import in_field
+from kgtool.formats.records.marc_headings import from_marc_key
 from kgtool.formats.records.record import Record, records_from, subject_key
 from kgtool.forms import LANGUAGE, RUN_NAME, VOCABULARY, Field, Form
 from kgtool.namespaces import DCTERMS, KG, RDFS, SKOS
 from kgtool.store.changes import Change
 from kgtool.store.folder import StoreFolder
-from kgtool.store.graph import Node, Term, text_of
+from kgtool.store.graph import Node, Statements, Term, text_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
 from kgtool.tasks.protocol import Task
@@ -21,6 +24,7 @@ from kgtool.terms import folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.references import find_concept, iri_from
 
+_LABELS_SAMPLED = 200
 _RECORDS = Field("records", "Records", "files", required=True, content="records")
 
 
@@ -28,6 +32,7 @@ class Subjects(Task):
     gold = "records"
     has_tree = False
     table_command = "subjects export"
+    ends = ("record", "subject")
     jobs = (
         Form(
             "subjects",
@@ -81,6 +86,21 @@ class Subjects(Task):
         change = super().change(number, prediction, run, graph)
         label = run.value(prediction.triple.object, SKOS.prefLabel)
         return replace(change, names={text_of(change.lead.object): text_of(label)}) if label else change
+
+    def language(self, run: RunReader) -> str | None:
+        """That in which the run names most of its subjects."""
+        labels = (each.object for each in islice(run.graph.match(None, SKOS.prefLabel), _LABELS_SAMPLED))
+        tags = Counter(each.language for each in labels if isinstance(each, Literal))
+        return next((tag for tag, _ in tags.most_common() if tag != "und"), None)
+
+    def is_stated(self, triple: Triple, run: RunReader, graph: Statements) -> bool:
+        """A record states a class by its number, with the classification's code or alone."""
+        key = run.value(triple.object, KG.marcHeading)
+        form = from_marc_key(text_of(key)) if key else None
+        numbers = [*coded, *form.all("a")] if form and (coded := in_field(form)) else []
+        return super().is_stated(triple, run, graph) or any(
+            Triple(triple.subject, KG.classNumber, Literal(number)) in graph for number in numbers
+        )
 
     def exhibits(
         self, change: Change, run: RunReader, graph: CuratedGraph, name: Callable[[Node], str]

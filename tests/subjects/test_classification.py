@@ -2,14 +2,22 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 
 import kgtool
 from kgtool import KgtoolError, review
+from kgtool.cli import main
 from kgtool.formats.records.class_numbers import Classification, class_field
 from kgtool.formats.records.reader import RecordReader, read_marc
+from kgtool.formats.records.results import Result, Suggestion
+from kgtool.graphs.records import open_records, records_source
+from kgtool.store.folder import StoreFolder
+from kgtool.store.runs import Job
 from kgtool.subjects import Record
+from kgtool.subjects.runs import record_results
 from kgtool.subjects.vocabulary import read_vocabulary
 from tests.subjects.test_repository_input import OAI, marc
 
@@ -89,12 +97,38 @@ def test_notations_reach_every_output_and_their_marc_field(dewey, tmp_path):
     kgtool.subjects.export("again", tmp_path / "a.csv")
     rows = csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
     assert [row["notation"] for row in rows] == ["595.7", "598"]
+    listed = review.list_proposals("r", order="input")
+    assert [(each.notation, each.notes) for each in listed] == [("595.7", []), ("598", ["already stated"])]
+    header = CliRunner().invoke(main, ["review", "list", "r"]).output.split()
+    assert header[2:5] == ["record", "relation", "subject"] and "notation" in header
     review.accept("r", everything=True, who="me")
     assert kgtool.subjects.export("r", tmp_path / "copy.xml", marc=new) == 1
     first, second = read_marc(tmp_path / "copy.xml")
     assert [each.tag for each in first.fields] == ["082", "245", "883"]
     assert (first.fields[0].indicators, first.fields[0].all("a")) == ("04", ["595.7"])
     assert [each.tag for each in second.fields] == ["082", "245"]
+
+
+def test_a_sheet_has_the_class_number_and_is_in_the_runs_language(tmp_path):
+    (tmp_path / "v.ttl").write_text(
+        """@prefix : <http://www.w3.org/2004/02/skos/core#> .
+        <urn:x:7> a :Concept; :prefLabel "Urheilu"@fi, "Sports"@en .
+        <urn:x:79> a :Concept; :prefLabel "Palloilu"@fi, "Ball games"@en; :broader <urn:x:7>;
+            :scopeNote "Pallopelit"@fi, "Bollsport"@sv ."""
+    )
+    kgtool.load(tmp_path / "v.ttl", name="v")
+    folder, result = (
+        StoreFolder(None),
+        Result(Record("Jalkapallo"), [Suggestion("urn:x:79", "Palloilu", 0.9)], {"urn:x:79": "79"}),
+    )
+    with open_records([result.record], folder, name="books") as given:
+        results = [replace(result, record=next(iter(given.records)))]
+        source = records_source(given, folder)
+    job = Job(task="subjects", target=source.entry.name, inputs={}, parameters={})
+    record_results(folder, job, lambda _: results, "r", lambda _: "fi", target=source)
+    review.sheet("r", tmp_path / "s.csv")
+    [row] = csv.DictReader((tmp_path / "s.csv").read_text("utf-8-sig").splitlines())
+    assert (row["notation"], row["path"], row["definition"]) == ("79", "Urheilu > Palloilu", "Pallopelit")
 
 
 def test_a_near_class_gets_credit_by_the_hierarchy(dewey, tmp_path):
