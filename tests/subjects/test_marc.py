@@ -211,7 +211,8 @@ def test_a_subject_is_one_whichever_way_a_run_spells_its_id(catalogue, tmp_path)
 @pytest.fixture
 def books(tmp_path):
     """Records with a run, beside a table of the GND that spells its ids with `http`."""
-    (path := tmp_path / "books.xml").write_text(XML)
+    keyword = '<m:datafield tag="653"><m:subfield code="a">See fahrt</m:subfield></m:datafield>'
+    (path := tmp_path / "books.xml").write_text((keyword + "</m:record>").join(XML.rsplit("</m:record>", 1)))
     labels = {"2-2": "Honig", "3-3": "Imker", "4-4": "Bank", "5-5": "Nein", "6-6": "Wachs"}
     rows = (f"<http://d-nb.info/gnd/{code}>\t{label}\n" for code, label in labels.items())
     (tmp_path / "gnd.tsv").write_text("".join(rows))
@@ -236,4 +237,9 @@ def test_what_a_person_chose_or_confirmed_is_read_back_as_a_persons(books, spelt
 def test_the_manuals_query_joins_both_spellings_of_the_gnd(books):
     manual = (Path(__file__).parents[2] / "docs/subjects.md").read_text()
     command = shlex.split(re.search(r"kgtool (query '[^`]*)", manual)[1])
-    assert {"Honig", "Imker"} <= set(CliRunner().invoke(main, command).output.split())
+    output = CliRunner().invoke(main, command).output
+    assert re.findall("Bank|Honig|Imker|Nein|Wachs", "".join(sorted(output.split()))) == [
+        "Bank",
+        "Honig",
+        "Imker",
+    ]
