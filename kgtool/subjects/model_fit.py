@@ -114,7 +114,7 @@ def fit_model(
     def held_out() -> Iterator[Examples]:
         for number, fold in enumerate(folds, 1):
             count = f"{len(fold):,}"
-            log.info("Fitting the sources without %s records (round %s of %s)", count, number, len(folds))
+            log.info("Training without %s records (round %s of %s)", count, number, len(folds))
             others = np.flatnonzero(~np.isin(keys, keys[fold.start : fold.stop]) & is_real)
             yield from _examples(
                 replace(untrained, sources=fit_sources(corpus.only(others))), sample, corpus, fold
@@ -124,7 +124,7 @@ def fit_model(
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
         count = sum(map(len, folds))
         ranked = beside.submit(_fit_ranker, Examples.gathered(held_out(), count) if folds else None)
-        log.info("Fitting the ranker, and the sources on all records")
+        log.info("Training on all records")
         if pieces:
             # The ranker's examples and the encoder's tuning together would take too much memory.
             ranked.result()
