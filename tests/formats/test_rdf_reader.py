@@ -100,7 +100,7 @@ def test_relative_iris_take_the_base_and_never_the_files_path(saved, read, name,
     assert read(saved(name, content), base="http://example.org/").triples == CAFE
     source = read(saved(name, content))
     assert source.pairs(P) == {("https://base.invalid/a", "Café")}
-    assert "--base" in source.report
+    assert "as no base IRI was given" in source.report
 
 
 def test_xml_base_and_language_on_the_root_reach_each_description(saved, read):
