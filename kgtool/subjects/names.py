@@ -13,6 +13,7 @@ from kgtool.subjects.vocabulary import Vocabulary
 
 _QUALIFIER = re.compile(r"\s*(?:\([^()]*\)|<[^<>]*>)\s*$")
 _LONGEST_NAME = 8
+_LONGEST_ACRONYM, _CAPITALS = 6, 2
 _RUN_BITS = 20
 _RUN_LENGTH = 4
 _NAMES_A_RUN = 200
@@ -99,11 +100,22 @@ class NameIndex:
             starts, keys = starts[go_on], keys[go_on]
         starts, lengths, names = np.concatenate(found, axis=1)
         order = np.lexsort((names, starts))
+        order = order[~self._only_stem_alike(batch, starts, lengths, names)[order]]
         starts, lengths, names = starts[order], lengths[order], names[order]
         reach = np.zeros(len(batch.stems) + 1, np.int64)
         np.maximum.at(reach, starts + 1, ends := starts + lengths)
         nested = (reach[starts + 1] > ends) | (np.maximum.accumulate(reach)[starts] >= ends)
         return Matches(starts, lengths, names, nested)
+
+    def _only_stem_alike(self, batch: Batch, starts: Integers, lengths: Integers, names: Integers) -> Flags:
+        """An acronym is not inflected, but for a plural: `Hive` has the stem of `HIV`, not its letters."""
+        is_short = self.runs.indptr[names + 1] - self.runs.indptr[names] < _LONGEST_ACRONYM
+        alike: Flags = (self.traits[names, _CAPITALS] > 0) & (lengths == 1) & is_short
+        if alike.any():
+            words = (batch.words[start] for start in starts[alike].tolist())
+            runs = runs_in([[word.removesuffix("s") if word[:-1].isupper() else word] for word in words])
+            alike[alike] = (self.runs[names[alike]] * runs).sum(axis=1) < 0.999
+        return alike
 
     def matched(self, batch: Batch) -> Rows:
         """Which subjects each record names: in its title, and in a second set of columns, only elsewhere."""

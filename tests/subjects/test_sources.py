@@ -31,6 +31,13 @@ def feature(model, title, name):
     return {model.lexicon.subjects.label(number)[0]: value for number, value in values if number >= 0}
 
 
+def test_an_acronym_is_found_by_its_letters_and_not_by_its_stem(tmp_path):
+    (tmp_path / "v.txt").write_text("HIV\nLED\nBees\n")
+    model = open_model(None, vocab=tmp_path / "v.txt", encoder=SMALL_ENCODER).model
+    query = Query([Record("Hives, a hive, hiv, LEDs and a bee")], model.lexicon)
+    assert [query.words[start] for start in model.lexicon.names.find(query).starts] == ["hiv", "LEDs", "bee"]
+
+
 def test_a_broader_concept_without_records_is_suggested_through_its_children(tmp_path):
     model = trained(tmp_path, profile="fast")
     found = {each.label: each.evidence for each in model.suggest([Record("honey hive")])[0].suggestions}

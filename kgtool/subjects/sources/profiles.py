@@ -13,6 +13,7 @@ from kgtool.subjects.tfidf import Space
 
 _PROPOSED = 60
 _SUBJECTS_A_TERM = 300
+_LEAST_RARITY = 0.2
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,15 @@ class Profiles:
             if self.space != "text":
                 return
             _, peaks, terms = wanted_products(vectors, self.centroids, chosen.subjects)
-            slots = np.flatnonzero(peaks > 0)
             space = next(
                 each for each in query.lexicon.spaces if isinstance(each, Space) and each.kind == "text"
             )
+            # A word that very many records have, such as an article, tells a reviewer nothing.
+            slots = np.flatnonzero(peaks > 0)
+            slots = slots[space.weights[terms.ravel()[slots]] > _LEAST_RARITY * space.weights.max(initial=0)]
             words = space.wording(query, slots // peaks.shape[1], terms.ravel()[slots])
             for slot, text in zip(slots.tolist(), words, strict=True):
-                yield slot, f'"{text}" is typical of its records.'
+                if not text.isdecimal():
+                    yield slot, f'"{text}" is typical of its records.'
 
         return Opinion({name: strongest_products(vectors, self.postings, _PROPOSED)}, features, reasons)
