@@ -1,10 +1,12 @@
 """One identity for all mentions of a program: a link where one is safe, and else its name."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
-from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.document import Document, Mention
 from kgtool.formats.documents.identities import SOFTWARE_BASE, squashed, unlinked_iri
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.formats.documents.words import words_in
@@ -37,6 +39,8 @@ _COMMON = 10
 
 #: By squashed name: a program's IRI, and its usual name.
 Links = Mapping[str, Sequence[str]]
+#: The words of attributes, by their relation, such as `Version_of`.
+Attributes = dict[str, list[str]]
 
 
 def name_forms(name: str, lexicon: Lexicon) -> list[str]:
@@ -57,6 +61,15 @@ def name_forms(name: str, lexicon: Lexicon) -> list[str]:
             break
         forms.append(form)
     return forms
+
+
+def _fuller_forms(name: str, version: str, attributes: Attributes) -> list[str]:
+    """The name with what mentions are cut from and a registry's label may have, the longest first."""
+    makers = [each for maker in attributes.get("Developer_of", ()) for each in (maker, *maker.split()[:1])]
+    numbers = re.sub(r"(?i)^v\D*", "", version).split(".")
+    versions = [".".join(numbers[:count]) for count in range(len(numbers), -1, -1)]
+    parts = product([*makers, ""], [name], [*attributes.get("Extension_of", ()), ""], versions)
+    return sorted(dict.fromkeys(map(squashed, parts)), key=len, reverse=True)
 
 
 def learn_links(documents: Iterable[Document], lexicon: Lexicon) -> dict[str, list[str]]:
@@ -91,6 +104,7 @@ class _Evidence:
     languages: set[str] = field(default_factory=set)
     #: Whether it has a version, a maker or the like, or is called software.
     is_described: bool = False
+    attributes: Attributes = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -104,17 +118,23 @@ class Linker:
 
     def linked(self, document: Document) -> Document:
         said = _evidence(document)
-        names = {each.text for each in document.mentions if each.type in NAMED_KINDS}
-        found = {text: self._program(" ".join(text.split()), said[squashed(text)]) for text in names}
-        return replace(
-            document,
-            mentions=tuple(
-                replace(each, identity=found[each.text].iri, program=found[each.text].name)
-                if each.type in NAMED_KINDS
-                else each
-                for each in document.mentions
-            ),
-        )
+        own: dict[int, Attributes] = defaultdict(dict)
+        for each in document.relations if self.registry else ():
+            words, name = document.mentions[each.source].text, squashed(document.mentions[each.target].text)
+            for attributes in (own[each.target], said[name].attributes):
+                attributes[each.type] = sorted({words, *attributes.get(each.type, ())})
+        found: dict[tuple[str, str], Program] = {}
+
+        def linked(position: int, mention: Mention) -> Mention:
+            if mention.type not in NAMED_KINDS:
+                return mention
+            if (key := (mention.text, repr(own[position]))) not in found:
+                evidence = said[squashed(mention.text)]
+                evidence = replace(evidence, attributes=evidence.attributes | own[position])
+                found[key] = self._program(" ".join(mention.text.split()), evidence)
+            return replace(mention, identity=found[key].iri, program=found[key].name)
+
+        return replace(document, mentions=tuple(linked(*each) for each in enumerate(document.mentions)))
 
     def _program(self, text: str, said: _Evidence) -> Program:
         """A name that is not known goes by its abbreviation, if the document gives one."""
@@ -124,9 +144,8 @@ class Linker:
             return Program(*self.corrected[form])
         homes = sorted({home for url in said.addresses for form in forms if (home := home_page(url, form))})
         languages = said.languages | languages_in(" ".join(homes))
-        listed = self.registry.programs if self.registry else {}
-        if form := next(filter(listed.__contains__, forms), None):
-            fitting = _fitting(listed[form], languages)
+        if listed := self._listed(text, forms, said.attributes):
+            fitting = _fitting(listed, languages)
         else:
             known = next(filter(self.links.__contains__, forms), None)
             is_safe = known and (not self._is_ambiguous(known, text) or (said.is_described and not homes))
@@ -136,6 +155,20 @@ class Linker:
         if len(homes) == 1:
             return Program(homes[0], name)
         return Program(unlinked_iri(name_forms(name, self.lexicon)[-1]), name)
+
+    def _listed(self, text: str, forms: list[str], attributes: Attributes) -> list[Program]:
+        """The registry's programs of the fullest name. Each of several versions may name another."""
+        if not self.registry:
+            return []
+        listed, found = self.registry.programs, set()
+        for version in attributes.get("Version_of", [""]):
+            fullest = next(
+                filter(listed.__contains__, _fuller_forms(text, version, attributes) + forms), None
+            )
+            if fullest is None:
+                return []
+            found.update(listed[fullest])
+        return sorted(found)
 
     def _is_ambiguous(self, form: str, text: str) -> bool:
         """Short acronyms and ordinary words name many things, as REST names a toolbox and a protocol."""

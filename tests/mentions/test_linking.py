@@ -88,3 +88,30 @@ def test_a_program_counts_once_whether_or_not_its_paper_gives_an_address(cli, tm
         ["Blorf", 2, 2, "https://blorf.org/"],
         ["SPSS", 1, 1, "https://example.org/spss"],
     ]
+
+
+def test_a_registry_label_with_the_maker_edition_or_version_goes_first(built_in, tmp_path):
+    labels = ["QIIME", "QIIME 2", "PRIMER", "Primer3", "GraphPad Prism", "JMP Pro"]
+    rows = (f"urn:x:{label.replace(' ', '')},{label}\n" for label in labels)
+    (tmp_path / "tools.csv").write_text("uri,label\n" + "".join(rows))
+    linker = replace(built_in.model.linker, registry=Registry.read(str(tmp_path / "tools.csv"), None))
+    for text, name, attribute, expected in [
+        ("We used QIIME2.", "QIIME", ("2", "Version"), "QIIME2"),
+        ("We used QIIME 1.9.2.", "QIIME", ("1.9.2", "Version"), "QIIME"),
+        ("We used Primer 3.0.", "Primer", ("3.0", "Version"), "Primer3"),
+        ("We used PRIMER v7.", "PRIMER", ("v7", "Version"), "PRIMER"),
+        ("We used Prism (GraphPad Inc).", "Prism", ("GraphPad Inc", "Developer"), "GraphPadPrism"),
+        ("We used JMP Pro.", "JMP", ("Pro", "Extension"), "JMPPro"),
+    ]:
+        assert identity(linker, text, name, attribute) == f"urn:x:{expected}"
+
+    text = "QIIME 1 QIIME 2 QIIME"
+    spans = [(0, 5), (6, 7), (8, 13), (14, 15), (16, 21)]
+    mentions = tuple(Mention(a, b, text[a:b], "Version" if b - a == 1 else "Application") for a, b in spans)
+    one, two = MentionRelation("Version_of", 1, 0), MentionRelation("Version_of", 3, 2)
+    for relations, expected in [
+        ((two,), ["urn:x:QIIME2"] * 3),
+        ((one, two), ["urn:x:QIIME", "urn:x:QIIME2", "urn:kgtool:software:qiime"]),
+    ]:
+        linked = linker.linked(replace(text_document(text), mentions=mentions, relations=relations))
+        assert [each.identity for each in linked.mentions[::2]] == expected
