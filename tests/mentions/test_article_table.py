@@ -40,3 +40,15 @@ def test_year_and_journal_survive_an_export(studies, tmp_path, name):
     kgtool.mentions.extract(studies, output=tmp_path / name)
     with DocumentReader([tmp_path / name]) as reader:
         assert [(each.year, each.journal) for each in reader] == [(year, "Burrows") for _, year, _ in STUDIES]
+
+
+def test_a_year_without_a_use_has_a_row(studies):
+    kgtool.mentions.extract(studies)
+    rows = [row[:4] for row in kgtool.query("software-by-year").values()]
+    assert rows[2:] == [["Stata", "2020", 1, 1], ["Stata", "2021", 0, 2]]
+
+
+def test_a_version_anywhere_in_the_paper_counts(tmp_path):
+    (tmp_path / "a.txt").write_text("Data were analysed using SPSS 25. Tests were performed using SPSS.")
+    kgtool.mentions.extract(tmp_path / "a.txt")
+    assert [row[1:3] for row in kgtool.query("incomplete-mentions").values()] == [["SPSS", "citation"]]
