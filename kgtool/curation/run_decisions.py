@@ -85,8 +85,12 @@ def corrected(run: OpenRun, proposal: Proposal, answer: str, why: str) -> list[C
     graph = run.vocabulary
     change = run.task.instead(proposal.change, answer, run.reader, graph)
     accepted = Choice(change, "accept", why, proposal)
-    if change_key(graph, change) == change_key(graph, proposal.change):
-        return [accepted]
+    actions = run.task.entailed(change, run.reader)
+    entailed = [
+        Choice(each.change, actions[each.number], why, each, "all")
+        for each in (run.proposals(sorted(actions)) if actions else ())
+        if each.status == "pending" or (each.status, actions[each.number]) == ("accepted", "reject")
+    ]
     # To move a concept is to agree that its link should go.
-    agrees = proposal.change.removes
-    return [accepted] if agrees else [Choice(proposal.change, "reject", why, proposal), accepted]
+    agrees = proposal.change.removes or change_key(graph, change) == change_key(graph, proposal.change)
+    return [*entailed, *[Choice(proposal.change, "reject", why, proposal)] * (not agrees), accepted]

@@ -122,6 +122,8 @@ def apply(
                 choices += _choices(row, proposals[number], seen, opened, reviewer(who))
             except KgtoolError as error:
                 raise InputError(path, str(error), line=row.line) from None
+        # A row's own decision goes before what another row's correction entails.
+        choices = [each for each in choices if each.by == "number" or each.number not in proposals]
         return decide(session, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts)
 
 

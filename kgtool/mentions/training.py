@@ -34,6 +34,7 @@ class Training:
     model: str
     #: `best`, `fast`, or `corrections` for a model that adds to another.
     profile: str
+    #: Annotated or reviewed. Of the reviewed, only what was accepted counts as software and so on.
     documents: int
     #: Documents of the corpus's `test` split, which are never trained on.
     held_out: int
@@ -43,7 +44,7 @@ class Training:
     skipped: list[str]
     #: Sentences with decisions from review.
     reviewed: int = 0
-    #: The mentions and relations of `documents` that the base model gets wrong, and that the new one does.
+    #: The annotations and decisions that the base model gets wrong, and that the new one does.
     mistakes_before: int | None = None
     mistakes_after: int | None = None
 
@@ -97,14 +98,16 @@ def train(
     if not (software if profile else documents or reviewed):
         raise KgtoolError("There is no annotated software to learn from, outside any test split.")
     provenance["documents"] = str(len(documents))
+    accepted = [each for each, _ in reviewed]
+    mentions = [mention for each in (*documents, *accepted) for mention in each.mentions if mention.type]
     training = Training(
         model,
         provenance["profile"],
-        len(documents),
+        len(documents) + len({each.iri.partition("#")[0] for each in accepted}),
         sum(each.split == "test" for each in read),
-        software,
-        sum(len(each.mentions) for each in documents) - software,
-        sum(len(each.relations) for each in documents),
+        sum(each.is_software for each in mentions),
+        sum(not each.is_software for each in mentions),
+        sum(len(each.relations) for each in (*documents, *accepted)),
         skipped,
         len(reviewed),
     )
@@ -130,7 +133,7 @@ def train(
             for part in (ENCODER_FOLDER, *[EXAMPLES_FOLDER] * examples):
                 if (opened.path / part).is_dir():
                     shutil.copytree(opened.path / part, draft / part)
-    return replace(training, mistakes_before=before, mistakes_after=after) if documents else training
+    return replace(training, mistakes_before=before, mistakes_after=after)
 
 
 def _review(corpus: DocumentsInput, folder: StoreFolder) -> tuple[str, list[tuple[Document, Document]], bool]:

@@ -14,6 +14,7 @@ from kgtool.graphs.open_graph import OpenGraph
 from kgtool.namespaces import KG, RDF, SKOS
 from kgtool.store.catalogue import Entry
 from kgtool.store.changes import Change, Kind
+from kgtool.store.decisions import Action
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Node, Statements, Term, as_stored, parsed, text_of
 from kgtool.store.predictions import Operation, Prediction
@@ -165,6 +166,10 @@ class Task:
                 node: label for node, label in change.new_terms.items() if node in change.ends() - {other}
             },
         )
+
+    def entailed(self, correction: Change, run: RunReader) -> dict[int, Action]:
+        """By number, what accepting a change from `instead` decides of other proposals."""
+        return {}
 
     def also(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
         """What a reviewer found beside a proposal."""

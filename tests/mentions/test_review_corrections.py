@@ -78,3 +78,40 @@ def test_a_mention_that_nobody_proposed_reaches_exports_and_a_model(numbers, tmp
     assert "Paths" in [each.text for each in Settings(model="ours").open().extract_text(TEXT).mentions]
     kgtool.review.undo()
     assert "Paths" not in exported("run", tmp_path)[0]
+
+
+def proposals(text, tmp_path):
+    (tmp_path / "a.txt").write_text(text)
+    kgtool.mentions.extract(tmp_path / "a.txt", run="run")
+    return {(row.subject, row.relation): row.number for row in kgtool.review.list_proposals("run")}
+
+
+def test_a_name_with_its_maker_keeps_its_link_and_attributes(tmp_path):
+    numbers = proposals("Statistical analyses were performed with GraphPad Prism (Version 5.0).", tmp_path)
+    link = exported("run", tmp_path)[0]["Prism"]["identity"]
+    kgtool.review.accept("run", [numbers["Prism", "is"]], instead="GraphPad Prism")
+    mentions, relations = exported("software-mentions", tmp_path)
+    assert "wikidata" in link and mentions["GraphPad Prism"]["identity"] == link
+    assert relations == {("5.0", "GraphPad Prism")} == exported("run", tmp_path)[1]
+    assert not kgtool.check("software-mentions").findings
+
+
+@pytest.mark.parametrize("is_accepted", [False, True])
+def test_a_relation_follows_the_type_of_its_attribute(is_accepted, tmp_path):
+    numbers = proposals("Data were analysed using SPSS 25 (IBM).", tmp_path)
+    attribute = numbers["IBM", "is"]
+    with pytest.raises(kgtool.KgtoolError, match=f"Correct proposal {attribute},"):
+        kgtool.review.accept("run", [numbers["SPSS", "has developer"]], instead="Citation")
+    if is_accepted:
+        kgtool.review.accept("run", everything=True)
+    for kind in ("License", "Citation"):
+        kgtool.review.accept("run", [attribute], instead=kind)
+    training = kgtool.mentions.train("run", model="ours")
+    assert (training.documents, training.software) == (1, 1)
+    assert training.mistakes_before >= 2 and training.mistakes_after == 0
+    kgtool.review.accept("run", everything=True)
+    for name in ("run", "software-mentions"):
+        kgtool.export(name, output=tmp_path / "out.jsonl")
+        relations = json.loads((tmp_path / "out.jsonl").read_text())["relations"]
+        assert [each["type"] for each in relations] == ["Version_of", "Citation_of"]
+        assert not list(kgtool.query("incomplete-mentions", graphs=name).values())

@@ -8,7 +8,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.documents.document import Document, Mention
-from kgtool.formats.documents.identities import SOFTWARE_BASE, unlinked_iri
+from kgtool.formats.documents.identities import SOFTWARE_BASE, squashed, unlinked_iri
 from kgtool.formats.documents.labels import ATTRIBUTES, INTENTIONS, NAMED_KINDS
 from kgtool.formats.documents.nif import NifReader
 from kgtool.formats.documents.words import word_spans
@@ -28,8 +28,11 @@ def stated_mention(triples: Iterable[Triple], phrase: Term) -> Document:
     return NifReader(graph).document(graph.objects(sentence, NIF.broaderContext)[0], [sentence])
 
 
-def corrected_mention(document: Document, answer: str, run: Graph) -> Mention:
-    """`answer` has any of these, between semicolons: the words, a label, and an IRI or `no link`."""
+def corrected_mention(document: Document, answer: str, run: Graph, makers: Iterable[str] = ()) -> Mention:
+    """`answer` has any of these, between semicolons: the words, a label, and an IRI or `no link`.
+
+    With the name of one of its `makers` added, it is the same program.
+    """
     proposed = mention = document.mentions[0]
     is_named, link = proposed.type in NAMED_KINDS, None
     types = NAMED_KINDS if is_named else () if proposed.is_software else ATTRIBUTES
@@ -53,7 +56,8 @@ def corrected_mention(document: Document, answer: str, run: Graph) -> Mention:
         except ValueError as error:
             raise KgtoolError(f"{link} is not an IRI: {error}") from error
         return replace(mention, identity=link, program=min((each.value for each in labelled), default=name))
-    if link or (is_named and mention.text != proposed.text):
+    same = {squashed([maker, proposed.text]) for maker in makers}
+    if link or (is_named and mention.text != proposed.text and squashed(name) not in same):
         # Other words may be another program, as SPSS Amos is. They get the link that the run gives that name.
         known = [] if link else list(_programs(run, name))
         return replace(mention, identity=known[0] if len(known) == 1 else unlinked_iri(name), program=name)

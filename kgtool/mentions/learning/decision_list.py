@@ -40,12 +40,12 @@ def corrected_model(
 ) -> tuple[MentionModel, int, int]:
     """`reviewed` has what was accepted in a sentence, and what was rejected.
 
-    Also gives the number of the base's mistakes in `documents`, and of those that remain.
+    Also gives the number of the base's mistakes in `documents` and `reviewed`, and of those that remain.
     """
     rules = Corrections(**asdict(base.corrections))
     decided = [Lesson(yes, _refused(_labels(no)) | _labels(yes)) for yes, no in reviewed]
     mistakes = [mistakes_in(each, base) for each in documents]
-    before = sum(len(each.labels) for each in mistakes)
+    before = sum(len(each.labels) for each in mistakes) + _contradicted(decided, base)
     _learn_names(rules, [*mistakes, *decided], documents, base.lexicon)
     _learn_contexts(rules, decided)
     rules.links.update(_links(base, [each.document for each in (*mistakes, *decided)]))
@@ -54,7 +54,18 @@ def corrected_model(
         mistakes = [found for each in mistakes if (found := mistakes_in(each.document, model)).labels]
         if number < _PASSES:
             _learn_contexts(rules, mistakes)
-    return model, before, sum(len(each.labels) for each in mistakes)
+    return model, before, sum(len(each.labels) for each in mistakes) + _contradicted(decided, model)
+
+
+def _contradicted(decided: Iterable[Lesson], model: MentionModel) -> int:
+    """How many decisions the model goes against, when it reads each sentence alone."""
+    count = 0
+    for lesson in decided:
+        found = _labels(annotate(lesson.document, TrainedMethod(model, Thresholds()), model))
+        for place, label in lesson.labels.items():
+            right, _, refused = label.partition(" ")
+            count += found.get(place) == refused if refused else found.get(place) != right
+    return count
 
 
 def _labels(document: Document) -> dict[Place, str]:
