@@ -80,5 +80,5 @@ def test_a_researcher_lists_the_software(cli):
     Path("articles").mkdir()
     Path("articles/a.txt").write_text("Statistical analyses were performed with SPSS version 22.0 (IBM).")
     printed = [cli(*command).stdout for command in commands("researcher.md")]
-    assert all("SPSS" in printed[step] for step in (1, 2, 3, 5))
+    assert all("SPSS" in printed[step] for step in (1, 2, 3, 7))
     assert "SPSS" in Path("software.ttl").read_text()

@@ -82,8 +82,8 @@ def extract(paths: tuple[str, ...], form: str, **options: Any) -> None:
 
     extracted = kgtool.mentions.extract(paths, **options)
     run = extracted.run
-    summary = f"Stored {run.predictions:,} mentions and relations from {run.items_done:,} documents"
-    summary += f" as the run {run.name}."
+    summary = f"Stored {run.predictions:,} mentions and relations from {run.items_done:,} document"
+    summary += f"{'s' * (run.items_done != 1)} as the run {run.name}."
     summary += "".join(f" {name.capitalize()}: {count:,}." for name, count in extracted.counts.items())
     documents = () if options["output"] else extracted.documents()
     rows = (row for document in documents for row in software_rows(document))

@@ -75,7 +75,7 @@ def print_summary(summary: object, columns: Sequence[str], form: str) -> None:
 
 def exit_if_skipped(skipped: Sequence[str]) -> None:
     if skipped:
-        click.echo(f"Skipped {len(skipped):,} parts of the input.", err=True)
+        click.echo(f"Skipped {len(skipped):,} part{'s' * (len(skipped) > 1)} of the input.", err=True)
         click.get_current_context().exit(1)
 
 

@@ -35,7 +35,7 @@ class IntegrityError(KgtoolError):
     def __init__(self, reasons: Sequence[str], remedy: str = "") -> None:
         self.reasons = list(reasons)
         more = [f"and {len(reasons) - SHOWN:,} more."] if len(reasons) > SHOWN else []
-        lead = "Nothing was decided, because it would break the vocabulary:"
+        lead = "Nothing was decided, because it would add errors:"
         super().__init__("\n  ".join([lead, *reasons[:SHOWN], *more]) + f"\n{remedy}" * bool(remedy))
 
 

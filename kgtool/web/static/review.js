@@ -129,7 +129,7 @@ async function decideByScore(asked) {
   const skipped = Object.keys(outcome.skipped).length;
   const done = `${accepts ? "Accepted" : "Rejected"} ${many(outcome.decided, "proposal")}.`;
   await load();
-  notify(skipped ? `${done} Left ${skipped.toLocaleString("en")} pending that would break the vocabulary.` : done);
+  notify(skipped ? `${done} Left ${skipped.toLocaleString("en")} pending that would add errors.` : done);
 }
 
 const KEYS = {
