@@ -69,7 +69,7 @@ def test_a_large_model_overrules_the_ranker_but_leaves_no_orphan(
 
 
 def test_no_link_is_judged_by_a_model_that_learnt_from_it(shop, encoder, monkeypatch):
-    learnt, judged, fit = [], [], hierarchy_audit.fit_link_judge
+    learnt, judged, fit = [], [], hierarchy_audit.fit_link_classifier
 
     def watched_fit(stated, false):
         judge, seen = fit(stated, false, rounds=2), {row.tobytes() for row in stated}
@@ -81,7 +81,7 @@ def test_no_link_is_judged_by_a_model_that_learnt_from_it(shop, encoder, monkeyp
 
         return watched_judge
 
-    monkeypatch.setattr(hierarchy_audit, "fit_link_judge", watched_fit)
+    monkeypatch.setattr(hierarchy_audit, "fit_link_classifier", watched_fit)
     hierarchy_audit.find_doubts(shop, encoder, open_rankers(None, StoreFolder(None)))
     assert min(learnt) > 200
     assert (len(judged), any(judged)) == (len(shop), False)
