@@ -112,15 +112,16 @@ def test_the_same_corpus_gives_the_same_model_in_safe_formats(library, tmp_path)
     assert {path.suffix for path in Path(library.model).iterdir()} == {".json", ".safetensors"}
 
 
-def test_a_model_without_titles_holds_no_text_of_its_records_and_scores_the_same(library, cli):
+def test_a_model_without_titles_holds_no_text_of_its_records_and_scores_the_same(library, cli, tmp_path):
+    untitled = str(tmp_path / "bare")
     options = "--vocab", library.vocab, "--profile", "fast", "--no-titles"
-    cli("subjects", "train", library.corpus, "--model", "./bare", *options)
+    cli("subjects", "train", library.corpus, "--model", untitled, *options)
 
     def holds(folder, word):
         return any(word in path.read_bytes() for path in Path(folder).iterdir())
 
-    assert holds(library.model, b"spinnaker") and not holds("bare", b"spinnaker")
-    whole, bare = (suggestions(model, "regatta keel") for model in (library.model, "./bare"))
+    assert holds(library.model, b"spinnaker") and not holds(untitled, b"spinnaker")
+    whole, bare = (suggestions(model, "regatta keel") for model in (library.model, untitled))
     assert [each[:3] for each in bare] == [each[:3] for each in whole]
     assert bare[0].evidence.endswith("of the most similar records.")
 
