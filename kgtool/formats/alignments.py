@@ -6,8 +6,8 @@ from pathlib import Path
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import InputError
+from kgtool.formats.cells import score_in
 from kgtool.formats.schemes import Conversion
-from kgtool.formats.sssom import confidence_of
 from kgtool.formats.xml_stream import discard, xml_events
 from kgtool.namespaces import RDF, SKOS
 
@@ -28,7 +28,7 @@ def alignment_rows(path: Path, conversion: Conversion) -> Iterator[tuple[Triple,
                 triple = Triple(NamedNode(ends[0].strip()), relation, NamedNode(ends[1].strip()))
             except ValueError as error:
                 raise InputError(path, f"an entity is not an IRI ({error})", line=line) from error
-            yield triple, confidence_of(cell.findtext("{*}measure", "").strip(), path, line)
+            yield triple, score_in(cell.findtext("{*}measure", "").strip(), path, line)
         else:
             conversion.repairs.note("Cells left out, which are no plain mappings", f"line {line}")
         discard(cell)

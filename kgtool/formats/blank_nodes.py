@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pyoxigraph import BlankNode, Triple
 
+from kgtool.formats.concepts import reach
 from kgtool.store.ntriples import lines_of, parsed
 
 Colours = dict[BlankNode, str]
@@ -27,9 +28,10 @@ def stable_names(triples: Iterable[Triple]) -> dict[BlankNode, BlankNode]:
                 facts[node].append(role if isinstance(other, BlankNode) else f"{role} {other}")
                 if isinstance(other, BlankNode):
                     neighbours[node].append((role, other))
-    names = {}
+    names: dict[BlankNode, BlankNode] = {}
     copies: Counter[str] = Counter()
-    for group in _connected(facts, neighbours):
+    for start in (node for node in facts if node not in names):
+        group = reach([start], lambda node: [other for _, other in neighbours[node]])
         colours = _distinguished({node: _digest(*sorted(facts[node])) for node in group}, neighbours)
         edges = [colours[node] + role + colours[other] for node in group for role, other in neighbours[node]]
         whole = _digest(
@@ -63,22 +65,6 @@ def renamed(triple: Triple, names: dict[BlankNode, BlankNode]) -> Triple:
         triple.predicate,
         names.get(value, value) if type(value) is BlankNode else value,
     )
-
-
-def _connected(
-    nodes: Iterable[BlankNode], neighbours: dict[BlankNode, list[tuple[str, BlankNode]]]
-) -> Iterator[list[BlankNode]]:
-    seen = set()
-    for start in nodes:
-        if start not in seen:
-            seen.add(start)
-            group = [start]
-            for node in group:
-                for _, other in neighbours[node]:
-                    if other not in seen:
-                        seen.add(other)
-                        group.append(other)
-            yield group
 
 
 def _distinguished(colours: Colours, neighbours: dict[BlankNode, list[tuple[str, BlankNode]]]) -> Colours:

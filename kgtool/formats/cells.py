@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from contextlib import suppress
+from pathlib import Path
 
+from kgtool.errors import InputError
 from kgtool.terms import encodable, straightened
 
 _ERROR_CODES = r"#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|NV|WERT!|BEZUG!)"
@@ -37,6 +40,15 @@ def unguarded(text: str) -> str:
     if text.startswith("'") and _NEEDS_GUARD.match(text):
         return text[1:].strip()
     return LostCell(f"the spreadsheet error {text}", text) if _ERROR_CODE.fullmatch(text) else text
+
+
+def score_in(cell: str | None, path: Path, line: int) -> float | None:
+    if not cell:
+        return None
+    with suppress(ValueError):
+        if 0 <= (score := float(cell.replace(",", "."))) <= 1:
+            return score
+    raise InputError(path, f"the score {cell!r} is no number from 0 to 1", line=line)
 
 
 def loose_key(term: str) -> str:

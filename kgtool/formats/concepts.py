@@ -1,9 +1,8 @@
 """Which of a graph's nodes are concepts, and from which of them a tree starts."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-import rustworkx
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
@@ -20,6 +19,8 @@ _KINDS = {
     SKOS.ConceptScheme: "scheme",
     SKOS.Concept: "concept",
 }
+_NOT_CONCEPTS = [RDF.Property, OWL.Class, OWL.Ontology]
+_NOT_CONCEPTS += [OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty]
 
 
 def kinds_in(stated: Callable[[NamedNode], Iterable[Triple]]) -> dict[Node, str]:
@@ -38,7 +39,7 @@ def kinds_in(stated: Callable[[NamedNode], Iterable[Triple]]) -> dict[Node, str]
     preferred = subjects(SKOS.prefLabel, SKOSXL.prefLabel)
     kinds = dict.fromkeys(preferred.difference(*instances.values()), "concept")
     doubtful = (preferred | subjects(RDFS.label)).difference(
-        kinds, *(instances.get(each, ()) for each in (*_KINDS, OWL.Class))
+        kinds, *(instances.get(each, ()) for each in (*_KINDS, *_NOT_CONCEPTS))
     )
     if doubtful:
         used = subjects(SKOS.inScheme)
@@ -68,9 +69,25 @@ def parents_by(stated: Callable[[NamedNode], Iterable[Triple]]) -> dict[Term, li
     return parents
 
 
+def reach(
+    starts: Iterable[Item], step: Callable[[Item], Iterable[Item]], within: Container[Item] | None = None
+) -> set[Item]:
+    """The nodes that are zero or more steps away, without leaving `within`."""
+    found = {node for node in starts if within is None or node in within}
+    pending = list(found)
+    while pending:
+        for node in step(pending.pop()):
+            if node not in found and (within is None or node in within):
+                found.add(node)
+                pending.append(node)
+    return found
+
+
 def tree_roots(concepts: Sequence[Item], parents: Callable[[Item], Iterable[Item]]) -> list[Item]:
     """The fewest concepts from which all can be reached: those without a parent among them, and the first
     of each cycle that hangs under nothing."""
+    import rustworkx
+
     places = {concept: place for place, concept in enumerate(concepts)}
     links = [(place, places[up]) for each, place in places.items() for up in parents(each) if up in places]
     graph: rustworkx.PyDiGraph[int, None] = rustworkx.PyDiGraph()

@@ -1,7 +1,6 @@
 """Whether triples are records or a pair list, as those that kgtool exports and publishes are."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import chain
 
 from pyoxigraph import NamedNode, Triple
@@ -32,13 +31,8 @@ def recognised(reading: Reading) -> Reading:
     if KG.Pair in kinds:
         reading.content = "pairs"
     elif kinds[DCTERMS.BibliographicResource] == {NamedNode}:
-        reading.content, reading.triples = "records", _by_subject(held)
+        # Stored records are streamed, so the triples of each must stand together.
+        places = {subject: at for at, subject in enumerate(dict.fromkeys(each.subject for each in held))}
+        reading.content = "records"
+        reading.triples = sorted(dict.fromkeys(held), key=lambda each: places[each.subject])
     return reading
-
-
-def _by_subject(triples: Sequence[Triple]) -> list[Triple]:
-    """Stored records are streamed, so the triples of each must stand together."""
-    described: defaultdict[Term, dict[Triple, None]] = defaultdict(dict)
-    for triple in triples:
-        described[triple.subject][triple] = None
-    return [triple for each in described.values() for triple in each]

@@ -36,9 +36,18 @@ def replacing_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
         ) from error
 
 
+def check_new_folder(path: Path) -> None:
+    """People correct what such a folder holds, so it is never written over."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise KgtoolError(f"{path} exists already. Name a new folder, or a file such as results.jsonl.")
+    if not os.access(path.absolute().parent, os.W_OK):
+        raise KgtoolError(f"{path}: cannot write there. Name a folder in one that exists.")
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which appears at `path` when the block succeeds."""
+    check_new_folder(path)
     with replacing_together([path]) as [draft]:
         draft.mkdir()
         yield draft

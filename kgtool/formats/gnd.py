@@ -11,7 +11,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
 from kgtool.formats.cells import loose_key, visible
-from kgtool.formats.json_files import json_items
+from kgtool.formats.json_files import json_items, listed
 from kgtool.formats.schemes import Conversion, Scheme
 from kgtool.namespaces import DCTERMS, RDFS, SKOS, Namespace
 from kgtool.store.graph import Term, text_of
@@ -165,6 +165,5 @@ def _json_triples(path: Path, conversion: Conversion) -> Iterator[Triple]:
 
 
 def _strings(record: Any, key: str) -> list[str]:
-    value = record.get(key) if isinstance(record, dict) else None
-    values = value if isinstance(value, list) else [value]
+    values = listed(record.get(key)) if isinstance(record, dict) else []
     return [text for item in values if item is not None and (text := visible(str(item)))]

@@ -1,14 +1,22 @@
-"""The one reader of JSON: whole files, JSON Lines, and arrays that are streamed."""
+"""JSON in and out: whole files, JSON Lines, and arrays that are streamed."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from kgtool.errors import InputError
-from kgtool.formats.files import MAX_LINE_BYTES, check_text, extension, head, opened_as_utf8, read_utf8
+from kgtool.formats.files import (
+    MAX_LINE_BYTES,
+    check_text,
+    extension,
+    head,
+    opened_as_utf8,
+    read_utf8,
+    replacing_packed,
+)
 from kgtool.formats.known_formats import FORMATS
 
 CORRECT_IT = "Correct it there; if the file was cut short, copy or download it again."
@@ -44,8 +52,7 @@ def json_values(path: Path) -> Iterator[tuple[int | None, Any]]:
     start = head(path)
     named_so = extension(path) not in FORMATS["jsonld"].suffixes
     if not (_LINES_START.match(start) or (named_so and not _SPREAD_START.match(start))):
-        whole = read_json(path)
-        yield from ((None, value) for value in (whole if isinstance(whole, list) else [whole]))
+        yield from ((None, value) for value in listed(read_json(path)))
         return
     check_text(path)
     with opened_as_utf8(path) as file:
@@ -57,6 +64,17 @@ def json_values(path: Path) -> Iterator[tuple[int | None, Any]]:
                     yield number, parsed_json(line, path, line=number)
             except InputError as error:
                 yield number, error
+
+
+def write_json_lines(path: Path, values: Iterable[object]) -> None:
+    """In ASCII, since some readers would end a line at a text's U+2028."""
+    with replacing_packed(path) as file:
+        file.writelines(json.dumps(value).encode() + b"\n" for value in values)
+
+
+def listed(value: Any) -> list[Any]:
+    """Where JSON may have one value, several or none."""
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def json_items(path: Path) -> Iterator[Any]:

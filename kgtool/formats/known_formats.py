@@ -112,11 +112,9 @@ FORMATS = {each.name: each for each in (
 def format_named(name: str) -> Format:
     """By its name, or by one of its extensions."""
     key = name.lower().lstrip(".").replace("/", "")
-    for each in FORMATS.values():
-        if key.replace("-", "") == each.name.replace("-", ""):
-            return each
-    if found := next((each for each in FORMATS.values() if f".{key}" in each.suffixes), None):
-        return found
+    named = [each for each in FORMATS.values() if key.replace("-", "") == each.name.replace("-", "")]
+    if found := named or [each for each in FORMATS.values() if f".{key}" in each.suffixes]:
+        return found[0]
     raise KgtoolError(f"There is no format {name!r}. Choose one of {', '.join(FORMATS)}.")
 
 
@@ -145,3 +143,7 @@ def format_of(path: Path, use: Use = "source") -> Format | None:
         return named[-1]
     # Several syntaxes start as Turtle does, and only the extension tells those apart.
     return next((each for each in named if each.recognise == alike[0].recognise), alike[0])
+
+
+def is_of(path: Path, use: Use) -> bool:
+    return bool((found := format_of(path)) and found.serves(use))

@@ -23,12 +23,19 @@ _PATTERNS = {
 }
 
 
+def valid_tag(text: str) -> str | None:
+    """In lower case, and with a hyphen for an underscore."""
+    try:
+        return Literal("", language=text.strip().replace("_", "-")).language
+    except ValueError:
+        return None
+
+
 def checked_tag(tag: str) -> str:
     # BCP 47's grammar allows `german`, but no language has a code of over three letters.
-    if len(tag.partition("-")[0]) <= 3:
-        with suppress(ValueError):
-            return str(Literal("", language=tag).language)
-    raise KgtoolError(f"{tag!r} is not a language tag. Use one such as en, de or pt-BR.")
+    if len(tag.partition("-")[0]) > 3 or valid_tag(tag) != tag.lower():
+        raise KgtoolError(f"{tag!r} is not a language tag. Use one such as en, de or pt-BR.")
+    return tag.lower()
 
 
 @lru_cache(maxsize=1000)

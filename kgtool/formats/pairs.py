@@ -7,6 +7,7 @@ from pathlib import Path
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
+from kgtool.formats.cells import score_in
 from kgtool.formats.tables import Table, TableFile, header_key
 from kgtool.formats.term_columns import column_name
 from kgtool.namespaces import KG, RDF
@@ -40,7 +41,7 @@ def read_pairs(path: Path) -> list[Pair]:
         raise file.missing_header("subject, object")
     if unread := table.unread_columns():
         log.warning("%s: Columns not read: %s (%s)", path, len(unread), ", ".join(map(repr, unread)))
-    if above := [line for line, _ in table.grid.top() if line < table.header_line + (not table.header)]:
+    if above := table.above():
         log.warning("%s: Rows above the pairs left out: %s", path, len(above))
     return pairs_in(table)
 
@@ -50,15 +51,7 @@ def read_scores(path: Path) -> list[float | None]:
     table = TableFile(path).find_named(
         _COLUMNS | {"score": ("score", "confidence")}, ("subject", "object", "score")
     )
-    scores = []
-    for line, cells in table.rows() if table else ():
-        try:
-            scores.append(score := float(cells["score"].replace(",", ".")) if cells["score"] else None)
-            if score is not None and not 0 <= score <= 1:
-                raise ValueError
-        except ValueError:
-            raise InputError(path, f"{cells['score']!r} is not a score from 0 to 1", line=line) from None
-    return scores
+    return [score_in(cells["score"], path, line) for line, cells in table.rows()] if table else []
 
 
 def find_pairs(file: TableFile) -> Table | None:

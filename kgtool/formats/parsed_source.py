@@ -1,6 +1,6 @@
 """What every reader of a source gives back."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -38,6 +38,7 @@ class Repairs:
     def __init__(self) -> None:
         self._cases: dict[str, dict[str, None]] = {}
         self._named: set[str] = set()
+        self._told: set[str] = set()
 
     def name(self, kind: str, case: str) -> None:
         """As `note`, where a few examples would not do, as for the columns of a table."""
@@ -56,3 +57,10 @@ class Repairs:
             more = ", ..." if len(cases) > most else ""
             sentences.append(f"{kind}: {len(cases):,} ({shown}{more})")
         return sentences
+
+    def tell(self, log: Callable[[str, str], None]) -> None:
+        """Each sentence once, however often the input is read."""
+        for sentence in self.sentences():
+            if sentence not in self._told:
+                self._told.add(sentence)
+                log("%s", sentence)

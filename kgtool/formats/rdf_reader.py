@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
@@ -14,7 +15,8 @@ from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFor
 from kgtool.errors import InputError
 from kgtool.formats.files import MAX_LINE_BYTES, check_text, head, opened_as_utf8, read_utf8
 from kgtool.formats.iris import RELATIVE_BASE, mended_iri
-from kgtool.formats.json_files import CORRECT_IT, parsed_json, read_json
+from kgtool.formats.json_files import CORRECT_IT, listed, parsed_json, read_json
+from kgtool.formats.language_tags import valid_tag
 from kgtool.formats.parsed_source import Repairs
 from kgtool.namespaces import RDF
 from kgtool.store.graph import Node, Term
@@ -83,28 +85,16 @@ class RdfFile:
                 yield Triple(numbered(quad.subject), quad.predicate, value)
 
     def _mended(self, quads: Iterable[Quad]) -> Iterator[Quad]:
-        # Most terms recur, and most quads need no mending.
-        sound: set[Term] = set()
+        mended = lru_cache(_REMEMBERED_TERMS)(self._mended_term)
         is_json = self.syntax == RdfFormat.JSON_LD
         for quad in quads:
-            if is_json and ":" not in quad.predicate.value:
-                self.repairs.note(
-                    "JSON keys left out, as the context does not define them", quad.predicate.value
-                )
-                continue
             terms = quad.subject, quad.predicate, quad.object
-            if not sound.issuperset(terms):
-                subject, predicate, value = terms
-                subject = subject if subject in sound else self._mended_node(subject)
-                predicate = predicate if predicate in sound else self._mended_node(predicate)
-                value = value if value in sound else self._mended_term(value)
-                if (subject, predicate, value) != terms:
-                    yield Quad(subject, predicate, value, quad.graph_name)
-                    continue
-                if len(sound) > _REMEMBERED_TERMS:
-                    sound.clear()
-                sound.update(terms)
-            yield quad
+            if is_json and ":" not in terms[1].value:
+                self.repairs.note("JSON keys left out, as the context does not define them", terms[1].value)
+            elif (sound := tuple(map(mended, terms))) == terms:
+                yield quad
+            else:
+                yield Quad(*sound, quad.graph_name)  # type: ignore[arg-type, call-arg]
 
     def _mended_term(self, term: Term) -> Term:
         if isinstance(term, Literal):
@@ -116,14 +106,11 @@ class RdfFile:
         return self._mended_node(term)
 
     def _mended_tag(self, tag: str) -> str | None:
-        try:
-            mended = Literal("", language=tag.strip().replace("_", "-")).language
-        except ValueError:
+        if (mended := valid_tag(tag)) is None:
             line = self._line_of(tag, rb"(?:lang\w*\W{1,4}|[\"']@|\")")
             kind = "Invalid language tags dropped, and their texts kept without one"
             self.repairs.note(kind, f"{tag[:60]} (line {line})" if line else tag)
-            return None
-        if mended != tag.lower():
+        elif mended != tag.lower():
             self.repairs.note("Language tags given a hyphen for their underscore, or trimmed", tag)
         return mended
 
@@ -202,15 +189,13 @@ class RdfFile:
             local = local.get("@context", local)
 
         def localised(node: dict[str, Any]) -> dict[str, Any]:
-            if "@context" in node:
-                parts = [local if isinstance(part, str) else part for part in _listed(node["@context"])]
-                node["@context"] = [entry for part in parts for entry in _listed(part)]
+            if node.get("@context"):
+                parts = [local if isinstance(part, str) else part for part in listed(node["@context"])]
+                node["@context"] = [entry for part in parts for entry in listed(part) or [None]]
             return node
 
         document = read_json(self.path, object_hook=localised)
-        nodes = [
-            {"@context": local, **node} if isinstance(node, dict) else node for node in _listed(document)
-        ]
+        nodes = [{"@context": local, **node} if isinstance(node, dict) else node for node in listed(document)]
         return json.dumps(nodes if isinstance(document, list) else nodes[0]).encode()
 
     def _line_of(self, text: str, before: bytes = b"") -> int | None:
@@ -227,14 +212,13 @@ class RdfFile:
 
     def _explained(self, error: SyntaxError) -> InputError:
         if "remote contexts" in error.msg:
-            addresses: dict[str, None] = {}
-
-            def note_contexts(node: dict[str, Any]) -> None:
-                for each in [*_listed(node.get("@context")), node.get("@import")]:
-                    addresses.update({each: None} if isinstance(each, str) else {})
-
+            nodes: list[dict[str, Any]] = []
             for file in filter(None, (self.path, self.context)):
-                read_json(file, object_hook=note_contexts)
+                read_json(file, object_hook=nodes.append)
+            named = (
+                each for node in nodes for key in ("@context", "@import") for each in listed(node.get(key))
+            )
+            addresses = dict.fromkeys(each for each in named if isinstance(each, str))
             cause = f"its JSON-LD context is at {', '.join(addresses)[:300]}, and kgtool fetches none"
             remedy = "Download that, and name the copy with --context FILE."
             return InputError(self.path, cause, remedy=remedy)
@@ -276,7 +260,3 @@ class _Shallow:
 def _triple_terms(path: Path) -> InputError:
     cause = "it uses RDF 1.2 triple terms, which SHACL and other SKOS tools cannot read"
     return InputError(path, cause, remedy="Describe such statements with rdf:Statement.")
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

@@ -14,20 +14,12 @@ from kgtool.formats.language_tags import unusual_spellings
 from kgtool.formats.rdf_reader import RdfFile
 from kgtool.formats.schemes import Conversion
 
-_SYNTAXES = {
-    "turtle": RdfFormat.TURTLE,
-    "ntriples": RdfFormat.N_TRIPLES,
-    "nquads": RdfFormat.N_QUADS,
-    "trig": RdfFormat.TRIG,
-    "rdfxml": RdfFormat.RDF_XML,
-    "jsonld": RdfFormat.JSON_LD,
-}
 _IEEE_MARK, _GND_MARK = b"ieee-thesaurus.org", b"preferredName"
 
 
 def read_rdf(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple]]:
     found = format_of(path)
-    syntax = _SYNTAXES[found.name if found else "turtle"]
+    syntax = (found and RdfFormat.from_extension(found.suffixes[0][1:])) or RdfFormat.TURTLE
     if syntax == RdfFormat.RDF_XML and b"<Ontology" in head(path) and b"ontologyIRI=" in head(path):
         raise InputError(path, "this is OWL/XML, which is not RDF", remedy="Save it as RDF/XML or Turtle.")
     blanks, context = f"f{conversion.files.index(path)}b", conversion.context

@@ -53,8 +53,6 @@ def dump_rdf(
     The triples may come as chunks of N-Triples. `prefixes` and `language_tags` are those of the source's
     `Reading`. Other language tags get their customary case, such as `en-GB`.
     """
-    if syntax not in (known := dict.fromkeys(RDF_EXTENSIONS.values())):
-        raise KgtoolError(f"{syntax!r} is not one of the RDF syntaxes {', '.join(known)}.")
     lines = FORMATS[syntax].write(Layout(chunks_of(triples), prefixes or {}, language_tags or {}))
     for batch in in_batches(lines, 10_000):
         stream.write(("\n".join(batch) + "\n").encode())

@@ -13,7 +13,7 @@ from kgtool.formats.files import extension, head, holds_any
 from kgtool.formats.folders import input_files
 from kgtool.formats.input_file import stated_format
 from kgtool.formats.iris import checked_base
-from kgtool.formats.known_formats import FORMATS, format_of
+from kgtool.formats.known_formats import FORMATS, format_of, is_of
 from kgtool.formats.language_tags import checked_tag
 from kgtool.formats.pairs import pair_triples
 from kgtool.formats.parsed_source import Reading
@@ -54,21 +54,16 @@ def read_source(
     reading.triples = _joined(chain([first], parts), listed, conversion, reading)
     if listed:
         reading.content = "pairs"
-    elif holds_any([*filter(_is_rdf_syntax, files), *([context] if context else [])], *CONTENT_MARKS):
+    elif holds_any(filter(None, [*(file for file in files if is_of(file, "rdf")), context]), *CONTENT_MARKS):
         return recognised(reading)
     return reading
 
 
 def is_rdf(path: Path) -> bool:
     """For commands that take records or pairs, whose own readers know none of these syntaxes."""
-    found = format_of(path) if path.is_file() else None
-    if found and found.name == "jsonld":
-        return holds_any([path], *CONTENT_MARKS)
-    return bool(found and found.serves("rdf"))
-
-
-def _is_rdf_syntax(path: Path) -> bool:
-    return bool((found := format_of(path)) and found.serves("rdf"))
+    if not (path.is_file() and is_of(path, "rdf")):
+        return False
+    return format_of(path) is not FORMATS["jsonld"] or holds_any([path], *CONTENT_MARKS)
 
 
 def _is_table(path: Path) -> bool:

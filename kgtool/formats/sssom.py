@@ -1,10 +1,10 @@
 """SSSOM/TSV: mappings in a table, below comments that hold its metadata as YAML."""
 
 import hashlib
+import io
 import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
@@ -14,9 +14,10 @@ import yaml
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import InputError
-from kgtool.formats.cells import guarded
+from kgtool.formats.cells import score_in
 from kgtool.formats.files import read_text, replacing_packed
 from kgtool.formats.schemes import Conversion
+from kgtool.formats.table_writer import write_delimited
 from kgtool.formats.tables import Grid, Table, split_rows
 from kgtool.namespaces import PREFIXES
 from kgtool.terms import namespace_of
@@ -86,18 +87,7 @@ def sssom_rows(path: Path, conversion: Conversion) -> Iterator[tuple[Triple, flo
         if cells.get("predicate_modifier") or _NO_TERM in (subject, value):
             conversion.repairs.note("Rows left out, which say that there is no such mapping", f"line {line}")
         else:
-            yield Triple(subject, predicate, value), confidence_of(cells.get("confidence"), path, line)
-
-
-def confidence_of(text: str | None, path: Path, line: int) -> float | None:
-    if not text:
-        return None
-    number = math.nan
-    with suppress(ValueError):
-        number = float(text.replace(",", "."))
-    if not 0 <= number <= 1:
-        raise InputError(path, f"the confidence {text!r} is no number from 0 to 1", line=line)
-    return number
+            yield Triple(subject, predicate, value), score_in(cells.get("confidence"), path, line)
 
 
 def write_sssom(path: Path, mappings: Sequence[Mapping], title: str, prefixes: dict[str, str]) -> None:
@@ -127,7 +117,10 @@ def write_sssom(path: Path, mappings: Sequence[Mapping], title: str, prefixes: d
     ]
     needed = (*_ENDS, "mapping_justification", "confidence")
     filled = [at for at, name in enumerate(_COLUMNS) if name in needed or any(row[at] for row in rows)]
-    table = "".join("\t".join(_cell(row[at]) for at in filled) + "\n" for row in (_COLUMNS, *rows))
+    text = io.StringIO()
+    header, *cells = ([" ".join(row[at].split()) for at in filled] for row in (_COLUMNS, *rows))
+    write_delimited(text, header, cells, separator="\t")
+    table = text.getvalue()
     metadata = {
         "curie_map": {prefix: iri for iri, prefix in used.items()},
         "mapping_set_id": f"urn:sha256:{hashlib.sha256(table.encode()).hexdigest()}",
@@ -143,11 +136,6 @@ def _justification(mapping: Mapping) -> str:
     if mapping.reviewer:
         return "MappingReview" if mapping.version else "ManualMappingCuration"
     return "CompositeMatching" if mapping.version else "UnspecifiedMatching"
-
-
-def _cell(text: str) -> str:
-    text = guarded(" ".join(text.split()))
-    return '"' + text.replace('"', '""') + '"' if '"' in text else text
 
 
 def _expanded(name: str, prefixes: dict[str, str], path: Path, line: int) -> NamedNode:

@@ -9,7 +9,7 @@ from pyoxigraph import Triple
 from kgtool.errors import InputError
 from kgtool.formats import ieee
 from kgtool.formats.cells import LostCell
-from kgtool.formats.known_formats import FORMATS, format_of
+from kgtool.formats.known_formats import FORMATS, format_of, is_of
 from kgtool.formats.list_markup import Line, indents, is_comment
 from kgtool.formats.outlines import Item, coded_items, is_outline, nested_items, outline_triples, read_outline
 from kgtool.formats.pairs import find_pairs, is_relation, pairs_in
@@ -34,13 +34,13 @@ _THESAURUS_COLUMNS = {
 def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator[Triple] | list[Pair]]:
     """The name of the file's format, and its pairs or its concepts."""
     file, repairs = TableFile(path), conversion.repairs
-    for line in file.outside:
-        repairs.note("Lines outside the code fence left out", line)
+    for text in file.outside:
+        repairs.note("Lines outside the code fence left out", text)
     stated = found.name if (found := format_of(path)) and not found.extensions else None
     may_be_table = not stated and (_is_table(file) or not is_outline(file.text or ""))
     finders = {
         "thesaurus": _find_thesaurus,
-        "pairs": _find_pairs,
+        "pairs": lambda file: _believed(file, find_pairs(file)),
         "vocabulary": find_term_table if stated else _find_terms,
         "annif-subjects": _find_annif_subjects,
     }
@@ -56,13 +56,16 @@ def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator
         name = "indented list" if any(item.parent for item in items) else "list of terms"
         return name, outline_triples(items, conversion)
     template = read_template(file, table, repairs) if layout == "vocabulary" else Template([table])
-    _note_unread(file, template, repairs)
+    for line, cells in table.above():
+        if line not in template.lines:
+            shown = " ".join(cell for cell in cells if not isinstance(cell, LostCell))
+            repairs.note("Rows above the header left out", shown.strip())
+    file.note_unread(template.tables, repairs, template.sheets)
     if layout == "pairs":
         return "pair list", pairs_in(table)
     if layout != "thesaurus":
-        return "vocabulary table" if table.header else "Annif subjects", TermTable(
-            template, conversion
-        ).triples()
+        name = "vocabulary table" if table.header else "Annif subjects"
+        return name, TermTable(template, conversion).triples()
     entries = read_entries(table)
     if ieee.is_ieee_table(entries, conversion.base):
         return "IEEE Thesaurus table", ieee.ieee_table_triples(entries, conversion)
@@ -96,10 +99,6 @@ def _believed(file: TableFile, table: Table | None) -> Table | None:
     return None if any(line < first for line, _ in headers) else table
 
 
-def _find_pairs(file: TableFile) -> Table | None:
-    return _believed(file, find_pairs(file))
-
-
 def _find_annif_subjects(file: TableFile) -> Table | None:
     return file.find_headless(("iri", "term", "notation"), lambda row: len(row) > 1 and is_iri(row[0]))
 
@@ -131,7 +130,7 @@ def _find_terms(file: TableFile) -> Table | None:
 
 
 def _is_table(file: TableFile) -> bool:
-    return file.text is None or bool((found := format_of(file.path)) and found.serves("table"))
+    return file.text is None or is_of(file.path, "table")
 
 
 def _list_items(file: TableFile, repairs: Repairs) -> list[Item]:
@@ -169,19 +168,3 @@ def _list_items(file: TableFile, repairs: Repairs) -> list[Item]:
 
 def _has_two_cells(row: NumberedCells) -> bool:
     return sum(map(bool, row[1])) > 1
-
-
-def _note_unread(file: TableFile, template: Template, repairs: Repairs) -> None:
-    first = template.tables[0]
-    for grid in file.grids:
-        if grid.sheet not in (first.grid.sheet, *template.sheets):
-            repairs.name("Sheets not read", grid.sheet or "")
-    for line, cells in first.grid.top():
-        if line < first.header_line + (not first.header) and line not in template.lines:
-            repairs.note(
-                "Rows above the header left out",
-                " ".join(c for c in cells if not isinstance(c, LostCell)).strip(),
-            )
-    for table in template.tables:
-        for column in table.unread_columns():
-            repairs.name("Columns not read", column)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +14,7 @@ from kgtool.errors import InputError
 from kgtool.formats.cells import LostCell, unguarded
 from kgtool.formats.files import MAX_LINE_BYTES, head, read_text
 from kgtool.formats.known_formats import FORMATS, format_of
+from kgtool.formats.parsed_source import Repairs
 
 #: How far down the header may stand, below titles and export details.
 HEADER_ROWS = 30
@@ -47,11 +48,8 @@ class Grid:
     def top(self) -> list[NumberedCells]:
         """The first rows, as far as they can be read: with the wrong separator, quotes make no sense."""
         rows: list[NumberedCells] = []
-        try:
-            for row in islice(self.rows(), HEADER_ROWS):
-                rows.append(row)
-        except InputError:
-            pass
+        with suppress(InputError):
+            rows.extend(islice(self.rows(), HEADER_ROWS))
         return rows
 
 
@@ -81,6 +79,10 @@ class Table:
                     raise InputError(self.path, f"the {name} cell holds {text}", line=line, remedy=remedy)
             if any(named.values()):
                 yield Row(line, named)
+
+    def above(self) -> list[NumberedCells]:
+        """The rows before the header, or the titles above a table that has none."""
+        return [row for row in self.grid.top() if row[0] < self.header_line + (not self.header)]
 
     def padded(self, column: str) -> dict[int, str]:
         """A column's cells with their indentation, by line."""
@@ -211,6 +213,14 @@ class TableFile:
             last_title = titles[-1][0] if titles else 0
             return Table(self.path, grid, last_title, [], {name: at for at, name in enumerate(names)})
         return None
+
+    def note_unread(self, tables: Sequence[Table], repairs: Repairs, sheets: Container[object] = ()) -> None:
+        """`sheets` were read too, beside that of the first table."""
+        for grid in self.grids:
+            if grid.sheet and grid.sheet != tables[0].grid.sheet and grid.sheet not in sheets:
+                repairs.name("Sheets not read", grid.sheet)
+        for column in (column for table in tables for column in table.unread_columns()):
+            repairs.name("Columns not read", column)
 
     def missing_header(self, wanted: str) -> InputError:
         line, cells = next(iter(self.grids[0].rows()), (None, []))

@@ -47,8 +47,8 @@ class Template:
 
 def read_template(file: TableFile, table: Table, repairs: Repairs) -> Template:
     template = Template([table])
-    for line, cells in table.grid.top():
-        if line < table.header_line and _take_setting(template, cells, is_first=line == 1):
+    for line, cells in table.above():
+        if _take_setting(template, cells, is_first=line == 1):
             template.lines.add(line)
     keys = set(map(header_key, table.header))
     if {"classid", "preferredlabel"} <= keys:

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from html.entities import name2codepoint
 
-from pyoxigraph import Literal
-
-from kgtool.formats.language_tags import language_named
+from kgtool.formats.language_tags import language_named, valid_tag
 from kgtool.formats.tables import header_key
 from kgtool.namespaces import SKOS
 from kgtool.terms import clean_term
@@ -89,8 +87,7 @@ def column_name(header: str) -> str | None:
         return column_name(bare)
     name, at, tag = header.partition("@")
     if at:
-        kind, language = _kind(name), _tag(tag) if _kind(name) else None
-        return _in_language(kind, language)
+        return _in_language(_kind(name), valid_tag(tag))  # As it is written, so that an export loads back.
     if kind := _kind(header):
         return kind
     for gap in re.finditer(r"[ _.:(\[-]+", header):
@@ -111,14 +108,6 @@ def _in_language(kind: str | None, language: str | None) -> str | None:
     if language and kind and (kind in _HAS_LANGUAGE or kind.startswith("level")):
         return f"{kind}@{language}"
     return kind if language and kind in LINK_COLUMNS else None
-
-
-def _tag(text: str) -> str | None:
-    """After `@`, a tag is taken as it is written, so that an export loads back."""
-    try:
-        return Literal("", language=text.strip().replace("_", "-")).language
-    except ValueError:
-        return None
 
 
 def _kind(header: str) -> str | None:

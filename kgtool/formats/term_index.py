@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -84,9 +84,7 @@ class TermIndex:
             return self.matches(str(int(float(name))))
         if not exact and " > " in name and (last := self.labels.get(name.rpartition(" > ")[2])):
             return last
-        return (
-            exact or self._loose_labels.get(loose_key(name)) or self._loose_synonyms.get(loose_key(name), [])
-        )
+        return exact or self._loose.get(loose_key(name), [])
 
     def match(self, line: int, name: str) -> NamedNode | None:
         matches = set(self.matches(name))
@@ -99,19 +97,16 @@ class TermIndex:
 
     def refresh(self) -> None:
         """After synonyms were added to an index that has been asked already."""
-        vars(self).pop("_loose_synonyms", None)
+        vars(self).pop("_loose", None)
 
     @cached_property
-    def _loose_labels(self) -> dict[str, list[NamedNode]]:
-        return _loosely(self.labels.items())
-
-    @cached_property
-    def _loose_synonyms(self) -> dict[str, list[NamedNode]]:
-        return _loosely(self.synonyms.items())
+    def _loose(self) -> dict[str, list[NamedNode]]:
+        """A label goes before a synonym."""
+        return _loosely(self.synonyms) | _loosely(self.labels)
 
 
-def _loosely(named: Iterable[tuple[str, list[NamedNode]]]) -> dict[str, list[NamedNode]]:
+def _loosely(named: dict[str, list[NamedNode]]) -> dict[str, list[NamedNode]]:
     index: defaultdict[str, list[NamedNode]] = defaultdict(list)
-    for name, nodes in named:
+    for name, nodes in named.items():
         index[loose_key(name)] += nodes
     return index

@@ -16,7 +16,7 @@ from kgtool.formats.language_tags import language_named
 from kgtool.formats.list_markup import is_comment
 from kgtool.formats.parsed_source import IMPLIED, MERGED
 from kgtool.formats.schemes import Conversion
-from kgtool.formats.tables import Row, Table, header_key
+from kgtool.formats.tables import Row, header_key
 from kgtool.formats.templates import Template
 from kgtool.formats.term_columns import (
     LINK_COLUMNS,
@@ -37,6 +37,8 @@ _PLACEHOLDERS = {"", "na", "nan", "none", "null", "root", "top", "0"}
 _TRUE = {"true", "yes", "y", "x", "1", "deprecated", "ja", "wahr"}
 _FALSE = {"", "false", "no", "n", "0", "nein", "falsch"}
 _TAGGED = re.compile(r'"?(.+?)"?@([a-z]{2}(?:-[A-Za-z]{2,4})?)', re.DOTALL)
+#: Each with its kind, its language and the separator of its values.
+_Columns = list[tuple[str, str, str, str]]
 
 
 @dataclass(slots=True)
@@ -80,7 +82,11 @@ class TermTable:
     def triples(self) -> Iterator[Triple]:
         unnamed, references = [], []
         for table in self._template.tables:
-            columns = self._columns(table)
+            header = dict(enumerate(table.header))
+            columns = [
+                (name, kind_of(name), language_of(name), self._template.separator_of(header.get(at, "")))
+                for name, at in table.columns.items()
+            ]
             rows = TermRows(table, self._language_assumed, self._conversion.repairs)
             homonyms = rows.homonyms()
             for placed in rows:
@@ -116,18 +122,6 @@ class TermTable:
             )
         return [holds_any([self._table.path], each.encode()) for each in (OLD_GND, GND)] == [True, False]
 
-    def _columns(self, table: Table) -> list[tuple[str, str, str, str]]:
-        """Each column with its kind, its language and the separator of its values."""
-        return [
-            (
-                column,
-                kind_of(column),
-                language_of(column),
-                self._template.separator_of(table.header[at] if table.header else ""),
-            )
-            for column, at in table.columns.items()
-        ]
-
     def _identifier(self, row: Row) -> str:
         return row.cells.get("iri") or row.cells.get("id", "").removesuffix(".0" * self._float_ids)
 
@@ -148,9 +142,7 @@ class TermTable:
             return concept_node(self._conversion.concept_base, clean_term(identifier))
         return self._conversion.node_of(clean_term(_tagged(term)[0]), qualifier)
 
-    def _concept(
-        self, placed: PlacedRow, columns: list[tuple[str, str, str, str]], qualifier: str = ""
-    ) -> Iterator[Triple]:
+    def _concept(self, placed: PlacedRow, columns: _Columns, qualifier: str = "") -> Iterator[Triple]:
         row, term, path, levels = placed
         node = self._node(row, placed.name, qualifier)
         if node in self._labels and not self._identifier(row):
@@ -251,7 +243,7 @@ class TermTable:
         self._labels[node].synonyms.append(synonym)
         self._index.synonyms[synonym.value].append(node)
 
-    def _unnamed(self, rows: list[tuple[Row, list[tuple[str, str, str, str]]]]) -> Iterator[Triple]:
+    def _unnamed(self, rows: list[tuple[Row, _Columns]]) -> Iterator[Triple]:
         """A row with neither a term nor an IRI, such as a total, counts only if another row has its id."""
         linked = {name for *_, cell, _ in self._links for name in split_values(cell)} if rows else set()
         for row, columns in rows:
@@ -275,11 +267,7 @@ class TermTable:
                 (target, self._text(clean_term(term), self._language(row, "language"))) for target in targets
             ]
             self._note("Non-preferred terms turned into synonyms (skos:altLabel)", term)
-            if any(
-                cell
-                for column, cell in row.cells.items()
-                if kind_of(column) not in ("term", "use", "language")
-            ):
+            if {kind_of(column) for column, cell in row.cells.items() if cell} - {"term", "use", "language"}:
                 self._note("Other cells of non-preferred terms left out", term)
         for target, synonym in found:
             self._add_synonym(target, synonym)

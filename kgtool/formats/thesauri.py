@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import InputError
+from kgtool.formats.concepts import reach
 from kgtool.formats.schemes import Conversion, Scheme
 from kgtool.formats.tables import Table, header_key
 from kgtool.namespaces import SKOS
@@ -104,13 +105,10 @@ def thesaurus_triples(
 
 def _descriptors(synonym: str, uses: dict[str, dict[str, None]], linked: Counter[str]) -> list[str]:
     """Where a term's USE references end: one may point at a term that is itself non-preferred."""
-    found, waiting, seen = [], list(uses[synonym]), set()
-    while waiting:
-        if (term := waiting.pop()) not in seen:
-            seen.add(term)
-            if term in linked or term not in uses or term in uses[term]:
-                found.append(term)
-            else:
-                waiting.extend(uses[term])
+
+    def is_end(term: str) -> bool:
+        return term in linked or term not in uses or term in uses[term]
+
+    seen = sorted(reach(uses[synonym], lambda term: () if is_end(term) else uses[term]))
     # References that only go round in a circle name no descriptor, so one of the circle is chosen.
-    return found or [min(seen)]
+    return list(filter(is_end, seen)) or seen[:1]

@@ -7,14 +7,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Template
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.blank_nodes import renamed, stable_names
-from kgtool.formats.concepts import deprecated_by, kinds_in, parents_by, tree_roots
+from kgtool.formats.concepts import deprecated_by, kinds_in, parents_by, reach, tree_roots
 from kgtool.formats.files import replacing_packed
 from kgtool.formats.language_tags import customary_case
 from kgtool.namespaces import RDFS, SKOS, SKOSXL
@@ -77,24 +79,9 @@ class _Vocabulary:
 
     def _reached(self) -> list[Node]:
         """The entries, whatever SKOS links to them, and the labels, notes and the like that they lead to."""
-        found = [
-            node
-            for node, said in self._said.items()
-            if node in self.kinds
-            or any(
-                value in self.kinds
-                for predicate, values in said.items()
-                if predicate.value.startswith(SKOS.iri)
-                for value in values
-            )
-        ]
-        seen = set(found)
-        for node in found:
-            for values in self._said[node].values():
-                for value in values:
-                    if not isinstance(value, Literal) and value in self._said and value not in seen:
-                        seen.add(value)
-                        found.append(value)
+        links = (each for name, stated in self._stated.items() if SKOS.iri in name.value for each in stated)
+        starts: set[Any] = {*self.kinds, *(each.subject for each in links if each.object in self.kinds)}
+        found = reach(starts, lambda node: chain(*self._said[node].values()), self._said)
         return sorted(found, key=str)
 
     def as_json(self) -> dict[str, object]:

@@ -11,6 +11,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kgtool.deprecation import DEPRECATION
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.cells import visible
+from kgtool.formats.concepts import deprecated_by, kinds_in
 from kgtool.formats.language_tags import customary_case
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.table_writer import write_table
@@ -29,14 +30,21 @@ _TEXT_COLUMNS = {
     "definition": (SKOS.definition,),
     "scope note": (SKOS.scopeNote,),
 }
-_HIERARCHY = (SKOS.broader, SKOS.narrower, SKOS.related)
+_INVERSES = {SKOS.narrower: SKOS.broader, SKOS.related: SKOS.related}
 _READ = {
     *(predicate for predicates in _TEXT_COLUMNS.values() for predicate in predicates),
-    *(*_HIERARCHY, RDF.type, RDF.value, RDFS.label, SKOS.notation, SKOSXL.literalForm, *DEPRECATION),
+    *(
+        SKOS.broader,
+        *_INVERSES,
+        RDF.type,
+        RDF.value,
+        RDFS.label,
+        SKOS.notation,
+        SKOSXL.literalForm,
+        *DEPRECATION,
+    ),
     *(SKOS.inScheme, SKOS.topConceptOf, SKOS.hasTopConcept, RDFS.subClassOf),
 }
-_NOT_CONCEPTS = {SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection, OWL.Ontology, SKOSXL.Label}
-_NOT_CONCEPTS |= {RDF.Property, OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty}
 _CLASSES = {OWL.Class, RDFS.Class}
 
 log = logging.getLogger(__name__)
@@ -109,16 +117,22 @@ def _short(iri: str) -> str:
 class _Vocabulary:
     def __init__(self, triples: Iterable[Triple]) -> None:
         self._values: dict[NamedNode, defaultdict[Term, list[Term]]] = {p: defaultdict(list) for p in _READ}
-        for subject, predicate, value in triples:
+        stated: defaultdict[NamedNode, list[Triple]] = defaultdict(list)
+        for triple in triples:
+            subject, predicate, value = triple
+            stated[predicate].append(triple)
             if predicate in _READ:
                 self._values[predicate][subject].append(value)
-                if predicate in (SKOS.narrower, SKOS.related):
-                    inverse = SKOS.broader if predicate == SKOS.narrower else SKOS.related
-                    self._values[inverse][value].append(subject)
-        described = {node for p in (RDF.type, *_TEXT_COLUMNS["label"]) for node in self._values[p]}
+                if predicate in _INVERSES:
+                    self._values[_INVERSES[predicate]][value].append(subject)
+        nodes: set[Term] = {node for node, kind in kinds_in(stated.__getitem__).items() if kind == "concept"}
         # An ontology without SKOS concepts is written by its classes.
-        self._has_classes = not any(SKOS.Concept in kinds for kinds in self._values[RDF.type].values())
-        self.concepts = sorted(filter(self._is_concept, described), key=str)
+        self._has_classes = all(each.object != SKOS.Concept for each in stated[RDF.type])
+        nodes.update(
+            each.subject for each in stated[RDF.type] if self._has_classes and each.object in _CLASSES
+        )
+        named = (node for node in nodes if isinstance(node, NamedNode) or self._texts(node, "label"))
+        self.concepts, self._deprecated = sorted(named, key=str), deprecated_by(stated.__getitem__)
         self._labels = {node: self._texts(node, "label") for node in self.concepts}
         # Links read best in one language throughout.
         languages = Counter(language for labels in self._labels.values() for language in labels)
@@ -132,19 +146,6 @@ class _Vocabulary:
 
     def _all(self, node: Term, *predicates: NamedNode) -> list[Term]:
         return [value for predicate in predicates for value in self._values[predicate].get(node, ())]
-
-    def _is_deprecated(self, node: Term) -> bool:
-        return any(value in marks for each, marks in DEPRECATION.items() for value in self._all(node, each))
-
-    def _is_concept(self, node: Term) -> bool:
-        kinds = self._all(node, RDF.type)
-        if self._has_classes and isinstance(node, NamedNode) and _CLASSES.intersection(kinds):
-            return True
-        if not isinstance(node, NamedNode) and not self._texts(node, "label"):
-            return False
-        used_as_one = self._all(node, *_HIERARCHY) or self._is_deprecated(node) or not kinds
-        used_as_one = used_as_one or self._all(node, SKOS.inScheme, SKOS.topConceptOf)
-        return SKOS.Concept in kinds or bool(used_as_one and _NOT_CONCEPTS.isdisjoint(kinds))
 
     def _texts(self, node: Term, column: str) -> dict[str, list[str]]:
         """By language. SKOS-XL labels, and notes that are resources, give their text."""
@@ -176,7 +177,7 @@ class _Vocabulary:
             ),
             "related": join_values(sorted(self._names(node, SKOS.related))),
             "notation": join_values(sorted({text_of(value) for value in self._all(node, SKOS.notation)})),
-            "deprecated": "yes" if self._is_deprecated(node) else "",
+            "deprecated": "yes" if node in self._deprecated else "",
         }
         texts = {column: self._texts(node, column) for column in _TEXT_COLUMNS}
         # A cell holds one preferred label; a second in the same language would otherwise be lost.

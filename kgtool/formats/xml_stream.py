@@ -1,39 +1,42 @@
 """XML read piece by piece, with lxml, which refuses truncated files and entity bombs as Oxigraph does not."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from lxml import etree
-
 from kgtool.errors import InputError
-from kgtool.formats.files import MAX_LINE_BYTES, head, opened, opened_as_utf8
+from kgtool.formats.files import MAX_LINE_BYTES, opened, opened_as_utf8
 from kgtool.formats.input_file import stated_encoding
 
 
 def xml_events(path: Path, *events: str, tag: str | None = None) -> Iterator[tuple[str, Any]]:
-    """`iterparse` that reads no other file and no address, and raises `InputError`."""
-    encoding = stated_encoding(path)
+    """`iterparse` that reads no other file."""
+    from lxml.etree import iterparse
+
+    with xml_file(path) as (file, options):
+        yield from iterparse(_ShortTags(path, file), events, tag=tag, resolve_entities="internal", **options)
+
+
+@contextmanager
+def xml_file(path: Path) -> Iterator[tuple[BinaryIO, dict[str, Any]]]:
+    """The file, and lxml's options to read it and no address. A fault in the XML is an `InputError`."""
+    from lxml import etree
+
+    encoding = stated_encoding(path) and "utf-8"
     with opened_as_utf8(path) if encoding else opened(path) as file:
         try:
-            yield from etree.iterparse(
-                _ShortTags(path, file),
-                events=events,
-                tag=tag,
-                encoding=encoding and "utf-8",
-                resolve_entities="internal",
-                no_network=True,
-                remove_comments=True,
-                remove_pis=True,
+            yield (
+                file,
+                {"encoding": encoding, "no_network": True, "remove_comments": True, "remove_pis": True},
             )
         except etree.XMLSyntaxError as error:
-            raise explained(error, path) from error
+            is_memory = error.code == etree.ErrorTypes.ERR_NO_MEMORY
+            raise (MemoryError() if is_memory else _explained(error, path)) from error
 
 
-def explained(error: etree.XMLSyntaxError, path: Path) -> Exception:
-    if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
-        return MemoryError()
+def _explained(error: Any, path: Path) -> InputError:
     cause = f"the XML is not well-formed: {error.msg}"
     if "XML_PARSE_HUGE" in error.msg:
         cause, remedy = "the XML is past the limits of 10 MB a text and 256 levels of nesting", ""
@@ -64,18 +67,8 @@ class _ShortTags:
         return chunk
 
 
-def marc_elements(path: Path) -> Iterator[Any]:
-    """Each MARC record, which is freed after its turn. Other XML gives none, and is not read."""
-    if b"record" in head(path):
-        for _, element in xml_events(path, "end", tag="{*}record"):
-            # OAI-PMH and SRU wrap each MARC record in a `record` of their own, which has no fields.
-            if element.find("{*}datafield") is not None:
-                yield element
-            discard(element)
-
-
-def root_tag(path: Path) -> str:
-    return str(next(xml_events(path, "start"))[1].tag)
+def local_name(element: Any) -> str:
+    return str(element.tag).rpartition("}")[2]
 
 
 def discard(element: Any) -> None:

@@ -11,9 +11,9 @@ from typing import TypeAlias
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.json_documents import holds_mentions
-from kgtool.formats.documents.nif import NifReader
 from kgtool.formats.documents.reader import DocumentReader
-from kgtool.formats.known_formats import format_of
+from kgtool.formats.documents.runs import graph_documents
+from kgtool.formats.known_formats import is_of
 from kgtool.graphs.inputs import PathLike, as_stated, paths_of
 from kgtool.graphs.open_graph import open_graph
 from kgtool.graphs.stored_names import stored_entry
@@ -62,7 +62,7 @@ def open_documents(
     read: list[Document] = []
     for given in [first] if stored else paths:
         with open_graph(given, store=folder.path) as opened:
-            read += NifReader(opened.queryable()).documents()
+            read += graph_documents(opened.queryable())
     chosen = [replace(each, problems=()) for each in read if split in (None, each.split)]
     if not chosen:
         raise KgtoolError(f"{name} holds no NIF documents" + (f" of the split {split!r}." if split else "."))
@@ -75,7 +75,6 @@ def open_documents(
 
 def _is_nif(path: Path) -> bool:
     try:
-        found = format_of(path) if path.is_file() else None
+        return path.is_file() and is_of(path, "rdf") and not holds_mentions(path)
     except InputError:
         return False
-    return bool(found and found.serves("rdf") and not holds_mentions(path))

@@ -8,12 +8,13 @@ from typing import cast
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.file_sets import check_new_folder
 from kgtool.formats.files import extension
 from kgtool.formats.records.class_numbers import class_field, classification_of
 from kgtool.formats.records.marc_fields import Field
 from kgtool.formats.records.marc_headings import from_marc_key, heading_field, marc_key
 from kgtool.formats.records.record import records_from, subject_key, text_digest
-from kgtool.formats.records.results import RESULT_EXTENSIONS, Result, Suggestion, check_submission_folder
+from kgtool.formats.records.results import RESULT_EXTENSIONS, Result, Suggestion
 from kgtool.graphs.inputs import PathLike
 from kgtool.graphs.open_graph import open_target
 from kgtool.graphs.outputs import check_output
@@ -146,7 +147,7 @@ def stored_forms(snapshot: Snapshot, run: str, labels: Mapping[str, str]) -> dic
 def check_results_output(output: PathLike, inputs: Iterable[object]) -> None:
     path = Path(output)
     if not path.suffix:
-        check_submission_folder(path)
+        check_new_folder(path)
     elif extension(path) not in RESULT_EXTENSIONS:
         kinds = ", ".join(RESULT_EXTENSIONS)
         raise KgtoolError(

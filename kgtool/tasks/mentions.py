@@ -15,7 +15,7 @@ from kgtool.formats.documents.document import Document, Mention
 from kgtool.formats.documents.labels import ATTRIBUTES, RELATION_NAMES, RELATION_PROPERTIES, TYPE_NAMES
 from kgtool.formats.documents.nif import Anchored, NifReader, corpus_triples
 from kgtool.formats.documents.results import FOLDER_EXTENSIONS, RESULT_EXTENSIONS, compacted, write_results
-from kgtool.formats.documents.runs import TASK, run_documents
+from kgtool.formats.documents.runs import TASK, graph_documents, run_documents
 from kgtool.formats.documents.statements import anchors_of, is_about_mention, mention_in_words
 from kgtool.formats.files import extension
 from kgtool.forms import RUN_NAME, Field, Form, download
@@ -208,7 +208,7 @@ class Mentions(Task):
             return None
 
         def write() -> None:
-            documents = _as_reviewed(opened) if is_run else NifReader(opened.queryable()).documents()
+            documents = _as_reviewed(opened) if is_run else graph_documents(opened.queryable())
             if extension(path) in FOLDER_EXTENSIONS:
                 documents = map(compacted, documents)
             else:

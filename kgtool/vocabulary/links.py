@@ -1,10 +1,11 @@
 """Links between concepts, which either end may state."""
 
-from collections.abc import Callable, Container, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
 from pyoxigraph import NamedNode, Quad, Store, Triple
 
+from kgtool.formats.concepts import reach as reach
 from kgtool.namespaces import KG, OWL, RDFS, SKOS, Namespace
 from kgtool.store.graph import Graph, Node, Statements, Term
 
@@ -131,17 +132,3 @@ def ancestors(graph: Statements, concepts: Iterable[Node]) -> set[Node]:
 
 def schemes_of(graph: Statements, concept: Term) -> list[Node]:
     return graph.nodes(concept, SKOS.inScheme) or linked(graph, concept, SKOS.topConceptOf)
-
-
-def reach(
-    starts: Iterable[Item], step: Callable[[Item], Iterable[Item]], within: Container[Item] | None = None
-) -> set[Item]:
-    """The nodes that are zero or more steps away, without leaving `within`."""
-    found = {node for node in starts if within is None or node in within}
-    pending = list(found)
-    while pending:
-        for node in step(pending.pop()):
-            if node not in found and (within is None or node in within):
-                found.add(node)
-                pending.append(node)
-    return found

@@ -127,11 +127,6 @@ class NifReader:
     def documents(self) -> Iterator[Document]:
         """NIF calls sentences contexts too, and in SoMeSci a document has a broader context as well."""
         graph = self._graph
-        if graph.has(None, RDF.type, KG.Input):  # An exported run, whose mentions are reified.
-            from kgtool.formats.documents.runs import run_documents
-
-            yield from run_documents(graph)
-            return
         contexts = {triple.subject for triple in graph.match(None, RDF.type, NIF.Context)}
         parts: dict[Term, list[Term]] = defaultdict(list)
         for part, _, whole in graph.match(None, NIF.broaderContext):

@@ -30,7 +30,7 @@ from kgtool.formats.parsed_source import Reading, Repairs
 from kgtool.store.scratch import scratch_folder
 from kgtool.terms import encodable
 
-MAX_DOCUMENT_BYTES = 100 * 2**20
+_MAX_DOCUMENT_BYTES = 100 * 2**20
 _MAX_ARCHIVE_BYTES = 4 * 2**30
 _UNREAD_ARTICLES = (".doc", ".docx", ".html", ".rtf", ".odt")
 _ARCHIVES = extensions_of("archive")
@@ -47,6 +47,18 @@ def is_annotated(path: Path) -> bool:
     return is_brat or is_results or extension(path) in _ARCHIVES or somd_file(path, "labels") is not None
 
 
+def read_articles(path: Path, kind: str) -> list[Document]:
+    """Those of a `pdf` or `jats` file. Only then are their libraries imported."""
+    check_size(path, _MAX_DOCUMENT_BYTES)
+    if kind == "pdf":
+        from kgtool.formats.documents.pdf import read_pdf
+
+        return [read_pdf(path)]
+    from kgtool.formats.documents.xml_articles import read_xml_articles
+
+    return read_xml_articles(path)
+
+
 class DocumentReader(AbstractContextManager["DocumentReader"]):
     """Can be read more than once. With `split`, only a corpus's documents of that part are read."""
 
@@ -59,7 +71,6 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         self.skipped: dict[str, None] = {}
         #: What is left out by design, such as reference lists.
         self.left_out = Repairs()
-        self._reported: set[str] = set()
         with self._scratch:
             found = input_files([self._unpacked(path) for path in paths], self._choose)
             self.files = list(dict.fromkeys(map(_text_file, found)))
@@ -92,13 +103,7 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
                 if not document.text.strip():
                     self.left_out.note("Documents without text", Path(name).name)
                 yield replace(document, name=name, problems=())
-        self._report()
-
-    def _report(self) -> None:
-        for sentence in self.left_out.sentences():
-            if sentence not in self._reported:
-                self._reported.add(sentence)
-                log.info("%s", sentence)
+        self.left_out.tell(log.info)
 
     def digest(self) -> str:
         """Of the files' names and contents, annotations included."""
@@ -138,20 +143,15 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         return reading
 
     def _read(self, file: Path) -> list[Document]:
-        check_size(file, MAX_DOCUMENT_BYTES)
         kind = _format_name(file)
-        if kind == "pdf":
-            from kgtool.formats.documents.pdf import read_pdf
-
-            pdf = self._twins.identified(read_pdf(file))
-            if self._twins.covers(pdf):
-                self.left_out.name("PDFs left out, as their XML is read", encodable(file.name))
-                return []
-            return [pdf]
         if kind == "jats":
-            from kgtool.formats.documents.xml_articles import read_xml_articles
-
-            return read_xml_articles(file)
+            return read_articles(file, kind)
+        if kind == "pdf":
+            if not self._twins.covers(pdf := self._twins.identified(*read_articles(file, kind))):
+                return [pdf]
+            self.left_out.name("PDFs left out, as their XML is read", encodable(file.name))
+            return []
+        check_size(file, _MAX_DOCUMENT_BYTES)
         if kind == "jsonl":
             return list(read_json_documents(file))
         if kind and FORMATS[kind].serves("table"):

@@ -1,11 +1,9 @@
 """Documents with their mentions as JSON Lines, a table, brat or the SOMD files."""
 
-import json
 import logging
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 
 from kgtool.errors import KgtoolError
@@ -13,8 +11,9 @@ from kgtool.formats.documents.brat import write_brat
 from kgtool.formats.documents.document import Document, Mention
 from kgtool.formats.documents.labels import RELATION_PROPERTIES
 from kgtool.formats.documents.somd import write_somd
-from kgtool.formats.file_sets import new_folder
-from kgtool.formats.files import extension, replacing_packed
+from kgtool.formats.file_sets import check_new_folder, new_folder
+from kgtool.formats.files import extension
+from kgtool.formats.json_files import write_json_lines
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
 
 _FOLDER_WRITERS = {".brat": write_brat, ".somd": write_somd}
@@ -43,11 +42,7 @@ def check_results_name(path: Path) -> None:
     if extension(path) not in RESULT_EXTENSIONS:
         raise KgtoolError(f"{path}: the name must end in {', '.join(RESULT_EXTENSIONS)}.")
     if extension(path) in FOLDER_EXTENSIONS:
-        # Annotations get corrected where they lie, so such a folder is never written over.
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise KgtoolError(f"{path} exists already. Name a new folder.")
-        if not os.access(path.parent, os.W_OK):
-            raise KgtoolError(f"{path}: cannot write there. Name a folder in one that exists.")
+        check_new_folder(path)
 
 
 def write_results(path: Path, documents: Iterable[Document]) -> None:
@@ -61,10 +56,7 @@ def write_results(path: Path, documents: Iterable[Document]) -> None:
         with new_folder(path) as draft:
             _FOLDER_WRITERS[kind](draft, documents)
     elif kind == ".jsonl":
-        with replacing_packed(path) as file:
-            for document in documents:
-                # Escaped, since readers that split on every Unicode line break would cut a line at U+2028.
-                file.write(json.dumps(document.as_json()).encode() + b"\n")
+        write_json_lines(path, map(Document.as_json, documents))
     else:
         write_table(path, COLUMNS, (row for document in documents for row in software_rows(document)))
     log.info("%s leaves out %s.", path.name, _LEFT_OUT.get(kind, _LEFT_OUT_OF_TABLES))
@@ -97,9 +89,7 @@ def software_rows(document: Document) -> Iterator[list[Cell]]:
 def compacted(document: Document) -> Document:
     """Its sentences alone, one a line, with the offsets moved to match."""
     lines = [document.text[start:end] for start, end in document.sentences]
-    starts = [0]
-    for line in lines:
-        starts.append(starts[-1] + len(line) + 1)
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
 
     def moved(mention: Mention) -> Mention:
         number = document.sentence_number(mention.start)

@@ -107,6 +107,11 @@ def run_documents(run: Graph, start: int = 0, *, without: Collection[int] = ()) 
         yield replace(document, name=run.literals(given, RDFS.label)[0].value)
 
 
+def graph_documents(graph: Graph) -> Iterator[Document]:
+    """Of a corpus in NIF, or of an exported run, whose mentions are reified."""
+    return run_documents(graph) if graph.has(None, RDF.type, KG.Input) else NifReader(graph).documents()
+
+
 def run_problems(run: Graph) -> list[str]:
     """The sentences that the job had to leave out, also before it was stopped and resumed."""
     return sorted(

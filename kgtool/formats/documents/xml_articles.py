@@ -17,9 +17,7 @@ from kgtool.formats.documents.paratext import LICENCE, REFERENCES, mined_sentenc
 from kgtool.formats.documents.softcite import SoftciteMarks
 from kgtool.formats.documents.words import CITED_NUMBERS, raised_number
 from kgtool.formats.documents.xml_schemas import ELSEVIER, JATS, TEI, Schema
-from kgtool.formats.files import opened, opened_as_utf8
-from kgtool.formats.input_file import stated_encoding
-from kgtool.formats.xml_stream import explained
+from kgtool.formats.xml_stream import local_name, xml_file
 
 _UNMINED = {
     **dict.fromkeys(["ref-list", "listBibl", "bibliography", "further-reading"], REFERENCES),
@@ -40,16 +38,16 @@ def read_xml_articles(path: Path) -> list[Document]:
     root = _parsed(path)
     articles = list(_articles(root, is_root=True))
     if not articles:
-        cause = f"<{_name(root)}> holds neither a JATS article, nor one in TEI or Elsevier's XML"
+        cause = f"<{local_name(root)}> holds neither a JATS article, nor one in TEI or Elsevier's XML"
         raise InputError(path, cause, remedy="Give the article's full text as XML, PDF or text.")
-    is_softcite = _name(root) == "teiCorpus" and root.find(".//{*}rs[@type='software']") is not None
+    is_softcite = local_name(root) == "teiCorpus" and root.find(".//{*}rs[@type='software']") is not None
     if len(articles) == 1:
         return [_article(*articles[0], str(path), path.name, is_softcite)]
     return [_article(*each, f"{path}#{number}", "", is_softcite) for number, each in enumerate(articles, 1)]
 
 
 def _articles(element: Any, *, is_root: bool = False) -> Iterator[tuple[Any, Schema]]:
-    name = _name(element)
+    name = local_name(element)
     if name == "full-text-retrieval-response" or element.find("{*}item-info") is not None:
         yield element, ELSEVIER
     elif name == "article" and (is_root or element.find("{*}front") is not None):
@@ -88,8 +86,8 @@ def _article(root: Any, schema: Schema, name: str, file_name: str, is_softcite: 
     sentences, in_text = mined_sentences(text)
     sizes = Counter[str]()
     for element in root.iter(*(f"{{*}}{each}" for each in _UNMINED)):
-        if not any(_name(each) in _UNMINED for each in element.iterancestors()):
-            sizes[_UNMINED[_name(element)]] += len(" ".join("".join(element.itertext()).split()))
+        if not any(local_name(each) in _UNMINED for each in element.iterancestors()):
+            sizes[_UNMINED[local_name(element)]] += len(" ".join("".join(element.itertext()).split()))
     left_out = [*in_text, *((part, f"{size:,} characters") for part, size in (+sizes).items())]
     if root.find(".//{*}body") is None:
         left_out.append(("Bodies that the XML lacks", "only its front and back were read"))
@@ -115,25 +113,11 @@ class _NoDtd(etree.Resolver):  # type: ignore[misc]
 
 def _parsed(path: Path) -> Any:
     # Unlike other XML, articles use the entities of a DTD that is never fetched, so they stay unresolved.
-    stated = stated_encoding(path) and "utf-8"
-    parser = etree.XMLParser(
-        encoding=stated,
-        resolve_entities=False,
-        no_network=True,
-        remove_comments=True,
-        remove_pis=True,
-        collect_ids=False,  # Softcite has ids that XML forbids.
-    )
-    parser.resolvers.add(_NoDtd())
-    with opened_as_utf8(path) if stated else opened(path) as file:
-        try:
-            return etree.fromstring(file.read(), parser)
-        except etree.XMLSyntaxError as error:
-            raise explained(error, path) from error
-
-
-def _name(element: Any) -> str:
-    return str(element.tag).rpartition("}")[2]
+    with xml_file(path) as (file, options):
+        # Softcite has ids that XML forbids.
+        parser = etree.XMLParser(resolve_entities=False, collect_ids=False, **options)
+        parser.resolvers.add(_NoDtd())
+        return etree.fromstring(file.read(), parser)
 
 
 def _blocks(element: Any, schema: Schema) -> Iterator[str]:
@@ -151,7 +135,7 @@ def _blocks(element: Any, schema: Schema) -> Iterator[str]:
     def walk(parent: Any) -> None:
         pieces.append(parent.text or "")
         for child in parent:
-            name = _name(child)
+            name = local_name(child)
             if child.tag is etree.Entity:
                 pieces.append(html5.get(f"{child.name};", " "))
             elif name in schema.left_out:
@@ -190,5 +174,5 @@ def _marker(element: Any, before: list[str]) -> str | None:
         return None if re.fullmatch(r"\s*\d{4}\s*", text) else f" [{text.strip()}]"
     # Before a letter, it is an isotope's mass.
     leads = (element.tail or "")[:1].isalpha() and not preceding[-1:].isalpha()
-    is_raised = _name(element) == "sup" or element.get("rend", "").startswith("sup")
+    is_raised = local_name(element) == "sup" or element.get("rend", "").startswith("sup")
     return raised_number(text, preceding) if is_raised and not leads else None

@@ -38,17 +38,11 @@ def unpadded(chunk: bytes) -> bytes:
     return chunk.lstrip(_PADDING)
 
 
-def is_padding(chunk: bytes) -> bool:
-    return not unpadded(chunk)
-
-
 def is_unicode(record: bytes) -> bool:
     """Many systems write UTF-8 and leave the leader at MARC-8, whose accents never make valid UTF-8."""
-    return record[9:10] == b"a" or (not record.isascii() and _is_utf8(record))
-
-
-def _is_utf8(record: bytes) -> bool:
-    return record.decode(errors="ignore").encode() == record
+    return record[9:10] == b"a" or (
+        not record.isascii() and record.decode(errors="ignore").encode() == record
+    )
 
 
 def read_binary_marc(path: Path) -> Iterator[MarcRecord | InputError]:

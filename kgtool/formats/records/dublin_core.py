@@ -9,6 +9,7 @@ from typing import Any
 from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.class_numbers import in_repository
 from kgtool.formats.records.record import Record
+from kgtool.formats.xml_stream import discard, local_name, xml_events
 
 _READ = {"title", "description", "abstract", "language", "type", "subject", "identifier"}
 #: By a part of the names that DRIVER, DINI, DSpace and EPrints have for them.
@@ -23,15 +24,13 @@ _TYPES = {
 
 def read_dublin_core(path: Path, left_out: Repairs) -> Iterator[Record]:
     """A record's id is that of its OAI header, or else its first `dc:identifier`."""
-    from kgtool.formats.xml_stream import discard, xml_events
-
     identifier = ""
     for _, element in xml_events(path, "end"):
-        if (name := _name(element)) == "header":
+        if (name := local_name(element)) == "header":
             identifier = (element.findtext("{*}identifier") or "").strip()
             if element.get("status") == "deleted":
                 left_out.note("Deleted records left out", identifier)
-        elif name == "dc" and not any(_name(each) == "about" for each in element.iterancestors()):
+        elif name == "dc" and not any(local_name(each) == "about" for each in element.iterancestors()):
             yield _record(element, identifier, left_out)
             identifier = ""
             discard(element)
@@ -42,7 +41,7 @@ def read_dublin_core(path: Path, left_out: Repairs) -> Iterator[Record]:
 def _record(element: Any, identifier: str, left_out: Repairs) -> Record:
     values: defaultdict[str, list[str]] = defaultdict(list)
     for child in element:
-        if (name := _name(child)) not in _READ:
+        if (name := local_name(child)) not in _READ:
             left_out.name("Dublin Core elements not read", name)
         elif (text := " ".join("".join(child.itertext()).split())) and text not in values[name]:
             values[name].append(text)
@@ -57,7 +56,3 @@ def _record(element: Any, identifier: str, left_out: Repairs) -> Record:
         class_numbers=tuple(filter(None, map(in_repository, subjects))),
         identifier=identifier or "".join(values["identifier"][:1]),
     )
-
-
-def _name(element: Any) -> str:
-    return str(element.tag).rpartition("}")[2]

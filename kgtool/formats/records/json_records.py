@@ -7,7 +7,7 @@ from typing import Any
 
 from kgtool.errors import InputError
 from kgtool.formats.gnd import OLD_GND
-from kgtool.formats.json_files import json_values
+from kgtool.formats.json_files import json_values, listed
 from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.record import Record
 from kgtool.terms import encodable
@@ -49,7 +49,7 @@ def annif_record(value: Any, path: Path, line: int | None) -> Record | InputErro
     fields = {**value, **metadata} if isinstance(metadata, dict) else value
     subjects = (
         each.get("uri") or each.get("label") if isinstance(each, dict) else each
-        for each in _listed(value.get("subjects"))
+        for each in listed(value.get("subjects"))
     )
     return Record(
         title=_text(fields.get("title")),
@@ -63,16 +63,16 @@ def annif_record(value: Any, path: Path, line: int | None) -> Record | InputErro
 
 def _tibkat_records(document: dict[str, Any], path: Path, left_out: Repairs) -> Iterator[Record]:
     """Reads nothing else: `subject` and the `sameAs` nodes would give the gold subjects away."""
-    nodes = [node for node in _listed(document.get("@graph", document)) if isinstance(node, dict)]
+    nodes = [node for node in listed(document.get("@graph", document)) if isinstance(node, dict)]
     titled = [node for node in nodes if "title" in node or "abstract" in node]
     if not titled:
         raise InputError(path, "this JSON-LD has no node with a title or an abstract")
     for node in titled:
         for key in sorted(node.keys() - _TIBKAT_KEYS):
             left_out.name(_UNREAD, encodable(key))
-        subjects = map(_text, _listed(node.get("dcterms:subject")))
-        types = [_text(each).rpartition(":")[2].rpartition("/")[2] for each in _listed(node.get("@type"))]
-        languages = [_text(each).rpartition("/")[2] for each in _listed(node.get("language"))]
+        subjects = map(_text, listed(node.get("dcterms:subject")))
+        types = [_text(each).rpartition(":")[2].rpartition("/")[2] for each in listed(node.get("@type"))]
+        languages = [_text(each).rpartition("/")[2] for each in listed(node.get("language"))]
         # Where a record says otherwise, the shared task goes by the folder that it lies in: `Book/de/`.
         if cell := _TASK_FOLDER.search(path.absolute().parent.as_posix()):
             types, languages = [cell[1]], [cell[2]]
@@ -86,16 +86,12 @@ def _tibkat_records(document: dict[str, Any], path: Path, left_out: Repairs) -> 
         )
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
 def _first(value: Any) -> str:
-    return _text(_listed(value)[:1])
+    return _text(listed(value)[:1])
 
 
 def _text(value: Any) -> str:
     parts = (
-        each.get("@value", each.get("@id")) if isinstance(each, dict) else each for each in _listed(value)
+        each.get("@value", each.get("@id")) if isinstance(each, dict) else each for each in listed(value)
     )
     return encodable("\n".join(str(part) for part in parts if isinstance(part, str | int)))

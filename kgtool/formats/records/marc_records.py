@@ -11,6 +11,7 @@ from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.class_numbers import CLASS_TAGS, in_field
 from kgtool.formats.records.marc_fields import NON_SORTING, Field
 from kgtool.formats.records.record import Record
+from kgtool.formats.xml_stream import discard, xml_events
 
 #: The first indicator of an 883.
 BY_MACHINE, PARTLY_BY_MACHINE, NOT_BY_MACHINE = "012"
@@ -22,12 +23,19 @@ OTHER_KINDS = {
     **dict.fromkeys("uvxy", "a holdings record"),
 }
 _READ = {"027", "041", "088", "111", "245", "502", "505", "520", "711", "883", *CLASS_TAGS}
-_READ_IN_UNIMARC = {"101", "200", "327", "328", "330", "675", "676", "686"}
-_UNIMARC_CLASSES = {"675": "080", "676": "082", "686": "084"}
+_READ.update(map(str, range(600, 700)))
 #: What stands before a title's subfield, unless the record's own punctuation does.
 _TITLE_JOINTS = {"a": " : ", "b": " : ", "n": ". ", "p": ". "}
-_UNIMARC_TITLE = {"a": "a", "e": "b", "h": "n", "i": "p"}
-_UNIMARC_HEADING = {"a": "a", "b": "b", "c": "c", "f": "d", "j": "v", "t": "t", "x": "x", "y": "z", "z": "y"}
+#: UNIMARC's fields in MARC 21: the tag, then some subfields' codes and what they become.
+_FROM_UNIMARC = {
+    "101": ("041", "a", "a"),
+    "200": ("245", "aehi", "abnp"),
+    "327": ("505", "a", "a"),
+    "328": ("502", "", ""),
+    "330": ("520", "a", "a"),
+    **{str(tag): ("653" if tag == 610 else "650", "abcfjtxyz", "abcdvtxzy") for tag in range(600, 620)},
+    **{tag: (own, "az2", "az2") for tag, own in (("675", "080"), ("676", "082"), ("686", "084"))},
+}
 _OTHER_XML = {b"elsevier.com/xml": "Elsevier's XML", b"/mods/": "MODS", b"<PubmedArticle": "PubMed's XML"}
 
 
@@ -45,24 +53,23 @@ class MarcRecord(NamedTuple):
         return bool(self.tagged("200")) and not self.tagged("245")
 
     def as_record(self, left_out: Repairs, *, machine_subjects: bool) -> Record:
-        read = _READ_IN_UNIMARC if self.is_unimarc else _READ
-        last = "619" if self.is_unimarc else "699"
-        for tag in sorted({field.tag for field in self.fields if not "600" <= field.tag <= last} - read):
+        tags, read = {field.tag for field in self.fields}, _FROM_UNIMARC if self.is_unimarc else _READ
+        for tag in sorted(tags.difference(read)):
             left_out.name("MARC fields not read", tag)
         if self.is_unimarc:
-            return self._from_unimarc()
-        languages = [text[:3] for text in self._texts("041", "a")]
+            return self._as_marc_21().as_record(left_out, machine_subjects=machine_subjects)
+        codes = [self.control.get("008", "")[35:38], *(text[:3] for text in self.texts("041", "a"))]
         return Record(
             title=_title([each for field in self.tagged("245") for each in field.subfields]),
-            abstract="\n".join([*self._texts("520", "ab"), *self._texts("505", "at")]),
-            language=_language([self.control.get("008", "")[35:38], *languages]),
+            abstract="\n".join([*self.texts("520", "ab"), *self.texts("505", "at")]),
+            language=next((code for code in codes if code.isalpha() and code not in ("und", "mul")), ""),
             type=self._type(),
             subjects=tuple(self._assigned(_subjects, left_out, machine_subjects)),
             class_numbers=tuple(self._assigned(in_field, left_out, machine_subjects)),
             identifier=self.control.get("001", ""),
         )
 
-    def _texts(self, tag: str, codes: str) -> list[str]:
+    def texts(self, tag: str, codes: str) -> list[str]:
         return [text for field in self.tagged(tag) for text in field.all(codes)]
 
     def _assigned(
@@ -92,39 +99,17 @@ class MarcRecord(NamedTuple):
         }
         return next((kind for kind, fits in kinds.items() if fits), "")
 
-    def _from_unimarc(self) -> Record:
-        # From 620 on, the fields hold places of publication and class numbers.
-        headings = (
-            Field("653" if field.tag == "610" else "650", "  ", _recoded([field], _UNIMARC_HEADING))
-            for field in self.fields
-            if "600" <= field.tag < "620"
-        )
-        kinds = {
-            "Article": self.leader[7:8] == "a",
-            "Thesis": self.tagged("328"),
-            "Book": self.leader[6:8] == "am",
-        }
-        return Record(
-            title=_title(_recoded(self.tagged("200"), _UNIMARC_TITLE)),
-            abstract="\n".join([*self._texts("330", "a"), *self._texts("327", "a")]),
-            language=_language(self._texts("101", "a")),
-            type=next((kind for kind, fits in kinds.items() if fits), ""),
-            subjects=tuple(subject for field in headings for subject in field.subjects()),
-            class_numbers=tuple(
-                number
-                for field in self.tagged(*_UNIMARC_CLASSES)
-                for number in in_field(field._replace(tag=_UNIMARC_CLASSES[field.tag]))
-            ),
-            identifier=self.control.get("001", ""),
-        )
+    def _as_marc_21(self) -> "MarcRecord":
+        fields = []
+        for field in self.tagged(*_FROM_UNIMARC):
+            tag, old, new = _FROM_UNIMARC[field.tag]
+            subfields = [(new[old.index(code)], text) for code, text in field.subfields if code in old]
+            fields.append(Field(tag, "  ", subfields))
+        return MarcRecord(self.leader, {"001": self.control.get("001", "")}, fields)
 
 
 def _subjects(field: Field) -> list[str]:
     return field.subjects() if field.is_subject else []
-
-
-def _recoded(fields: list[Field], codes: dict[str, str]) -> list[tuple[str, str]]:
-    return [(codes[code], text) for field in fields for code, text in field.subfields if code in codes]
 
 
 def _title(subfields: list[tuple[str, str]]) -> str:
@@ -138,28 +123,28 @@ def _title(subfields: list[tuple[str, str]]) -> str:
     return NON_SORTING.sub("", title)
 
 
-def _language(codes: list[str]) -> str:
-    return next((code for code in codes if code.isalpha() and code not in ("und", "mul")), "")
-
-
-def other_xml(path: Path) -> str:
-    """Names a format of records that is not read, for a refusal."""
-    return next((f"{name} is not read." for mark, name in _OTHER_XML.items() if mark in head(path)), "")
-
-
-def read_marc_xml(path: Path) -> Iterator[MarcRecord]:
-    from kgtool.formats.xml_stream import marc_elements
-
-    found = False
-    for element in marc_elements(path):
-        found = True
-        control = {child.get("tag"): child.text or "" for child in element.iterchildren("{*}controlfield")}
-        fields = [_xml_field(child) for child in element.iterchildren("{*}datafield")]
-        yield MarcRecord(element.findtext("{*}leader") or "", control, fields)
+def marc_elements(path: Path, refusal: str) -> Iterator[Any]:
+    """Each MARC record, which is freed after its turn. Other XML is refused, and not read."""
+    start, found = head(path), False
+    for _, element in xml_events(path, "end", tag="{*}record") if b"record" in start else ():
+        # OAI-PMH and SRU wrap each MARC record in a `record` of their own, which has no fields.
+        if element.find("{*}datafield") is not None:
+            found = True
+            yield element
+        discard(element)
     if not found:
-        raise InputError(path, "this XML holds no MARC records", remedy=other_xml(path))
+        remedy = next((f"{name} is not read." for mark, name in _OTHER_XML.items() if mark in start), "")
+        raise InputError(path, refusal, remedy=remedy)
 
 
-def _xml_field(element: Any) -> Field:
-    subfields = [(child.get("code") or "?", (child.text or "").strip()) for child in element]
-    return Field(element.get("tag", ""), element.get("ind1", " ") + element.get("ind2", " "), subfields)
+def xml_record(element: Any, cleaned: Callable[[str], str] = str.strip) -> MarcRecord:
+    control = {child.get("tag"): child.text or "" for child in element.iterchildren("{*}controlfield")}
+    fields = [
+        Field(
+            field.get("tag", ""),
+            field.get("ind1", " ") + field.get("ind2", " "),
+            [(child.get("code") or "?", cleaned(child.text or "")) for child in field],
+        )
+        for field in element.iterchildren("{*}datafield")
+    ]
+    return MarcRecord(element.findtext("{*}leader") or "", control, fields)

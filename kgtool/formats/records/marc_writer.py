@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 
 from kgtool.errors import InputError
 from kgtool.formats.files import head, opened
-from kgtool.formats.records.binary_marc import binary_chunks, is_padding, is_unicode, unpadded
+from kgtool.formats.records.binary_marc import binary_chunks, is_unicode, unpadded
 from kgtool.formats.records.marc_amendments import Amendment
 from kgtool.formats.records.marc_fields import Field
 
@@ -28,7 +28,7 @@ def amend_binary(path: Path, amendments: Iterator[Amendment], output: BinaryIO) 
     for chunk in binary_chunks(path):
         record = unpadded(chunk)
         output.write(chunk[: len(chunk) - len(record)])
-        amendment = Amendment() if is_padding(chunk) else next(amendments)
+        amendment = next(amendments) if record else Amendment()
         for place, indicators in amendment.renumbered.items():
             at = int(record[12:17]) + _directory(record)[_data_fields(record)[place]][1]
             if b"\x1f" not in record[at : at + 2]:
@@ -97,13 +97,13 @@ class _Layout:
 
 def amend_xml(path: Path, amendments: Iterator[Amendment], output: BinaryIO) -> None:
     """As `amend_binary`. The file must have been read as MARCXML before, which vets its entities."""
-    with opened(path) as file:
-        if b"\0" in file.read(4):
+    encoding = declared[1].decode() if (declared := _DECLARED_ENCODING.match(head(path))) else "utf-8"
+    with opened(path) as original:
+        if b"\0" in original.read(4):
             raise InputError(
                 path, "subjects cannot be added to MARCXML in UTF-16", remedy="Save it as UTF-8."
             )
-    encoding = declared[1].decode() if (declared := _DECLARED_ENCODING.match(head(path))) else "utf-8"
-    with opened(path) as original:
+        original.seek(0)
         for layout in _layouts(path):
             amendment = next(amendments)
             edits = [(layout.starts[place], layout.ends[place], b"") for place in amendment.removed]

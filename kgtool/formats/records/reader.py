@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import quote
@@ -13,48 +13,27 @@ from pyoxigraph import NamedNode, Triple
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats import known_formats
 from kgtool.formats.cells import visible
+from kgtool.formats.documents.reader import read_articles
 from kgtool.formats.files import beside, extension, head
 from kgtool.formats.folders import input_files
 from kgtool.formats.input_file import stated_format
 from kgtool.formats.known_formats import FORMATS
 from kgtool.formats.language_tags import language_named
 from kgtool.formats.parsed_source import Reading, Repairs
-from kgtool.formats.records import (
-    articles,
-    binary_marc,
-    dublin_core,
-    json_records,
-    marc_records,
-    table_records,
-    tagged_records,
-)
+from kgtool.formats.records import binary_marc, marc_records, table_records
+from kgtool.formats.records.dublin_core import read_dublin_core
+from kgtool.formats.records.json_records import read_json_records
 from kgtool.formats.records.record import Record, record_triples, subject_term, text_digest
+from kgtool.formats.records.tagged_records import read_tagged_records
 from kgtool.terms import encodable
 
 RECORD_BASE = "urn:kgtool:record:"
-MARC_XML, BINARY_MARC, _TABLE, _TEXT = "MARCXML records", "binary MARC", "table of records", "text"
-_JSON_LINES, _JSON, _TAGGED = "JSON Lines records", "JSON records", "tagged records"
-_DUBLIN_CORE, _PDF, _ARTICLE = "Dublin Core records", "PDF", "JATS or TEI"
-#: By their names in the table of formats.
-_KINDS = {
-    **{"marcxml": MARC_XML, "marc": BINARY_MARC, "jsonl": _JSON_LINES, "jsonld": _JSON, "ris": _TAGGED},
-    **{"csv": _TABLE, "tsv": _TABLE, "xlsx": _TABLE, "text": _TEXT, "pdf": _PDF, "jats": _ARTICLE},
-}
-_READERS = {
-    _JSON_LINES: json_records.read_json_records,
-    _JSON: json_records.read_json_records,
-    _TABLE: table_records.read_record_table,
-    _TAGGED: tagged_records.read_tagged_records,
-    _TEXT: table_records.read_text_record,
-    _DUBLIN_CORE: dublin_core.read_dublin_core,
-    _PDF: articles.read_pdf_record,
-    _ARTICLE: articles.read_article_records,
-}
+MARC_XML, BINARY_MARC = "marcxml", "marc"
 #: The first mark that fits tells what a file of XML holds.
 _XML_MARKS = {
     MARC_XML: re.compile(rb"<(?:\w+:)?datafield\s|<(?:\w+:)?RDF\s"),
-    _ARTICLE: re.compile(rb"<(?:\w+:)?(?:front|teiHeader)[\s>]"),
-    _DUBLIN_CORE: re.compile(rb"""oai_dc/?["']"""),
+    "jats": re.compile(rb"<(?:\w+:)?(?:front|teiHeader)[\s>]"),
+    "oai_dc": re.compile(rb"""oai_dc/?["']"""),
 }
 _LEADER_TYPE = re.compile(rb"<(?:\w+:)?leader[^>]*>.{6}([a-z])")
 _RECORD_JSON = re.compile(rb'"(?:document_id|subjects)"\s*:|"@type"\s*:\s*\[?\s*"bibo:')
@@ -64,6 +43,32 @@ _RECORD_TABLE = re.compile(
 _NOT_A_RECORD = re.compile(r"(?i)readme|licen[cs]e")
 
 log = logging.getLogger(__name__)
+
+
+def _article_records(kind: str, path: Path, left_out: Repairs) -> Iterator[Record]:
+    documents = read_articles(path, kind)
+    subjects = table_records.listed_subjects(path) if len(documents) == 1 else ()
+    for document in documents:
+        for part, extent in document.left_out:
+            left_out.note(f"{part}, not read", f"{Path(document.name).name}: {extent}")
+        text = "\n".join(" ".join(document.text[start:end].split()) for start, end in document.sentences)
+        text = text.removeprefix(document.title).lstrip()
+        yield Record(document.title, text, subjects=subjects, identifier=document.name)
+
+
+#: What reports call each format, and its reader. `csv` stands for any table, and MARC has `read_marc`.
+_READERS: dict[str, tuple[str, Callable[..., Iterator[Record | InputError]] | None]] = {
+    MARC_XML: ("MARCXML records", None),
+    BINARY_MARC: ("binary MARC", None),
+    "jsonl": ("JSON Lines records", read_json_records),
+    "jsonld": ("JSON records", read_json_records),
+    "csv": ("table of records", table_records.read_record_table),
+    "text": ("text", table_records.read_text_record),
+    "ris": ("tagged records", read_tagged_records),
+    "oai_dc": ("Dublin Core records", read_dublin_core),
+    "pdf": ("PDF", partial(_article_records, "pdf")),
+    "jats": ("JATS or TEI", partial(_article_records, "jats")),
+}
 
 
 class RecordReader:
@@ -82,7 +87,6 @@ class RecordReader:
         #: What was wrong with each record or file that was skipped.
         self.skipped: dict[str, None] = {}
         self._language, self._machine_subjects = language or "", machine_subjects
-        self._reported = False
 
     def __iter__(self) -> Iterator[Record]:
         for _, each in self.everything():
@@ -91,9 +95,7 @@ class RecordReader:
             elif each and str(each) not in self.skipped:
                 self.skipped[str(each)] = None
                 log.warning("Skipped %s", each)
-        for sentence in () if self._reported else self.left_out.sentences():
-            log.warning("%s", sentence)
-        self._reported = True
+        self.left_out.tell(log.warning)
 
     def everything(self) -> Iterator[tuple[Path, Record | InputError | None]]:
         """Each record beside its file; or what is wrong with it; or None, if it is left out by design."""
@@ -110,7 +112,7 @@ class RecordReader:
     @property
     def format(self) -> str:
         one_of_each = {extension(file): file for file in self.files}.values()
-        return ", ".join(dict.fromkeys(filter(None, map(format_of, one_of_each))))
+        return ", ".join(dict.fromkeys(_READERS[kind][0] for kind in map(format_of, one_of_each) if kind))
 
     def as_source(self) -> Reading:
         """The records as Dublin Core, whole or not at all: here a bad one is an error."""
@@ -146,13 +148,13 @@ class RecordReader:
             yield error
 
     def _read(self, path: Path) -> Iterator[Record | InputError | None]:
-        kind = format_of(path)
-        if kind in (MARC_XML, BINARY_MARC):
-            return (self._from_marc(each, path) for each in read_marc(path))
-        if kind is None:
+        if (kind := format_of(path)) is None:
             remedy = "Records are read from JSON, tables, RIS, MARC, XML, PDF and .txt. Name one with --from."
             raise InputError(path, "this is no known format of records", remedy=remedy)
-        return _READERS[kind](path, self.left_out)
+        read = _READERS[kind][1]
+        return (
+            read(path, self.left_out) if read else (self._from_marc(each, path) for each in read_marc(path))
+        )
 
     def _from_marc(
         self, marc: marc_records.MarcRecord | InputError, path: Path
@@ -208,22 +210,27 @@ def format_of(path: Path) -> str | None:
             found = next((each for each in alike if each.recognise and each.recognise(head(path))), None)
             found = FORMATS["marcxml"] if _LEADER_TYPE.search(head(path)) else found
         if found is FORMATS["text"] and not stated_format(path) and table_records.holds_table(path):
-            return _TABLE
+            return "csv"
         if found in (FORMATS["marcxml"], FORMATS["jats"]) and not stated_format(path):
             start = head(path)
             return next((kind for kind, mark in _XML_MARKS.items() if mark.search(start)), MARC_XML)
     except InputError:  # Whichever reader is chosen meets the same fault, and names it.
         found = found or known_formats.extensions_of("records").get(extension(path))
-    return _KINDS.get(found.name) if found else None
+    if found and found.serves("table"):
+        return "csv"
+    return found.name if found and found.name in _READERS else None
 
 
 def is_article(path: Path) -> bool:
-    return format_of(path) in (_PDF, _ARTICLE)
+    return format_of(path) in ("pdf", "jats")
 
 
 def read_marc(path: Path) -> Iterator[marc_records.MarcRecord | InputError]:
-    is_xml = format_of(path) == MARC_XML
-    return marc_records.read_marc_xml(path) if is_xml else binary_marc.read_binary_marc(path)
+    if format_of(path) == MARC_XML:
+        return map(
+            marc_records.xml_record, marc_records.marc_elements(path, "this XML holds no MARC records")
+        )
+    return binary_marc.read_binary_marc(path)
 
 
 def holds_records(paths: Sequence[Path]) -> bool:
@@ -232,18 +239,18 @@ def holds_records(paths: Sequence[Path]) -> bool:
         files = input_files(paths[:1], partial(_record_files, left_out=Repairs()))
         first = next((file for file in files if not is_article(file)), files[0])
         kind, start = format_of(first), head(first)
-        if kind == _TABLE:
+        if kind == "csv":
             return bool(_RECORD_TABLE.search(start)) and table_records.is_record_table(first)
     except KgtoolError:
         return False
-    if kind in (_JSON, _JSON_LINES):
+    if kind in ("jsonld", "jsonl"):
         return extension(first) in FORMATS["jsonl"].suffixes or bool(
             stated_format(first) == "jsonl" or _RECORD_JSON.search(start)
         )
     return bool(
-        kind in (BINARY_MARC, _TAGGED, _DUBLIN_CORE)
+        kind in (BINARY_MARC, "ris", "oai_dc")
         or (kind == MARC_XML and _LEADER_TYPE.findall(start)[:1] not in ([], [b"z"], [b"w"]))
-        or (kind in (_TEXT, _PDF, _ARTICLE) and paths[0].is_dir() and _has_subject_file(first))
+        or (kind in ("text", "pdf", "jats") and paths[0].is_dir() and table_records.subject_file(first))
     )
 
 
@@ -254,7 +261,7 @@ def _record_files(folder: Path, files: list[Path], left_out: Repairs) -> list[Pa
         if extension(file) in table_records.SUBJECT_FILES and file.with_suffix("") in documents:
             continue
         inside = file.relative_to(folder)
-        is_known = extension(file) in named or stated_format(file) or format_of(file) not in (None, _TEXT)
+        is_known = extension(file) in named or stated_format(file) or format_of(file) not in (None, "text")
         # Annif's corpora keep each PDF beside its text, and publishers beside its XML.
         twins = (beside(file, each) for each in (".txt", ".xml", ".nxml") if extension(file) == ".pdf")
         if any(twin and (extension(twin) == ".txt" or is_article(twin)) for twin in twins):
@@ -266,10 +273,6 @@ def _record_files(folder: Path, files: list[Path], left_out: Repairs) -> list[Pa
     if not chosen:
         raise InputError(folder, "the folder holds no files of records")
     return chosen
-
-
-def _has_subject_file(path: Path) -> bool:
-    return any(beside(path, suffix) for suffix in table_records.SUBJECT_FILES)
 
 
 def _identifier_iri(identifier: str) -> str:

@@ -15,9 +15,9 @@ from pyoxigraph import NamedNode
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.cells import visible
 from kgtool.formats.file_sets import new_folder
-from kgtool.formats.files import extension, read_text, replacing_packed
+from kgtool.formats.files import extension, read_text
 from kgtool.formats.gnd import GND, gnd_node
-from kgtool.formats.json_files import json_values
+from kgtool.formats.json_files import json_values, write_json_lines
 from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.json_records import annif_record
 from kgtool.formats.records.record import Record, subject_term
@@ -64,42 +64,24 @@ def write_results(path: Path, results: Iterable[Result]) -> None:
         _write_submission(path, results)
         log.info("A submission leaves out the labels, scores and evidence.")
     elif extension(path) == ".jsonl":
-        with replacing_packed(path) as file:
-            # In ASCII, since some readers would end a line at a label's U+2028.
-            file.writelines(json.dumps(result.as_json()).encode() + b"\n" for result in results)
+        write_json_lines(path, (result.as_json() for result in results))
     else:
         left_out = Repairs()
         write_table(path, _COLUMNS, _rows(results, left_out))
-        for sentence in left_out.sentences():
-            log.warning("%s", sentence)
+        left_out.tell(log.warning)
 
 
 def _rows(results: Iterable[Result], left_out: Repairs) -> Iterator[tuple[Cell, ...]]:
     for result in results:
         if not result.suggestions:
             left_out.note("Records without a suggestion, which have no row", result.document_id)
-        for rank, suggestion in enumerate(result.suggestions, 1):
-            notation = result.notations.get(suggestion.uri, "")
-            yield (
-                result.document_id,
-                result.record.title,
-                rank,
-                *suggestion,
-                notation,
-                result.expected_f1,
-            )
-
-
-def check_submission_folder(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise KgtoolError(f"{folder} is not empty. Name a new folder, or a file such as suggestions.jsonl.")
-    if not folder.absolute().parent.is_dir():
-        raise KgtoolError(f"{folder}: cannot write there. Name a folder inside one that exists.")
+        about = result.document_id, result.record.title
+        for rank, each in enumerate(result.suggestions, 1):
+            yield *about, rank, *each, result.notations.get(each.uri, ""), result.expected_f1
 
 
 def _write_submission(folder: Path, results: Iterable[Result]) -> None:
     """`Book/de/3A1772257079.json` for the record `…/TIBKAT%3A1772257079`."""
-    check_submission_folder(folder)
     with new_folder(folder) as draft:
         for result in results:
             name = result.document_id.rpartition("TIBKAT%")[2]

@@ -48,12 +48,7 @@ def read_record_table(path: Path, left_out: Repairs) -> Iterator[Record | InputE
     file = TableFile(path)
     headless = _annif_grid(file)
     if not headless and (table := record_table(file)):
-        for at, header in enumerate(table.header):
-            if header and at not in table.columns.values():
-                left_out.name("Columns not read", header)
-        for grid in file.grids if table.grid.sheet else ():
-            if grid is not table.grid:
-                left_out.name("Sheets not read", grid.sheet or "")
+        file.note_unread([table], left_out)
         yield from _joined_rows(table, left_out)
         return
     rows: list[NumberedCells]
@@ -172,9 +167,13 @@ def read_text_record(path: Path, _: Repairs) -> Iterator[Record]:
     yield Record(abstract=text, subjects=listed_subjects(path), identifier=str(path))
 
 
-def listed_subjects(path: Path) -> tuple[str, ...]:
+def subject_file(path: Path) -> Path | None:
     """As in Annif's folders, a `.tsv` or `.key` file of the same name lists a document's subjects."""
-    listed = next(filter(None, (beside(path, suffix) for suffix in SUBJECT_FILES)), None)
+    return next(filter(None, (beside(path, suffix) for suffix in SUBJECT_FILES)), None)
+
+
+def listed_subjects(path: Path) -> tuple[str, ...]:
+    listed = subject_file(path)
     return tuple(line.partition("\t")[0] for line in read_text(listed).splitlines()) if listed else ()
 
 
