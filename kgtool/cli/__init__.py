@@ -116,6 +116,8 @@ def main(store: str | None) -> None:
     """
     # Most commands make millions of objects that stay alive, and collecting often would only rescan them.
     gc.set_threshold(100_000)
+    # Python's own 5 ms leave a library's thread idle for long each time that it needs the interpreter.
+    sys.setswitchinterval(0.0005)
     atexit.register(gc.freeze)  # Else Python walks them all again as it ends, which takes up to a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write to a file in its own code page, and fail at the first letter outside it.

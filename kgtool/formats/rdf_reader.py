@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, TypeVar
 
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
@@ -19,6 +19,7 @@ from kgtool.formats.json_files import CORRECT_IT, listed, parsed_json, read_json
 from kgtool.formats.language_tags import valid_tag
 from kgtool.formats.parsed_source import Repairs
 from kgtool.namespaces import RDF
+from kgtool.parallel import in_batches
 from kgtool.store.graph import Node, Term
 
 _Term = TypeVar("_Term", bound=Term)
@@ -54,9 +55,10 @@ class RdfFile:
         if self.syntax != RdfFormat.JSON_LD:
             with suppress(SyntaxError):
                 # Each waits for the next, since the last before a fault may be cut short: `@en` of `@en_GB`.
-                for triple, _ in pairwise(chain(self._flattened(self._quads(lenient=False)), [None])):
-                    yield cast(Triple, triple)
-                    done += 1
+                batches = in_batches(self._flattened(self._quads(lenient=False)), 1000)
+                for batch, _ in pairwise(chain(batches, [[]])):
+                    yield from batch
+                    done += len(batch)
                 return
         try:
             yield from islice(self._flattened(self._mended(self._quads(lenient=True))), done, None)

@@ -2,15 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, cast
 
-from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, QuerySolutions, Store, Triple
+from pyoxigraph import (
+    BlankNode,
+    DefaultGraph,
+    Literal,
+    NamedNode,
+    Quad,
+    QuerySolutions,
+    RdfFormat,
+    Store,
+    Triple,
+    parse,
+)
 
 from kgtool.namespaces import XSD
 from kgtool.packaged import packaged_query
-from kgtool.store.ntriples import chunks_of, in_loads, load
+from kgtool.parallel import in_order
+from kgtool.store.ntriples import chunks_of
 from kgtool.store.ntriples import parsed as parsed
 
 Node = NamedNode | BlankNode
@@ -83,10 +96,32 @@ def text_of(term: Term) -> str:
 
 
 def in_memory(triples: Iterable[Triple] | Iterable[bytes]) -> Graph:
-    graph = Graph(Store())
-    for chunk in in_loads(chunks_of(triples)):
-        load(graph.database, chunk, graph.name)
-    return graph
+    """A second thread indexes each chunk while the next is being read."""
+    database = Store()
+
+    def index(chunk: bytes) -> None:
+        blank, named = _by_blank_nodes(chunk)
+        database.extend(parse(blank, RdfFormat.N_TRIPLES, lenient=True))
+        # This loader lets other threads run, but would rename blank nodes.
+        database.load(named, RdfFormat.N_TRIPLES, lenient=True)
+
+    with ThreadPoolExecutor(1) as loader:
+        for loaded in in_order(lambda chunk: loader.submit(index, chunk), chunks_of(triples), lambda: 4):
+            loaded.result()
+    return Graph(database)
+
+
+def _by_blank_nodes(chunk: bytes) -> tuple[bytes, bytes]:
+    """The lines that may hold a blank node, and the others."""
+    if b"_" not in chunk:  # One byte is found far more quickly than two.
+        return b"", chunk
+    blank, named, done = [], [], 0
+    while (found := chunk.find(b"_:", done)) >= 0:
+        start, end = chunk.rfind(b"\n", 0, found) + 1, chunk.index(b"\n", found) + 1
+        named.append(chunk[done:start])
+        blank.append(chunk[start:end])
+        done = end
+    return b"".join(blank), b"".join([*named, chunk[done:]])
 
 
 def is_typed(term: Term) -> bool:
