@@ -1,7 +1,7 @@
 """Time `kgtool check` as a whole process.
 
 python benchmarks/checks.py pyshacl VOCABULARY                   beside pySHACL on rdflib, comparing results
-python benchmarks/checks.py scale 207000                         on a generated vocabulary with known faults
+python benchmarks/checks.py scale 207000 [--xl]                  on a generated vocabulary with known faults
 """
 
 import argparse
@@ -81,9 +81,9 @@ def validate(vocabulary: Path, report: Path) -> None:
     )
 
 
-def at_scale(size: int, scratch: Path) -> None:
+def at_scale(size: int, scratch: Path, xl: bool) -> None:
     vocabulary, report, store = scratch / "vocabulary.ttl", scratch / "report.json", scratch / "store"
-    planted = write_vocabulary(vocabulary, size)
+    planted = write_vocabulary(vocabulary, size, xl=xl)
     print(
         f"load: {median_cost(KGTOOL, 'load', vocabulary, '--as', 'generated', '--store', store)}", flush=True
     )
@@ -102,13 +102,14 @@ def main() -> None:
     parser.add_argument("job", choices=["pyshacl", "scale", "validate"])
     parser.add_argument("input")
     parser.add_argument("--report", type=Path)
+    parser.add_argument("--xl", action="store_true", help="generate the labels in SKOS-XL")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         match arguments.job:
             case "pyshacl":
                 beside_pyshacl(Path(arguments.input), Path(scratch))
             case "scale":
-                at_scale(int(arguments.input), Path(scratch))
+                at_scale(int(arguments.input), Path(scratch), arguments.xl)
             case "validate":
                 validate(Path(arguments.input), arguments.report)
 

@@ -4,6 +4,7 @@ python benchmarks/generated_vocabulary.py 207000 vocabulary.ttl
 """
 
 import random
+import re
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -12,6 +13,7 @@ BASE = "http://example.org/c/"
 HEADER = f"""@prefix : <{BASE}> .
 @prefix owl: <http://www.w3.org/2002/07/owl#> .
 @prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+@prefix xl: <http://www.w3.org/2008/05/skos-xl#> .
 :scheme a skos:ConceptScheme ; skos:prefLabel "Generated"@en ; skos:hasTopConcept :0 .
 :0 skos:topConceptOf :scheme .
 """
@@ -19,7 +21,7 @@ HEADER = f"""@prefix : <{BASE}> .
 Faults = dict[str, set[frozenset[str]]]
 
 
-def write_vocabulary(path: Path, size: int, *, seed: int = 0) -> Faults:
+def write_vocabulary(path: Path, size: int, *, seed: int = 0, xl: bool = False) -> Faults:
     """Returns the focus of every planted fault, by check. Those checks have no other findings.
 
     Four chains take a tenth of the concepts, one parent has another tenth as its children, and the rest are a
@@ -104,7 +106,10 @@ def write_vocabulary(path: Path, size: int, *, seed: int = 0) -> Faults:
     broader(chains[3][0], chains[3][-1])
     planted("hierarchy-cycle", *chains[3])
 
-    path.write_text(HEADER + "\n".join(lines) + "\n", encoding="utf-8")
+    body = "\n".join(lines)
+    if xl:
+        body = re.sub(r'skos:(\w+Label) (".*?"@de)', r"xl:\1 [ xl:literalForm \2 ]", body)
+    path.write_text(f"{HEADER}{body}\n", encoding="utf-8")
     return dict(faults)
 
 

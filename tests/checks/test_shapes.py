@@ -2,6 +2,9 @@
 
 import pyshacl
 import pytest
+from pyparsing import ParseResults
+from rdflib.plugins.sparql.parser import parseQuery
+from rdflib.plugins.sparql.parserutils import CompValue
 
 from kgtool.checks.faults import find_faults
 from kgtool.checks.shapes import packaged_rules, shape_files
@@ -314,3 +317,18 @@ def test_odd_terms_in_every_position_give_findings_and_no_crash(graph_of):
         finding.check for finding in find_faults(graph_of("_:a a skos:Concept ." + " ".join(statements)))
     }
     assert {"hierarchy-cycle", "malformed-label", "undefined-concept"} <= checks
+
+
+def test_no_shape_has_a_sequence_path_inside_exists_which_oxigraph_answers_by_a_scan_each_time():
+    def joins(part, inside):
+        if isinstance(part, CompValue):
+            inside = inside or part.name in ("Builtin_EXISTS", "Builtin_NOTEXISTS")
+            if inside and part.name == "PathAlternative" and len(part.part) == 1:
+                yield from (steps.part for steps in part.part if len(steps.part) > 1)
+            part = list(part.values())
+        for each in part if isinstance(part, list | ParseResults) else ():
+            yield from joins(each, inside)
+
+    assert list(joins(parseQuery("ASK { FILTER NOT EXISTS { ?concept <a:>/<b:> [] } }"), False))
+    slow = [name for name, rule in packaged_rules().items() if list(joins(parseQuery(rule.select), False))]
+    assert not slow
