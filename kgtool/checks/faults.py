@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from pyoxigraph import DefaultGraph, Quad, Store, Triple
+from pyoxigraph import Quad, Store, Triple
 
 from kgtool.checks.entailment import entailed
 from kgtool.checks.findings import Finding, Severity
@@ -39,22 +39,20 @@ def find_faults(
 ) -> list[Finding]:
     """The faults of the default graph, gravest first, in an order that depends only on its content.
 
-    `only` names the checks to run. The graph is only read. Messages name concepts by their labels, in
-    `language` where they have one.
+    `only` names the checks to run. The links and deprecations that the graph implies are added to it.
+    Messages name concepts by their labels, in `language` where they have one.
     """
     names = names or Names(graph, language)
     if implied := entailed(graph):
-        stated, graph = graph, Store()
-        graph.bulk_extend(stated.quads_for_pattern(None, None, None, DefaultGraph()))
-        graph.bulk_extend(Quad(*triple) for triple in implied)
+        graph.extend(Quad(*triple) for triple in implied)
     by_algorithm = PathChecks(graph, names).by_name
     rules = [rule for rule in packaged_rules().values() if only is None or rule.check in only]
     findings: list[Finding] = []
     solvers = ThreadPoolExecutor(core_count())
     try:
-        solved = {
-            rule: solvers.submit(solve, rule, graph) for rule in rules if rule.check not in by_algorithm
-        }
+        # Advice first: it has the most solutions, which are then worded while other queries run.
+        queried = [rule for rule in reversed(rules) if rule.check not in by_algorithm]
+        solved = {rule: solvers.submit(solve, rule, graph) for rule in queried}
         for rule in (each for each in rules if each not in solved):
             findings += by_algorithm[rule.check](rule)
         for rule, solutions in solved.items():

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import InitVar, dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeVar
 
 from pyoxigraph import NamedNode, Triple
@@ -23,7 +24,7 @@ class Severity(StrEnum):
     WARNING = "warning"
     ADVICE = "advice"
 
-    @property
+    @cached_property
     def rank(self) -> int:
         """0 for the gravest."""
         return list(Severity).index(self)

@@ -3,15 +3,15 @@
 SPARQL's `broader+` walks all of a concept's ancestors for each question, which is quadratic on deep chains.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import rustworkx as rx
-from pyoxigraph import NamedNode, Triple
+from pyoxigraph import NamedNode
 
-from kgtool.store.graph import Node
-
-Link = tuple[Node, Node]
+#: A concept as N-Triples spells it. Such texts hash and sort several times as fast as pyoxigraph's terms.
+Spelt = str
+Link = tuple[Spelt, Spelt]
 _Trail = tuple[int, int, "_Trail"] | None
 _LARGE_TANGLE = 100
 
@@ -27,7 +27,7 @@ class Hierarchy:
     def __init__(self, links: Mapping[Link, NamedNode]) -> None:
         self.links = links
         # Sorted, so that the same graph gives the same paths in whatever order it was loaded.
-        self._nodes = sorted({node for link in links for node in link}, key=str)
+        self._nodes = sorted(set(chain.from_iterable(links)))
         self._index = index = {node: number for number, node in enumerate(self._nodes)}
         edges = sorted([(index[child], index[parent]) for child, parent in links])
         self._graph: rx.PyDiGraph[None, None] = rx.PyDiGraph()
@@ -46,16 +46,16 @@ class Hierarchy:
                     if self._group[parent] == self._group[child]
                 ]
 
-    def in_one_group(self, first: Node, second: Node) -> bool:
+    def in_one_group(self, first: Spelt, second: Spelt) -> bool:
         return self._group[self._index[first]] == self._group[self._index[second]]
 
-    def is_under(self, concept: Node, ancestor: Node) -> bool:
+    def is_under(self, concept: Spelt, ancestor: Spelt) -> bool:
         """Whether a path of zero or more links leads up from `concept` to `ancestor`."""
         if concept not in self._index or ancestor not in self._index:
             return False
         return self._jumps(self._group[self._index[concept]], self._group[self._index[ancestor]]) is not None
 
-    def climb(self, concept: Node, ancestor: Node, *, brief: bool = False) -> Iterator[Node]:
+    def climb(self, concept: Spelt, ancestor: Spelt, *, brief: bool = False) -> Iterator[Spelt]:
         """The concepts on a path from `concept` up to `ancestor`, both included, one at a time.
 
         A `brief` path ends where it enters a large tangle of cycles, since crossing one takes a search.
@@ -74,9 +74,6 @@ class Hierarchy:
             at = parent
         yield from (self._nodes[node] for node in self._within_group(at, goal))
 
-    def statements(self, path: Iterable[Node]) -> Iterator[Triple]:
-        return (Triple(child, self.links[child, parent], parent) for child, parent in pairwise(path))
-
     def _groups_parents_first(self, edges: list[tuple[int, int]]) -> list[list[int]]:
         # Components come in reverse topological order, which here puts parents before their children.
         members = rx.strongly_connected_components(self._graph)
@@ -94,12 +91,13 @@ class Hierarchy:
     def _number_tree(self) -> None:
         count = len(self._members)
         self._depth = depth = [0] * count
+        depth_of = depth.__getitem__
         self._tree_parent = tree_parent = [-1] * count
         #: The nearest group, going up the tree, where there is more than one way up.
         self._fork = fork = [-1] * count
         for group, parents in enumerate(self._parents):
             if parents:
-                parent = tree_parent[group] = max(parents, key=depth.__getitem__)
+                parent = tree_parent[group] = max(parents, key=depth_of)
                 depth[group] = depth[parent] + 1
         size = [1] * count
         for group in reversed(range(count)):
@@ -114,7 +112,7 @@ class Hierarchy:
         self._end = end = [start + length for start, length in zip(first, size, strict=True)]
         for group, parents in enumerate(self._parents):
             # A link to a tree ancestor opens no new way up.
-            if any(not first[parent] <= first[group] < end[parent] for parent in parents):
+            if len(parents) > 1 and any(not first[each] <= first[group] < end[each] for each in parents):
                 fork[group] = group
             elif parents:
                 fork[group] = fork[tree_parent[group]]
@@ -122,7 +120,10 @@ class Hierarchy:
         self._low, self._high = low, high = first.copy(), end.copy()
         for group in reversed(range(count)):
             for parent in self._parents[group]:
-                low[parent], high[parent] = min(low[parent], low[group]), max(high[parent], high[group])
+                if low[group] < low[parent]:
+                    low[parent] = low[group]
+                if high[group] > high[parent]:
+                    high[parent] = high[group]
 
     def _jumps(self, start: int, goal: int) -> dict[int, int] | None:
         """Where a way up from `start` to `goal` leaves the tree, as group to parent; else None."""

@@ -1,6 +1,6 @@
 """Nodes as an editor knows them: by their labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Store, Triple
 
@@ -54,9 +54,6 @@ class Names:
         if len(set(names)) < len(names):
             names = [f"{name} {term}" for name, term in zip(names, shown, strict=True)]
         return listing(names, len(terms))
-
-    def path(self, terms: Iterable[Term]) -> str:
-        return " → ".join(map(self, terms))
 
     def statement(self, triple: Triple) -> str:
         return " ".join(str(term) if isinstance(term, Triple) else self(term) for term in triple)

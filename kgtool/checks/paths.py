@@ -3,26 +3,29 @@ these find the same results with graph algorithms; property tests hold the two t
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
-from itertools import chain, islice
+from functools import cache, cached_property, partial
+from itertools import chain, count, islice, pairwise
 
 import rustworkx as rx
-from pyoxigraph import DefaultGraph, NamedNode, Store, Triple
+from pyoxigraph import BlankNode, NamedNode, QueryResultsFormat, Store, Triple
 
-from kgtool.checks.findings import Finding, Result, term_id
-from kgtool.checks.hierarchy import Hierarchy, Link
+from kgtool.checks.findings import Finding, Result
+from kgtool.checks.hierarchy import Hierarchy, Link, Spelt
 from kgtool.checks.node_labels import Names
 from kgtool.checks.shapes import PLACEHOLDER, Rule
 from kgtool.namespaces import SKOS
-from kgtool.store.graph import Node
+from kgtool.store.graph import Graph, Node
 
 _STEPS_SHOWN = 8
 _LARGEST_CLUSTER = 300
+#: Each with the property that states it.
+_Links = dict[Link, NamedNode]
 
 
 class PathChecks:
     def __init__(self, graph: Store, names: Names) -> None:
-        self._graph, self._names = graph, names
+        self._graph, self._names = Graph(graph), names
+        self._name = cache(lambda concept: names(_node(concept)))
         self.by_name: dict[str, Callable[[Rule], Iterator[Finding]]] = {
             "hierarchy-cycle": self._cycles,
             "related-clash": self._related_clashes,
@@ -42,137 +45,148 @@ class PathChecks:
             yield Finding(
                 rule.check,
                 rule.severity,
-                tuple(map(term_id, members)),
-                f"{self._names(start)} is its own ancestor: {path}{tangle}",
-                parts=tuple(map(_part, links)),
-                triples=tuple(Triple(link[0], self._entailed.links[link], link[1]) for link in links),
-                results=tuple(Result(child, None, parent) for child, parent in links),
+                tuple(map(_id, members)),
+                f"{self._name(start)} is its own ancestor: {path}{tangle}",
+                parts=tuple(" ".join(map(_id, link)) for link in links),
+                triples=tuple(_statement(link, self._entailed.links[link]) for link in links),
+                results=tuple(Result(_node(child), None, _node(parent)) for child, parent in links),
             )
 
     def _related_clashes(self, rule: Rule) -> Iterator[Finding]:
-        for (first, second), stated in _unordered(self._related, self._links(SKOS.relatedMatch)).items():
-            ways = [way for way in ((first, second), (second, first)) if self._entailed.is_under(*way)]
-            if ways:
+        for link, kind in (_unordered(self._links(SKOS.relatedMatch)) | self._related).items():
+            if ways := [way for way in (link, link[::-1]) if self._entailed.is_under(*way)]:
                 path = self._path(self._entailed.climb(*ways[0], brief=True), ways[0][1])
-                yield self._finding(
-                    rule, ways, stated, f": {path}", partial(_trace, self._entailed, *ways[0])
-                )
+                trace = partial(_trace, self._entailed, *ways[0])
+                yield self._finding(rule, link, kind, f": {path}", trace, ways=ways)
 
     def _mapping_clashes(self, rule: Rule) -> Iterator[Finding]:
         others = [self._links(kind) for kind in (SKOS.broadMatch, SKOS.narrowMatch, SKOS.relatedMatch)]
-        for link, stated, exact in _within_classes(
-            self._links(SKOS.exactMatch) if any(others) else {}, others
-        ):
-            yield self._finding(
-                rule, [link], stated, "", partial(_trace, exact, *link), path=stated.predicate
-            )
+        # With links both ways, each class of exact matches is a group on common cycles.
+        exact = Hierarchy(self._upward(SKOS.exactMatch, SKOS.exactMatch) if any(others) else {})
+        for link, kind in (each for links in others for each in links.items()):
+            if exact.is_under(*link):
+                yield self._finding(rule, link, kind, "", partial(_trace, exact, *link), path=kind)
 
     def _redundant_links(self, rule: Rule) -> Iterator[Finding]:
         hierarchy = self._direct
         for child, parents in self._parents.items():
             if len(parents) < 2:
                 continue
-            ways = sorted((way for way in parents if not hierarchy.in_one_group(child, way)), key=str)
+            ways = sorted([way for way in parents if not hierarchy.in_one_group(child, way)])
             for parent in parents:
                 way = next((way for way in ways if way != parent and hierarchy.is_under(way, parent)), None)
                 if way is not None:
                     path = self._path(chain([child], hierarchy.climb(way, parent, brief=True)), parent)
                     trace = partial(_trace, hierarchy, way, parent, start=child)
-                    stated = Triple(child, SKOS.broader, parent)
-                    yield self._finding(rule, [(child, parent)], stated, f": {path}", trace)
+                    yield self._finding(rule, (child, parent), SKOS.broader, f": {path}", trace)
 
     def _only_transitive(self, rule: Rule) -> Iterator[Finding]:
         for child, parent in self._transitive:
             if child != parent and not self._direct.is_under(child, parent):
-                yield self._finding(rule, [(child, parent)], Triple(child, SKOS.broaderTransitive, parent))
+                yield self._finding(rule, (child, parent), SKOS.broaderTransitive)
 
     def _related_siblings(self, rule: Rule) -> Iterator[Finding]:
-        parents, none = self._parents, set[Node]()
-        for (first, second), stated in _unordered(self._related).items():
-            if shared := parents.get(first, none) & parents.get(second, none):
-                parent = min(shared, key=str)
-                trace = (Triple(first, SKOS.broader, parent), Triple(second, SKOS.broader, parent))
-                ways = [(first, second), (second, first)]
-                yield self._finding(rule, ways, stated, f" under {self._names(parent)}", trace.__iter__)
+        for link, kind in self._related.items():
+            if shared := set(self._parents.get(link[0], ())).intersection(self._parents.get(link[1], ())):
+                parent = min(shared)
+                trace = partial(_under, link, parent)
+                yield self._finding(
+                    rule, link, kind, f" under {self._name(parent)}", trace, ways=[link, link[::-1]]
+                )
 
     def _clusters(self, rule: Rule) -> Iterator[Finding]:
-        index: dict[Node, int] = {}
+        index: dict[Spelt, int] = defaultdict(count().__next__)
         linked: rx.PyGraph[None, None] = rx.PyGraph()
-        linked.extend_from_edge_list(
-            [
-                (index.setdefault(first, len(index)), index.setdefault(second, len(index)))
-                for first, second in chain(self._broader, self._related)
-            ]
-        )
+        links = chain(self._broader, self._stated_related)
+        linked.extend_from_edge_list([(index[first], index[second]) for first, second in links])
         nodes = list(index)
         tops = {top for top, _ in self._upward(SKOS.topConceptOf, SKOS.hasTopConcept)}
         for component in rx.connected_components(linked):
             if not 1 < len(component) <= min(_LARGEST_CLUSTER, len(nodes) / 2):
                 continue
-            members = sorted((nodes[number] for number in component), key=str)
+            members = sorted(nodes[number] for number in component)
             roots = [member for member in members if member not in self._parents]
             if roots and tops.isdisjoint(members):
+                named = self._names.several(list(map(_node, members)))
                 yield Finding(
                     rule.check,
                     rule.severity,
-                    tuple(map(term_id, members)),
-                    f"{self._names.several(members)} are linked to each other but to nothing else",
-                    parts=tuple(map(term_id, roots)),
-                    results=tuple(map(Result, roots)),
+                    tuple(map(_id, members)),
+                    f"{named} are linked to each other but to nothing else",
+                    parts=tuple(map(_id, roots)),
+                    results=tuple(Result(_node(root)) for root in roots),
                 )
 
     def _finding(
         self,
         rule: Rule,
-        ways: list[Link],
-        stated: Triple,
+        link: Link,
+        kind: NamedNode,
         detail: str = "",
         trace: Callable[[], Iterable[Triple]] | None = None,
+        *,
+        ways: list[Link] | None = None,
         path: NamedNode | None = None,
     ) -> Finding:
-        """A fault of one statement, which the shape reports from each of `ways`."""
+        """A fault of one statement, which the shape reports from each of `ways`, or else as it is stated."""
+        ways, nodes = ways or [link], {end: _node(end) for end in link}
         this, value = ways[0]
-        terms = {"this": this, "value": value, "path": stated.predicate}
-        message = PLACEHOLDER.sub(lambda placeholder: self._names(terms[placeholder[1]]), rule.message)
+        names = {"this": self._name(this), "value": self._name(value), "path": self._names(kind)}
         return Finding(
             rule.check,
             rule.severity,
-            (term_id(this), term_id(value)),
-            message + detail,
-            parts=(" ".join(map(term_id, stated)),),
-            triples=(stated,),
-            results=tuple([Result(first, path, second) for first, second in ways]),
+            (_id(this), _id(value)),
+            PLACEHOLDER.sub(lambda placeholder: names[placeholder[1]], rule.message) + detail,
+            parts=(f"{_id(link[0])} {kind.value} {_id(link[1])}",),
+            triples=(Triple(nodes[link[0]], kind, nodes[link[1]]),),
+            results=tuple([Result(nodes[first], path, nodes[second]) for first, second in ways]),
             trace=trace,
         )
 
-    def _path(self, nodes: Iterator[Node], last: Node, steps: int = _STEPS_SHOWN) -> str:
-        first = list(islice(nodes, steps))
-        return self._names.path(first) + ("" if first[-1] == last else f" → … → {self._names(last)}")
+    def _path(self, concepts: Iterator[Spelt], last: Spelt, steps: int = _STEPS_SHOWN) -> str:
+        first = list(islice(concepts, steps))
+        return " → ".join(map(self._name, first)) + (
+            "" if first[-1] == last else f" → … → {self._name(last)}"
+        )
 
-    def _links(self, predicate: NamedNode) -> dict[Link, NamedNode]:
-        quads = self._graph.quads_for_pattern(None, predicate, None, DefaultGraph())
-        return {(first, second): predicate for first, _, second, _ in quads if isinstance(second, Node)}
+    def _ends(self, kind: NamedNode) -> tuple[list[Spelt], list[Spelt]]:
+        """The subjects and the objects of a property's links."""
+        table = self._graph.select("reasoning/links", link=kind.value).serialize(
+            format=QueryResultsFormat.TSV
+        )
+        cells = (table or b"").decode().replace("\n", "\t").split("\t")
+        return cells[2:-1:2], cells[3::2]
 
-    def _upward(self, up: NamedNode, down: NamedNode) -> dict[Link, NamedNode]:
-        return {(child, parent): up for parent, child in self._links(down)} | self._links(up)
+    def _links(self, kind: NamedNode) -> _Links:
+        return dict.fromkeys(zip(*self._ends(kind), strict=True), kind)
+
+    def _upward(self, up: NamedNode, down: NamedNode) -> _Links:
+        parents, children = self._ends(down)
+        return dict.fromkeys(
+            chain(zip(*self._ends(up), strict=True), zip(children, parents, strict=True)), up
+        )
 
     @cached_property
-    def _broader(self) -> dict[Link, NamedNode]:
+    def _broader(self) -> _Links:
         return self._upward(SKOS.broader, SKOS.narrower)
 
     @cached_property
-    def _transitive(self) -> dict[Link, NamedNode]:
+    def _transitive(self) -> _Links:
         return self._upward(SKOS.broaderTransitive, SKOS.narrowerTransitive)
 
     @cached_property
-    def _related(self) -> dict[Link, NamedNode]:
+    def _stated_related(self) -> _Links:
         return self._links(SKOS.related)
 
     @cached_property
-    def _parents(self) -> dict[Node, set[Node]]:
-        parents = defaultdict(set)
+    def _related(self) -> _Links:
+        return _unordered(self._stated_related)
+
+    @cached_property
+    def _parents(self) -> dict[Spelt, list[Spelt]]:
+        parents = defaultdict(list)
         for child, parent in self._broader:
-            parents[child].add(parent)
+            parents[child].append(parent)
         return dict(parents)
 
     @cached_property
@@ -186,34 +200,31 @@ class PathChecks:
         return Hierarchy(further | self._broader) if further else self._direct
 
 
-def _part(link: Link) -> str:
-    return f"{term_id(link[0])} {term_id(link[1])}"
+def _node(concept: Spelt) -> Node:
+    return NamedNode(concept[1:-1]) if concept[0] == "<" else BlankNode(concept[2:])
 
 
-def _unordered(*kinds: dict[Link, NamedNode]) -> dict[Link, Triple]:
-    """Each pair of different concepts once, with a statement that links them."""
-    pairs = {}
-    for links in reversed(kinds):
-        for (first, second), predicate in links.items():
-            if first != second:
-                pair = (first, second) if first.value < second.value else (second, first)
-                pairs[pair] = Triple(pair[0], predicate, pair[1])
-    return pairs
+def _id(concept: Spelt) -> str:
+    return concept[1:-1] if concept[0] == "<" else concept
 
 
-def _trace(
-    hierarchy: Hierarchy, concept: Node, ancestor: Node, start: Node | None = None
-) -> Iterator[Triple]:
-    return hierarchy.statements(chain([start] if start else [], hierarchy.climb(concept, ancestor)))
+def _statement(link: Link, kind: NamedNode) -> Triple:
+    return Triple(_node(link[0]), kind, _node(link[1]))
 
 
-def _within_classes(
-    same: dict[Link, NamedNode], kinds: list[dict[Link, NamedNode]]
-) -> Iterator[tuple[Link, Triple, Hierarchy]]:
-    """The links whose ends are the same by a symmetric, transitive property."""
-    # With links both ways, each class of equals is a group on common cycles.
-    classes = Hierarchy(same | {(second, first): kind for (first, second), kind in same.items()})
-    for links in kinds:
-        for (first, second), predicate in links.items():
-            if classes.is_under(first, second):
-                yield (first, second), Triple(first, predicate, second), classes
+def _unordered(links: _Links) -> _Links:
+    """Each pair of different concepts once."""
+    return {
+        link if _id(link[0]) < _id(link[1]) else link[::-1]: kind
+        for link, kind in links.items()
+        if link[0] != link[1]
+    }
+
+
+def _trace(hierarchy: Hierarchy, concept: Spelt, ancestor: Spelt, start: Spelt = "") -> Iterator[Triple]:
+    path = chain([start] if start else [], hierarchy.climb(concept, ancestor))
+    return (_statement(link, hierarchy.links[link]) for link in pairwise(path))
+
+
+def _under(children: Link, parent: Spelt) -> Iterator[Triple]:
+    return (_statement((child, parent), SKOS.broader) for child in children)

@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import cast
+from itertools import repeat
+from operator import itemgetter
+from typing import Any, cast
 
 from pyoxigraph import (
     Literal,
-    NamedNode,
     QueryResultsFormat,
     QuerySolutions,
     Store,
@@ -19,11 +20,12 @@ from pyoxigraph import (
 from kgtool.checks.findings import Finding, Result, term_id
 from kgtool.checks.node_labels import SHOWN, Names, listing, printable
 from kgtool.checks.shapes import PLACEHOLDER, Rule
-from kgtool.store.graph import Node, Term, text_of
+from kgtool.store.graph import Node, Term
 
 # Variables that hold a word of the message, not a term of the graph.
 _WORDS = {"fault", "language"}
-Row = tuple[Term | None, ...]
+#: Terms, and None for what is unbound.
+Row = tuple[Any, ...]
 
 
 def solve(rule: Rule, graph: Store) -> bytes:
@@ -35,10 +37,10 @@ def query_findings(rule: Rule, solved: bytes, names: Names) -> Iterator[Finding]
     solutions = cast(QuerySolutions, parse_query_results(solved, QueryResultsFormat.JSON))
     wording = _Wording(rule, [variable.value for variable in solutions.variables], names)
     grouped = wording.columns(PLACEHOLDER.findall(rule.message) if rule.summary else rule.one_per)
-    groups: dict[Row, list[Row]] = defaultdict(list)
-    for solution in solutions:
-        row = cast(Row, tuple(solution))
-        groups[tuple([row[column] for column in grouped])].append(row)
+    groups: dict[object, list[Row]] = defaultdict(list)
+    key = itemgetter(*grouped) if grouped else None
+    for row in map(tuple, solutions):
+        groups[key and key(row)].append(row)
     for rows in groups.values():
         yield wording.summary(rows) if rule.summary else wording.finding(rows)
 
@@ -55,7 +57,7 @@ class _Wording:
     def finding(self, rows: list[Row]) -> Finding:
         parts = {" ".join([term_id(term) for term in row if term is not None]): row for row in rows}
         rows = [parts[part] for part in sorted(parts)]
-        results = tuple(dict.fromkeys(map(self._result, rows)))
+        results = tuple(dict.fromkeys(self._results(rows)))
         focus = [term for column in self._about for term in _distinct(rows, column) if isinstance(term, Node)]
         return Finding(
             self._rule.check,
@@ -73,32 +75,33 @@ class _Wording:
 
     def summary(self, rows: list[Row]) -> Finding:
         [about] = self._about
-        rows.sort(key=lambda row: text_of(cast(Term, row[about])))
-        focus = tuple([term_id(cast(Term, row[about])) for row in rows])
+        rows.sort(key=lambda row: row[about].value)
+        focus = tuple([term_id(row[about]) for row in rows])
         topic = "".join(
             f" {term_id(term)}" for term in rows[0] if term is not None and term != rows[0][about]
         )
-        examples = listing([self._names(cast(Term, row[about])) for row in rows[:SHOWN]], len(rows))
+        examples = listing([self._names(row[about]) for row in rows[:SHOWN]], len(rows))
         return Finding(
             self._rule.check,
             self._rule.severity,
             focus,
             f"{self._message(rows[:1])}: {examples}",
             parts=tuple([iri + topic for iri in focus]) if topic else focus,
-            results=tuple(map(self._result, rows)),
+            results=tuple(self._results(rows)),
             narrow=partial(self._narrowed, rows),
         )
 
     def _narrowed(self, rows: list[Row], positions: Sequence[int]) -> Finding:
         return self.summary([rows[position] for position in positions])
 
-    def _result(self, row: Row) -> Result:
-        column = self._column
-        return Result(
-            cast(Term, self._rule.target or row[column["this"]]),
-            cast(NamedNode, row[column["path"]]) if "path" in column else None,
-            row[column["value"]] if "value" in column else None,
-        )
+    def _results(self, rows: list[Row]) -> Iterator[Result]:
+        def column(name: str) -> Iterator[Any]:
+            return (
+                map(itemgetter(self._column[name]), rows) if name in self._column else repeat(None, len(rows))
+            )
+
+        this = repeat(self._rule.target) if self._rule.target else column("this")
+        return map(Result, this, column("path"), column("value"))
 
     def _message(self, rows: list[Row]) -> str:
         def fill(placeholder: re.Match[str]) -> str:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 import rustworkx as rx
-from pyoxigraph import NamedNode, Store
+from pyoxigraph import Store
 
 from kgtool.checks.faults import find_faults
 from kgtool.checks.hierarchy import Hierarchy
@@ -46,7 +46,7 @@ def test_reachability_and_paths_match_a_plain_search(seed):
     chance = random.Random(seed)
     edges = {tuple(sorted(chance.sample(range(30), 2))) for _ in range(chance.randint(20, 70))}
     edges |= {(chance.randrange(30), chance.randrange(30)) for _ in range(seed % 4)}
-    nodes = [NamedNode(f"urn:{chance.random()}") for _ in range(30)]
+    nodes = [f"<urn:{chance.random()}>" for _ in range(30)]
     hierarchy = Hierarchy({(nodes[child], nodes[parent]): SKOS.broader for child, parent in edges})
     plain = rx.PyDiGraph()
     plain.extend_from_edge_list(sorted(edges))
