@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from typing import IO, Any, TypeVar
 
 from kgtool.errors import KgtoolError
+from kgtool.interpreter import tune_interpreter
 
 Result = TypeVar("Result")
 #: Is given the level and the text of each message that a job logs.
@@ -159,6 +160,7 @@ def _portable(error: BaseException) -> Exception:
 def _answer() -> None:
     # Ctrl-C reaches the parent too, which kills this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tune_interpreter()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     try:

@@ -3,7 +3,6 @@
 The results come in order, and are the same everywhere.
 """
 
-import gc
 import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,6 +16,7 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 from uuid import uuid4
 
 from kgtool.errors import KgtoolError, ModelError
+from kgtool.interpreter import tune_interpreter
 from kgtool.parallel import core_count, in_order, in_threads
 from kgtool.version import __version__
 
@@ -110,8 +110,7 @@ def _started_pool(stack: ExitStack) -> tuple[Any, int]:
         processes,
         timeout=_IDLE_SECONDS,
         env={"OMP_NUM_THREADS": "1"},
-        initializer=gc.set_threshold,
-        initargs=gc.get_threshold(),
+        initializer=tune_interpreter,
     )
     stack.callback(pool.shutdown, kill_workers=True)
     return pool, processes

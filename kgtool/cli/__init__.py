@@ -1,7 +1,5 @@
 """The command line. A command parses, calls one library function and renders."""
 
-import atexit
-import gc
 import io
 import logging
 import os
@@ -14,6 +12,7 @@ from typing import Any
 import click
 
 from kgtool.errors import KgtoolError, ResultsPending
+from kgtool.interpreter import tune_interpreter
 from kgtool.progress import share_done
 from kgtool.version import __version__
 
@@ -114,11 +113,7 @@ def main(store: str | None) -> None:
 
     Load a vocabulary, predict, check, review and export. `kgtool demo` shows the whole loop.
     """
-    # Most commands make millions of objects that stay alive, and collecting often would only rescan them.
-    gc.set_threshold(100_000)
-    # Python's own 5 ms leave a library's thread idle for long each time that it needs the interpreter.
-    sys.setswitchinterval(0.0005)
-    atexit.register(gc.freeze)  # Else Python walks them all again as it ends, which takes up to a second.
+    tune_interpreter()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write to a file in its own code page, and fail at the first letter outside it.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
