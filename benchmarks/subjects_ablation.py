@@ -15,7 +15,6 @@ import numpy as np
 from kgtool.formats.records.reader import RecordReader
 from kgtool.models.encoders import MULTILINGUAL_ENCODER
 from kgtool.subjects import model_fit
-from kgtool.subjects.corpus import Corpus
 from kgtool.subjects.model import SubjectModel
 from kgtool.subjects.ranker import Examples, Ranker
 from kgtool.subjects.vocabulary import read_vocabulary
@@ -42,8 +41,8 @@ ROWS = {
 
 def ablate(records, vocabulary, pieces, candidates):
     sample, keys = model_fit._sample(lambda: records)
-    keys, lexicon = np.sort(keys), model_fit._lexicon(sample, vocabulary, pieces)
-    corpus = Corpus.build(sample, len(sample), lexicon, vocabulary)
+    lexicon, corpus = model_fit._read_corpus(lambda: records, sample, keys, vocabulary, pieces)
+    keys = np.sort(keys)
     fold = next(model_fit._folds(keys, 1))
     fit_sources = model_fit._SourceFitter(sample, lexicon, vocabulary, pieces)
     sources = fit_sources(corpus.only(np.flatnonzero(keys > keys[fold.stop - 1])))

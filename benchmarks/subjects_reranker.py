@@ -41,7 +41,7 @@ def hits(record, suggestions):
 def fit(path, model, llm):
     reranker = open_reranker(Settings(model=model, llm=llm), 1)
     indexer = reranker.first_stage.open()
-    choices, rows, right = Choices(indexer.subjects, indexer.allowed, indexer.language), [], []
+    choices, rows, right = Choices(indexer.headings.subjects, indexer.allowed, indexer.language), [], []
     for result, answer in reranker.answered(indexer.index(list(RecordReader([path]))), choices):
         if answer:
             candidates = choices.candidates(result, answer)

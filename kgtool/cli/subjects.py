@@ -1,7 +1,7 @@
 """The `subjects` commands."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, fields
 from itertools import islice
 from pathlib import Path
@@ -11,6 +11,7 @@ import click
 
 import kgtool
 from kgtool.cli.options import (
+    Command,
     cluster_option,
     encoder_option,
     format_option,
@@ -27,6 +28,7 @@ from kgtool.cli.output import exit_if_skipped, print_json, print_records, print_
 
 if TYPE_CHECKING:
     from kgtool.evaluation.subjects import SubjectEvaluation
+    from kgtool.store.catalogue import Entry
 
 _RECORDS_SHOWN = 10
 _OUTPUT_HELP = "Write .jsonl, .csv, .tsv or .xlsx; a name without extension is a submission folder."
@@ -46,6 +48,18 @@ _vocab_option = click.option(
 _synthetic_option = click.option(
     "--synthetic", metavar="RECORDS", help="Also learn the records that `synthesize` stored."
 )
+
+
+def _sampling_option(
+    flag: str, use: str, default: str, kind: type = bool, metavar: str | None = None
+) -> Callable[[Command], Command]:
+    """None unless it is given, since any of them chooses the sampling pipeline."""
+    text = f"Sampling: {use}.  [default: {default}]"
+    return click.option(flag, type=kind, default=None, metavar=metavar, help=text)
+
+
+def _stored(run: "Entry") -> str:
+    return f"Stored {run.predictions:,} suggestions for {run.items_done:,} records as the run {run.name}."
 
 
 def _standard_input() -> Path:
@@ -109,39 +123,19 @@ def train(corpus: tuple[str, ...], form: str, **options: Any) -> None:
 @click.option(
     "--llm-share", type=float, metavar="SHARE", help="Re-rank this share, least sure first.  [default: 0.6]"
 )
-@click.option("--samples", type=int, metavar="N", help="Sampling: answers for each record.  [default: 20]")
-@click.option(
-    "--temperature", type=float, metavar="T", help="Sampling: of sampling.  [default: 0.5; 0 for one]"
-)
-@click.option("--seed", type=int, help="Sampling: of sampling.  [default: 0]")
-@click.option("--constrain/--no-constrain", default=None, help="Sampling: write only labels.  [default: on]")
-@click.option("--abstract-words", type=int, metavar="N", help="Sampling: words to read.  [default: as tuned]")
-@click.option(
-    "--assistant", metavar="SPEC", help="Sampling: extracts and re-ranks.  [default: the untuned one]"
-)
-@click.option("--extract/--no-extract", default=None, help="Sampling: extract terms, too.  [default: on]")
-@click.option(
-    "--min-similarity",
-    type=float,
-    metavar="COSINE",
-    help="Sampling: of a term and its label.  [default: 0.85]",
-)
-@click.option(
-    "--retrieve", metavar="both|title|abstract", help="Sampling: what retrieval reads.  [default: both]"
-)
-@click.option("--order", metavar="blend|steps", help="Sampling: how the steps' lists join.  [default: blend]")
-@click.option(
-    "--llm-weight",
-    type=float,
-    metavar="W",
-    help="Sampling: trust in it, 0 to 1.  [default: 0.1; 0 beside a trained model]",
-)
-@click.option(
-    "--rerank",
-    metavar="none|all|after-sampled|retrieved",
-    help="Sampling: what is re-ranked.  [default: none]",
-)
-@click.option("--rerank-depth", type=int, metavar="N", help="Sampling: subjects to re-rank.  [default: 50]")
+@_sampling_option("--samples", "answers for each record", "20", int, "N")
+@_sampling_option("--temperature", "its temperature", "0.5; 0 for one", float, "T")
+@_sampling_option("--seed", "its seed", "0", int)
+@_sampling_option("--constrain/--no-constrain", "write only labels", "on")
+@_sampling_option("--abstract-words", "words to read", "as tuned", int, "N")
+@_sampling_option("--assistant", "extracts and re-ranks", "the untuned one", str, "SPEC")
+@_sampling_option("--extract/--no-extract", "extract terms, too", "on")
+@_sampling_option("--min-similarity", "of a term and its label", "0.85", float, "COSINE")
+@_sampling_option("--retrieve", "what retrieval reads", "both", str, "both|title|abstract")
+@_sampling_option("--order", "how the steps' lists join", "blend", str, "blend|steps")
+@_sampling_option("--llm-weight", "trust in it, 0 to 1", "0.1; 0 beside a trained model", float, "W")
+@_sampling_option("--rerank", "what is re-ranked", "none", str, "none|all|after-sampled|retrieved")
+@_sampling_option("--rerank-depth", "subjects to re-rank", "50", int, "N")
 @encoder_option("a multilingual MiniLM")
 @_block_option
 @_language_option
@@ -161,33 +155,19 @@ def suggest(paths: tuple[str, ...], form: str, **options: Any) -> None:
         options["llm_options"] = kgtool.subjects.LlmOptions(**given)
     given_paths = [_standard_input() if path == "-" else path for path in paths]
     suggested = kgtool.subjects.suggest(given_paths, **options)
-    run = suggested.run
-    summary = f"Stored {run.predictions:,} suggestions for {run.items_done:,} records as the run {run.name}."
+    run, summary = suggested.run, _stored(suggested.run)
     results = () if options["output"] else suggested.results()
     if form == "json":
         found = {} if options["output"] else {"records": [each.as_json() for each in results]}
         print_json({"run": run.name, "skipped": suggested.skipped, **found})
     elif not options["output"]:
         rows = [
-            (
-                result.document_id,
-                each.score,
-                each.label,
-                each.uri,
-                each.evidence,
-                result.notations.get(each.uri, ""),
-            )
+            (result.document_id, score, label, uri, evidence, result.notations.get(uri, ""))
             for result in islice(results, _RECORDS_SHOWN if form == "table" else None)
-            for each in result.suggestions
+            for uri, label, score, evidence in result.suggestions
         ]
-        columns = [
-            "document_id",
-            "score",
-            "label",
-            "uri",
-            "evidence",
-            *["notation"] * any(row[5] for row in rows),
-        ]
+        columns = ["document_id", "score", "label", "uri", "evidence"]
+        columns += ["notation"] if any(row[-1] for row in rows) else []
         print_rows(columns, (row[: len(columns)] for row in rows), form)
         if form == "table" and run.items_done > _RECORDS_SHOWN:
             summary += f" These are the first {_RECORDS_SHOWN}; `kgtool subjects export` writes all."
@@ -272,10 +252,7 @@ def import_results(results: str, **options: Any) -> None:
 
     Example: kgtool subjects import new-books.annif.jsonl --run annif
     """
-    run = kgtool.subjects.import_results(results, **options)
-    click.echo(
-        f"Stored {run.predictions:,} suggestions for {run.items_done:,} records as the run {run.name}."
-    )
+    click.echo(_stored(kgtool.subjects.import_results(results, **options)))
 
 
 @subjects.command()

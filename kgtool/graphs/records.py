@@ -1,11 +1,13 @@
 """Opening bibliographic records, whether they are stored, in files or in memory."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
+
+from pyoxigraph import Triple
 
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.input_file import as_path
@@ -44,19 +46,11 @@ class OpenRecords:
 
 
 @dataclass(frozen=True)
-class _Stored:
-    source: OpenGraph
+class _Streamed:
+    read: Callable[[], Iterable[Triple]]
 
     def __iter__(self) -> Iterator[Record]:
-        return records_from(self.source.written())
-
-
-@dataclass(frozen=True)
-class _Staged:
-    source: Staged
-
-    def __iter__(self) -> Iterator[Record]:
-        return records_from(self.source.read())
+        return records_from(self.read())
 
 
 @contextmanager
@@ -70,7 +64,7 @@ def open_records(
 ) -> Iterator[OpenRecords]:
     """`name` is for records that are given in memory."""
     if isinstance(records, Source) and records.staged:
-        yield OpenRecords(records.entry.name, _Staged(records.staged))
+        yield OpenRecords(records.entry.name, _Streamed(records.staged.read))
         return
     is_named = not isinstance(records, Source)
     given = one_or_more(records.entry.name if isinstance(records, Source) else records)
@@ -86,7 +80,9 @@ def open_records(
             if machine_subjects:
                 raise KgtoolError("Stored records were loaded without machine headings. Give the MARC file.")
             size = sum(1 for _ in snapshot.graph(entry).match(None, RDF.type, DCTERMS.BibliographicResource))
-            yield OpenRecords(entry.name, _Stored(OpenGraph(entry.name, snapshot)), entry, size=size)
+            yield OpenRecords(
+                entry.name, _Streamed(OpenGraph(entry.name, snapshot).written), entry, size=size
+            )
     else:
         paths = [as_path(each) for each in given if not isinstance(each, Record)]
         if all(map(is_rdf, paths)):

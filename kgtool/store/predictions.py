@@ -7,7 +7,6 @@ from typing import NamedTuple
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.namespaces import KG, RDF
-from kgtool.store.graph import Term
 from kgtool.store.ntriples import triples_of
 
 
@@ -53,18 +52,15 @@ def reified_text(lead: str, operations: Sequence[tuple[Triple, bool]]) -> str:
     text, rdf = "", RDF.iri
     for place, (triple, removes) in enumerate(operations):
         node = f"{lead[:-1]}.{place}>" if place else lead
+        subject, predicate, value = str(triple).split(" ", 2)
         text += (
             f"{node} <{rdf}type> <{rdf}Statement> .\n"
-            f"{node} <{rdf}subject> {triple.subject} .\n"
-            f"{node} <{rdf}predicate> {triple.predicate} .\n"
-            f"{node} <{rdf}object> {_spelt(triple.object)} .\n"
+            f"{node} <{rdf}subject> {subject} .\n"
+            f"{node} <{rdf}predicate> {predicate} .\n"
+            f"{node} <{rdf}object> {value} .\n"
         )
         if removes:
             text += f"{node} {KG.removes} {Literal(True)} .\n"
         if place:
             text += f"{node} {KG.partOf} {lead} .\n"
     return text
-
-
-def _spelt(term: Term) -> str:
-    return f"<<( {term} )>>" if type(term) is Triple else str(term)

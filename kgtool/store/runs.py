@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import count, islice
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from pyoxigraph import Literal, NamedNode, Triple
 
@@ -99,7 +99,7 @@ def record_run(
         log.info("Resuming %s after %s%s.", entry.name, f"{entry.items_done:,}", of_total)
     remaining = iter(items(entry.items_done)) if callable(items) else islice(items, entry.items_done, None)
     pending: list[Prediction | Triple] = []
-    done, numbered, committed_at = entry.items_done, entry.predictions, time.monotonic()
+    done, committed_at = entry.items_done, time.monotonic()
     progress = Progress(entry.name, total, done)
     commit = partial(_commit, store, job, sources)
     committed: Future[Entry] = Future()
@@ -109,21 +109,19 @@ def record_run(
             for batch in in_batches(remaining, batch_size):
                 pending, done = pending + list(predict(batch)), done + len(batch)
                 if len(pending) >= _MOST_UNCOMMITTED or time.monotonic() - committed_at >= COMMIT_SECONDS:
-                    results = _spell(pending, entry, numbered)
-                    committed = writer.submit(commit, committed.result(), results, done)
-                    pending, numbered, committed_at = [], numbered + results.predictions, time.monotonic()
+                    committed = writer.submit(commit, committed.result(), pending, done)
+                    pending, committed_at = [], time.monotonic()
                 progress.add(len(batch))
         except BaseException:
             entry = committed.result()
             if done > entry.items_done:
-                entry = commit(entry, _spell(pending, entry, entry.predictions), done)
+                entry = commit(entry, pending, done)
             if done:
                 log.info(
                     "%s stopped after %s%s. The same command resumes it.", entry.name, f"{done:,}", of_total
                 )
             raise
-        results = _spell(pending, entry, numbered)
-    return commit(committed.result(), results, done, finished=True)
+    return commit(committed.result(), pending, done, finished=True)
 
 
 def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
@@ -154,35 +152,22 @@ def _find_run(catalogue: Catalogue, job: Job, name: str | None) -> Entry:
     )
 
 
-class _Results(NamedTuple):
-    predictions: int
-    reified: PredictionFile
-    facts: list[Triple]
-    columns: bytes
-
-
-def _spell(pending: list[Prediction | Triple], run: Entry, numbered: int) -> _Results:
-    """This goes on beside the commit of the results before, which end with the prediction `numbered`."""
-    predictions = [each for each in pending if isinstance(each, Prediction)]
-    facts = [triple for prediction in predictions for triple in prediction.context]
-    facts += (each for each in pending if isinstance(each, Triple))
-    used = {*_REIFYING, *(predicate for each in predictions for predicate, _ in each.details)}
-    used.update(_COMPOUND if any(each.removes or each.companions for each in predictions) else ())
-    reified = PredictionFile(list(_describe_predictions(predictions, run, numbered)), numbered + 1, used)
-    return _Results(len(predictions), reified, facts, packed_columns(predictions, numbered, facts))
-
-
 def _commit(
     store: StoreFolder,
     job: Job,
     sources: Sequence[Source],
     entry: Entry,
-    results: _Results,
+    results: list[Prediction | Triple],
     done: int,
     *,
     finished: bool = False,
 ) -> Entry:
-    facts = [*(() if entry.items_done else _describe_job(job, entry, _activity(entry))), *results.facts]
+    predictions = [each for each in results if isinstance(each, Prediction)]
+    facts = [triple for prediction in predictions for triple in prediction.context]
+    facts += (each for each in results if isinstance(each, Triple))
+    reified, columns = _reified(predictions, entry), packed_columns(predictions, entry.predictions, facts)
+    if not entry.items_done:
+        facts += _describe_job(job, entry, _activity(entry))
     if finished:
         facts.append(Triple(_activity(entry), PROV.endedAtTime, Literal(now(), datatype=XSD.dateTime)))
     with store.write() as draft:
@@ -193,14 +178,14 @@ def _commit(
         new = [fact for fact in dict.fromkeys(facts) if not (entry.items_done and _has(draft, entry, fact))]
         draft.add(new, entry.graph)
         draft.catalogue.deferred.setdefault(entry.name, entry.predictions)
-        results.reified.save_in(draft.predictions(entry.name))
-        put_columns(draft, entry.name, results.columns)
+        reified.save_in(draft.predictions(entry.name))
+        put_columns(draft, entry.name, columns)
         entry = draft.catalogue.entries[entry.name] = replace(
             entry,
             state="complete" if finished else "unfinished",
             items_done=done,
-            predictions=entry.predictions + results.predictions,
-            triples=entry.triples + len(new) + results.reified.triples,
+            predictions=entry.predictions + len(predictions),
+            triples=entry.triples + len(new) + reified.triples,
         )
     return entry
 
@@ -256,22 +241,25 @@ def statement_node(run: str, number: int) -> NamedNode:
     return NamedNode(f"{GRAPHS}{run}#{number}")
 
 
-def _describe_predictions(predictions: list[Prediction], run: Entry, numbered: int) -> Iterator[str]:
-    """Each as N-Triples. Whatever a user wrote becomes a term first, so that Oxigraph escapes it."""
-    generated = f"{PROV.wasGeneratedBy} {_activity(run)}"
+def _reified(predictions: list[Prediction], run: Entry) -> PredictionFile:
+    """Numbered on from the run's. Users' text becomes a term first, so that Oxigraph escapes it."""
     graph, kg, integer = run.graph.value, KG.iri, str(XSD.integer)
-    for number, each in enumerate(predictions, numbered + 1):
+    generated, described = f"{PROV.wasGeneratedBy} {_activity(run)}", []
+    for number, each in enumerate(predictions, run.predictions + 1):
         node = f"<{graph}#{number}>"
-        text = reified_text(node, [(each.triple, each.removes), *each.companions])
-        text += (
+        text = (
+            f"{reified_text(node, [(each.triple, each.removes), *each.companions])}"
             f"{node} {generated} .\n"
             f'{node} <{kg}number> "{number}"^^{integer} .\n'
             f'{node} <{kg}rank> "{each.rank:d}"^^{integer} .\n'
         )
         if each.score is not None:
-            text += f"{node} <{kg}score> {Literal(float(each.score))} .\n"
+            text += f"{node} <{kg}score> {Literal(float(each.score))!s} .\n"
         if each.evidence:
-            text += f"{node} <{kg}evidence> {Literal(each.evidence)} .\n"
+            text += f"{node} <{kg}evidence> {Literal(each.evidence)!s} .\n"
         for predicate, value in dict.fromkeys(each.details):
             text += f"{node} {predicate} {value} .\n"
-        yield text
+        described.append(text)
+    used = {*_REIFYING, *(predicate for each in predictions for predicate, _ in each.details)}
+    used.update(_COMPOUND if any(each.removes or each.companions for each in predictions) else ())
+    return PredictionFile(described, run.predictions + 1, used)

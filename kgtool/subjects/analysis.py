@@ -1,12 +1,11 @@
 """Records as words, stems and runs of letters."""
 
 import re
-import threading
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 import Stemmer
@@ -70,22 +69,6 @@ def cross_sections(record: Record) -> list[Record]:
     return [replace(record, abstract=" ".join(opening + rest[first::count])) for first in range(count)]
 
 
-class _StemKeys(dict[str, int]):
-    def __init__(self, languages: Sequence[str]) -> None:
-        self._stemmers = [Stemmer.Stemmer(language, 0) for language in languages]
-        self._lock = threading.Lock()
-
-    def __missing__(self, word: str) -> int:
-        if len(self) > _REMEMBERED_WORDS:
-            self.clear()
-        stem = word.casefold()
-        with self._lock:  # A stemmer keeps the word that it is working on.
-            for stemmer in self._stemmers:
-                stem = stemmer.stemWord(stem)
-        key = self[word] = zlib.crc32(stem.encode()) if word else GAP
-        return key
-
-
 @dataclass(frozen=True)
 class Analyser:
     """Every word passes the stemmers of all the model's languages in turn.
@@ -95,12 +78,24 @@ class Analyser:
 
     languages: list[str]
 
-    def stems(self, words: Iterable[str]) -> Integers:
-        return np.fromiter(map(self._keys.__getitem__, words), np.uint32)
+    def stems(self, words: Sequence[str]) -> Integers:
+        """The key of each word's stem. That of the empty word is `GAP`."""
+        if len(self._keys) > _REMEMBERED_WORDS:
+            self._keys.clear()
+        keys = np.fromiter(map(self._keys.get, words, repeat(-1)), np.int64, len(words))
+        unknown = [words[at] for at in np.flatnonzero(keys < 0).tolist()]
+        stems = [word.casefold() for word in dict.fromkeys(unknown)]
+        for language in self.languages:
+            # A new one, since threads cannot share a stemmer.
+            stems = Stemmer.Stemmer(language, 0).stemWords(stems)
+        new = dict(zip(dict.fromkeys(unknown), map(zlib.crc32, map(str.encode, stems)), strict=True))
+        keys[keys < 0] = [new[word] for word in unknown]
+        self._keys.update(new)
+        return keys.astype(np.uint32)
 
     @cached_property
-    def _keys(self) -> _StemKeys:
-        return _StemKeys(self.languages)
+    def _keys(self) -> dict[str, int]:
+        return {}
 
 
 def letter_runs(texts: Sequence[Sequence[str]], length: int = LETTERS_A_RUN) -> tuple[Integers, Integers]:

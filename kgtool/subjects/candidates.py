@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from kgtool.subjects.arrays import Flags, Floats, Integers, Rows
-from kgtool.subjects.sparse import place_of_each, row_of_each, scaled, strongest, tally, with_values
+from kgtool.subjects.sparse import cells_in, place_of_each, row_of_each, scaled, strongest, tally, with_values
 
 NONE = -1
 _RANK_OFFSET = 5
@@ -27,11 +26,8 @@ class Candidates:
         return cls(subjects)
 
     def slots(self, records: Integers, subjects: Integers) -> Integers:
-        """The slot of each record's subject. A subject that is no candidate gets one past the last."""
-        keys, order = self._sorted
-        wanted = _cells(records, subjects)
-        places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        return np.where(keys[places] == wanted, order[places], len(keys))
+        """The slot of each record's subject, or one past the last if it is no candidate. `records` ascend."""
+        return cells_in(self.subjects, records, subjects)
 
     def total(self, slots: Integers, values: Floats | Flags | Integers) -> Floats:
         return self._table(np.bincount(slots, values, self.subjects.size + 1))
@@ -53,16 +49,6 @@ class Candidates:
 
     def _table(self, flat: Floats | Integers) -> Floats:
         return flat[:-1].reshape(self.subjects.shape).astype(np.float32)
-
-    @cached_property
-    def _sorted(self) -> tuple[Integers, Integers]:
-        keys = _cells(np.arange(len(self.subjects))[:, None], self.subjects).ravel()
-        order = np.argsort(keys)
-        return keys[order], order
-
-
-def _cells(records: Integers, subjects: Integers) -> Integers:
-    return (records.astype(np.int64) << 32) + subjects
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,13 @@ import numpy as np
 from scipy.sparse import vstack
 
 from kgtool.formats.records.record import Record
-from kgtool.parallel import in_batches, in_threads
+from kgtool.parallel import in_threads
 from kgtool.subjects.analysis import Analyser, Batch, title_and_abstract
 from kgtool.subjects.arrays import Integers, Rows
 from kgtool.subjects.names import NameIndex
 from kgtool.subjects.sparse import as_rows, strongest
 from kgtool.subjects.vocabulary import Subjects, Vocabulary
 
-BATCH_SIZE = 1000
 # What a space may hold in all. In a large corpus, each record keeps only its strongest terms.
 _ENTRIES_A_SPACE = 50_000_000
 _MAX_TERMS, _MIN_TERMS = 300, 20
@@ -66,22 +65,22 @@ class Corpus:
 
     @classmethod
     def build(
-        cls, records: Iterable[Record], count: int, lexicon: Lexicon, vocabulary: Vocabulary
+        cls, batches: Iterable[Batch], count: int, lexicon: Lexicon, vocabulary: Vocabulary
     ) -> "Corpus":
         terms = max(_MIN_TERMS, min(_MAX_TERMS, _ENTRIES_A_SPACE // count))
 
-        def convert(batch: list[Record]) -> Corpus:
-            query = Query(batch, lexicon)
+        def convert(batch: Batch) -> Corpus:
+            records = batch.records
             return cls(
-                {kind: strongest(rows, terms) for kind, rows in query.vectors.items()},
-                subject_rows(batch, vocabulary),
-                lexicon.names.matched(query),
-                [_shown_title(record) for record in batch],
-                [record.type for record in batch],
-                [record.language for record in batch],
+                {each.kind: strongest(each.vectors(batch), terms, ranked=False) for each in lexicon.spaces},
+                subject_rows(records, vocabulary),
+                lexicon.names.matched(batch),
+                [_shown_title(record) for record in records],
+                [record.type for record in records],
+                [record.language for record in records],
             )
 
-        pieces = list(in_threads(convert, in_batches(records, BATCH_SIZE)))
+        pieces = list(in_threads(convert, batches))
         return cls(
             {
                 kind: vstack([each.vectors.pop(kind) for each in pieces], "csr")

@@ -42,6 +42,7 @@ from kgtool.store.catalogue import Entry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.runs import Job
 from kgtool.store.sources import Source
+from kgtool.subjects.headings import marc_forms
 from kgtool.subjects.runs import (
     TASK,
     check_results_output,
@@ -109,7 +110,7 @@ def _stored_as_run(
     ).hexdigest()
     inputs = {target.name: target.digest, origin: digest}
     job = Job(task=TASK, target=target.name, inputs=inputs, parameters={"model": model})
-    return record_results(folder, job, lambda done: islice(results, done, None), run, target=source)
+    return record_results(folder, job, lambda done: islice(results, done, None), run, source)
 
 
 def _paired(results: list[Result], records: list[Record], path: Path) -> Iterator[Result]:
@@ -177,7 +178,7 @@ def _export_marc(
         forms = stored_forms(snapshot, run, accepted)
     if vocab is not None:
         code = source_code if source_code in KNOWN_CODES else None
-        stated = read_vocabulary(vocab, store=folder.path).coded(code).marc_forms(accepted)
+        stated = marc_forms(read_vocabulary(vocab, store=folder.path).coded(code), accepted)
         # A vocabulary does not always say that it is a classification, as the run's model was told.
         forms |= {iri: form for iri, form in stated.items() if forms[iri].tag not in CLASS_TAGS}
     reader = RecordReader([source])

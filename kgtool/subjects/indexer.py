@@ -18,7 +18,6 @@ from kgtool.subjects.headings import Headings
 from kgtool.subjects.model import CANDIDATES, RECORDS_A_BATCH
 from kgtool.subjects.model_choice import ModelChoice
 from kgtool.subjects.model_files import open_model
-from kgtool.subjects.vocabulary import Subjects
 
 _RECORDS_A_LLM_BATCH, _RECORDS_A_BATCH_FILE = 40, 5000
 
@@ -60,41 +59,26 @@ class Settings(ModelChoice):
         language = subjects.label_language(self.language or "")
         suggest = (pipeline(allowed) if pipeline else allowed).suggest
         answer = partial(suggest, limit=self.limit, threshold=self.threshold, language=language)
-        return Indexer(
-            opened.provenance | chosen,
-            subjects,
-            allowed.allowed,
-            language,
-            opened.reviewed,
-            Headings(subjects.iris, subjects.labels, opened.heading_facts, subjects.notations),
-            pipeline is not None,
-            answer,
-        )
+        headings, provenance = Headings(subjects, opened.heading_facts), opened.provenance | chosen
+        size = _RECORDS_A_BATCH_FILE if provenance.get("backend") == "batch" else _RECORDS_A_LLM_BATCH
+        spread: Spread = "none" if pipeline else "threads"
+        size = size if pipeline else RECORDS_A_BATCH
+        return Indexer(provenance, allowed.allowed, language, opened.reviewed, headings, size, spread, answer)
 
 
 @dataclass(frozen=True)
 class Indexer:
     #: All that decides the suggestions, for a run's parameters.
     provenance: dict[str, str]
-    subjects: Subjects
     #: As `SubjectModel.allowed`.
     allowed: Flags
     language: str
     #: As `OpenModel.reviewed`.
     reviewed: frozenset[str]
     headings: Headings
-    uses_llm: bool
+    batch_size: int
+    spread: Spread
     _answer: Callable[[Sequence[Record]], list[Result]]
-
-    @property
-    def batch_size(self) -> int:
-        if self.provenance.get("backend") == "batch":
-            return _RECORDS_A_BATCH_FILE
-        return _RECORDS_A_LLM_BATCH if self.uses_llm else RECORDS_A_BATCH
-
-    @property
-    def spread(self) -> Spread:
-        return "none" if self.uses_llm else "threads"
 
     def index(self, records: Sequence[Record]) -> list[Result]:
         """A result for each record, which depends on no other record. Nothing is stored."""

@@ -16,7 +16,6 @@ from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.subjects.analysis import Analyser
 from kgtool.subjects.arrays import load_parts, save_parts
 from kgtool.subjects.corpus import Lexicon
-from kgtool.subjects.headings import HeadingFacts
 from kgtool.subjects.model import SubjectModel
 from kgtool.subjects.model_fit import Fitted, stemmed_languages
 from kgtool.subjects.names import NameIndex, runs_in
@@ -32,7 +31,7 @@ from kgtool.subjects.sources.piece_matches import PieceMatches
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.tfidf import Space
 from kgtool.subjects.tuned_encoder import TunedEncoder
-from kgtool.subjects.vocabulary import Subjects, Vocabulary, deprecated_in, read_vocabulary
+from kgtool.subjects.vocabulary import HeadingFacts, Subjects, Vocabulary, deprecated_in, read_vocabulary
 from kgtool.subjects.word_pieces import PieceSpace, Tokens
 
 #: Raise this when a saved model would give other features than its ranker was fitted on.

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,8 @@ from kgtool.subjects.analysis import (
     title_and_abstract,
     words_of,
 )
-from kgtool.subjects.arrays import Integers
-from kgtool.subjects.corpus import BATCH_SIZE, Corpus, Lexicon, TermSpace
+from kgtool.subjects.arrays import Flags, Integers
+from kgtool.subjects.corpus import Corpus, Lexicon, TermSpace
 from kgtool.subjects.model import RECORDS_A_BATCH, SubjectModel
 from kgtool.subjects.names import NameIndex, bare_name
 from kgtool.subjects.ranker import Examples, Ranker
@@ -49,7 +49,7 @@ from kgtool.terms import primary_language
 MAX_RECORDS = 2_000_000
 #: Terms and their weights come from so many records, which are all that is ever held as text.
 _SAMPLE = 120_000
-_RECORDS_A_FOLD = 16_000
+_RECORDS_A_STEP, _RECORDS_A_FOLD = 1000, 16_000
 #: Enough records to hold out, and the folds in all. Each fold costs a fitting of the sources.
 _HELD_OUT = {"fast": (2_000, 4), "best": (20_000, 6)}
 #: Above any title's key. Synthetic records are never held out, and teach only the final sources: they were
@@ -94,16 +94,9 @@ def fit_model(
     """The fast profile or, with an encoder's pieces, the best. `titles` are kept for the evidence."""
     sample, keys = _sample(records)
     log.info("Reading the words of %s records", f"{len(keys):,}")
-    lexicon = _lexicon(sample, vocabulary, pieces)
+    lexicon, corpus = _read_corpus(records, sample, keys, vocabulary, pieces)
     fit_sources = _SourceFitter(sample, lexicon, vocabulary, pieces)
-    if len(keys) > len(sample):
-        taken = set(np.argsort(keys, kind="stable")[: len(sample)].tolist())
-        others = np.array([row for row in range(len(keys)) if row not in taken])
-        rest = (record for row, record in enumerate(records()) if row not in taken)
-        corpus = Corpus.build(chain(sample, rest), len(keys), lexicon, vocabulary)
-        keys = np.concatenate([np.sort(keys)[: len(sample)], keys[others]])
-    else:
-        corpus, keys = Corpus.build(sample, len(keys), lexicon, vocabulary), np.sort(keys)
+    keys = np.concatenate([np.sort(keys)[: len(sample)], keys[~_is_sampled(keys)]])
     is_real = keys != _SYNTHETIC_KEY
     real = sum(not record.is_synthetic for record in sample)
     folds = list(_folds(keys[:real], *_HELD_OUT["best" if pieces else "fast"]))
@@ -159,24 +152,46 @@ def _sample(records: Records) -> tuple[list[Record], Integers]:
     return heapq.nsmallest(_SAMPLE, read, key=noted_key), np.array(keys)
 
 
-def _lexicon(sample: list[Record], vocabulary: Vocabulary, pieces: PretrainedPieces | None) -> Lexicon:
+def _is_sampled(keys: Integers) -> Flags:
+    return np.isin(np.arange(len(keys)), np.argsort(keys, kind="stable")[:_SAMPLE])
+
+
+def _read_corpus(
+    records: Records,
+    sample: list[Record],
+    keys: Integers,
+    vocabulary: Vocabulary,
+    pieces: PretrainedPieces | None,
+) -> tuple[Lexicon, Corpus]:
+    """The corpus has the sample first, and then the other records."""
     analyser = Analyser(stemmed_languages((record.language for record in sample), vocabulary))
 
+    def analysed(some: Iterable[Record]) -> Iterator[Batch]:
+        return (Batch(each, analyser) for each in in_batches(some, _RECORDS_A_STEP))
+
+    # The sample is gone through twice, and memory has room for the words of only so many records.
+    held, later = list(analysed(sample[:_RECORDS_A_FOLD])), sample[_RECORDS_A_FOLD:]
+    spaces = _spaces(chain(held, analysed(later)), len(sample), analyser, pieces)
+    lexicon = Lexicon(vocabulary.subjects, analyser, NameIndex.build(vocabulary, analyser), spaces)
+    others = compress(records(), ~_is_sampled(keys)) if len(keys) > len(sample) else ()
+    return lexicon, Corpus.build(chain(held, analysed(chain(later, others))), len(keys), lexicon, vocabulary)
+
+
+def _spaces(
+    batches: Iterable[Batch], count: int, analyser: Analyser, pieces: PretrainedPieces | None
+) -> tuple[TermSpace, ...]:
     tokens = Tokens(pieces.tokenizer, len(pieces.vectors)) if pieces else None
 
-    def census(records: list[Record]) -> tuple[Any, ...]:
-        batch = Batch(records, analyser)
+    def census(batch: Batch) -> tuple[Any, ...]:
         return (
             Space.census("text", batch),
             Space.census("title", batch),
             tokens and PieceSpace.census(tokens, batch),
         )
 
-    text, title, by_piece = zip(*in_threads(census, in_batches(sample, BATCH_SIZE)), strict=True)
-    spaces: list[TermSpace] = [Space.fit("text", text, len(sample)), Space.fit("title", title, len(sample))]
-    if tokens:
-        spaces.append(PieceSpace.fit(tokens, analyser, by_piece, len(sample)))
-    return Lexicon(vocabulary.subjects, analyser, NameIndex.build(vocabulary, analyser), tuple(spaces))
+    text, title, by_piece = zip(*in_threads(census, batches), strict=True)
+    spaces = Space.fit("text", text, count), Space.fit("title", title, count)
+    return (*spaces, PieceSpace.fit(tokens, analyser, by_piece, count)) if tokens else spaces
 
 
 def _folds(keys: Integers, enough: int, folds: int = 6) -> Iterator[range]:

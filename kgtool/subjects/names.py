@@ -54,7 +54,7 @@ class NameIndex:
         bare = list(map(bare_name, full))
         words = [words_of(name) for name in bare]
         lengths = np.array([len(each) for each in words])
-        stems, starts = analyser.stems(chain.from_iterable(words)), np.cumsum(lengths) - lengths
+        stems, starts = analyser.stems([*chain.from_iterable(words)]), np.cumsum(lengths) - lengths
         keys = np.zeros(len(words), np.uint32)
         beginnings = []
         for place in range(_LONGEST_NAME):
@@ -80,7 +80,7 @@ class NameIndex:
             by_key=by_key,
             beginnings=np.unique(np.concatenate(beginnings)),
             runs=runs,
-            run_postings=strongest(runs.T.tocsr(), _NAMES_A_RUN),
+            run_postings=strongest(runs.T.tocsr(), _NAMES_A_RUN, ranked=False),
         )
 
     def find(self, batch: Batch) -> Matches:

@@ -4,7 +4,7 @@ A small network, since boosted trees cost more for a record's candidates than al
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ _PRIOR = {
     "meanings: subject": 4.0,
 }
 _PRIOR_BIAS = -7.0
+#: Every 16-bit float. Looking them up is three times as quick as NumPy's conversion.
+_WIDENED = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Examples:
     """Records that the sources had not seen, by candidates."""
 
     names: list[str]
+    #: In 16 bits, to spare memory.
     features: Floats
     present: Flags
     right: Flags
@@ -121,7 +124,7 @@ def _gradients(layers: Sequence[Floats], batch: Examples) -> list[Floats]:
     Written out, since importing PyTorch takes longer than fitting the ranker of a small catalogue.
     """
     _, _, second, beside, _, last, _ = layers
-    features = batch.features.astype(np.float32)
+    features = batch.features
     hidden, leaders, deeper, learnt = _network(layers, features)
     odds = np.where(batch.present, _prior(batch.names, features) + learnt, -30)
     shares = np.exp(odds - odds.max(axis=1, keepdims=True))
@@ -168,7 +171,9 @@ def _trained_layers(examples: Examples) -> tuple[Floats, ...]:
     order = np.concatenate([random.permutation(count) for _ in range(_PASSES)])
     steps = np.array_split(order, len(order) // _RECORDS_A_STEP + 1)
     for step, rows in enumerate(steps, 1):
-        slopes = _gradients(unstandardised(), examples[rows])
+        batch = examples[rows]
+        batch = replace(batch, features=_WIDENED.take(batch.features.view(np.uint16)))
+        slopes = _gradients(unstandardised(), batch)
         slopes[0] = (slopes[0] - np.outer(mean, slopes[1])) / spread[:, None]
         rate = _RATE * min(step / 50, 1 - (step - 1) / len(steps))
         for layer, slope, (drift, square) in zip(layers, slopes, moments, strict=True):

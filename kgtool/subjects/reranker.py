@@ -21,6 +21,7 @@ from kgtool.subjects.arrays import Flags, Floats
 from kgtool.subjects.indexer import Settings
 from kgtool.subjects.model import scored_result
 from kgtool.subjects.ranker import probabilities
+from kgtool.subjects.runs import replayed
 from kgtool.subjects.vocabulary import Subjects, Vocabulary
 from kgtool.terms import folded
 
@@ -82,17 +83,14 @@ class Reranker:
                 progress.add()
                 pickle.dump(result, spool)
                 expected.append(result.expected_f1 if result.suggestions else None)
-
-            def replayed() -> Iterator[tuple[int, Result]]:
-                spool.seek(0)
-                return ((at, pickle.load(spool)) for at in range(len(expected)))
-
             doubtful = sorted((f1, at) for at, f1 in enumerate(expected) if f1 is not None)
             asked = {at for _, at in doubtful[: max(1, int(round(self.share * len(expected), 6)))]}
-            questions = {at: choices.question(result) for at, result in replayed() if at in asked}
+            questions = {
+                at: choices.question(result) for at, result in enumerate(replayed(spool)) if at in asked
+            }
             given = zip(questions, self.model.ask([*questions.values()]), strict=True)
             answers = {at: answer for at, answer in given if answer.verdict == "indexed"}
-            yield from ((result, answers.get(at)) for at, result in replayed())
+            yield from ((result, answers.get(at)) for at, result in enumerate(replayed(spool)))
 
 
 def open_reranker(settings: Settings, share: float | None) -> Reranker | None:
@@ -122,7 +120,7 @@ class Choices:
         title, abstract = title_and_abstract(result.record)
         # Captions repeat within a classification, and the notation tells them apart.
         names = {
-            self.subjects.number_of(iri): f"{result.notations.get(iri, '')} {label}".strip()
+            self.subjects.places[iri]: f"{result.notations.get(iri, '')} {label}".strip()
             for iri, label, *_ in result.suggestions[:_SHOWN]
         }
         item = {
@@ -147,7 +145,7 @@ class Choices:
     def candidates(self, result: Result, answer: Answer) -> list[tuple[Suggestion, int]]:
         """Each with its place among the choices, or 0. One that the first stage did not list scores 0."""
         places = {number: place for place, number in enumerate(answer.choices, 1)}
-        listed = [(each, places.pop(self.subjects.number_of(each.uri), 0)) for each in result.suggestions]
+        listed = [(each, places.pop(self.subjects.places[each.uri], 0)) for each in result.suggestions]
         return listed + [
             (Suggestion(self.subjects.iris[number], self.subjects.label(number, self.language)[0], 0), place)
             for number, place in places.items()

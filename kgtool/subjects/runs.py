@@ -1,7 +1,9 @@
 """Results as the predictions of a run, and back."""
 
+import pickle
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from io import BufferedRandom
 from pathlib import Path
 from typing import cast
 
@@ -29,7 +31,6 @@ from kgtool.store.sources import Source
 from kgtool.subjects.headings import Headings
 
 TASK = "subjects"
-_RECORDS_A_STEP = 200
 _UNKNOWN_LANGUAGE = "und"
 
 
@@ -38,21 +39,37 @@ def record_results(
     job: Job,
     results_from: Callable[[int], Iterable[Result]],
     name: str | None,
-    label_language: Callable[[str], str] = lambda _: "",
-    reviewed: Collection[str] = (),
-    batch_size: int = _RECORDS_A_STEP,
-    target: Source | None = None,
+    target: Source,
     headings: Headings | None = None,
-    label_of: Callable[[str], tuple[str, str] | None] = lambda _: None,
+    language: str = "",
+    reviewed: Collection[str] = (),
+    batch_size: int = 200,
     total: int | None = None,
 ) -> Entry:
     """Store each suggestion as a reified `dcterms:subject`.
 
     The run also says what each subject is called, there and in MARC, and which records its model has learnt:
-    those whose `text_digest` is in `reviewed`. `label_of` names the records' own subjects.
+    those whose `text_digest` is in `reviewed`. `language` is that of the labels, where `headings` has one.
     """
     nodes: dict[str, NamedNode] = {}
     named: set[str] = set()
+
+    def described(node: NamedNode, label: str, notation: str | None) -> Iterator[Triple]:
+        iri, tag, form = node.value, "", None
+        if (key := subject_key(iri)) != iri:
+            # Records and decisions know a GND id by one spelling, whichever the vocabulary has.
+            yield Triple(node, KG.denotes, NamedNode(key))
+        if headings:
+            number = headings.subjects.places[iri]
+            tag, form = headings.subjects.label(number, language)[1], headings.of(number, language)
+        elif notation and (code := classification_of(iri)):
+            form = class_field(code, notation)
+        if notation:
+            yield Triple(node, SKOS.notation, Literal(notation))
+        if label:
+            yield Triple(node, SKOS.prefLabel, Literal(label, language=tag or _UNKNOWN_LANGUAGE))
+        if form and form != heading_field(iri, label):
+            yield Triple(node, KG.marcHeading, Literal(marc_key(form)))
 
     def predictions(results: Sequence[Result]) -> Iterator[Prediction | Triple]:
         for result in results:
@@ -60,37 +77,29 @@ def record_results(
             if reviewed and text_digest(result.record) in reviewed:
                 revision = job.parameters.get("retriever_revision") or job.parameters["revision"]
                 yield Triple(NamedNode(f"urn:sha256:{revision}"), PROV.wasDerivedFrom, record)
-            for own in (each for each in result.record.subjects if each not in named):
-                named.add(own)
-                if known := label_of(own):
-                    name = Literal(known[0], language=known[1] or _UNKNOWN_LANGUAGE)
-                    yield Triple(NamedNode(subject_key(own)), RDFS.label, name)
+            for key in map(subject_key, result.record.subjects):
+                if headings and key not in named and key in headings.subjects.numbers:
+                    named.add(key)
+                    text, tag = headings.subjects.label(headings.subjects.numbers[key], language)
+                    yield Triple(NamedNode(key), RDFS.label, Literal(text, language=tag or _UNKNOWN_LANGUAGE))
             if result.expected_f1 is not None:
                 yield Triple(record, KG.expectedF1, Literal(result.expected_f1))
             for rank, (iri, label, score, evidence) in enumerate(result.suggestions, 1):
                 if iri not in nodes:
                     nodes[iri] = NamedNode(iri)
-                    if (key := subject_key(iri)) != iri:
-                        # Records and decisions know a GND id by one spelling, whichever the vocabulary has.
-                        yield Triple(nodes[iri], KG.denotes, NamedNode(key))
-                    if notation := result.notations.get(iri):
-                        yield Triple(nodes[iri], SKOS.notation, Literal(notation))
-                        if not headings and (code := classification_of(iri)):
-                            yield Triple(
-                                nodes[iri], KG.marcHeading, Literal(marc_key(class_field(code, notation)))
-                            )
-                    if label:
-                        language = label_language(iri) or _UNKNOWN_LANGUAGE
-                        yield Triple(nodes[iri], SKOS.prefLabel, Literal(label, language=language))
-                        if headings and (form := headings.of(iri, label, language)) != heading_field(
-                            iri, label
-                        ):
-                            yield Triple(nodes[iri], KG.marcHeading, Literal(marc_key(form)))
+                    yield from described(nodes[iri], label, result.notations.get(iri))
                 yield Prediction(Triple(record, DCTERMS.subject, nodes[iri]), score, evidence, rank)
 
     return record_run(
         folder, job, results_from, predictions, name=name, target=target, batch_size=batch_size, total=total
     )
+
+
+def replayed(spool: BufferedRandom) -> Iterator[Result]:
+    """The results that this process has pickled to a temporary file."""
+    spool.seek(0)
+    while spool.peek(1):
+        yield pickle.load(spool)
 
 
 def subjects_run(snapshot: Snapshot, name: str) -> Entry:

@@ -1,6 +1,7 @@
 """Sparse products that keep only the strongest or the wanted entries, which SciPy would compute in full.
 
-The loops are compiled once, cached on disk, and run without Python's global lock.
+The loops are compiled once, cached on disk, and run without Python's global lock. Their callers allocate
+for them, since each NumPy function in a loop takes about as long to compile as the loop itself.
 """
 
 import threading
@@ -33,8 +34,11 @@ def parts(rows: Rows) -> Parts:
 
 
 def as_rows(values: Floats, columns: Integers, starts: Integers, width: int) -> Rows:
-    arrays = values.astype(np.float32, copy=False), columns.astype(np.int32), starts.astype(np.int32)
-    return csr_array(arrays, shape=(len(starts) - 1, width))
+    values, columns = (
+        values[: starts[-1]].astype(np.float32, copy=False),
+        columns[: starts[-1]].astype(np.int32),
+    )
+    return csr_array((values, columns, starts.astype(np.int32)), shape=(len(starts) - 1, width))
 
 
 def row_of_each(rows: Rows) -> Integers:
@@ -73,34 +77,43 @@ def scaled(rows: Rows, power: int) -> Rows:
     return with_values(rows, rows.data / np.repeat(np.maximum(sizes, 1e-20), np.diff(rows.indptr)))
 
 
+def blank_parts(limits: Integers) -> Parts:
+    """Room for rows of at most these sizes, which a loop fills."""
+    size = limits.sum()
+    return np.empty(size, np.float32), np.zeros(size, np.uint32), np.zeros(len(limits) + 1, np.uint32)
+
+
 def tally(rows: Integers, columns: Integers, values: Floats, shape: tuple[int, int]) -> Rows:
     """Positive values summed by cell. `rows` must ascend."""
-    starts = np.searchsorted(rows, np.arange(shape[0] + 1))
-    cells = parts(as_rows(values, columns, starts, shape[1]))
-    return as_rows(*_tally(cells, _zeros(shape[1]).view(np.uint32)), shape[1])
+    starts = np.searchsorted(rows, np.arange(shape[0] + 1, dtype=rows.dtype))
+    cells, sums = parts(as_rows(values, columns, starts, shape[1])), blank_parts(np.diff(starts))
+    _tally(cells, _zeros(shape[1]).view(np.uint32), sums)
+    return as_rows(*sums, shape[1])
 
 
-def strongest(rows: Rows, limit: int | Integers) -> Rows:
-    """Each row's largest entries, largest first."""
+def strongest(rows: Rows, limit: int | Integers, *, ranked: bool = True) -> Rows:
+    """Each row's largest entries: largest first if `ranked`, which takes most of the time."""
     limits = np.minimum(limit, np.diff(rows.indptr)).astype(np.int64)
-    return as_rows(*_strongest(parts(rows), limits), rows.shape[1])
+    _strongest(parts(rows), limits, ranked, best := blank_parts(limits))
+    return as_rows(*best, rows.shape[1])
 
 
 def strongest_of_dense(scores: Floats, limit: int) -> Rows:
     count, width = scores.shape
-    shape = count, min(limit, width)
-    best, columns = np.zeros(shape, np.float32), np.zeros(shape, np.uint32)
+    best = blank_parts(np.full(count, limit := min(limit, width)))
     every = np.arange(width, dtype=np.uint32)
     for row in range(count):
-        select(scores[row], every, best[row], columns[row])
-    return as_rows(best.ravel(), columns.ravel(), np.arange(count + 1) * best.shape[1], width)
+        append_strongest(scores[row], every, limit, True, best, row)
+    return as_rows(*best, width)
 
 
-def strongest_products(queries: Rows, postings: Rows, limit: int | Integers) -> Rows:
+def strongest_products(queries: Rows, postings: Rows, limit: int | Integers, *, ranked: bool = True) -> Rows:
     """`strongest(queries @ postings, limit)`, for positive values."""
     width = postings.shape[1]
     limits = np.minimum(np.broadcast_to(limit, queries.shape[0]), width).astype(np.int64)
-    return as_rows(*_strongest_products(parts(queries), parts(postings), limits, width), width)
+    best, found = blank_parts(limits), blank_parts(np.array([width + 1]))
+    _strongest_products(parts(queries), parts(postings), limits, ranked, _zeros(width)[:width], found, best)
+    return as_rows(*best, width)
 
 
 def wanted_products(
@@ -116,8 +129,19 @@ def wanted_products(
     if queries.shape[1] != vectors.shape[1] or groups.max() > vectors.shape[0] or groups.min() < 0:
         raise ValueError("The queries and vectors do not fit together.")
     numbers = np.where(wanted < len(groups) - 1, wanted, -1).astype(np.int64)
-    blank = _zeros(vectors.shape[1])
-    return _wanted_products(parts(queries), parts(vectors), numbers, groups.astype(np.int64), blank)
+    totals, peaks = np.zeros((2, *wanted.shape), np.float32)
+    found, blank = (totals, peaks, np.zeros(wanted.shape, np.uint32)), _zeros(vectors.shape[1])
+    _wanted_products(parts(queries), parts(vectors), numbers, groups.astype(np.int64), blank, found)
+    return found
+
+
+def cells_in(table: Integers, rows: Integers, columns: Integers) -> Integers:
+    """Where the flattened table has each column's number in that row, or else its size. -1 is no number."""
+    scratch = _zeros(max(table.max(initial=0), columns.max(initial=0)) + 1).view(np.uint32)
+    cells = np.full(len(rows), table.size)
+    starts = np.searchsorted(rows, np.arange(len(table) + 1, dtype=rows.dtype))
+    _cells_in(np.ascontiguousarray(table + 1), starts, columns.astype(np.int64) + 1, scratch, cells)
+    return cells
 
 
 def _zeros(width: int) -> Floats:
@@ -129,9 +153,8 @@ def _zeros(width: int) -> Floats:
 
 
 @compiled
-def _tally(rows: Parts, place_after: Integers) -> Parts:
-    values, columns, starts = rows
-    sums, distinct, ends = np.empty_like(values), np.empty_like(columns), np.zeros_like(starts)
+def _tally(rows: Parts, place_after: Integers, into: Parts) -> None:
+    (values, columns, starts), (sums, distinct, ends) = rows, into
     count = 0
     for row in range(len(starts) - 1):
         for at in range(starts[row], starts[row + 1]):
@@ -142,89 +165,107 @@ def _tally(rows: Parts, place_after: Integers) -> Parts:
                 count += 1
                 place_after[columns[at]] = count
         ends[row + 1] = count
-    for column in distinct[:count]:
-        place_after[column] = 0
-    return sums[:count], distinct[:count], ends
+    for place in range(count):
+        place_after[distinct[place]] = 0
+
+
+@compiled
+def _cells_in(
+    table: Integers, starts: Integers, columns: Integers, cell_after: Integers, cells: Integers
+) -> None:
+    width = table.shape[1]
+    for row in range(len(table)):
+        for place in range(width):
+            cell_after[table[row, place]] = row * width + place + 1
+        for at in range(starts[row], starts[row + 1]):
+            if cell_after[columns[at]]:
+                cells[at] = cell_after[columns[at]] - 1
+        for place in range(width):
+            cell_after[table[row, place]] = 0
 
 
 @compiled
 def _sink(values: Floats, columns: Integers, size: int, value: float, column: int) -> None:
     """Put an entry in the place of a heap's least."""
-    at = 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        if child + 1 < size and values[child + 1] < values[child]:
-            child += 1
-        if values[child] >= value:
+    at, child = 0, 1
+    while child < size:
+        # Without a branch, which the processor would guess wrong half the time.
+        child += values[np.uint32(min(child + 1, size - 1))] < values[np.uint32(child)]
+        if values[np.uint32(child)] >= value:
             break
-        values[at], columns[at] = values[child], columns[child]
-        at = child
+        values[np.uint32(at)], columns[np.uint32(at)] = values[np.uint32(child)], columns[np.uint32(child)]
+        at, child = child, 2 * child + 1
     values[at], columns[at] = value, column
 
 
 @compiled
-def select(values: Floats, columns: Integers, best: Floats, best_columns: Integers) -> None:
-    """Fill `best` with the largest values, largest first."""
-    if not len(best):
+def append_strongest(
+    values: Floats, columns: Integers, limit: int, ranked: bool, into: Parts, row: int
+) -> None:
+    """Fill the next row with the largest values."""
+    size, ends = limit if limit < len(values) else len(values), into[2]
+    ends[row + 1] = ends[row] + size
+    best, best_columns = into[0][ends[row] :], into[1][ends[row] :]
+    is_whole = not size or (size == len(values) and not ranked)
+    for at in range(size):
+        best[at], best_columns[at] = values[at] if is_whole else -1e30, columns[at]
+    if is_whole:
         return
-    best[:] = -1e30
     for at in range(len(values)):
         if values[at] > best[0]:
-            _sink(best, best_columns, len(best), values[at], columns[at])
-    for size in range(len(best) - 1, 0, -1):
+            _sink(best, best_columns, size, values[at], columns[at])
+    for last in range(size - 1 if ranked else 0, 0, -1):
         least, its_column = best[0], best_columns[0]
-        _sink(best, best_columns, size, best[size], best_columns[size])
-        best[size], best_columns[size] = least, its_column
+        _sink(best, best_columns, last, best[last], best_columns[last])
+        best[last], best_columns[last] = least, its_column
 
 
 @compiled
-def _strongest(rows: Parts, limits: Integers) -> Parts:
+def _strongest(rows: Parts, limits: Integers, ranked: bool, into: Parts) -> None:
     values, columns, starts = rows
-    best, best_columns = np.empty(limits.sum(), np.float32), np.zeros(limits.sum(), np.uint32)
-    ends = np.zeros_like(starts)
     for row in range(len(limits)):
-        ends[row + 1] = ends[row] + limits[row]
-        given, kept = slice(starts[row], starts[row + 1]), slice(ends[row], ends[row + 1])
-        select(values[given], columns[given], best[kept], best_columns[kept])
-    return best, best_columns, ends
+        start, end = starts[row], starts[row + 1]
+        append_strongest(values[start:end], columns[start:end], limits[row], ranked, into, row)
 
 
 @compiled
-def _strongest_products(queries: Parts, postings: Parts, limits: Integers, width: int) -> Parts:
-    weights, terms, starts = queries
-    values, columns, posting_starts = postings
-    best, best_columns = np.empty(limits.sum(), np.float32), np.zeros(limits.sum(), np.uint32)
-    ends = np.zeros_like(starts)
-    sums, found = np.zeros(width, np.float32), np.empty(width, np.float32)
-    touched = np.empty(width + 1, np.uint32)
+def _strongest_products(
+    queries: Parts, postings: Parts, limits: Integers, ranked: bool, sums: Floats, scratch: Parts, into: Parts
+) -> None:
+    (weights, terms, starts), (values, columns, posting_starts), (found, touched, _) = (
+        queries,
+        postings,
+        scratch,
+    )
     for row in range(len(limits)):
         count = 0
         for term in range(starts[row], starts[row + 1]):
             weight = weights[term]
             for at in range(posting_starts[terms[term]], posting_starts[terms[term] + 1]):
-                column = touched[count] = columns[at]
-                count = min(count + (sums[column] == 0), width)
+                column = touched[np.uint32(count)] = columns[at]
+                count = min(count + (sums[column] == 0), len(sums))
                 sums[column] += weight * values[at]
         for at in range(count):
             found[at], sums[touched[at]] = sums[touched[at]], 0
-        ends[row + 1] = ends[row] + min(limits[row], count)
-        kept = slice(ends[row], ends[row + 1])
-        select(found[:count], touched[:count], best[kept], best_columns[kept])
-    return best[: ends[-1]], best_columns[: ends[-1]], ends
+        append_strongest(found[:count], touched, limits[row], ranked, into, row)
 
 
 @compiled
 def _wanted_products(
-    queries: Parts, vectors: Parts, wanted: Integers, groups: Integers, query: Floats
-) -> tuple[Floats, Floats, Integers]:
-    weights, terms, starts = queries
-    values, columns, vector_starts = vectors
-    totals, peaks = np.zeros(wanted.shape, np.float32), np.zeros(wanted.shape, np.float32)
-    peak_columns = np.zeros(wanted.shape, np.uint32)
+    queries: Parts,
+    vectors: Parts,
+    wanted: Integers,
+    groups: Integers,
+    query: Floats,
+    into: tuple[Floats, Floats, Integers],
+) -> None:
+    (weights, terms, starts), (values, columns, vector_starts) = queries, vectors
+    totals, peaks, peak_columns = into
     for row in range(len(wanted)):
         for term in range(starts[row], starts[row + 1]):
             query[terms[term]] = weights[term]
-        for place, number in enumerate(wanted[row]):
+        for place in range(wanted.shape[1]):
+            number = wanted[row, place]
             if number < 0:
                 continue
             for vector in range(groups[number], groups[number + 1]):
@@ -238,4 +279,3 @@ def _wanted_products(
                     totals[row, place], peaks[row, place], peak_columns[row, place] = total, peak, peak_column
         for term in range(starts[row], starts[row + 1]):
             query[terms[term]] = 0
-    return totals, peaks, peak_columns

@@ -1,7 +1,6 @@
 """The `subjects suggest` verb."""
 
-import json
-import logging
+import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -11,8 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from kgtool.cluster import open_executor
-from kgtool.formats.records.record import Record, subject_key
-from kgtool.formats.records.results import Result, Suggestion, write_results
+from kgtool.formats.records.results import Result, write_results
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated, one_or_more
 from kgtool.graphs.outputs import store_for_run
 from kgtool.graphs.records import RecordsInput, open_records, records_source
@@ -23,9 +21,7 @@ from kgtool.store.runs import Job
 from kgtool.subjects.indexer import Indexer, Settings
 from kgtool.subjects.llm.options import LlmOptions
 from kgtool.subjects.reranker import Choices, open_reranker
-from kgtool.subjects.runs import TASK, check_results_output, record_results, stored_results
-
-log = logging.getLogger(__name__)
+from kgtool.subjects.runs import TASK, check_results_output, record_results, replayed, stored_results
 
 
 @dataclass(frozen=True)
@@ -96,54 +92,29 @@ def suggest(
         parameters = executor.provenance | (reranker.provenance if reranker else {})
         job = Job(task=TASK, target=target.name, inputs={target.name: target.digest}, parameters=parameters)
         # Reading a large run back from the store would take about as long as suggesting did.
-        spool = stack.enter_context(TemporaryFile("w+", encoding="ascii"))
+        spool = stack.enter_context(TemporaryFile())
         stored = stack.enter_context(open_records(source, folder))
 
-        subjects, shown, reviewed, headings, batch_size, spread = executor.ask(
-            attrgetter("subjects", "language", "reviewed", "headings", "batch_size", "spread")
+        headings, shown, reviewed, batch_size, spread = executor.ask(
+            attrgetter("headings", "language", "reviewed", "batch_size", "spread")
         )
-
-        def label_of(subject: str) -> tuple[str, str] | None:
-            number = subjects.numbers.get(subject_key(subject))
-            return None if number is None else subjects.label(number, shown)
 
         def results_from(done: int) -> Iterator[Result]:
             # Which records are the least sure depends on all of them, also on those that are done.
             batches = in_batches(islice(stored.records, 0 if reranker else done, None), batch_size)
             results = executor.stream(Indexer.index, batches, spread)
             if reranker:
-                choices = Choices(subjects, executor.ask(attrgetter("allowed")), shown)
+                choices = Choices(headings.subjects, executor.ask(attrgetter("allowed")), shown)
                 results = islice(reranker.reranked(results, choices, total), done, None)
             for result in results:
                 if output and not done:
-                    record = result.record
-                    kept = record.title, "", record.language, record.type, (), record.identifier, record.iri
-                    spool.write(
-                        json.dumps([kept, result.suggestions, result.notations, result.expected_f1]) + "\n"
-                    )
+                    pickle.dump(result, spool)
                 yield result
 
         entry = record_results(
-            folder,
-            job,
-            results_from,
-            run,
-            lambda iri: subjects.label(subjects.number_of(iri), shown)[1],
-            reviewed,
-            batch_size,
-            target=source,
-            headings=headings,
-            label_of=label_of,
-            total=total,
+            folder, job, results_from, run, source, headings, shown, reviewed, batch_size, total
         )
         suggested = Suggested(entry, list(given.skipped), folder)
         if output:
-            whole = spool.tell() > 0
-            spool.seek(0)
-            write_results(Path(output), map(_unspooled, spool) if whole else suggested.results())
+            write_results(Path(output), replayed(spool) if spool.tell() else suggested.results())
     return suggested
-
-
-def _unspooled(line: str) -> Result:
-    record, suggestions, *rest = json.loads(line)
-    return Result(Record(*record), [Suggestion(*each) for each in suggestions], *rest)

@@ -2,27 +2,33 @@
 
 import hashlib
 import json
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from pyoxigraph import Literal, NamedNode
+
 from kgtool.errors import KgtoolError
+from kgtool.formats.gnd import GNDO
 from kgtool.formats.records.class_numbers import Classification, classification_of
-from kgtool.formats.records.marc_fields import Field, heading_key
+from kgtool.formats.records.marc_fields import heading_key
+from kgtool.formats.records.marc_headings import GENRE, MARC_KEY, PLACE, TAGS
 from kgtool.formats.records.record import Record, subject_key
 from kgtool.formats.records.results import Result
 from kgtool.formats.records.subject_systems import address
 from kgtool.formats.term_columns import is_iri
 from kgtool.graphs.inputs import GraphInput
 from kgtool.graphs.open_graph import open_graph
-from kgtool.namespaces import DCTERMS, SKOS
+from kgtool.namespaces import DCTERMS, RDF, SKOS
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.graph import Graph, text_of
-from kgtool.subjects.headings import HeadingFacts, Headings
 from kgtool.terms import clean_term, folded, primary_language
 from kgtool.vocabulary.labels import deprecated_concepts, labels_in
 from kgtool.vocabulary.links import upward
+
+_MESH_BRANCHES = {"Z": PLACE, "V": GENRE}
 
 
 @dataclass(frozen=True)
@@ -64,17 +70,53 @@ class Subjects:
         iris = (each.uri for each in result.suggestions if each.uri in self.notations)
         return replace(result, notations={iri: self.notations[iri] for iri in iris})
 
-    def number_of(self, iri: str) -> int:
-        """For an IRI as the vocabulary spells it. Much quicker to set up than `numbers`."""
-        return self._places[iri]
-
     @cached_property
-    def _places(self) -> dict[str, int]:
+    def places(self) -> dict[str, int]:
+        """By IRI as the vocabulary spells it. Much quicker to set up than `numbers`, which is by key."""
         return dict(zip(self.iris, range(len(self.iris)), strict=True))
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {subject_key(iri): number for number, iri in enumerate(self.iris)}
+
+
+@dataclass(frozen=True)
+class HeadingFacts:
+    """What a vocabulary says of its concepts as MARC headings. It travels with a model."""
+
+    #: By IRI: the tag of each concept that is no topic, and each heading that the vocabulary spells out.
+    tags: dict[str, str] = field(default_factory=dict)
+    marc_keys: dict[str, str] = field(default_factory=dict)
+    #: Whether its labels join a qualifier to the name with a mere space, as the GND's JSON does.
+    joins_qualifiers: bool = False
+    #: Whether it has the GND ontology's classes, and so the GND's own spelling.
+    is_gnd_rdf: bool = False
+    #: Its code in MARC, if it is a classification.
+    classification: str = ""
+
+    @classmethod
+    def read(cls, view: Graph, *, is_gnd_json: bool) -> "HeadingFacts":
+        def stated(predicate: NamedNode) -> Iterator[tuple[str, str]]:
+            for concept, _, value in view.match(None, predicate):
+                if isinstance(concept, NamedNode) and isinstance(value, NamedNode | Literal):
+                    yield concept.value, value.value
+
+        members: defaultdict[str, list[str]] = defaultdict(list)
+        for predicate in (RDF.type, SKOS.inScheme):
+            for iri, kind in stated(predicate):
+                members[kind].append(iri)
+        tags = {
+            iri: _MESH_BRANCHES[number[0]]
+            for iri, number in stated(SKOS.notation)
+            if re.match(r"[ZV]\d\d\b", number) and "/mesh/" in iri
+        }
+        # The highest tag wins, since a state is both a body and a place.
+        kinds = ((TAGS.get(re.split("[/#]", kind)[-1], ""), kind) for kind in members)
+        tags |= {iri: tag for tag, kind in sorted(kinds) if tag for iri in members[kind]}
+        is_typed = any(kind.startswith(GNDO.iri) for kind in members)
+        keys = dict(sorted(stated(MARC_KEY)))
+        joins = is_gnd_json or (view.has(None, GNDO.gndSubjectCategory) and not is_typed and not keys)
+        return cls(dict(sorted(tags.items())), keys, joins, is_typed)
 
 
 @dataclass(frozen=True)
@@ -126,28 +168,18 @@ class Vocabulary:
         if (number := self.subjects.numbers.get(key)) is not None:
             return number
         if is_iri(cited):
-            return self._by_address.get(address(key))
+            return self.by_address.get(address(key))
         if folded(cited) in self._by_label:
             return self._by_label[folded(cited)]
         if self.classification.code and (iri := self.classification.find(cited)):
-            return self.subjects.number_of(iri)
+            return self.subjects.places[iri]
         # A heading is punctuated in its own way, and its last subdivisions may be the cataloguer's.
         parts = cited.split("--")
         keys = (heading_key(" ".join(parts[:count])) for count in range(len(parts), 0, -1))
         return next((self._by_heading[each] for each in keys if each and each in self._by_heading), None)
 
-    def marc_forms(self, labels: Mapping[str, str]) -> dict[str, Field]:
-        """The heading of each of these subjects that the vocabulary has, in the language of its label."""
-        subjects, forms = self.subjects, {}
-        headings = Headings(subjects.iris, subjects.labels, self.heading_facts, subjects.notations)
-        for iri, shown in labels.items():
-            if (number := self._by_address.get(address(iri))) is not None:
-                tag = next((tag for tag, each in subjects.labels.items() if each[number] == shown), "")
-                forms[iri] = headings.of(subjects.iris[number], *subjects.label(number, tag))
-        return forms
-
     @cached_property
-    def _by_address(self) -> dict[str, int]:
+    def by_address(self) -> dict[str, int]:
         return {address(key): number for key, number in self.subjects.numbers.items()}
 
     @cached_property

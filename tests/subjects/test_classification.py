@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
+from lxml import html
 
 import kgtool
 from kgtool import KgtoolError, review
@@ -17,9 +18,11 @@ from kgtool.graphs.records import open_records, records_source
 from kgtool.store.folder import StoreFolder
 from kgtool.store.runs import Job
 from kgtool.subjects import Record
+from kgtool.subjects.headings import Headings
 from kgtool.subjects.runs import record_results
-from kgtool.subjects.vocabulary import read_vocabulary
+from kgtool.subjects.vocabulary import HeadingFacts, read_vocabulary
 from tests.subjects.test_repository_input import OAI, marc
+from tests.web.conftest import running
 
 CLASSES = {"590": "Animals", "595": "Arthropods", "595.7": "Insects", "598": "Birds", "620": "Engineering"}
 PARENTS = {"595": "590", "595.7": "595", "598": "590"}
@@ -109,6 +112,15 @@ def test_notations_reach_every_output_and_their_marc_field(dewey, tmp_path):
     assert [each.tag for each in second.fields] == ["082", "245"]
 
 
+def test_a_card_has_the_suggested_class_number_and_the_records_own(dewey, tmp_path):
+    new = collection(tmp_path / "new.xml", [marc("a", 1, "082$a598.2", "245$abees wasps")])
+    kgtool.subjects.suggest(new, model=dewey["model"], limit=1, run="r")
+    with running() as client:
+        card = html.fromstring(client.get("/parts/runs/r/proposals/1").text)
+    assert card.xpath("//h2//b/text()") == ["595.7 Insects"]
+    assert card.xpath("//*[@class='record']//*[@class='tag']/text()") == ["(ddc)598.2"]
+
+
 def test_a_sheet_has_the_class_number_and_is_in_the_runs_language(tmp_path):
     (tmp_path / "v.ttl").write_text(
         """@prefix : <http://www.w3.org/2004/02/skos/core#> .
@@ -125,7 +137,8 @@ def test_a_sheet_has_the_class_number_and_is_in_the_runs_language(tmp_path):
         results = [replace(result, record=next(iter(given.records)))]
         source = records_source(given, folder)
     job = Job(task="subjects", target=source.entry.name, inputs={}, parameters={})
-    record_results(folder, job, lambda _: results, "r", lambda _: "fi", target=source)
+    headings = Headings(read_vocabulary("v").subjects, HeadingFacts())
+    record_results(folder, job, lambda _: results, "r", source, headings, "fi")
     review.sheet("r", tmp_path / "s.csv")
     [row] = csv.DictReader((tmp_path / "s.csv").read_text("utf-8-sig").splitlines())
     assert (row["notation"], row["path"], row["definition"]) == ("79", "Urheilu > Palloilu", "Pallopelit")

@@ -5,6 +5,7 @@ from sklearn.svm import LinearSVC
 
 from kgtool.subjects import encoder_training, sparse
 from kgtool.subjects.analysis import Analyser, words_of
+from kgtool.subjects.candidates import NONE, Candidates
 from kgtool.subjects.ranker import Examples, Ranker, probabilities
 from kgtool.subjects.sources import classifiers
 
@@ -26,13 +27,25 @@ def test_the_compiled_products_agree_with_dense_ones(seed):
     assert found == pytest.approx(np.where(wanted < 0, 0, best_of_five))
 
 
+@pytest.mark.parametrize("limit", [0, 3, 30])
+def test_unranked_rows_have_the_same_entries(limit):
+    rows = random_rows((9, 30), 0)
+    assert not (sparse.strongest(rows, limit, ranked=False) != sparse.strongest(rows, limit)).nnz
+
+
+def test_a_subject_that_is_no_candidate_gets_the_slot_past_the_last():
+    candidates = Candidates(np.array([[7, 0, NONE], [NONE, NONE, NONE], [2, 7, 5]]))
+    slots = candidates.slots(np.array([0, 0, 0, 1, 2, 2, 2]), np.array([0, 2, 7, 7, 7, 0, 99]))
+    assert slots.tolist() == [1, 9, 0, 9, 7, 9, 9]
+
+
 def test_the_classifiers_agree_with_liblinear():
     records = sparse.scaled(random_rows((120, 40), 0), 2)
     signs = np.where(records[:, :5].sum(axis=1) > 0.4, 1, -1)
     examples = sparse.as_rows(signs, np.arange(120), np.array([0, 120]), 120)
-    weights, _ = classifiers._fit_machines(sparse.parts(records), sparse.parts(examples), np.array([40]), 40)
+    weights, _ = classifiers._fit_machines(records, examples, np.array([40]))
     theirs = LinearSVC(C=classifiers._COST, random_state=0).fit(records.toarray(), signs).coef_[0]
-    assert np.corrcoef(sparse.as_rows(*weights, 40).toarray()[0], theirs)[0, 1] > 0.97
+    assert np.corrcoef(weights.toarray()[0], theirs)[0, 1] > 0.97
 
 
 def test_tuning_brings_records_near_their_subjects():

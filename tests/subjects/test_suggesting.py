@@ -8,7 +8,7 @@ import kgtool
 from kgtool import KgtoolError
 from kgtool.checks.faults import find_faults
 from kgtool.namespaces import DCTERMS, PROV, RDF
-from kgtool.subjects import Record, SubjectModel, export, import_results, runs, suggest
+from kgtool.subjects import Record, SubjectModel, export, import_results, suggest
 from kgtool.subjects.vocabulary import Subjects
 
 
@@ -53,7 +53,6 @@ def test_suggestions_depend_on_neither_a_records_own_subjects_nor_its_batch(libr
 def test_a_stopped_job_resumes_and_writes_all_its_output(library, tmp_path, monkeypatch):
     suggest(library.new, model=library.model, run="whole", output=tmp_path / "whole.jsonl")
     monkeypatch.setattr("kgtool.subjects.indexer.RECORDS_A_BATCH", 10)
-    monkeypatch.setattr(runs, "_RECORDS_A_STEP", 10)
     answer, asked, broken = SubjectModel.suggest, [], {"r2-30"}
 
     def interrupted(self, records, **options):

@@ -54,7 +54,10 @@ class Result:
         return self.record.identifier or self.record.iri
 
     def as_json(self) -> dict[str, Any]:
-        results = [each._asdict() | {"notation": self.notations.get(each.uri)} for each in self.suggestions]
+        results = [
+            {"uri": uri, "label": label, "score": score, "evidence": why, "notation": self.notations.get(uri)}
+            for uri, label, score, why in self.suggestions
+        ]
         return {"document_id": self.document_id, "results": results, "expected_f1": self.expected_f1}
 
 

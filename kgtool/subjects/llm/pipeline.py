@@ -130,7 +130,7 @@ class Pipeline:
         results = self._retriever.suggest([*map(query, records)], limit=CANDIDATES) if records else []
         return [
             [
-                Found(self._subjects.number_of(iri), "retrieved", score, why)
+                Found(self._subjects.places[iri], "retrieved", score, why)
                 for iri, _, score, why in each.suggestions
             ]
             for each in results

@@ -6,23 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import vstack
 
-from kgtool.parallel import in_threads
+from kgtool.parallel import in_batches, in_threads
 from kgtool.subjects.arrays import Floats, Integers, Rows
 from kgtool.subjects.candidates import Candidates, Opinion
 from kgtool.subjects.corpus import Corpus, Query
 from kgtool.subjects.sources.profiles import Profiles
 from kgtool.subjects.sparse import (
     Parts,
+    append_strongest,
     as_rows,
+    blank_parts,
     compiled,
     parts,
-    select,
     strongest,
     strongest_products,
     wanted_products,
 )
 
-_SUBJECTS_A_BLOCK = 1000
+_SUBJECTS_A_BLOCK = 250
 _COST = 1.0
 _PASSES = 4
 _BIAS_FEATURE = 0.5
@@ -37,24 +38,23 @@ class Classifiers:
     @classmethod
     def fit(cls, corpus: Corpus, postings: Rows, profiles: Profiles) -> "Classifiers":
         vectors, positives = corpus.vectors[profiles.space], corpus.records_by_subject
-        frequencies, width = corpus.frequencies, vectors.shape[1]
-        rival_counts = np.minimum(40 + 8 * frequencies, 2000 + 2 * frequencies) * (frequencies > 0)
-        terms = np.minimum(1500, 60 + 60 * np.sqrt(frequencies)).astype(np.int64) * (frequencies > 0)
-        records = parts(vectors)
+        # Subjects that have the same records, as many rare ones do, have the same classifier.
+        fingerprints = positives @ np.random.default_rng(0).random(len(corpus)) % 1
+        _, distinct, which = np.unique(fingerprints, return_index=True, return_inverse=True)
+        frequencies = corpus.frequencies
+        rival_counts = np.minimum(40 + 8 * frequencies, 2000 + 2 * frequencies)
+        terms = np.minimum(1500, 60 + 60 * np.sqrt(frequencies)).astype(np.int64)
 
-        def fit_block(start: int) -> tuple[Rows, Floats]:
-            block = slice(start, start + _SUBJECTS_A_BLOCK)
-            typical = strongest(profiles.centroids[block], 50)
-            rivals = strongest_products(typical, postings, rival_counts[block])
+        def fit_block(block: list[int]) -> tuple[Rows, Floats]:
+            typical = strongest(profiles.centroids[block], 50, ranked=False)
+            rivals = strongest_products(typical, postings, rival_counts[block], ranked=False)
             # Twice the positives, less one for each example: positive for the former, negative for the rest.
             rivals.data[:] = -1
-            examples = 2 * positives[block] + rivals
-            weights, biases = _fit_machines(records, parts(examples), terms[block], width)
-            return as_rows(*weights, width), biases
+            return _fit_machines(vectors, 2 * positives[block] + rivals, terms[block])
 
-        blocks = list(in_threads(fit_block, range(0, len(frequencies), _SUBJECTS_A_BLOCK)))
+        blocks = in_threads(fit_block, in_batches(distinct.tolist(), _SUBJECTS_A_BLOCK))
         weights, biases = zip(*blocks, strict=True)
-        return cls(profiles.space, vstack(weights, "csr"), np.concatenate(biases))
+        return cls(profiles.space, vstack(weights, "csr")[which], np.concatenate(biases)[which])
 
     def consult(self, query: Query, earlier: Mapping[str, Rows]) -> Opinion:
         def features(candidates: Candidates) -> dict[str, Floats]:
@@ -71,27 +71,43 @@ class Classifiers:
         return Opinion({}, features)
 
 
-@compiled
-def _fit_machines(records: Parts, examples: Parts, limits: Integers, width: int) -> tuple[Parts, Floats]:
-    """A support vector machine with squared hinge loss for each row of examples, by dual coordinate descent.
+def _fit_machines(records: Rows, examples: Rows, limits: Integers) -> tuple[Rows, Floats]:
+    """A support vector machine with squared hinge loss for each row of examples, cut to its largest weights.
 
     LIBLINEAR solves the same problem, but a call costs as much as the space is wide, for each of tens of
     thousands of small problems.
     """
-    values, columns, starts = records
-    signs, members, member_starts = examples
-    kept, kept_columns = np.empty(limits.sum(), np.float32), np.zeros(limits.sum(), np.uint32)
-    ends, biases = np.zeros_like(member_starts), np.full(len(limits), -1, np.float32)
-    weights, sizes = np.zeros(width, np.float32), np.empty(width, np.float32)
-    touched, duals = np.empty(width, np.uint32), np.zeros(len(members), np.float32)
+    width, kept, biases = records.shape[1], blank_parts(limits), np.full(len(limits), -1, np.float32)
+    weights, sizes, signed = np.zeros((3, width + 1), np.float32)
+    scratch = weights, sizes, signed, np.zeros(width + 1, np.uint32), np.arange(width, dtype=np.uint32)
+    _descend(
+        parts(records), parts(examples), limits, np.zeros(examples.nnz, np.float32), scratch, kept, biases
+    )
+    return as_rows(*kept, width), biases
+
+
+@compiled
+def _descend(
+    records: Parts,
+    examples: Parts,
+    limits: Integers,
+    duals: Floats,
+    scratch: tuple[Floats, Floats, Floats, Integers, Integers],
+    kept: Parts,
+    biases: Floats,
+) -> None:
+    """Dual coordinate descent."""
+    (values, columns, starts), (signs, members, member_starts) = records, examples
+    (weights, sizes, signed, touched, places), (kept_weights, kept_columns, ends) = scratch, kept
     damping = 0.5 / _COST
     for subject in range(len(limits)):
-        first, count = np.int64(member_starts[subject]), member_starts[subject + 1] - member_starts[subject]
-        for turn in range(_PASSES * np.int64(count)):
+        first = np.int64(member_starts[subject])
+        count = np.int64(member_starts[subject + 1]) - first
+        for turn in range(_PASSES * count):
             # A prime stride visits each example once a pass, far from the order of the corpus.
-            example = first + turn * 1_000_003 % np.int64(count)
+            example = first + turn * 1_000_003 % count
             start, end = starts[members[example]], starts[members[example] + 1]
-            sign, score = np.sign(signs[example]), biases[subject]
+            sign, score = 1 if signs[example] > 0 else -1, biases[subject]
             for at in range(start, end):
                 score += weights[columns[at]] * values[at]
             slope = sign * score - 1 + damping * duals[example]
@@ -102,17 +118,13 @@ def _fit_machines(records: Parts, examples: Parts, limits: Integers, width: int)
                 biases[subject] += change * _BIAS_FEATURE**2
                 for at in range(start, end):
                     weights[columns[at]] += change * values[at]
-        found = 0
-        for member in members[first : first + np.int64(count)]:
+        found = np.uint32(0)
+        for member in members[first : first + count]:
             for at in range(starts[member], starts[member + 1]):
-                if weights[columns[at]] != 0:
-                    sizes[found], touched[found] = weights[columns[at]], columns[at]
-                    weights[columns[at]] = 0
-                    found += 1
-        ends[subject + 1] = ends[subject] + min(limits[subject], found)
-        own = slice(ends[subject], ends[subject + 1])
-        places = np.arange(found).astype(np.uint32)
-        select(np.abs(sizes[:found]), places, kept[own], kept_columns[own])
+                column = touched[found] = columns[at]
+                weight, weights[column] = weights[column], 0
+                signed[found], sizes[found] = weight, abs(weight)
+                found = np.uint32(found + (weight != 0))
+        append_strongest(sizes[:found], places, limits[subject], False, kept, subject)
         for at in range(ends[subject], ends[subject + 1]):
-            kept[at], kept_columns[at] = sizes[kept_columns[at]], touched[kept_columns[at]]
-    return (kept[: ends[-1]], kept_columns[: ends[-1]], ends), biases
+            kept_weights[at], kept_columns[at] = signed[kept_columns[at]], touched[kept_columns[at]]

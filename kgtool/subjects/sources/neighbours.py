@@ -72,7 +72,7 @@ class Catalogue:
 
 
 def postings(vectors: Rows) -> Rows:
-    return strongest(vectors.T.tocsr(), _RECORDS_A_TERM)
+    return strongest(vectors.T.tocsr(), _RECORDS_A_TERM, ranked=False)
 
 
 @dataclass(frozen=True)

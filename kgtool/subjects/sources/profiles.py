@@ -27,8 +27,9 @@ class Profiles:
     @classmethod
     def fit(cls, corpus: Corpus, space: str) -> "Profiles":
         terms = np.minimum(600, 60 + 30 * np.sqrt(corpus.frequencies)).astype(int) * (corpus.frequencies > 0)
-        centroids = scaled(strongest_products(corpus.records_by_subject, corpus.vectors[space], terms), 2)
-        return cls(space, centroids, strongest(centroids.T.tocsr(), _SUBJECTS_A_TERM))
+        sums = strongest_products(corpus.records_by_subject, corpus.vectors[space], terms, ranked=False)
+        centroids = scaled(sums, 2)
+        return cls(space, centroids, strongest(centroids.T.tocsr(), _SUBJECTS_A_TERM, ranked=False))
 
     def consult(self, query: Query, earlier: Mapping[str, Rows]) -> Opinion:
         vectors, name = query.vectors[self.space], f"{self.space} profiles"
