@@ -11,7 +11,7 @@ from kgtool.errors import KgtoolError
 from kgtool.graphs.open_graph import target_of
 from kgtool.store.catalogue import FORMAT, Entry
 from kgtool.store.damage import explaining_corruption
-from kgtool.store.decisions import DecisionLog, mirror_decisions
+from kgtool.store.decisions import DecisionLog, record_journal_size
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.journal import Journal
 from kgtool.store.run_columns import RunColumns
@@ -166,10 +166,10 @@ class ReviewSession:
 
 @contextmanager
 def for_one_command(store: StorePath) -> Iterator[ReviewSession]:
-    """A session for deciding, whose decisions are then made ready for queries."""
+    """A session for deciding."""
     session = ReviewSession(store)
     try:
         yield session
     finally:
         session.close()
-    mirror_decisions(store)
+    record_journal_size(store)

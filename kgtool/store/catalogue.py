@@ -108,6 +108,8 @@ class Catalogue:
     format: int = FORMAT
     #: The entries that the database's default graph lacks, each with how many predictions its own graph has.
     deferred: dict[str, int] = field(default_factory=dict)
+    #: The journal has had this many bytes, so with fewer it has lost decisions.
+    logged: int = 0
 
     def entry(self, name: str) -> Entry:
         if name not in self.entries:
@@ -148,6 +150,7 @@ class Catalogue:
                 data.get("manifest_checksum", ""),
                 int(data["format"]),
                 dict(data.get("deferred", {})),
+                int(data.get("logged", data["mirrored"])),
             )
         except (ValueError, KeyError, TypeError) as error:
             raise StoreError(

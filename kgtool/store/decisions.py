@@ -92,7 +92,7 @@ class DecisionLog:
         """False if the store has been restored or replaced, so that its log must be read afresh."""
         if catalogue.journal != self.journal.path.name:
             return False
-        self.journal.require(catalogue.mirrored)
+        self.journal.require(catalogue.logged)
         return self.journal.read(self._size - len(self._ending), self._size) == self._ending
 
     def follow(self) -> None:
@@ -172,7 +172,7 @@ def reviewer(who: str | None) -> str:
 def hold_decisions(draft: Draft) -> DecisionLog:
     """The whole log, to which nobody adds before the draft is committed or discarded."""
     draft.held.enter_context(draft.journal.locked())
-    draft.journal.require(draft.catalogue.mirrored)
+    draft.journal.require(draft.catalogue.logged)
     log = DecisionLog(draft.journal)
     log.follow()
     return log
@@ -188,17 +188,17 @@ def amend_in(
         mirror_into(draft)
 
 
-def mirror_decisions(store: StorePath) -> None:
-    """Bring the graph of decisions, which only queries read, up to date, unless somebody is writing."""
+def record_journal_size(store: StorePath) -> None:
+    """Let the catalogue tell if the latest decisions go missing, unless somebody is writing."""
     folder = StoreFolder(store)
-    if logged_bytes(folder) > folder.catalogue().mirrored:
+    if logged_bytes(folder) > folder.catalogue().logged:
         with suppress(StoreError), folder.write(wait=False) as draft:
-            mirror_into(draft)
+            draft.catalogue.logged = logged_bytes(folder)
 
 
 def logged_bytes(folder: StoreFolder) -> int:
     catalogue = folder.catalogue()
-    return catalogue.mirrored + len(Journal(folder.path / catalogue.journal).read(catalogue.mirrored))
+    return catalogue.logged + len(Journal(folder.path / catalogue.journal).read(catalogue.logged))
 
 
 def mirror_into(draft: Draft) -> None:
@@ -207,6 +207,7 @@ def mirror_into(draft: Draft) -> None:
         decisions = [_from_json(fields) for fields in _listed(text) if "revises" not in fields]
     draft.add(chain.from_iterable(map(describe_decision, decisions)), DECISIONS, DefaultGraph())
     draft.catalogue.mirrored += len(text)
+    draft.catalogue.logged = max(draft.catalogue.logged, draft.catalogue.mirrored)
 
 
 @contextmanager

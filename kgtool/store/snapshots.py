@@ -40,7 +40,7 @@ class Snapshot:
 
     def logged(self) -> bytes:
         """The journal's lines."""
-        self.journal.require(self.catalogue.mirrored)
+        self.journal.require(self.catalogue.logged)
         return self.journal.read(0, self.journal_size)
 
     @cached_property
@@ -156,7 +156,7 @@ class Draft(Snapshot):
         """Discard everything. The journal gets a new name, so that the commit discards the decisions too."""
         self.catalogue.entries.clear()
         self.catalogue.deferred.clear()
-        self.catalogue.journal, self.catalogue.mirrored = new_journal_name(), 0
+        self.catalogue.journal, self.catalogue.mirrored, self.catalogue.logged = new_journal_name(), 0, 0
         shutil.rmtree(self.files)
         self.files.mkdir()
         self._start_database()

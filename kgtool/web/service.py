@@ -18,7 +18,7 @@ from kgtool.curation.session import ReviewSession
 from kgtool.errors import KgtoolError, StoreError
 from kgtool.querying.sparql_protocol import Question, answer
 from kgtool.store.catalogue import Entry
-from kgtool.store.decisions import mirror_decisions, reviewer
+from kgtool.store.decisions import record_journal_size, reviewer
 from kgtool.store.folder import StorePath
 from kgtool.web.jobs import Jobs
 from kgtool.web.loaded_models import LoadedModels
@@ -100,7 +100,7 @@ class Service:
         self.jobs.close()
         self.session.close()
         with suppress(StoreError):
-            mirror_decisions(self.folder.path)
+            record_journal_size(self.folder.path)
 
     # Each has threads of its own, so that however many wait, reviewers find a free one.
     @cached_property
