@@ -6,7 +6,7 @@ from kgtool.tasks import TASKS
 
 #: From the bottom up. A part imports only itself, and those in the layers before its own.
 LAYERS = [
-    "errors version namespaces packaged lazy interpreter parallel progress forms",
+    "errors version namespaces packaged lazy interpreter parallel progress forms reachability",
     "terms deprecation executor child_process",
     "store cluster",
     "formats models",

@@ -12,10 +12,18 @@ from itertools import chain
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.namespaces import ITS, NIF, OWL, RDF, RDFS, SKOS, SKOSXL, SMS
+from kgtool.reachability import between, smaller_side
 from kgtool.store.graph import Node, Statements, Term, subject_of, text_of
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.labels import PLAIN, XL
-from kgtool.vocabulary.links import ACROSS, INVERSES, UPWARD, reach, sub_properties, upward
+from kgtool.vocabulary.links import (
+    ACROSS,
+    INVERSES,
+    UPWARD,
+    reach,
+    sub_properties,
+    upward,
+)
 from kgtool.vocabulary.patched_graph import NetPatch
 
 #: The checks that each part is for.
@@ -92,25 +100,35 @@ class Neighbourhood(Statements):
         ups: set[tuple[Term, Term]] = set()
         pairs: set[tuple[Term, Term]] = set()
         for link in links:
-            ends: tuple[Term, Term] = link.subject, link.object
+            pair: tuple[Term, Term] = link.subject, link.object
             if link.predicate in self._upward:
-                ups.add((ends[1], ends[0]) if self._upward[link.predicate] else ends)
+                ups.add((pair[1], pair[0]) if self._upward[link.predicate] else pair)
             elif link.predicate in self._across:
-                pairs |= {ends, (ends[1], ends[0])}
+                pairs |= {pair, (pair[1], pair[0])}
+        up, down = self._up, self._down
         # Nothing can come of a parent for a concept that has no children, and is related to none.
-        ups = {(child, parent) for child, parent in ups if self._down(child) or self._related(child)}
-        children = {child for child, _ in ups}
-        above = reach((parent for _, parent in ups), self._up)
-        partners = [(low, high) for high in above for low in self._related(high)]
-        below = reach(children, self._down, reach((low for low, _ in partners), self._up))
-        pairs |= {pair for pair in partners if pair[0] in below}
-        lows, highs = ((children & above) | {pair[side] for pair in pairs} for side in (0, 1))
-        between = reach(highs, self._down, reach(lows, self._up))
+        ups = {(child, parent) for child, parent in ups if down(child) or self._related(child)}
+        if not (ups or pairs):
+            return
+        children, parents = ({link[side] for link in ups} for side in (0, 1))
+        # A new clash has one end below a gained link and the other above it.
+        side, is_above = smaller_side(parents, children, up, down)
+        partners = [(near, far) for near in side for far in self._related(near)]
+        ends = {far for _, far in partners}
+        if is_above:
+            reached = between(ends, children, up, down)
+            pairs |= {(far, near) for near, far in partners if far in reached}
+        else:
+            reached = between(parents, ends, up, down)
+            pairs |= {(near, far) for near, far in partners if far in reached}
+        closing = children & (side if is_above else reach(parents, up, side))
+        lows, highs = (closing | {pair[end] for pair in pairs} for end in (0, 1))
+        nodes = between(lows, highs, up, down)
         steps = [
             triple
-            for child in between
+            for child in nodes
             for triple in self._once(self._ways_up(child))
-            if {triple.subject, triple.object} <= between
+            if {triple.subject, triple.object} <= nodes
         ]
         yield from steps
         for declaring in (RDFS.subPropertyOf, OWL.equivalentProperty) if steps else ():
@@ -183,7 +201,7 @@ class Neighbourhood(Statements):
         )
         for node in {*concepts, *resources}:
             stated = [each for role in (*PLAIN, SKOSXL.literalForm) for each in self.match(node, role)]
-            if len(stated) > 1:
+            if _may_clash(stated):
                 yield from stated
                 yield from (form for each in stated for form in self.match(each.object, SKOSXL.literalForm))
 
@@ -249,6 +267,15 @@ class Neighbourhood(Statements):
 
 def _ends(triples: Iterable[Triple]) -> Iterator[Term]:
     return (end for triple in triples for end in (triple.subject, triple.object))
+
+
+def _may_clash(labels: list[Triple]) -> bool:
+    """Plain labels are at fault only if two have one text, or two preferred ones one language."""
+    texts = [each.object for each in labels if each.predicate in XL and type(each.object) is Literal]
+    languages = [
+        getattr(each.object, "language", None) for each in labels if each.predicate == SKOS.prefLabel
+    ]
+    return len(labels) > 1 and (len(set(texts)) < len(labels) or len(set(languages)) < len(languages))
 
 
 def _is_odd(triple: Triple) -> bool:

@@ -84,7 +84,7 @@ def decide(
         others.sort(key=lambda each: -((each.proposal and each.proposal.score) or 0))
     with vocabulary.supposing() as trial:
         batch.reject([each for each in choices if each.action == "reject"])
-        must_check = bool(batch.decisions) or not skip_conflicts
+        must_check = not skip_conflicts or bool(trial.difference())
         failed = in_turn(others, batch.attempt)
         refused = [(each, reason) for each, reason in failed if reason != batch.waiting.get(each.number)]
         if refused and not (skip_conflicts or force):

@@ -185,9 +185,11 @@ def _choices(row: Row, proposal: Proposal, seen: str, run: OpenRun, who: str) ->
     graph, cells, number = run.vocabulary, row.cells, proposal.number
     lead, words = proposal.change.lead, proposal.words(graph, run.language)
     for column, word, end in zip(_STATEMENT, words, lead, strict=True):
+        if cells[column] in ("", word):
+            continue
         # A concept may have been renamed since.
         names = [word, *proposal.typed, *(label.value for label in roles_of(graph, end))]
-        if cells[column] and folded(cells[column]) not in map(folded, names):
+        if folded(cells[column]) not in map(folded, names):
             raise KgtoolError(
                 f"the {column} is {cells[column]!r}, but proposal {number} has {word!r}. "
                 "Restore or empty that cell. Another parent, subject or match goes under `instead`"

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pyoxigraph import BlankNode, Triple
 
-from kgtool.formats.concepts import reach
+from kgtool.reachability import reach
 from kgtool.store.ntriples import lines_of, parsed
 
 Colours = dict[BlankNode, str]

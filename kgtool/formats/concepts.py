@@ -1,15 +1,13 @@
 """Which of a graph's nodes are concepts, and from which of them a tree starts."""
 
-from collections.abc import Callable, Container, Hashable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
 
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
 from kgtool.namespaces import DCTERMS, OWL, RDF, RDFS, SKOS, SKOSXL
+from kgtool.reachability import Item
 from kgtool.store.graph import Node, Term
-
-Item = TypeVar("Item", bound=Hashable)
 
 LINKS = (SKOS.broader, SKOS.narrower, SKOS.related, DCTERMS.isReplacedBy)
 #: A later class overrides an earlier one.
@@ -67,20 +65,6 @@ def parents_by(stated: Callable[[NamedNode], Iterable[Triple]]) -> dict[Term, li
         if isinstance(parent, Node):
             parents.setdefault(child, []).append(parent)
     return parents
-
-
-def reach(
-    starts: Iterable[Item], step: Callable[[Item], Iterable[Item]], within: Container[Item] | None = None
-) -> set[Item]:
-    """The nodes that are zero or more steps away, without leaving `within`."""
-    found = {node for node in starts if within is None or node in within}
-    pending = list(found)
-    while pending:
-        for node in step(pending.pop()):
-            if node not in found and (within is None or node in within):
-                found.add(node)
-                pending.append(node)
-    return found
 
 
 def tree_roots(concepts: Sequence[Item], parents: Callable[[Item], Iterable[Item]]) -> list[Item]:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import InputError
-from kgtool.formats.concepts import reach
 from kgtool.formats.schemes import Conversion, Scheme
 from kgtool.formats.tables import Table, header_key
 from kgtool.namespaces import SKOS
+from kgtool.reachability import reach
 from kgtool.terms import clean_term
 
 _LINKS = {"BT": SKOS.broader, "NT": SKOS.narrower, "RT": SKOS.related}

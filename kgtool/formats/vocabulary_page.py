@@ -16,10 +16,11 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.blank_nodes import renamed, stable_names
-from kgtool.formats.concepts import deprecated_by, kinds_in, parents_by, reach, tree_roots
+from kgtool.formats.concepts import deprecated_by, kinds_in, parents_by, tree_roots
 from kgtool.formats.files import replacing_packed
 from kgtool.formats.language_tags import customary_case
 from kgtool.namespaces import RDFS, SKOS, SKOSXL
+from kgtool.reachability import reach
 from kgtool.store.graph import Node
 
 _NAMES = (SKOS.prefLabel, SKOSXL.prefLabel, RDFS.label)

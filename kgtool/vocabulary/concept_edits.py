@@ -15,6 +15,7 @@ from kgtool.vocabulary.links import (
     ancestors,
     canonical,
     children,
+    is_under,
     linked,
     parents,
     reach,
@@ -146,7 +147,7 @@ def merge(writer: PatchWriter, kept: Node, merged: Node, *, dissolve: bool = Fal
     ):
         moved = Triple(kept, predicate, other)
         # What lay between the two would become a loop.
-        closes = other == kept or (predicate == SKOS.broader and kept in ancestors(graph, [other]))
+        closes = other == kept or (predicate == SKOS.broader and is_under(graph, other, kept))
         if predicate != SKOS.topConceptOf and not closes and not _is_rejected(writer, moved):
             link(writer, moved)
     _take_top(writer, kept, tops)

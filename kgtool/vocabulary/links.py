@@ -1,15 +1,14 @@
 """Links between concepts, which either end may state."""
 
-from collections.abc import Hashable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
+from functools import partial
 
 from pyoxigraph import NamedNode, Quad, Store, Triple
 
-from kgtool.formats.concepts import reach as reach
 from kgtool.namespaces import KG, OWL, RDFS, SKOS, Namespace
+from kgtool.reachability import between
+from kgtool.reachability import reach as reach
 from kgtool.store.graph import Graph, Node, Statements, Term
-
-Item = TypeVar("Item", bound=Hashable)
 
 #: Each property's inverse, the canonical direction first. A symmetric one is its own.
 _CANONICAL_FIRST = [
@@ -127,7 +126,12 @@ def superiors(graph: Statements, node: Term) -> list[Node]:
 
 def ancestors(graph: Statements, concepts: Iterable[Node]) -> set[Node]:
     """These concepts, and all above them."""
-    return reach(concepts, lambda concept: parents(graph, concept))
+    return reach(concepts, partial(parents, graph))
+
+
+def is_under(graph: Statements, concept: Node, other: Node) -> bool:
+    """Whether the other is the concept or one of its ancestors."""
+    return bool(between([concept], [other], partial(parents, graph), partial(children, graph)))
 
 
 def schemes_of(graph: Statements, concept: Term) -> list[Node]:

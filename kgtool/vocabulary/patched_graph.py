@@ -237,6 +237,9 @@ class NetPatch:
         self.lost = parsed(line for line, count in balance.items() if count < 0)
         self._balance = balance
 
+    def __bool__(self) -> bool:
+        return bool(self.gained or self.lost)
+
     def causes(self, triples: Iterable[Triple]) -> list[int]:
         """The numbers of the steps that last added or removed any of these, in either direction."""
         lines = (str(form) for triple in triples for form in both_directions(triple))
