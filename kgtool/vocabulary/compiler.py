@@ -35,6 +35,8 @@ def apply_change(
         _state(writer, change, bound)
     pinned = _pinned(graph, change, bound)
     for place, (triple, removes) in enumerate(bound.operations if change.kind != "verbatim" else ()):
+        if removes and place and change.lead == Triple(triple.subject, SKOS.prefLabel, triple.object):
+            continue  # A synonym that becomes the preferred label is not retracted.
         if removes and not holds(graph, triple):
             # A term that is still new has no concept to bar the statement for.
             added = Change((Operation(change.operations[place].triple),), new_terms=change.new_terms)

@@ -9,7 +9,7 @@ from kgtool.store.changes import Patch, Ruling
 from kgtool.store.graph import Node, Term, parsed, subject_of
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.decision_keys import SYNONYM, key_of, triple_key
-from kgtool.vocabulary.labels import XL, holds
+from kgtool.vocabulary.labels import XL, holds, roles_of
 from kgtool.vocabulary.links import all_forms, both_directions, reach
 from kgtool.vocabulary.term_matching import term_id
 
@@ -23,6 +23,8 @@ class PatchWriter:
         self._added: dict[str, None] = {}
         #: How each label that was taken out had been stated: plainly, and by which SKOS-XL resources.
         self._freed: dict[Literal, tuple[bool, list[Node]]] = {}
+        #: The labels that concepts gave up, perhaps only to take them in another role.
+        self._unlabelled: list[Triple] = []
         graph.apply(number, self.patch)
 
     def state(self, triple: Triple) -> None:
@@ -93,6 +95,10 @@ class PatchWriter:
         for resource in (each for _, resources in self._freed.values() for each in resources):
             if not self.graph.has(None, None, resource):
                 self.erase(resource)
+        for concept, _, text in self._unlabelled:
+            ruling = self.graph.rulings.get(key := triple_key(Triple(concept, SKOS.altLabel, text)))
+            if ruling and ruling[1] == "accepted" and text not in roles_of(self.graph, concept):
+                self.rule(key, None)
         if when and not self.plain:
             self._date(when)
         self.patch.removed, self.patch.added = list(self._removed), list(self._added)
@@ -134,6 +140,10 @@ class PatchWriter:
         """A ruling goes when the graph no longer bears it out, whatever changed that."""
         if not self.graph.rulings:
             return
+        if removed and triple.predicate in XL and type(triple.object) is Literal:
+            self._unlabelled.append(triple)
+            if triple.predicate == SKOS.altLabel:
+                return
         ruling = self.graph.rulings.get(key := triple_key(triple))
         if ruling and (ruling[1] == "accepted") == removed:
             self.rule(key, None)

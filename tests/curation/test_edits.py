@@ -257,3 +257,19 @@ def test_a_day_that_does_not_exist_is_refused(load):
 def test_a_stray_number_does_not_carry_the_series_on(load):
     load(" ".join(f"c{number}" for number in [*range(1, 201), 867512]))
     assert edit.add("v", "New").concepts == ["https://example.org/c201"]
+
+
+def test_an_accepted_synonym_stays_so_while_it_is_any_label(load, pairs):
+    load("Cars")
+    review.accept(run := pairs("Cars,Autos,same-as,0.9"), 1)
+
+    def status():
+        return [row.status for row in review.list_proposals(run, status="all")]
+
+    edit.rename("v", "Cars", "Autos")
+    assert status() == ["accepted"] and review.log()[0].state == "in force"
+    edit.rename("v", "Autos", "Automobiles")
+    assert status() == ["accepted"]
+    review.undo()
+    review.retract("v", "Autos", "prefLabel", "Autos")
+    assert status() == ["pending"]
