@@ -80,7 +80,7 @@ def diff(old: str, new: str | None, form: str, **options: Any) -> None:
     differences = kgtool.diff(old, new, **options)
     columns = ["change", "label", "decisions", "old", "new"]
     if form != "table" or (differences and not options["output"]):
-        print_records(differences, columns if form == "table" else [*columns, "concept"], form)
+        print_records(differences, columns if form == "table" else [*columns, "concept", "details"], form)
     counts = [f"{count:,} {change}" for change, count in Counter(each.change for each in differences).items()]
     affected = {number for each in differences for number in each.decisions}
     decided = f"; {len(affected):,} decisions {'affected' if new else 'made them'}" if affected else ""

@@ -4,21 +4,23 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
-from kgtool.curation.editorial_changes import KINDS, RESTATED, Act, Comparison, Version
+from kgtool.curation.editorial_changes import KINDS, RESTATED, Act, Comparison, Version, kind_of
+from kgtool.curation.release_notes import NOTE_EXTENSIONS, Difference, write_release_notes
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, PathLike
 from kgtool.graphs.open_graph import OpenGraph, open_graph
 from kgtool.graphs.outputs import check_output
 from kgtool.namespaces import DCTERMS, KG, RDF, SKOS, SKOSXL
 from kgtool.store.folder import StorePath
-from kgtool.store.graph import Term, as_stored
+from kgtool.store.graph import Node, Term, as_stored, text_of
 from kgtool.terms import folded
-from kgtool.vocabulary.labels import label_of, labels_of, tagged
+from kgtool.vocabulary.labels import best_label, label_of, labels_of, tagged
 from kgtool.vocabulary.links import both_directions, canonical, parents
 from kgtool.vocabulary.patched_graph import NetPatch
 
@@ -29,23 +31,11 @@ _PROVENANCE = re.compile(
     rf"(?m)^(?:<urn:sha256:|<urn:kgtool:(?:decisions|graph:|term:|version:)"
     rf"|[^ ]*+ {KG.newLabel} ).*\n".encode()
 )
+#: Told otherwise, or the same for every new concept.
+_NO_DETAILS = (RDF.type, SKOS.inScheme, SKOS.topConceptOf, SKOS.broader, DCTERMS.created, DCTERMS.modified)
 _TELLING = re.compile(
     f"[^ ]*+ (?:{SKOS.prefLabel}|{SKOSXL.prefLabel}|{SKOS.broader}|{SKOS.narrower}|[^ ]*+ {SKOS.Concept})"
 )
-
-
-@dataclass(frozen=True)
-class Difference:
-    #: `added`, `revived`, `gone`, `deprecated`, `merged`, `moved`, `relabelled`, `translated`, `synonyms`,
-    #: `related`, `mappings`, `restated`, or the name of another property, such as `definition`.
-    change: str
-    concept: str
-    label: str
-    #: What only the old version has, and what only the new one has.
-    old: str = ""
-    new: str = ""
-    #: The numbers of the decisions that made it or, of the old version's, that name its concept.
-    decisions: tuple[int, ...] = ()
 
 
 def diff(
@@ -59,8 +49,6 @@ def diff(
 
     `output` takes the differences as release notes (`.md` or `.html`), or as a table.
     """
-    from kgtool.curation.release_notes import NOTE_EXTENSIONS, write_release_notes
-
     if output:
         check_output(output, NOTE_EXTENSIONS, inputs=[old, new])
     with (
@@ -77,17 +65,12 @@ def diff(
         made = NetPatch([], second.curated.steps if second.entry else [])
         citing = _citing(first) if first.name != second.name else {}
         differences = []
-        for act, (label, was, now) in described(comparison):
-            named = (
-                [act.concept, *(each for each, other in comparison.new_iris.items() if other == act.concept)]
-                if citing
-                else []
-            )
-            keys = [*map(str, named), *[folded(label)] * (act.kind == "added")]
+        for act, difference in described(comparison):
+            keys = [str(act.concept), str(comparison.old_iris.get(act.concept))]
+            keys += [folded(difference.label)] * (act.kind == "added")
             triples = (form for triple, _ in act.operations for form in (triple, as_stored(triple)))
             numbers = {*made.causes(triples), *(number for key in keys for number in citing.get(key, ()))}
-            iri = act.concept.value if act.concept else ""
-            differences.append(Difference(act.kind, iri, label, was, now, tuple(sorted(numbers))))
+            differences.append(replace(difference, decisions=tuple(sorted(numbers))))
     if output:
         title = (
             f"Changes to {first.name}"
@@ -98,45 +81,34 @@ def diff(
     return differences
 
 
-def described(comparison: Comparison) -> list[tuple[Act, tuple[str, str, str]]]:
-    """Each act with its concept's label, what went and what came, in the order of release notes."""
-    acts = [(act, _words(act, comparison)) for act in comparison.acts()]
+def described(comparison: Comparison) -> list[tuple[Act, Difference]]:
+    """Each act in words, in the order of release notes."""
     places = {kind: place for place, kind in enumerate(KINDS)} | {RESTATED: len(KINDS) + 1}
-    return sorted(
-        acts,
-        key=lambda each: (
-            places.get(each[0].kind, len(KINDS)),
-            each[0].kind,
-            each[1][0].casefold(),
-            str(each[0].concept),
-        ),
-    )
+
+    def place(both: tuple[Act, Difference]) -> tuple[int, str, str, str]:
+        act, told = both
+        return places.get(act.kind, len(KINDS)), act.kind, told.label.casefold(), str(act.concept)
+
+    return sorted(((act, _difference(act, comparison)) for act in comparison.acts()), key=place)
 
 
-def _words(act: Act, comparison: Comparison) -> tuple[str, str, str]:
+def _difference(act: Act, comparison: Comparison) -> Difference:
     old, new, concept = comparison.old, comparison.new, act.concept
     if concept is None:
         lost, gained = (sum(removes == way for _, removes in act.operations) for way in (True, False))
-        return (
-            "Links and labels in another form",
-            _counted(lost),
-            _counted(gained),
-        )
+        return Difference(act.kind, "", "Links and labels in another form", _counted(lost), _counted(gained))
     label = label_of(new if labels_of(new, concept, SKOS.prefLabel) or not old.has(concept) else old, concept)
+    told = partial(Difference, act.kind, concept.value)
     for container in (SKOS.Collection, SKOS.OrderedCollection, SKOS.ConceptScheme):
         if act.kind in ("added", "gone") and any(
             each.has(concept, RDF.type, container) for each in (old, new)
         ):
-            return f"{label} ({'scheme' if container == SKOS.ConceptScheme else 'collection'})", "", ""
+            return told(f"{label} ({'scheme' if container == SKOS.ConceptScheme else 'collection'})")
     if act.kind in ("added", "revived"):
-        return label, "", _listed(label_of(new, each) for each in parents(new, concept))
+        return told(label, "", _named(new, parents(new, concept)), details=_details(act, concept, new))
     if act.kind in ("gone", "deprecated", "merged"):
         heirs = new.nodes(concept, DCTERMS.isReplacedBy) or filter(None, [comparison.heirs.get(concept)])
-        return (
-            label,
-            _listed(label_of(old, each) for each in parents(old, concept)),
-            _listed(label_of(new, each) for each in heirs),
-        )
+        return told(label, _named(old, parents(old, concept)), _named(new, heirs))
 
     def texts(version: Version, removed: bool) -> Iterator[str]:
         stated = [triple for triple, removes in act.statements if removes == removed]
@@ -151,13 +123,21 @@ def _words(act: Act, comparison: Comparison) -> tuple[str, str, str]:
     was, now = set(texts(old, True)), set(texts(new, False))
     if act.kind == "relabelled":
         if was == now:
-            return (
-                label,
-                next((each.value for each, other in comparison.new_iris.items() if other == concept), ""),
-                concept.value,
-            )
+            return told(label, text_of(comparison.old_iris.get(concept) or Literal("")), concept.value)
         was, now = was - now, now - was
-    return label, _listed(was), _listed(now)
+    return told(label, _listed(was), _listed(now))
+
+
+def _details(act: Act, concept: Node, new: Version) -> str:
+    """Texts in the language of its label go without their tag."""
+    label = best_label(labels_of(new, concept, SKOS.prefLabel) or [Literal(label_of(new, concept))], None)
+    said = defaultdict(set)
+    for triple, removes in act.statements:
+        if not (removes or triple.object == label or triple.predicate in _NO_DETAILS):
+            kind = "translations" if triple.predicate == SKOS.prefLabel else kind_of(triple.predicate)
+            said[kind].add(_value(triple, concept, new, kind, label.language))
+    lines = [f"{kind.capitalize()}: {_listed(said[kind])}" for kind in sorted(said)]
+    return " ".join(line if line.endswith((".", "?", "!")) else f"{line}." for line in lines)
 
 
 def _value(triple: Triple, concept: Term, version: Version, kind: str, language: str | None) -> str:
@@ -182,6 +162,10 @@ def _value(triple: Triple, concept: Term, version: Version, kind: str, language:
 
 def _counted(triples: int) -> str:
     return f"{triples:,} triple{'s' * (triples > 1)}" if triples else ""
+
+
+def _named(version: Version, concepts: Iterable[Node]) -> str:
+    return _listed(label_of(version, each) for each in concepts)
 
 
 def _listed(texts: Iterable[str]) -> str:

@@ -57,7 +57,7 @@ class Version(Statements):
         #: As N-Triples, in order. Two versions mostly agree, so only what is looked up is parsed.
         self.lines = sorted(chain.from_iterable(with_stable_names(chunks_of(triples), content_names)))
         self._about = cache(lambda subject: _parsed_once(self.lines[self._span(f"{subject} ")]))
-        self._citing = cache(lambda predicate: _grouped(self.using(predicate), 2))
+        self._citing = cache(self._by_value)
 
     def match(
         self, subject: Term | None = None, predicate: NamedNode | None = None, value: Term | None = None
@@ -76,7 +76,10 @@ class Version(Statements):
         return str(triple) in self.lines[self._span(str(triple))]
 
     def using(self, predicate: NamedNode | None) -> list[str]:
-        return self._by_predicate.get(str(predicate), []) if predicate else self.lines
+        if not predicate:
+            return self.lines
+        spelt = str(predicate)
+        return [line for line in self.lines if spelt in line and line.split(" ", 2)[1] == spelt]
 
     def describes(self, node: Term) -> bool:
         """Another vocabulary's concept is at most the subject of a mapping."""
@@ -94,16 +97,11 @@ class Version(Statements):
         beyond = start[:-1] + chr(ord(start[-1]) + 1)
         return slice(bisect_left(self.lines, start), bisect_left(self.lines, beyond))
 
-    @cached_property
-    def _by_predicate(self) -> dict[str, list[str]]:
-        return _grouped(self.lines, 1)
-
-
-def _grouped(lines: Iterable[str], by_term: int) -> dict[str, list[str]]:
-    groups = defaultdict(list)
-    for line in lines:
-        groups[line.split(" ", 2)[by_term]].append(line)
-    return groups
+    def _by_value(self, predicate: NamedNode | None) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for line in self.using(predicate):
+            groups[line.split(" ", 2)[2]].append(line)
+        return groups
 
 
 def _parsed_once(lines: Iterable[str]) -> list[Triple]:
@@ -136,7 +134,8 @@ class Comparison:
         )
         #: Where IRIs derive from labels, a concept that is renamed has another.
         self.new_iris = _new_iris(old, gone, new, self._came)
-        self._came -= set(self.new_iris.values())
+        self.old_iris: dict[Node | None, Node] = {now: was for was, now in self.new_iris.items()}
+        self._came.difference_update(self.old_iris)
         self._retired = dict.fromkeys(gone - self.new_iris.keys(), "gone")
         marked = {subject_of(triple) for triple, _ in self._said if triple.predicate in DEPRECATION}
         changed_status = {each for each in marked if old.is_deprecated(each) != new.is_deprecated(each)}
@@ -218,9 +217,7 @@ class Comparison:
         if holds(self.new if removes else self.old, triple):
             is_detail = any(each.triple.subject not in (subject, value) for each in self._said[statement])
             return (f"{_name(predicate)} details", concept) if is_detail else (RESTATED, None)
-        return self._label_kind(statement, concept) or _BY_PROPERTY.get(predicate) or _name(
-            predicate
-        ), concept
+        return self._label_kind(statement, concept) or kind_of(predicate), concept
 
     def _label_kind(self, statement: Operation, concept: Node) -> str | None:
         predicate, label = statement.triple.predicate, statement.triple.object
@@ -228,13 +225,13 @@ class Comparison:
         is_label = predicate in XL or not predicate.value.startswith(SKOS.iri)
         if not is_label or not isinstance(label, Literal):
             return None
-        was = set(labels_of(self.old, self._old_iris.get(concept, concept), SKOS.prefLabel))
+        was = set(labels_of(self.old, self.old_iris.get(concept, concept), SKOS.prefLabel))
         now = set(labels_of(self.new, concept, SKOS.prefLabel))
         if label not in was ^ now:
             return None
         return (
             "relabelled"
-            if any(each.language == label.language for each in was) or concept in self._old_iris
+            if any(each.language == label.language for each in was) or concept in self.old_iris
             else "translated"
         )
 
@@ -290,10 +287,6 @@ class Comparison:
         return {each.triple.subject for each in gained if each not in self._inherited}
 
     @cached_property
-    def _old_iris(self) -> dict[Node, Node]:
-        return {now: was for was, now in self.new_iris.items()}
-
-    @cached_property
     def _under_new_iris(self) -> set[Operation]:
         """The statements that are the same in both versions, but for an IRI."""
         translated = [self._translated(each) for each in self._said if self._renamed_end(each.triple)]
@@ -304,11 +297,16 @@ class Comparison:
         ends = (
             self.new_iris.get(end, end) for end in (triple.subject, triple.object) if isinstance(end, Node)
         )
-        return next((end for end in ends if end in self._old_iris), None)
+        return next((end for end in ends if end in self.old_iris), None)
 
     def _translated(self, statement: Operation, others: dict[Node, Node] | None = None) -> Operation:
         change = Change((statement,)).substituted(others or {}).substituted(self.new_iris)
         return Operation(canonical(change.lead), statement.removes)
+
+
+def kind_of(predicate: NamedNode) -> str:
+    """Of an act that changes only this property."""
+    return _BY_PROPERTY.get(predicate) or _name(predicate)
 
 
 def _name(predicate: NamedNode) -> str:

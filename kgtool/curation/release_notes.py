@@ -3,11 +3,10 @@
 import html
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, fields
+from dataclasses import dataclass, fields
 from itertools import groupby
 from pathlib import Path
 
-from kgtool.curation.diffs import Difference
 from kgtool.formats.files import extension, replacing_packed
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 
@@ -40,11 +39,26 @@ _OTHERWISE = ("added {new}; removed {old}", "removed {old}", "added {new}")
 _STYLE = "body{font:16px/1.5 system-ui;max-width:50rem;margin:2rem auto;padding:0 1rem}"
 
 
-def sentence(difference: Difference) -> str:
-    """What follows the concept's label."""
-    old, new = difference.old, difference.new
-    form = _SENTENCES.get(difference.change, _OTHERWISE)[0 if old and new else 1 if old else 2]
-    return form.format(old=old, new=new) if old or new else ""
+@dataclass(frozen=True)
+class Difference:
+    #: `added`, `revived`, `gone`, `deprecated`, `merged`, `moved`, `relabelled`, `translated`, `synonyms`,
+    #: `related`, `mappings`, `restated`, or the name of another property, such as `definition`.
+    change: str
+    concept: str
+    label: str
+    #: What only the old version has, and what only the new one has.
+    old: str = ""
+    new: str = ""
+    #: The numbers of the decisions that made it or, of the old version's, that name its concept.
+    decisions: tuple[int, ...] = ()
+    #: What a new concept has besides its label and parents, such as its synonyms and definition.
+    details: str = ""
+
+    def sentence(self) -> str:
+        """What follows the concept's label."""
+        old, new = self.old, self.new
+        form = _SENTENCES.get(self.change, _OTHERWISE)[0 if old and new else 1 if old else 2]
+        return ". ".join(filter(None, [(old or new) and form.format(old=old, new=new), self.details]))
 
 
 def sections(differences: Sequence[Difference]) -> list[tuple[str, list[Difference]]]:
@@ -54,8 +68,8 @@ def sections(differences: Sequence[Difference]) -> list[tuple[str, list[Differen
 
 def write_release_notes(path: Path, title: str, differences: Sequence[Difference]) -> None:
     if extension(path) in TABLE_EXTENSIONS:
-        rows = ([*astuple(each)[:-1], "; ".join(map(str, each.decisions))] for each in differences)
-        write_table(path, [each.name for each in fields(Difference)], rows)
+        rows = (vars(each) | {"decisions": "; ".join(map(str, each.decisions))} for each in differences)
+        write_table(path, [each.name for each in fields(Difference)], ([*row.values()] for row in rows))
         return
     with replacing_packed(path) as file:
         file.write((_markdown if extension(path) == ".md" else _html)(title, differences).encode())
@@ -71,7 +85,7 @@ def _markdown(title: str, differences: Sequence[Difference]) -> str:
         lines += [
             f"- **{text(each.label)}**{': ' * bool(rest)}{rest}"
             for each in entries
-            for rest in [text(sentence(each))]
+            for rest in [text(each.sentence())]
         ]
     return "\n".join(lines) + "\n"
 
@@ -89,7 +103,7 @@ def _html(title: str, differences: Sequence[Difference]) -> str:
         lines += [
             f'<li><b title="{text(each.concept)}">{text(each.label)}</b>{": " * bool(rest)}{rest}</li>'
             for each in entries
-            for rest in [text(sentence(each))]
+            for rest in [text(each.sentence())]
         ]
         lines.append("</ul>")
     return "\n".join([*lines, "</html>\n"])

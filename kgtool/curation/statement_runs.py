@@ -9,11 +9,10 @@ from typing import cast
 
 from pyoxigraph import Literal, NamedNode, Triple
 
-from kgtool.curation.diffs import Difference, described
+from kgtool.curation.diffs import described
 from kgtool.curation.edited_sheets import find_sheet, propose_cells
 from kgtool.curation.editorial_changes import Comparison, Version
 from kgtool.curation.proposer import Proposer, prediction_of
-from kgtool.curation.release_notes import sentence
 from kgtool.errors import InputError
 from kgtool.formats.iris import CONCEPT_BASE
 from kgtool.formats.known_formats import format_of
@@ -166,8 +165,7 @@ def _pairs(path: Path, graph: CuratedGraph, linker: TermLinker) -> Iterator[Pred
 
 
 def _acts(comparison: Comparison, name: str) -> Iterator[Prediction]:
-    for act, (label, old, new) in described(comparison):
-        rest = sentence(Difference(act.kind, "", label, old, new))
+    for act, told in described(comparison):
         # The statement that a card shows comes first: a new parent, or else one about the concept itself.
         operations = sorted(
             act.operations,
@@ -179,9 +177,8 @@ def _acts(comparison: Comparison, name: str) -> Iterator[Prediction]:
                 str(each),
             ),
         )
-        yield prediction_of(
-            operations, f"As in {name}", "verbatim", (label, _ACTS.get(act.kind, f"{act.kind}:"), rest)
-        )
+        words = told.label, _ACTS.get(act.kind, f"{act.kind}:"), told.sentence()
+        yield prediction_of(operations, f"As in {name}", "verbatim", words)
 
 
 def _statements(said: Version, proposer: Proposer, language: str, name: str, *, is_converted: bool) -> None:

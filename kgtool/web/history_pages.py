@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from kgtool.curation.diffs import diff
 from kgtool.curation.history import log_rows
-from kgtool.curation.release_notes import sections, sentence
+from kgtool.curation.release_notes import sections
 from kgtool.web.service import Served
 from kgtool.web.templating import render
 from kgtool.web.vocabulary_pages import setting
@@ -64,8 +64,6 @@ def history(
 async def changes(name: str, request: Request, service: Served) -> Response:
     service.entry(name, "source")
     differences = await service.report(request, partial(diff, name, store=service.folder.path))
-    notes = [
-        (heading, len(entries), [(each, sentence(each)) for each in entries[:_NOTES_OF_A_KIND]])
-        for heading, entries in sections(differences)
-    ]
-    return render(request, "parts/changes.html", name=name, notes=notes)
+    return render(
+        request, "parts/changes.html", name=name, notes=sections(differences), most=_NOTES_OF_A_KIND
+    )

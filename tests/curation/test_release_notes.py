@@ -82,3 +82,16 @@ def test_provenance_is_no_difference(load, pairs, tmp_path):
     kgtool.review.accept(pairs("A,New,broader"), [1])
     kgtool.export("v", tmp_path / "out.ttl", provenance=True)
     assert entries(tmp_path / "out.ttl", "v") == []
+
+
+def test_a_new_concept_is_told_with_all_that_it_has(load, tmp_path):
+    load("A B")
+    edit.add("v", "Bees", parents="A")
+    edit.state("v", "Bees", "altLabel", "Anthophila")
+    edit.state("v", "Bees", "definition", "They gather pollen.")
+    edit.state("v", "Bees", "related", "B")
+    edit.state("v", "Bees", "prefLabel", "Bienen", language="de")
+    details = "Definition: They gather pollen. Related: B. Synonyms: Anthophila. Translations: Bienen@de."
+    [added] = kgtool.diff("v", output=tmp_path / "notes.md")
+    assert (added.label, added.new, added.details) == ("Bees", "A", details)
+    assert f"- **Bees**: under A. {details}\n" in (tmp_path / "notes.md").read_text()
