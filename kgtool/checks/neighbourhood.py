@@ -20,6 +20,7 @@ from kgtool.vocabulary.links import (
     ACROSS,
     INVERSES,
     UPWARD,
+    along,
     reach,
     sub_properties,
     upward,
@@ -50,8 +51,6 @@ _TELLING = {
 _FAR_REACHING = (RDFS.subClassOf, RDFS.subPropertyOf, OWL.equivalentProperty)
 _OF_MENTIONS = (NIF.iri, ITS.iri, SMS.iri)
 
-Step = Callable[[Term], list[Term]]
-
 
 class Neighbourhood(Statements):
     """Reads the source, the graph before a change and the graph after it as one."""
@@ -68,7 +67,9 @@ class Neighbourhood(Statements):
         self._across = [
             each for each in (*ACROSS, *sub_properties(graph, SKOS.related)) if graph.may_use(each)
         ]
-        self._up, self._down, self._related = map(self._kept, (self._parents, self._children, self._partners))
+        self._up = self._step("up", self._upward)
+        self._down = self._step("down", {each: not turned for each, turned in self._upward.items()})
+        self._related = self._step("across", *(dict.fromkeys(self._across, way) for way in (False, True)))
         self.is_bounded = not any(triple.predicate in _FAR_REACHING for triple in self._gained)
 
     def match(
@@ -137,18 +138,18 @@ class Neighbourhood(Statements):
             stated = (each for predicate in self._across for each in self._around(one, predicate))
             yield from (each for each in stated if other in (each.subject, each.object))
 
-    def _kept(self, step: Step) -> Step:
-        """A batch's changes are checked one by one, and walk the same ancestors again and again."""
-        known, lost_at = self._graph.walked[step.__name__], self._lost_at
+    def _step(self, name: str, *ways: dict[NamedNode, bool]) -> Callable[[Term], list[Term]]:
+        """A batch's changes are checked one by one, and walk the same concepts again and again."""
+        known, lost_at = self._graph.walked[name], self._lost_at
 
-        def kept(node: Term) -> list[Term]:
-            if lost_at and node in lost_at:
-                return step(node)
-            if (found := known.get(node)) is None:
-                found = known[node] = step(node)
+        def step(node: Term) -> list[Term]:
+            if (found := known.get(node)) is None or (lost_at and node in lost_at):
+                found = [other for properties in ways for other in along(self, properties, node)]
+                if node not in lost_at:
+                    known[node] = found
             return found
 
-        return kept
+        return step
 
     def _ways_up(self, node: Term) -> list[Triple]:
         patterns = (
@@ -166,23 +167,6 @@ class Neighbourhood(Statements):
             and str(each) not in self._graph.removed
         }
         return [each for each in ways if each.predicate != SKOS.narrower or each.subject not in standing]
-
-    def _parents(self, node: Term) -> list[Term]:
-        return [each.subject if self._upward[each.predicate] else each.object for each in self._ways_up(node)]
-
-    def _children(self, node: Term) -> list[Term]:
-        return [
-            other
-            for predicate, turned in self._upward.items()
-            for other in (self.objects(node, predicate) if turned else self.subjects(predicate, node))
-        ]
-
-    def _partners(self, node: Term) -> list[Term]:
-        return [
-            other
-            for each in self._across
-            for other in (*self.objects(node, each), *self.subjects(each, node))
-        ]
 
     def _mappings(self) -> Iterator[Triple]:
         def equals(node: Term) -> Iterator[Term]:

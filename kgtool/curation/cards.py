@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from kgtool.curation.concept_tree import Branch, Browser, State
@@ -16,10 +15,8 @@ from kgtool.store.decisions import Decision
 from kgtool.store.graph import Node, subject_of
 from kgtool.tasks.proposals import Proposal
 from kgtool.vocabulary.curated_graph import CuratedGraph
-from kgtool.vocabulary.decision_keys import change_key
-from kgtool.vocabulary.labels import best_label
+from kgtool.vocabulary.labels import definition_of
 from kgtool.vocabulary.links import BETWEEN_CONCEPTS, canonical, children, parents
-from kgtool.vocabulary.rebase import StoredVocabulary
 
 _ANCESTORS_SHOWN = 6
 _RELATIVES_SHOWN = 4
@@ -74,14 +71,13 @@ class RunView:
         self, session: ReviewSession, run: str, language: Callable[[CuratedGraph, str | None], str | None]
     ) -> None:
         """`language` chooses among a vocabulary's, given that of the run."""
-        self.run, self.queue, self._log = session.run(run), session.queue(run), session.log
+        self.run, self.queue = session.run(run), session.queue(run)
         target = self.run.vocabulary
         self.browser = self._answers = Browser(target, self.queue, language(target, self.run.language))
-        name = self.run.task.vocabulary(self.run.reader)
-        if name and name != target.name:
-            other = session.vocabulary(name)
-            self._answers = Browser(other, None, language(other, self.run.language))
-        self._has_answers = name is not None
+        answers = self.run.task.answers(self.run.reader, target)
+        if answers and answers is not target:
+            self._answers = Browser(answers, None, language(answers, self.run.language))
+        self._has_answers = answers is not None
 
     def row(self, proposal: Proposal) -> ProposalRow:
         row, value = (
@@ -98,7 +94,6 @@ class RunView:
             raise KgtoolError(f"The run has no proposal {number}.")
         [proposal] = found
         change = proposal.change
-        ruling = vocabulary.rulings.get(change_key(vocabulary, change))
         about = self.browser.concept(change, subject_of(change.lead))
         nearby = self.queue.page(Selection(status="all", about=about), _OTHERS_SHOWN).numbers
         rivals = self.queue.page(Selection(status="all", subject=about), _CANDIDATES_SHOWN).numbers
@@ -106,7 +101,7 @@ class RunView:
         return Card(
             self.row(proposal),
             [(each.check, each.message) for each in errors],
-            self._log.in_force.get(ruling[0]) if ruling else None,
+            vocabulary.decision_on(change),
             [self._candidate(each) for each in run.proposals(rivals if rivals[1:] else [])],
             [self.row(each) for each in run.proposals([n for n in nearby if n not in (number, *rivals)])],
             _places(run, self.browser, proposal) if run.task.has_tree else [],
@@ -122,10 +117,7 @@ class RunView:
             return Candidate(self.row(proposal), [], "")
         concept = answers.concept(proposal.change, value)
         lineage, _ = answers.lineage(concept, _ANCESTORS_SHOWN)
-        notes = answers.graph.literals(concept, SKOS.definition) or answers.graph.literals(
-            concept, SKOS.scopeNote
-        )
-        definition = best_label(notes, answers.language).value if notes else ""
+        definition = definition_of(answers.graph, concept, answers.language)
         return Candidate(self.row(proposal), [each.label for each in lineage[:-1]], definition)
 
 
@@ -137,20 +129,16 @@ def _places(run: OpenRun, browser: Browser, proposal: Proposal) -> list[Place]:
         value = browser.concept(change, link.object)
 
     if link.predicate != SKOS.broader or subject == value:
-        places = [_as_it_stands(vocabulary, browser, end) for end in dict.fromkeys([subject, value])]
+        places = [_as_it_stands(browser, end) for end in dict.fromkeys([subject, value])]
         far = link.object if link.predicate in MATCHES else subject
-        if (
-            isinstance(far, Node)
-            and isinstance(home := vocabulary.home_of(far), StoredVocabulary)
-            and home is not vocabulary
-        ):
-            place = _as_it_stands(home, Browser(home, None, run.language), far)
+        if isinstance(far, Node) and (home := vocabulary.home_of(far)) and home is not vocabulary:
+            place = _as_it_stands(Browser(home, None, run.language), far)
             places.append(replace(place, caption=f"{place.caption} in {home.name}", vocabulary=home.name))
         return places
-    relatives = partial(_relatives, vocabulary, browser)
     accepted, removes = proposal.status == "accepted", change.removes
     state: State = ("removed" if accepted else "doubted") if removes else "added" if accepted else "pending"
-    (siblings, more_siblings), (below, more_below) = relatives(value, subject), relatives(subject, None)
+    siblings, more_siblings = _relatives(browser, value, but=subject)
+    below, more_below = _relatives(browser, subject)
     caption = "The link in question" if removes else "Where it sits" if accepted else "Where it would sit"
     lineage, concept = browser.lineage(value, _ANCESTORS_SHOWN), browser.branch(subject, state)
     places = [Place(caption, *lineage, concept, siblings, below, more_siblings, more_below)]
@@ -161,17 +149,15 @@ def _places(run: OpenRun, browser: Browser, proposal: Proposal) -> list[Place]:
     return places
 
 
-def _as_it_stands(vocabulary: StoredVocabulary, browser: Browser, concept: Node) -> Place:
+def _as_it_stands(browser: Browser, concept: Node) -> Place:
     lineage, from_top = browser.lineage(concept, _ANCESTORS_SHOWN + 1)
-    below, more = _relatives(vocabulary, browser, concept, None)
+    below, more = _relatives(browser, concept)
     caption = f"Where {browser.label(concept)} stands"
     return Place(caption, lineage[:-1], from_top, lineage[-1], children=below, more_children=more)
 
 
-def _relatives(
-    vocabulary: StoredVocabulary, browser: Browser, parent: Node, but: Node | None
-) -> tuple[list[Branch], int]:
-    below = children(vocabulary, parent) or vocabulary.subjects(RDFS.subClassOf, parent)
+def _relatives(browser: Browser, parent: Node, but: Node | None = None) -> tuple[list[Branch], int]:
+    below = children(browser.graph, parent) or browser.graph.subjects(RDFS.subClassOf, parent)
     found = [each for each in below if each != but]
     shown = sorted(map(browser.branch, found[:_RELATIVES_SHOWN]), key=lambda each: each.label.casefold())
     return shown, len(found) - len(shown)

@@ -1,6 +1,6 @@
 """A curated vocabulary as a tree, a level at a time, with what was decided and what a run still proposes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
@@ -16,9 +16,9 @@ from kgtool.namespaces import DCTERMS, KG, RDF, RDFS, SKOS
 from kgtool.store.changes import Change
 from kgtool.store.graph import Node
 from kgtool.terms import folded, searchable, unaccented
+from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.labels import holds
 from kgtool.vocabulary.links import children, parents, superiors
-from kgtool.vocabulary.rebase import StoredVocabulary
 from kgtool.vocabulary.term_matching import StaleError, concept_for
 
 #: How something stands: as loaded, added or removed by a decision, or proposed for adding or removing.
@@ -62,7 +62,7 @@ def node_from(text: str) -> Node:
 class Browser:
     """Names concepts, and finds the way down to them."""
 
-    def __init__(self, vocabulary: StoredVocabulary, queue: Queue | None, language: str | None) -> None:
+    def __init__(self, vocabulary: CuratedGraph, queue: Queue | None, language: str | None) -> None:
         self.graph, self._queue, self.language = vocabulary, queue, language
         self._proposed = queue.new_concepts if queue else {}
 
@@ -111,12 +111,8 @@ class Browser:
         stated = sorted(filter(self.is_concept, superiors(self.graph, node)), key=str)
         return stated or [other for other, removes in self._pending(node, upward=True) if not removes][:1]
 
-    def _pending(self, node: Node, *, upward: bool) -> Iterator[tuple[Node, bool]]:
-        """The other end, and whether it is a removal, of each proposed parent or child."""
-        pattern = (node, SKOS.broader, None) if upward else (None, SKOS.broader, node)
-        for _, (triple, removes) in self._queue.pending(*pattern) if self._queue else ():
-            if isinstance(other := triple.object if upward else triple.subject, Node):
-                yield other, removes
+    def _pending(self, node: Node, *, upward: bool) -> list[tuple[Node, bool]]:
+        return self._queue.pending_links(node, upward=upward) if self._queue else []
 
     def _link_state(self, child: Node, parent: Node) -> State:
         is_class = self.graph.has(child, RDFS.subClassOf, parent)
@@ -131,7 +127,7 @@ class Tree(Browser):
     """Knows every concept, so that it hides none under a cycle or under a parent that is no concept."""
 
     def __init__(
-        self, vocabulary: StoredVocabulary, outline: Outline, queue: Queue | None, language: str | None
+        self, vocabulary: CuratedGraph, outline: Outline, queue: Queue | None, language: str | None
     ) -> None:
         super().__init__(vocabulary, queue, language)
         self._outline = outline

@@ -34,9 +34,12 @@ class IntegrityError(KgtoolError):
 
     def __init__(self, reasons: Sequence[str], remedy: str = "") -> None:
         self.reasons = list(reasons)
-        more = [f"and {len(reasons) - SHOWN:,} more."] if len(reasons) > SHOWN else []
-        lead = "Nothing was decided, because it would add errors:"
-        super().__init__("\n  ".join([lead, *reasons[:SHOWN], *more]) + f"\n{remedy}" * bool(remedy))
+        super().__init__(refusal("Nothing was decided, because it would add errors:", reasons, remedy))
+
+
+def refusal(lead: str, reasons: Sequence[str], remedy: str) -> str:
+    more = [f"and {len(reasons) - SHOWN:,} more."] if len(reasons) > SHOWN else []
+    return "\n  ".join([lead, *reasons[:SHOWN], *more]) + f"\n{remedy}" * bool(remedy)
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ def decide(
         others.sort(key=lambda each: -((each.proposal and each.proposal.score) or 0))
     with vocabulary.supposing() as trial:
         batch.reject([each for each in choices if each.action == "reject"])
-        must_check = not skip_conflicts or bool(trial.difference())
+        must_check = not skip_conflicts or bool((net := trial.difference()).gained or net.lost)
         failed = in_turn(others, batch.attempt)
         refused = [(each, reason) for each, reason in failed if reason != batch.waiting.get(each.number)]
         if refused and not (skip_conflicts or force):

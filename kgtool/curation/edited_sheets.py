@@ -122,6 +122,7 @@ class _Edits:
         self._nodes: dict[int, Node] = {}
         #: A link names a concept as the sheet calls it now, or called it when it was exported.
         self._named: list[dict[str, set[Node]]] = [defaultdict(set), defaultdict(set)]
+        self._folded: dict[str, set[Node]] = defaultdict(set)
         self._rows = {iri: cells for _, iri, cells in sheet.rows if iri}
         seen: dict[NamedNode, int] = {}
         for line, iri, cells in sheet.rows:
@@ -149,6 +150,7 @@ class _Edits:
                 )
             for label in labels:
                 self._named[0][label.value].add(self._nodes[line])
+                self._folded[folded(label.value)].add(self._nodes[line])
         for key, cells in (row for rows in versions for row in rows.items()):
             for label in _labels(cells):
                 self._named[1][label.value].update([key] if type(key) is NamedNode else [])
@@ -232,9 +234,7 @@ class _Edits:
 
     def _concepts(self, text: str) -> set[Node]:
         found = self._named[0].get(text) or self._named[1].get(text) or concepts_called(self._graph, text)
-        return set(found) or {
-            node for name, nodes in self._named[0].items() if folded(name) == folded(text) for node in nodes
-        }
+        return set(found or self._folded[folded(text)])
 
     def _stated(self, node: Node, predicate: NamedNode, language: str, texts: set[str]) -> Iterator[Triple]:
         """The statements that these texts stood for."""

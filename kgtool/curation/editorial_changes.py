@@ -56,14 +56,14 @@ class Version(Statements):
     def __init__(self, triples: Iterable[Triple] | Iterable[bytes]) -> None:
         #: As N-Triples, in order. Two versions mostly agree, so only what is looked up is parsed.
         self.lines = sorted(chain.from_iterable(with_stable_names(chunks_of(triples), content_names)))
-        self._about = cache(lambda subject: _parsed_once(self.lines[self._span(f"{subject} ")]))
+        self._about = cache(lambda start: _parsed_once(self.lines[self._span(start)]))
         self._citing = cache(self._by_value)
 
     def match(
         self, subject: Term | None = None, predicate: NamedNode | None = None, value: Term | None = None
     ) -> Iterator[Triple]:
         if subject:
-            found = self._about(subject)
+            found = self._about(f"{subject} {predicate} " if predicate else f"{subject} ")
         elif value:
             found = _parsed_once(self._citing(predicate).get(str(value), ()))
         else:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pyoxigraph import NamedNode, QueryTriples, Triple
 
+from kgtool.curation.sheet_copies import remember_export
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import extension
 from kgtool.formats.rdf_writer import RDF_EXTENSIONS, write_rdf
@@ -22,6 +23,7 @@ from kgtool.store.graph import Graph, Term, quads
 from kgtool.store.ntriples import chunks_of, triples_of
 from kgtool.tasks import TASKS, task_named
 from kgtool.vocabulary.labels import deprecated_concepts
+from kgtool.vocabulary.links import with_plain_links
 
 if TYPE_CHECKING:
     import rdflib
@@ -47,42 +49,29 @@ def export(
 
     A task may have further formats, for its runs and for what was accepted from them.
     """
-    graph = as_stated(graph, from_format, encoding)
-    path = Path(output)
-    if extension(path) == ".html":
-        _export_page(graph, path, provenance, complete, store)
-        return
-    as_table = extension(path) in TABLE_EXTENSIONS
+    graph, path = as_stated(graph, from_format, encoding), Path(output)
+    is_rdf, is_page = extension(path) in RDF_EXTENSIONS, extension(path) == ".html"
     with open_graph(graph, store=store) as opened:
-        if extension(path) not in RDF_EXTENSIONS and _export_for_task(opened, path, provenance or complete):
+        if not (is_rdf or is_page) and _export_for_task(opened, path, provenance or complete):
             return
         check_output(path, inputs=[graph])
-        if as_table and provenance:
-            raise KgtoolError("A spreadsheet cannot hold provenance. Export RDF, such as a .ttl file.")
+        if provenance and not is_rdf:
+            kind = "page" if is_page else "spreadsheet"
+            raise KgtoolError(f"A {kind} cannot hold provenance. Export RDF, such as a .ttl file.")
         text = _curated_text(opened, provenance, complete)
         if not opened.entry:
             _point_to_reviewed_copy(Path(opened.name), StoreFolder(store))
-        if as_table:
-            from kgtool.curation.sheet_copies import remember_export
+        if is_rdf:
+            write_rdf(text, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
+        elif is_page:
+            from kgtool.formats.vocabulary_page import write_vocabulary_page
+
+            write_vocabulary_page(list(triples_of(text)), path, name=Path(opened.name).name)
+        else:
             from kgtool.formats.vocabulary_sheet import write_vocabulary_table
-            from kgtool.vocabulary.links import with_plain_links
 
             write_vocabulary_table(with_plain_links(triples_of(text)), path)
             remember_export(opened, path)
-        else:
-            write_rdf(text, path, prefixes=_prefixes(opened), language_tags=opened.language_tags)
-
-
-def _export_page(graph: GraphInput, path: Path, provenance: bool, complete: bool, store: StorePath) -> None:
-    from kgtool.formats.vocabulary_page import write_vocabulary_page
-
-    check_output(path, inputs=[graph])
-    if provenance:
-        raise KgtoolError("A page cannot hold provenance. Export RDF, such as a .ttl file.")
-    with open_graph(graph, store=store) as opened:
-        write_vocabulary_page(curated_triples(opened, False, complete), path, name=Path(opened.name).name)
-        if not opened.entry:
-            _point_to_reviewed_copy(Path(opened.name), StoreFolder(store))
 
 
 def _point_to_reviewed_copy(file: Path, folder: StoreFolder) -> None:

@@ -1,15 +1,16 @@
 """Past decisions in words."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
 
+from kgtool.curation.session import ReviewSession
 from kgtool.namespaces import DCTERMS, SKOS
 from kgtool.store.changes import Change, Patch
 from kgtool.store.decisions import Decision, DecisionLog
-from kgtool.store.folder import StoreFolder, StorePath
+from kgtool.store.folder import StorePath
 from kgtool.store.graph import Term, in_memory, parsed
 from kgtool.store.predictions import Operation
-from kgtool.store.snapshots import Snapshot
 from kgtool.tasks.proposals import in_words
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.links import canonical
@@ -39,15 +40,16 @@ class LogRow:
 
 def log(vocab: str | None = None, *, store: StorePath = None) -> list[LogRow]:
     """Every decision, or those about one vocabulary or made on one run, oldest first."""
-    with StoreFolder(store).read() as snapshot:
-        logged = DecisionLog.of(snapshot)
+    with closing(ReviewSession(store)) as session, session.reading():
+        logged, entries = session.log, session.catalogue.entries
         chosen = {each.number for each in logged.entries if not vocab or vocab in (each.target, each.run)}
         chosen |= {each.number for each in logged.entries if each.undoes in chosen}
         if vocab and not chosen:
-            snapshot.catalogue.entry(vocab)
+            session.catalogue.entry(vocab)
         rows = []
         for target in {logged.entries[number - 1].target for number in chosen}:
-            graph = _graph_of(target, snapshot, logged)
+            is_held = target in entries and entries[target].kind == "source"
+            graph = session.vocabulary(target) if is_held else CuratedGraph(in_memory(()))
             own = (each for each in logged.entries if each.number in chosen and each.target == target)
             rows += log_rows(graph, logged, own)
         return sorted(rows, key=lambda row: row.number)
@@ -142,12 +144,3 @@ def _lines(patch: Patch) -> list[set[str]]:
         {line for line in lines if str(DCTERMS.modified) not in line}
         for lines in (patch.removed, patch.added)
     ]
-
-
-def _graph_of(target: str, snapshot: Snapshot, logged: DecisionLog) -> CuratedGraph:
-    entry = snapshot.catalogue.entries.get(target)
-    if not entry or entry.kind != "source":
-        return CuratedGraph(in_memory(()))
-    vocabulary = StoredVocabulary(snapshot, target, logged)
-    vocabulary.follow()
-    return vocabulary

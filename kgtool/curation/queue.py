@@ -176,33 +176,27 @@ class Queue:
             NamedNode(self._spelt[place][1:-1]) for place in np.flatnonzero(np.bincount(self._predicates))
         ]
 
-    def pending(
-        self, subject: Term | None, predicate: NamedNode, value: Term | None
-    ) -> list[tuple[int, Operation]]:
-        """The pending first choices that fit a pattern, with their numbers and today's concepts."""
-        mask = self.selected(Selection(predicate=predicate)) & ~self._alternative
-        for node, column in ((subject, self._subjects), (value, self._objects)):
-            if node is not None:
-                mask &= (self._identities == self._identity(node))[column]
-        names, rows = list(self._places) if mask.any() else [], np.flatnonzero(mask).tolist()
-
-        def today(place: int) -> str:
-            return names[place if self._identities[place] == self._own[place] else self._identities[place]]
-
-        lines = (f"{today(self._subjects[row])} {predicate} {today(self._objects[row])}" for row in rows)
-        return [
-            (int(self.numbers[row]), Operation(triple, bool(self._removes[row])))
-            for row, triple in zip(rows, parsed(lines), strict=True)
-        ]
+    def pending_links(self, node: Node, *, upward: bool) -> list[tuple[Node, bool]]:
+        """Each parent or child that is a pending first choice, as today's concept, and if it is to go."""
+        near, far = (self._subjects, self._objects) if upward else (self._objects, self._subjects)
+        mask = self._first_choices(SKOS.broader) & (self._identities == self._identity(node))[near]
+        names, ends = list(self._places) if mask.any() else [], far[mask]
+        today = np.where(self._identities[ends] == self._own[ends], ends, self._identities[ends])
+        links = parsed(f"{node} {SKOS.broader} {names[place]}" for place in today)
+        found = zip(links, self._removes[mask].tolist(), strict=True)
+        return [(link.object, removes) for link, removes in found if isinstance(link.object, Node)]
 
     def pending_at(
         self, predicate: NamedNode, nodes: Sequence[Term], *, as_subject: bool = False
     ) -> list[int]:
         """For each node, how many pending first choices have it as their object, or else their subject."""
-        mask = self.selected(Selection(predicate=predicate)) & ~self._alternative
-        ends = self._identities[(self._subjects if as_subject else self._objects)[mask]]
+        column = self._subjects if as_subject else self._objects
+        ends = self._identities[column[self._first_choices(predicate)]]
         counts = np.bincount(ends, minlength=len(self._places) + 1)
         return list(counts[[self._identity(node) for node in nodes]].tolist())
+
+    def _first_choices(self, predicate: NamedNode) -> Mask:
+        return self.selected(Selection(predicate=predicate)) & ~self._alternative
 
     def _identify(self, terms: Iterable[int], *, merges: bool) -> list[int]:
         """Find what these terms, and with `merges` merged concepts, stand for. Gives those that differ."""

@@ -60,12 +60,8 @@ def decide_run(
             )
         for proposal in chosen if seen_as else ():
             if proposal.status not in (seen_as, f"{action}ed" if instead is None else None):
-                ruling = opened.vocabulary.rulings.get(change_key(opened.vocabulary, proposal.change))
-                done = (
-                    f"{session.log.entries[ruling[0] - 1].who} has {proposal.status}"
-                    if ruling
-                    else "Somebody has reopened"
-                )
+                last = opened.vocabulary.decision_on(proposal.change)
+                done = f"{last.who} has {proposal.status}" if last else "Somebody has reopened"
                 raise OvertakenError(
                     f"{done} proposal {proposal.number} since you saw it. Nothing was decided."
                 )

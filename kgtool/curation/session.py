@@ -109,13 +109,13 @@ class ReviewSession:
             opened.queue = Queue(columns or opened.reader.columns(), opened.reader, opened.vocabulary)
         return opened.queue
 
-    def prepare(self, name: str) -> bool:
-        """Read a run or a vocabulary before it is needed, without holding up others. False if it was read."""
+    def prepare(self, name: str) -> None:
+        """Read a run or a vocabulary before it is needed, without holding up others."""
         with self.reading():
             opened = self.run(name) if self.catalogue.entry(name).kind == "run" else None
             vocabulary = opened.vocabulary if opened else self.vocabulary(name)
         if "index" in vars(vocabulary) and (opened is None or opened.queue):
-            return False
+            return
         with self._preparing:
             _ = vocabulary.index
             if opened and not opened.queue:
@@ -123,7 +123,6 @@ class ReviewSession:
                 with self.reading():
                     if self._runs.get(name) is opened:
                         self.queue(name, columns)
-        return True
 
     def close(self) -> None:
         with self._turn:

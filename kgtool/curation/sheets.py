@@ -25,8 +25,8 @@ from kgtool.store.graph import Node
 from kgtool.tasks.proposals import Proposal
 from kgtool.terms import folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
-from kgtool.vocabulary.decision_keys import Status, change_key
-from kgtool.vocabulary.labels import best_label, roles_of
+from kgtool.vocabulary.decision_keys import Status
+from kgtool.vocabulary.labels import definition_of, roles_of
 from kgtool.vocabulary.links import parents
 
 _STATEMENT = ["subject", "relation", "object"]
@@ -139,7 +139,7 @@ def _cells(proposal: Proposal, row: ProposalRow, run: OpenRun, answers: CuratedG
         )
     ):
         path = " > ".join(answers.label(each, run.language) for each in reversed(_lineage(answers, concept)))
-        definition = _definition(answers, concept, run.language)
+        definition = definition_of(answers, concept, run.language)[:_LONGEST_DEFINITION]
     notes = [f"typed as {text}" for text in proposal.typed[1:] if text and text != row.object]
     row_id = f"{run.entry.name}/{row.number}/{run.entry.stamp}{row.status[0]}"
     statement = row.subject, row.relation, row.object
@@ -163,14 +163,6 @@ def _lineage(graph: CuratedGraph, concept: Node) -> list[Node]:
     while len(way) < _LONGEST_PATH and (above := set(parents(graph, way[-1])) - set(way)):
         way.append(min(above, key=str))
     return way
-
-
-def _definition(graph: CuratedGraph, concept: Node, language: str | None) -> str:
-    for note in (SKOS.definition, SKOS.scopeNote):
-        described = (text for each in graph.nodes(concept, note) for text in graph.literals(each, RDF.value))
-        if texts := [*graph.literals(concept, note), *described]:
-            return best_label(texts, language).value[:_LONGEST_DEFINITION]
-    return ""
 
 
 def _concept_names(graph: CuratedGraph, language: str | None) -> list[str]:
@@ -200,13 +192,12 @@ def _choices(row: Row, proposal: Proposal, seen: str, run: OpenRun, who: str) ->
             f"{cells['decision']!r} is not a decision. Write accept or reject, or leave it empty"
         )
     status, meant = proposal.status, "rejected" if cells["instead"] else f"{action}ed"
-    if status not in ("pending", meant) and status[0] != seen:
-        ruling = graph.rulings[change_key(graph, proposal.change)]
-        if (other := graph.log.entries[ruling[0] - 1].who) != who:
-            raise KgtoolError(
-                f"{other} has {status} proposal {number} since the sheet was written. Empty that cell. "
-                f"To overrule them, use `kgtool review {action} {run.entry.name} {number}`"
-            )
+    is_overtaken = status not in ("pending", meant) and status[0] != seen
+    if is_overtaken and (last := graph.decision_on(proposal.change)) and last.who != who:
+        raise KgtoolError(
+            f"{last.who} has {status} proposal {number} since the sheet was written. Empty that cell. "
+            f"To overrule them, use `kgtool review {action} {run.entry.name} {number}`"
+        )
     if cells["instead"]:
         return corrected(run, proposal, cells["instead"], cells["reason"])
     return [Choice(proposal.change, action, cells["reason"], proposal)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from kgtool.checks.breakage import breakage, causes_of
-from kgtool.curation.decisions import SHOWN, IntegrityError, Outcome
+from kgtool.curation.decisions import SHOWN, IntegrityError, Outcome, refusal
 from kgtool.curation.history import decision_in_words, revisions_in_words, withdrawn_links
 from kgtool.curation.session import ReviewSession
 from kgtool.errors import KgtoolError, StoreError
@@ -47,8 +47,7 @@ def undo_decisions(
             own = [each for number in numbers if (each := log.in_force[number]).target == target]
             undone += [
                 decision_in_words(each, vocabulary)
-                + ", which the loaded version holds all the same"
-                * bool(each.patch and each.patch.state == ABSORBED)
+                + ", which the loaded version holds all the same" * _is_absorbed(each)
                 for each in own
             ]
             revised += (rebased := _without(vocabulary, own))
@@ -108,7 +107,9 @@ def rebase_onto(draft: Draft, name: str, log: DecisionLog, *, undo_conflicts: bo
             f"{decision_in_words(log.in_force[each], old)}: {conflicts[each]}" for each in sorted(conflicts)
         ]
         if refused and not undo_conflicts:
-            raise _refusal(name, refused)
+            lead = f"Nothing was loaded, because review decisions would break this version of {name}:"
+            remedy = "Add --undo-conflicts to load it and undo these. All other decisions carry over."
+            raise StoreError(refusal(lead, refused, remedy))
         absorb_idle(new, replayed)
         revised = changed(replayed, log)
         told = [f"Undid {line}" for line in refused] + [
@@ -129,12 +130,3 @@ def rebase_onto(draft: Draft, name: str, log: DecisionLog, *, undo_conflicts: bo
 
 def _is_absorbed(decision: Decision) -> bool:
     return decision.patch is not None and decision.patch.state == ABSORBED
-
-
-def _refusal(name: str, conflicts: Sequence[str]) -> StoreError:
-    more = [f"and {len(conflicts) - SHOWN:,} more."] if len(conflicts) > SHOWN else []
-    lead = f"Nothing was loaded, because review decisions would break this version of {name}:"
-    return StoreError(
-        "\n  ".join([lead, *conflicts[:SHOWN], *more])
-        + "\nAdd --undo-conflicts to load it and undo these. All other decisions carry over."
-    )

@@ -47,9 +47,8 @@ class Task:
     needs_evidence = False
     #: The command that writes a table of a run.
     table_command = "review sheet"
-    #: Whether its proposals repair findings, and whether a reviewer can accept one with another answer.
+    #: Whether its proposals repair findings.
     mends = False
-    corrects = True
     #: Whether a reviewer can add what nobody proposed, with `also`.
     adds = False
     #: What a table for people calls the ends of its statements.
@@ -125,7 +124,9 @@ class Task:
     def answers(self, run: RunReader, graph: CuratedGraph) -> CuratedGraph | None:
         """The curated graph of its `vocabulary`."""
         name = self.vocabulary(run)
-        return graph if name == run.entry.target else OpenGraph(name, run.snapshot).curated if name else None
+        if name == run.entry.target:
+            return graph
+        return next((each for each in graph.others() if each.name == name), None) if name else None
 
     def remarks(self, run: RunReader) -> list[str]:
         """What a reviewer should know of a run, and no proposal says."""

@@ -2,17 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product
 
-from pyoxigraph import NamedNode, Triple
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
 from kgtool.namespaces import DCTERMS, RDF, SKOS, SKOSXL
 from kgtool.store.graph import Graph, Node, Term, parsed, subject_of, text_of
 from kgtool.terms import clean_term, folded, searchable, unaccented
 from kgtool.vocabulary.index import Conventions, Label, SourceIndex, index_text
-from kgtool.vocabulary.labels import PLAIN, XL, label_of, roles_of, same_language
-from kgtool.vocabulary.links import sub_properties
+from kgtool.vocabulary.labels import PLAIN, XL, deprecated_concepts, label_of, role_of, same_language
 from kgtool.vocabulary.patched_graph import PatchedGraph
 
 _LABELLING = frozenset(map(str, (*PLAIN, SKOSXL.literalForm)))
@@ -21,6 +21,9 @@ _CONTAINERS = (SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection)
 
 class CuratedGraph(PatchedGraph):
     """One thread at a time may use it, but any may read `index`."""
+
+    #: Its name in a store.
+    name = ""
 
     def __init__(
         self, source: Graph, index: Callable[[], bytes] | None = None, prefixes: Mapping[str, str] = {}
@@ -33,6 +36,7 @@ class CuratedGraph(PatchedGraph):
         self._unindexed: list[str] = []
         self._labelled: dict[str, set[str]] = defaultdict(set)
         self._relabelled: set[str] = set()
+        self._by_text = cache(self._grouped_by_text)
         #: The number that was last found free for the IRI of a new concept.
         self.last_number = 0
         #: The other vocabularies of its store, newest first.
@@ -98,15 +102,17 @@ class CuratedGraph(PatchedGraph):
         self._index_patches()
         stated = list(self.index.labels(key))
         found = [each for each in stated if str(each.concept) not in self._relabelled]
-        changed: set[Node] = {each.concept for each in stated if str(each.concept) in self._relabelled}
+        changed: set[tuple[Node, Term]] = {
+            each[:2] for each in stated if str(each.concept) in self._relabelled
+        }
         for triple in parsed(self._labelled[key]) if key in self._labelled else ():
-            changed.update(self._owners(triple))
+            changed.update(product(self._owners(triple), self._texts(triple)))
         return found + [
             Label(concept, text, role == SKOS.prefLabel)
-            for concept in sorted(changed, key=str)
-            if type(concept) is NamedNode and not any(self.has(concept, RDF.type, c) for c in _CONTAINERS)
-            for text, role in roles_of(self, concept).items()
-            if folded(text.value) == key
+            for concept, text in sorted(changed, key=str)
+            if type(concept) is NamedNode and type(text) is Literal and folded(text.value) == key
+            if not any(self.has(concept, RDF.type, each) for each in _CONTAINERS)
+            if (role := role_of(self, concept, text))
         ]
 
     def named(
@@ -125,6 +131,12 @@ class CuratedGraph(PatchedGraph):
                 fits[fit].add(self.survivor(concept) if follow and not live else concept)
         return sorted(fits[max(fits)], key=str) if fits else []
 
+    def with_text(self, predicate: NamedNode, text: str) -> list[Node]:
+        """Those that have this notation or the like, whatever its datatype or language."""
+        stated = (each for each in self._by_text(predicate).get(text, ()) if str(each) not in self.removed)
+        added = (each for each in self.added_like(None, predicate, None) if text_of(each.object) == text)
+        return sorted(set(map(subject_of, (*stated, *added))), key=str)
+
     def search(self, text: str) -> Iterator[Label]:
         """The labels that have the text in them, whatever its accents. Short ones that start with it lead."""
         self._index_patches()
@@ -142,26 +154,27 @@ class CuratedGraph(PatchedGraph):
         return max(sorted(tags), key=lambda tag: (tags[tag], tag == "en"), default=commonest)
 
     @cached_property
-    def source_tops(self) -> list[Node]:
-        """The labelled concepts to which the source gives no parent."""
-        ups, downs = ((link, *sub_properties(self, link)) for link in (SKOS.broader, SKOS.narrower))
-        placed: set[Term] = {each for link in ups for each in self.source.subjects(link)}
-        placed.update(each.object for link in downs for each in self.source.match(None, link))
-        return [concept for concept in self.index.concepts() if concept not in placed]
-
-    @cached_property
     def deprecation_marks(self) -> list[tuple[NamedNode, Term]]:
         marks = ((predicate, value) for predicate, values in DEPRECATION.items() for value in values)
         return [mark for mark in marks if self.source.has(None, *mark)]
 
     @cached_property
     def _deprecated_in_source(self) -> set[Node]:
-        return {node for mark in self.deprecation_marks for node in self.source.subjects(*mark)}
+        return deprecated_concepts(self.source)
+
+    def _grouped_by_text(self, predicate: NamedNode) -> dict[str, list[Triple]]:
+        groups = defaultdict(list)
+        for triple in self.source.match(None, predicate):
+            groups[text_of(triple.object)].append(triple)
+        return groups
 
     def _owners(self, labelling: Triple) -> list[Node]:
         if labelling.predicate != SKOSXL.literalForm:
             return [subject_of(labelling)]
         return [concept for role in XL.values() for concept in self.subjects(role, labelling.subject)]
+
+    def _texts(self, labelling: Triple) -> list[Term]:
+        return self.objects(labelling.object, SKOSXL.literalForm) or [labelling.object]
 
     def _toggle(self, among_added: bool, line: str) -> None:
         super()._toggle(among_added, line)
@@ -179,5 +192,5 @@ class CuratedGraph(PatchedGraph):
                 continue
             [triple] = parsed([line])
             self._relabelled.update(map(str, self._owners(triple)))
-            for text in self.objects(triple.object, SKOSXL.literalForm) or [triple.object]:
+            for text in self._texts(triple):
                 self._labelled[folded(text_of(text))].add(line)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.deprecation import DEPRECATION
-from kgtool.namespaces import DCTERMS, LABEL_ROLES, RDFS, SKOS, SKOSXL
+from kgtool.namespaces import DCTERMS, LABEL_ROLES, RDF, RDFS, SKOS, SKOSXL
 from kgtool.store.graph import Graph, Node, Statements, Term, text_of
 from kgtool.terms import primary_language
 from kgtool.vocabulary.links import all_forms
@@ -37,10 +37,18 @@ def roles_of(graph: Statements, concept: Term) -> dict[Literal, NamedNode]:
     return {label: role for role in reversed(XL) for label in labels_of(graph, concept, role)}
 
 
+def role_of(graph: Statements, concept: Node, label: Literal) -> NamedNode | None:
+    """The most visible role in which a concept has this label."""
+    return next((role for role in XL if holds(graph, Triple(concept, role, label))), None)
+
+
 def holds(graph: Statements, triple: Triple) -> bool:
     """Whether a graph states this: a link in either direction, and a label in either form."""
     if triple.predicate in XL and type(triple.object) is Literal:
-        return triple.object in labels_of(graph, triple.subject, triple.predicate)
+        resources = graph.objects(triple.subject, XL[triple.predicate])
+        return triple in graph or any(
+            graph.has(each, SKOSXL.literalForm, triple.object) for each in resources
+        )
     return any(form in graph for form in all_forms(graph, triple))
 
 
@@ -63,6 +71,15 @@ def best_label(labels: list[Literal], language: str | None) -> Literal:
     return min(
         labels, key=lambda each: (order.index(each.language) if each.language in order else 3, str(each))
     )
+
+
+def definition_of(graph: Statements, concept: Term, language: str | None) -> str:
+    """Or else its scope note."""
+    for note in (SKOS.definition, SKOS.scopeNote):
+        described = (text for each in graph.nodes(concept, note) for text in graph.literals(each, RDF.value))
+        if texts := [*graph.literals(concept, note), *described]:
+            return best_label(texts, language).value
+    return ""
 
 
 def same_language(one: str | None, other: str | None) -> bool:

@@ -1,6 +1,6 @@
 """Links between concepts, which either end may state."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from pyoxigraph import NamedNode, Quad, Store, Triple
@@ -107,6 +107,15 @@ def linked(graph: Statements, node: Term, predicate: NamedNode) -> list[Node]:
 def upward(graph: Statements) -> dict[NamedNode, bool]:
     """`UPWARD`, and the graph's own sub-properties of those."""
     return UPWARD | {sub: turned for each, turned in UPWARD.items() for sub in sub_properties(graph, each)}
+
+
+def along(graph: Statements, properties: Mapping[NamedNode, bool], node: Term) -> list[Node]:
+    """One step from a node by any of these properties, each backwards if it is marked so."""
+    return [
+        other
+        for each, turned in properties.items()
+        for other in (graph.subjects(each, node) if turned else graph.nodes(node, each))
+    ]
 
 
 def parents(graph: Statements, concept: Term) -> list[Node]:

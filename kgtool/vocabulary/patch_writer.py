@@ -99,7 +99,7 @@ class PatchWriter:
             ruling = self.graph.rulings.get(key := triple_key(Triple(concept, SKOS.altLabel, text)))
             if ruling and ruling[1] == "accepted" and text not in roles_of(self.graph, concept):
                 self.rule(key, None)
-        if when and not self.plain:
+        if when and not self.plain and any(map(self.graph.may_use, (DCTERMS.created, DCTERMS.modified))):
             self._date(when)
         self.patch.removed, self.patch.added = list(self._removed), list(self._added)
         return self.patch

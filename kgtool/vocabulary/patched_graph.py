@@ -79,7 +79,8 @@ class PatchedGraph(Statements):
     ) -> Iterator[Triple]:
         groups: Iterable[Iterable[str]]
         if subject is None and (value is None or type(value) is Literal):
-            groups = [(line for line in self.added if not predicate or f" {predicate} " in line)]
+            spelt = f" {predicate} " if predicate else ""
+            groups = [(line for line in self.added if spelt in line)]
         else:
             said = (
                 self._to.get(str(value), _NOTHING)
@@ -236,9 +237,6 @@ class NetPatch:
         self.gained = parsed(line for line, count in balance.items() if count > 0)
         self.lost = parsed(line for line, count in balance.items() if count < 0)
         self._balance = balance
-
-    def __bool__(self) -> bool:
-        return bool(self.gained or self.lost)
 
     def causes(self, triples: Iterable[Triple]) -> list[int]:
         """The numbers of the steps that last added or removed any of these, in either direction."""

@@ -15,6 +15,7 @@ from kgtool.vocabulary.labels import PLAIN, XL, holds, labels_of
 from kgtool.vocabulary.links import (
     ACROSS,
     BETWEEN_CONCEPTS,
+    along,
     canonical,
     parents,
     reach,
@@ -53,15 +54,6 @@ def bind(graph: CuratedGraph, change: Change, *, settled: bool = False) -> Bound
     return bound
 
 
-def obstacle(graph: CuratedGraph, change: Change) -> str:
-    """Why a change is stale, or nothing."""
-    try:
-        bind(graph, change)
-    except StaleError as error:
-        return str(error)
-    return ""
-
-
 def is_redundant(graph: CuratedGraph, triple: Triple) -> bool:
     """Whether other statements say as much: a longer way up, or the same label in a more visible role."""
     subject, predicate, value = subject_of(link := canonical(triple)), link.predicate, link.object
@@ -71,17 +63,10 @@ def is_redundant(graph: CuratedGraph, triple: Triple) -> bool:
         return any(text in labels_of(graph, subject, each) for each in visible for text in texts)
     if not isinstance(value, Node):
         return False
-    if upward(graph).get(predicate) and isinstance(value, Node):
+    if upward(graph).get(predicate):
         subject, value = value, subject
     if predicate in (*ACROSS, *sub_properties(graph, SKOS.related)):
-
-        def above(node: Node) -> list[Node]:
-            ways = (
-                graph.subjects(each, node) if turned else graph.nodes(node, each)
-                for each, turned in upward(graph).items()
-            )
-            return [other for way in ways for other in way]
-
+        above = partial(along, graph, upward(graph))
         return value in reach([subject], above) or subject in reach([value], above)
     others = [each for each in parents(graph, subject) if each not in (value, subject)]
     return value in reach(others, lambda node: [each for each in parents(graph, node) if each != subject])

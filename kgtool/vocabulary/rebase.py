@@ -16,6 +16,7 @@ from kgtool.store.graph import Node, parsed
 from kgtool.store.snapshots import Snapshot
 from kgtool.vocabulary.compiler import apply_change, apply_rejection
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.decision_keys import change_key
 from kgtool.vocabulary.index import INDEX_NAME, index_text
 from kgtool.vocabulary.labels import roles_of
 from kgtool.vocabulary.links import canonical, reach
@@ -51,15 +52,15 @@ class StoredVocabulary(CuratedGraph):
         self._followed = len(self.log.events)
         return steps + self.steps[len(self.steps) - len(decisions) :]
 
-    def standing(self) -> list[Decision]:
-        """The decisions that have the last word on some statement, oldest first."""
-        return [
-            self.log.entries[number - 1] for number in sorted({each for each, _ in self.rulings.values()})
-        ]
+    def decision_on(self, change: Change) -> Decision | None:
+        """The one that has the last word on what a change would come to."""
+        ruling = self.rulings.get(change_key(self, change))
+        return self.log.entries[ruling[0] - 1] if ruling else None
 
     def verdicts(self) -> Iterator[tuple[Decision, bool]]:
-        """Each standing decision, and whether it is for its lead statement or against it."""
-        for each in self.standing():
+        """Each decision that has a last word, oldest first, and whether it is for its lead statement."""
+        for number in sorted({number for number, _ in self.rulings.values()}):
+            each = self.log.entries[number - 1]
             if not (each.action == "reject" and each.change.removes):
                 yield each, each.action != "reject" and not each.change.removes
 

@@ -12,7 +12,7 @@ from kgtool.errors import KgtoolError
 from kgtool.formats.gnd import GND, OLD_GND, gnd_node
 from kgtool.formats.language_tags import checked_tag
 from kgtool.namespaces import DCTERMS, OWL, PREFIXES, RDF, RDFS, SKOS, XSD
-from kgtool.store.graph import Node, Term, as_stored, is_typed, subject_of, text_of
+from kgtool.store.graph import Node, Term, as_stored, is_typed
 from kgtool.terms import clean_term, folded, spelling_key
 from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.labels import PLAIN, labels_of, same_language, tagged
@@ -60,11 +60,8 @@ def concepts_called(
     ):
         return found
     for naming in (SKOS.notation, DCTERMS.identifier, DCTERMS.title):
-        named = {
-            subject_of(each) for each in graph.match(None, naming) if text_of(each.object) == text.strip()
-        }
-        if named:
-            return sorted(named, key=str)
+        if found := graph.with_text(naming, text.strip()):
+            return found
     return []
 
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Annotated, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -53,6 +53,8 @@ class Service:
         self.last_findings: dict[Hashable, tuple[str, list[FindingGroup]]] = {}
         self.query_limits = Limits(query_timeout, QUERY_MEMORY_BYTES, niceness=19)
         self.result_bytes = RESULT_BYTES
+        # Each has threads of its own, so that however many wait, reviewers find a free one.
+        self._queries, self._reports = CapacityLimiter(_QUERIES_AT_ONCE), CapacityLimiter(_REPORTS_AT_ONCE)
         self.who = ""
         with suppress(KgtoolError):
             self.who = reviewer(who)
@@ -101,15 +103,6 @@ class Service:
         self.session.close()
         with suppress(StoreError):
             record_journal_size(self.folder.path)
-
-    # Each has threads of its own, so that however many wait, reviewers find a free one.
-    @cached_property
-    def _queries(self) -> CapacityLimiter:
-        return CapacityLimiter(_QUERIES_AT_ONCE)
-
-    @cached_property
-    def _reports(self) -> CapacityLimiter:
-        return CapacityLimiter(_REPORTS_AT_ONCE)
 
 
 async def _while_awaited(
