@@ -107,7 +107,7 @@ def apply(
         raise InputError(
             path, "no row has a decision", remedy="Write accept or reject in the decision column."
         )
-    run = rows[0][1]
+    run, who = rows[0][1], reviewer(who)
     with for_one_command(store) as session, session.deciding():
         opened = session.run(run)
         proposals = {each.number: each for each in opened.proposals([number for _, _, number, *_ in rows])}
@@ -119,7 +119,7 @@ def apply(
                         f"this row is not from the run that the store holds as {run!r}. "
                         "Keep one run to a sheet, or write a new one"
                     )
-                choices += _choices(row, proposals[number], seen, opened, reviewer(who))
+                choices += _choices(row, proposals[number], seen, opened, who)
             except KgtoolError as error:
                 raise InputError(path, str(error), line=row.line) from None
         # A row's own decision goes before what another row's correction entails.
