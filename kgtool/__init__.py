@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from kgtool.curation import edit, review
     from kgtool.curation.diffs import diff
     from kgtool.curation.exports import export, export_graph
+    from kgtool.curation.file_proposals import propose
     from kgtool.curation.loads import load
     from kgtool.curation.publication import publish
-    from kgtool.curation.statement_runs import propose
     from kgtool.demonstration import demo
     from kgtool.graphs.administration import backup, drop, list_graphs, restore, show
     from kgtool.mappings.reconciliation import reconcile
@@ -76,7 +76,7 @@ _MODULES = {
     "diff": "curation.diffs",
     "edit": "curation.edit",
     "evaluate": "tasks.scores",
-    "propose": "curation.statement_runs",
+    "propose": "curation.file_proposals",
     "load": "curation.loads",
     "publish": "curation.publication",
     "query": "querying.user_queries",

@@ -6,8 +6,8 @@ from typing import Any
 
 from kgtool.curation.concept_tree import Branch, Browser, State
 from kgtool.curation.decisions import conflicts
+from kgtool.curation.proposal_filters import Selection
 from kgtool.curation.proposal_list import ProposalRow, proposal_row
-from kgtool.curation.selection import Selection
 from kgtool.curation.session import OpenRun, ReviewSession
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import MATCHES, RDFS, SKOS

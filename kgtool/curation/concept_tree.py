@@ -9,8 +9,8 @@ from typing import Literal as OneOf
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kgtool.checks.findings import term_id
-from kgtool.curation.outline import Outline
-from kgtool.curation.queue import Queue
+from kgtool.curation.review_queue import Queue
+from kgtool.curation.tree_roots import Outline
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import DCTERMS, KG, RDF, RDFS, SKOS
 from kgtool.store.changes import Change

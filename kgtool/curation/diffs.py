@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
-from kgtool.curation.editorial_changes import KINDS, RESTATED, Act, Comparison, Version, kind_of
+from kgtool.curation.comparison import KINDS, RESTATED, Act, Comparison, Version, kind_of
 from kgtool.curation.release_notes import NOTE_EXTENSIONS, Difference, write_release_notes
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, PathLike

@@ -6,7 +6,7 @@ nothing, if it would add an error or leave a concept without a parent.
 
 from collections.abc import Callable, Sequence
 
-from kgtool.curation import editor_changes
+from kgtool.curation import edit_changes
 from kgtool.curation.decisions import Choice, Outcome, decide
 from kgtool.curation.session import ReviewSession, for_one_command
 from kgtool.graphs.inputs import one_or_more
@@ -34,7 +34,7 @@ def add(
     """Add a concept, under these parents or else at the top. Its IRI is the first of `concepts`."""
     above = one_or_more(parents)
     return edit_once(
-        vocab, lambda graph: editor_changes.addition(graph, label, above, iri, language), who, why, store
+        vocab, lambda graph: edit_changes.addition(graph, label, above, iri, language), who, why, store
     )
 
 
@@ -50,7 +50,7 @@ def rename(
 ) -> Outcome:
     """Give a concept another preferred label, which may be one of its synonyms. The old one stays as one."""
     return edit_once(
-        vocab, lambda graph: editor_changes.renaming(graph, concept, label, language), who, why, store
+        vocab, lambda graph: edit_changes.renaming(graph, concept, label, language), who, why, store
     )
 
 
@@ -66,14 +66,14 @@ def move(
 ) -> Outcome:
     """Put a concept under another parent. If it has several, `from_parents` are those that it leaves."""
     left = one_or_more(from_parents)
-    return edit_once(vocab, lambda graph: editor_changes.moving(graph, concept, to, left), who, why, store)
+    return edit_once(vocab, lambda graph: edit_changes.moving(graph, concept, to, left), who, why, store)
 
 
 def merge(
     vocab: str, concept: str, *, into: str, who: str | None = None, why: str = "", store: StorePath = None
 ) -> Outcome:
     """Give a concept's labels, links and mappings to another, and deprecate it."""
-    return edit_once(vocab, lambda graph: editor_changes.merging(graph, concept, into), who, why, store)
+    return edit_once(vocab, lambda graph: edit_changes.merging(graph, concept, into), who, why, store)
 
 
 def deprecate(
@@ -87,7 +87,7 @@ def deprecate(
 ) -> Outcome:
     """Take a concept out of use. Its children go to its replacement, or else to its parents."""
     return edit_once(
-        vocab, lambda graph: editor_changes.deprecation(graph, concept, replaced_by), who, why, store
+        vocab, lambda graph: edit_changes.deprecation(graph, concept, replaced_by), who, why, store
     )
 
 
@@ -105,7 +105,7 @@ def state(
     """Add any statement: a note, a translation, a link or a mapping. `review.retract` takes one out."""
     return edit_once(
         vocab,
-        lambda graph: editor_changes.statement(graph, concept, predicate, value, language),
+        lambda graph: edit_changes.statement(graph, concept, predicate, value, language),
         who,
         why,
         store,

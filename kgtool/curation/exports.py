@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pyoxigraph import NamedNode, QueryTriples, Triple
 
-from kgtool.curation.sheet_copies import remember_export
+from kgtool.curation.export_copies import remember_export
 from kgtool.errors import KgtoolError
 from kgtool.formats.files import extension
 from kgtool.formats.rdf_writer import RDF_EXTENSIONS, write_rdf

@@ -79,7 +79,7 @@ def _refuse_own_export(draft: Draft, new: Entry, paths: Sequence[Path]) -> None:
         and found.serves("table")
     ):
         return
-    from kgtool.curation.edited_sheets import find_sheet
+    from kgtool.curation.edited_exports import find_sheet
     from kgtool.vocabulary.curated_graph import CuratedGraph
 
     if not all(each.endswith(extension(paths[0])) for each in old.files) and find_sheet(

@@ -11,7 +11,7 @@ from pyoxigraph import Literal
 from kgtool.checks.breakage import CHANGE_RULES
 from kgtool.checks.previews import previewing
 from kgtool.checks.shapes import packaged_rules
-from kgtool.curation.selection import Order, Selection
+from kgtool.curation.proposal_filters import Order, Selection
 from kgtool.curation.session import OpenRun, ReviewSession
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import KG, SKOS

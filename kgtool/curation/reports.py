@@ -10,8 +10,8 @@ from pyoxigraph import Store
 
 from kgtool.checks.findings import Cause, Finding
 from kgtool.checks.validation import check
-from kgtool.curation.queue import Queue
-from kgtool.curation.selection import Selection
+from kgtool.curation.proposal_filters import Selection
+from kgtool.curation.review_queue import Queue
 from kgtool.curation.session import ReviewSession
 from kgtool.evaluation.steps import GOLD, RUN, fill
 from kgtool.store.folder import StoreFolder

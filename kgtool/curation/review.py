@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from kgtool.curation.decisions import IntegrityError, Outcome
 from kgtool.curation.edit import edit_once
-from kgtool.curation.editor_changes import retraction
+from kgtool.curation.edit_changes import retraction
 from kgtool.curation.history import LogRow, log
 from kgtool.curation.proposal_list import ProposalRow, list_proposals
+from kgtool.curation.review_sheets import apply, sheet
 from kgtool.curation.run_decisions import decide_run
 from kgtool.curation.session import for_one_command
-from kgtool.curation.sheets import apply, sheet
 from kgtool.curation.versions import undo_decisions
 from kgtool.graphs.inputs import one_or_more
 from kgtool.store.folder import StorePath

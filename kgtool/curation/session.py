@@ -23,7 +23,7 @@ from kgtool.tasks.protocol import Task
 from kgtool.vocabulary.rebase import StoredVocabulary, other_vocabularies
 
 if TYPE_CHECKING:
-    from kgtool.curation.queue import Queue
+    from kgtool.curation.review_queue import Queue
 
 _RUNS_KEPT = 8
 
@@ -102,7 +102,7 @@ class ReviewSession:
 
     def queue(self, name: str, columns: RunColumns | None = None) -> "Queue":
         # A single decision needs no queue, and should not wait for numpy.
-        from kgtool.curation.queue import Queue
+        from kgtool.curation.review_queue import Queue
 
         opened = self.run(name)
         if opened.queue is None:

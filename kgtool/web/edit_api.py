@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request
 from pydantic import Field
 from pyoxigraph import RdfFormat, parse
 
-from kgtool.curation import editor_changes
+from kgtool.curation import edit_changes
 from kgtool.curation.edit import edit_at
 from kgtool.curation.history import statement_of
 from kgtool.curation.run_decisions import OvertakenError
@@ -58,20 +58,20 @@ def _change(asked: Editing, graph: StoredVocabulary) -> Change:
     concept, other, text, language = asked.concept, asked.other, asked.text, asked.language.strip() or None
     match asked.act:
         case "add":
-            return editor_changes.addition(
+            return edit_changes.addition(
                 graph, text, [other] * bool(other), asked.iri.strip() or None, language
             )
         case "rename":
-            return editor_changes.renaming(graph, concept, text, language)
+            return edit_changes.renaming(graph, concept, text, language)
         case "move":
-            return editor_changes.moving(graph, concept, other, asked.leaves)
+            return edit_changes.moving(graph, concept, other, asked.leaves)
         case "merge":
-            return editor_changes.merging(graph, concept, other)
+            return edit_changes.merging(graph, concept, other)
         case "deprecate":
-            return editor_changes.deprecation(graph, concept, other or None)
+            return edit_changes.deprecation(graph, concept, other or None)
         case "retract":
             return Change((_removal(graph, asked.statement),))
-    change = editor_changes.statement(graph, concept, asked.predicate, other or text, language)
+    change = edit_changes.statement(graph, concept, asked.predicate, other or text, language)
     if asked.statement and (removal := _removal(graph, asked.statement)).triple != change.lead:
         return replace(change, operations=(*change.operations, removal))
     return change

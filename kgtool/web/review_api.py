@@ -9,10 +9,10 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from kgtool.curation.concept_tree import node_from
 from kgtool.curation.decisions import Outcome
+from kgtool.curation.proposal_filters import Order, Selection
 from kgtool.curation.proposal_list import ProposalRow, proposal_row
-from kgtool.curation.queue import Queue
+from kgtool.curation.review_queue import Queue
 from kgtool.curation.run_decisions import decide_run
-from kgtool.curation.selection import Order, Selection
 from kgtool.curation.session import OpenRun
 from kgtool.curation.versions import undo_decisions
 from kgtool.tasks.proposals import Proposal

@@ -8,9 +8,9 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from kgtool.curation.concept_tree import Tree, node_from
 from kgtool.curation.facts import HEADINGS, facts_of
-from kgtool.curation.outline import outline_of
+from kgtool.curation.proposal_filters import Selection
 from kgtool.curation.proposal_list import proposal_row
-from kgtool.curation.selection import Selection
+from kgtool.curation.tree_roots import outline_of
 from kgtool.namespaces import DCTERMS, RDFS, SKOS
 from kgtool.vocabulary.labels import best_label, labels_of
 from kgtool.web.languages import language_for, languages_of

@@ -12,10 +12,10 @@ from rdflib import OWL, SKOS
 import kgtool
 from kgtool import edit, review
 from kgtool.curation.concept_tree import Tree, node_from
-from kgtool.curation.outline import outline_of
-from kgtool.curation.queue import STATUSES
-from kgtool.curation.selection import Selection
+from kgtool.curation.proposal_filters import Selection
+from kgtool.curation.review_queue import STATUSES
 from kgtool.curation.session import ReviewSession
+from kgtool.curation.tree_roots import outline_of
 
 BASE = "https://example.org/"
 TERMS = ["ant", "bee", "cat", "dog", "eel", "fox"]

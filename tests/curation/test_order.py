@@ -10,8 +10,8 @@ from kgtool import edit, review
 from kgtool.curation.cards import RunView
 from kgtool.curation.concept_tree import Tree, node_from
 from kgtool.curation.facts import facts_of
-from kgtool.curation.outline import outline_of
 from kgtool.curation.session import ReviewSession
+from kgtool.curation.tree_roots import outline_of
 
 SEDANS = ":Cars skos:broader :Vehicles . :Sedans skos:broader :Cars , :Vehicles ."
 

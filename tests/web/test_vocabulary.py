@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 import kgtool
 from kgtool import review
 from kgtool.curation.concept_tree import Tree
-from kgtool.curation.outline import outline_of
 from kgtool.curation.session import ReviewSession
+from kgtool.curation.tree_roots import outline_of
 from kgtool.vocabulary.links import reach
 from tests.conftest import SHARED_DATA
 from tests.formats.test_vocabulary_page import TREES

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pyoxigraph import Literal, NamedNode
 
-from kgtool.curation.selection import Selection
+from kgtool.curation.proposal_filters import Selection
 from kgtool.errors import KgtoolError
 from kgtool.namespaces import DCTERMS, KG, SKOS
 from kgtool.store.changes import Change

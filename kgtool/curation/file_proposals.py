@@ -9,9 +9,9 @@ from typing import cast
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from kgtool.curation.comparison import Comparison, Version
 from kgtool.curation.diffs import described
-from kgtool.curation.edited_sheets import find_sheet, propose_cells
-from kgtool.curation.editorial_changes import Comparison, Version
+from kgtool.curation.edited_exports import find_sheet, propose_cells
 from kgtool.curation.proposer import Proposer, prediction_of
 from kgtool.errors import InputError
 from kgtool.formats.iris import CONCEPT_BASE

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from kgtool.curation.export_copies import remember_proposed, sheet_histories
 from kgtool.curation.proposer import Proposer
-from kgtool.curation.sheet_copies import remember_proposed, sheet_histories
 from kgtool.deprecation import DEPRECATION
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.cells import visible

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal as OneOf
 
 from kgtool.curation.decisions import Choice, Outcome, decide
+from kgtool.curation.proposal_filters import Order, Selection
 from kgtool.curation.proposal_list import ProposalRow, listed, optional_columns
 from kgtool.curation.run_decisions import corrected
-from kgtool.curation.selection import Order, Selection
 from kgtool.curation.session import OpenRun, ReviewSession, for_one_command
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.input_file import as_path
