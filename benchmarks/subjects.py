@@ -10,6 +10,7 @@ DATA holds `tib-sid/`, `gnd/` and `classification/`. WORK is a folder for stores
 """
 
 import argparse
+import compileall
 import csv
 import gzip
 import json
@@ -17,6 +18,7 @@ import os
 import random
 import shutil
 import statistics
+from importlib.util import find_spec
 from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -111,7 +113,6 @@ def quality(data, work, options):
     vocabulary = with_english(data, work) if options.english else data / "gnd/gnd-subjects-de.tsv"
     train(profile, data / "tib-sid/train.jsonl.gz", vocabulary, profile, work)
     records = read_split(data, "dev")
-    suggest(profile, write_lines(work / "one.jsonl", records[:1]), f"{profile}-one", 20, work)
     suggest(profile, dev, f"{profile}-dev", options.limit, work)
     evaluate("dev", [f"{profile}-dev"], dev, work)
     seen = {record["metadata"]["title"].casefold() for record in read_split(data, "train")}
@@ -136,9 +137,16 @@ def annif(data, work, options):
         joined = ({**each, "text": f"{each['metadata']['title']}\n{each['text']}"} for each in records)
         write_lines(work / f"annif-{name}.jsonl", joined)
     run_annif(options.annif, vocabulary, "de", "german", ("annif-train.jsonl", "annif-dev.jsonl"), work)
-    train(options.profile, "train.jsonl", vocabulary, options.profile, work)
     training = sum(SECONDS[f"annif {step}"] for step in ("load-vocab", "train bonsai", "train mllm"))
-    print(f"training: {training / SECONDS[f'train {options.profile}']:.1f} times as fast as Annif")
+    # pip did this for Annif, but does not for a checkout.
+    compileall.compile_dir(Path(find_spec("kgtool").origin).parent, quiet=1)
+    times = []
+    for _ in range(3 if options.profile == "fast" else 1):
+        train(options.profile, "train.jsonl", vocabulary, options.profile, work)
+        times.append(SECONDS[f"train {options.profile}"])
+    # The first training after an install also compiles the inner loops.
+    usual, first = training / statistics.median(times), training / times[0]
+    print(f"training: {usual:.1f} times as fast as Annif, and {first:.1f} the first time")
     for model in filter(None, (options.profile, options.beside)):
         seconds = statistics.median(
             suggest_afresh(model, work) for _ in range(3 if model == options.profile else 1)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy.sparse import vstack
@@ -14,19 +13,14 @@ from kgtool.subjects.analysis import Analyser, Batch, title_and_abstract
 from kgtool.subjects.arrays import Integers, Rows
 from kgtool.subjects.names import NameIndex
 from kgtool.subjects.sparse import as_rows, strongest
+from kgtool.subjects.tfidf import Space
 from kgtool.subjects.vocabulary import Subjects, Vocabulary
+from kgtool.subjects.word_pieces import PieceSpace
 
 # What a space may hold in all. In a large corpus, each record keeps only its strongest terms.
 _ENTRIES_A_SPACE = 50_000_000
 _MAX_TERMS, _MIN_TERMS = 300, 20
 _TITLE_SHOWN = 80
-
-
-class TermSpace(Protocol):
-    @property
-    def kind(self) -> str: ...
-
-    def vectors(self, batch: Batch) -> Rows: ...
 
 
 @dataclass(frozen=True)
@@ -36,7 +30,7 @@ class Lexicon:
     subjects: Subjects
     analyser: Analyser
     names: NameIndex
-    spaces: tuple[TermSpace, ...] = ()
+    spaces: tuple[Space | PieceSpace, ...] = ()
 
 
 class Query(Batch):

@@ -55,6 +55,8 @@ class OpenModel:
     #: The `text_digest` of each record that the model learnt in review, and must not be scored on.
     reviewed: frozenset[str] = frozenset()
     heading_facts: HeadingFacts = field(default_factory=HeadingFacts)
+    #: The one that was given, if any. A trained model keeps no synonym's text.
+    vocabulary: Vocabulary | None = None
 
     def without_deprecated(self, vocabulary: str, store: StoreFolder) -> "OpenModel":
         """A model names its stored vocabulary, which may have been edited or replaced since."""
@@ -130,7 +132,7 @@ def open_model(
     if not loaded.allowed.any():
         raise KgtoolError(f"That vocabulary has none of the subjects of the model {model}.")
     facts = replace(vocabulary.heading_facts, classification=facts.classification)
-    return OpenModel(loaded, provenance | {"vocabulary": vocabulary.digest}, reviewed, facts)
+    return OpenModel(loaded, provenance | {"vocabulary": vocabulary.digest}, reviewed, facts, vocabulary)
 
 
 def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) -> OpenModel:
@@ -141,11 +143,8 @@ def from_labels(vocabulary: Vocabulary, spec: str | None, language: str | None) 
     analyser = Analyser(stemmed_languages([language or ""], vocabulary))
     lexicon = Lexicon(subjects, analyser, NameIndex.build(vocabulary, analyser))
     sources = WholeNames.untrained(len(subjects)), PartsOfNames(), EncodedLabels.fit(encoder, subjects)
-    made = encoder.provenance
-    provenance = {"model": made["encoder"], "revision": made["encoder_revision"], "profile": "labels"}
-    model = SubjectModel(
-        lexicon, sources, Ranker([], calibration=_UNTRAINED_CALIBRATION), np.ones(len(subjects), bool)
-    )
-    return OpenModel(
-        model, provenance | {"vocabulary": vocabulary.digest}, heading_facts=vocabulary.heading_facts
-    )
+    ranker = Ranker([], calibration=_UNTRAINED_CALIBRATION)
+    model = SubjectModel(lexicon, sources, ranker, np.ones(len(subjects), bool))
+    made = {"model": encoder.provenance["encoder"], "revision": encoder.provenance["encoder_revision"]}
+    provenance = made | {"profile": "labels", "vocabulary": vocabulary.digest}
+    return OpenModel(model, provenance, frozenset(), vocabulary.heading_facts, vocabulary)

@@ -27,7 +27,7 @@ from kgtool.subjects.analysis import (
     words_of,
 )
 from kgtool.subjects.arrays import Flags, Integers
-from kgtool.subjects.corpus import Corpus, Lexicon, TermSpace
+from kgtool.subjects.corpus import Corpus, Lexicon
 from kgtool.subjects.model import RECORDS_A_BATCH, SubjectModel
 from kgtool.subjects.names import NameIndex, bare_name
 from kgtool.subjects.ranker import Examples, Ranker
@@ -106,8 +106,7 @@ def fit_model(
 
     def held_out() -> Iterator[Examples]:
         for number, fold in enumerate(folds, 1):
-            count = f"{len(fold):,}"
-            log.info("Training without %s records (round %s of %s)", count, number, len(folds))
+            log.info("Training without %s records (round %s of %s)", f"{len(fold):,}", number, len(folds))
             others = np.flatnonzero(~np.isin(keys, keys[fold.start : fold.stop]) & is_real)
             yield from _examples(
                 replace(untrained, sources=fit_sources(corpus.only(others))), sample, corpus, fold
@@ -179,7 +178,7 @@ def _read_corpus(
 
 def _spaces(
     batches: Iterable[Batch], count: int, analyser: Analyser, pieces: PretrainedPieces | None
-) -> tuple[TermSpace, ...]:
+) -> tuple[Space | PieceSpace, ...]:
     tokens = Tokens(pieces.tokenizer, len(pieces.vectors)) if pieces else None
 
     def census(batch: Batch) -> tuple[Any, ...]:

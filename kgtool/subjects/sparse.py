@@ -200,7 +200,7 @@ def _sink(values: Floats, columns: Integers, size: int, value: float, column: in
 
 @compiled
 def append_strongest(
-    values: Floats, columns: Integers, limit: int, ranked: bool, into: Parts, row: int
+    values: Floats, columns: Integers, limit: int, ranked: bool | np.bool_, into: Parts, row: int
 ) -> None:
     """Fill the next row with the largest values."""
     size, ends = limit if limit < len(values) else len(values), into[2]

@@ -140,11 +140,8 @@ class Vocabulary:
         """As the classification that has this code in MARC."""
         if code and not self.subjects.notations:
             raise KgtoolError("No concept of the vocabulary has a notation, so it is no classification.")
-        return (
-            replace(self, heading_facts=replace(self.heading_facts, classification=code.lower()))
-            if code
-            else self
-        )
+        code = code.lower() if code else self.heading_facts.classification
+        return replace(self, heading_facts=replace(self.heading_facts, classification=code))
 
     def classified(self, record: Record) -> Record:
         """With its classes as subjects, and then without its keywords, which may be spelt like a caption."""
@@ -215,6 +212,12 @@ def deprecated_in(name: str, store: StoreFolder) -> list[str]:
 
 def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: StorePath = None) -> Vocabulary:
     """A stored vocabulary, as curated, or a file. `language` leads, and tags labels that have none."""
+    return vocabulary_with_graph(graph, language, store)[0]
+
+
+def vocabulary_with_graph(
+    graph: GraphInput, language: str | None, store: StorePath
+) -> tuple[Vocabulary, Graph]:
     with open_graph(graph, store=store, language=language) as opened:
         name, view = opened.name, Graph(opened.in_memory())
         facts = HeadingFacts.read(view, is_gnd_json=bool(opened.entry and "GND JSON" in opened.entry.format))
@@ -223,14 +226,8 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
         successors = view.objects(concept, DCTERMS.isReplacedBy)
         replacements[subject_key(concept.value)].update(subject_key(text_of(each)) for each in successors)
     found = sorted(
-        (
-            subject_key(concept.value),
-            not preferred,
-            clean_term(label.value),
-            label.language or "",
-            concept.value,
-        )
-        for concept, label, preferred in labels_in(view)
+        (subject_key(node.value), not preferred, clean_term(label.value), label.language or "", node.value)
+        for node, label, preferred in labels_in(view)
     )
     iris: dict[str, str] = {}
     names: dict[str, dict[str, bool]] = defaultdict(dict)
@@ -243,7 +240,7 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
                 labels[tag].setdefault(key, text)
     if not iris:
         raise KgtoolError(f"{name} holds no concept that has a label and is not deprecated.")
-    tags = [tag for tag, _ in Counter({tag: len(labels[tag]) for tag in sorted(labels)}).most_common()]
+    tags = sorted(labels, key=lambda tag: (-len(labels[tag]), tag))
     stated = {
         (text_of(concept), text_of(notation)) for concept, _, notation in view.match(None, SKOS.notation)
     }
@@ -255,9 +252,8 @@ def read_vocabulary(graph: GraphInput, *, language: str | None = None, store: St
     if notations:
         facts = replace(facts, classification=Counter(map(classification_of, iris)).most_common(1)[0][0])
     replaced = {old: next(iter(new)) for old, new in replacements.items() if len(new) == 1}
-    return Vocabulary(
-        subjects.led_by(language or ""), list(names.values()), replaced, facts, _parents(view, iris)
-    )
+    subjects = subjects.led_by(language or "")
+    return Vocabulary(subjects, list(names.values()), replaced, facts, _parents(view, iris)), view
 
 
 def _parents(view: Graph, live: Container[str]) -> dict[str, list[str]]:

@@ -19,13 +19,11 @@ from kgtool.models.reply_cache import kept_replies
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import check_destination, new_model
 from kgtool.subjects.llm import prompts
-from kgtool.subjects.llm.examples import Example, examples_from
 from kgtool.subjects.llm.fusion import terms_of
-from kgtool.subjects.llm.knowledge import Knowledge, read_knowledge
+from kgtool.subjects.llm.knowledge import Example, Knowledge, examples_from, read_knowledge
 from kgtool.subjects.llm.options import ABSTRACT_WORDS, ANSWER_TOKENS
 from kgtool.subjects.reviewed import read_review, without_retracted
 from kgtool.subjects.runs import TASK
-from kgtool.subjects.vocabulary import read_vocabulary
 
 #: The stages in their order, with the paper's settings.
 STAGES = {
@@ -86,7 +84,8 @@ def finetune(
     with open_records(as_stated(corpus, from_format, encoding), folder, language=language) as opened:
         tuner = Tuner(llm)
         stored = stored_entry(vocab, folder)
-        vocabulary = read_vocabulary(vocab, language=language, store=store)
+        knowledge = read_knowledge(vocab, language, store)
+        vocabulary = knowledge.vocabulary
         records = without_retracted(opened.records, read_review(folder, vocabulary))
         examples, skipped = examples_from(records, vocabulary), list(opened.skipped)
     if synthetic:
@@ -94,7 +93,6 @@ def finetune(
             examples += examples_from(made_up.records, vocabulary)
             skipped += made_up.skipped
     random.Random(seed).shuffle(examples)
-    knowledge = read_knowledge(vocab, vocabulary, language=language, store=store)
     course = _Course(tuner, knowledge, examples, abstract_words, seed)
     adapter = course.run(plan)
     if not tuner.is_main:

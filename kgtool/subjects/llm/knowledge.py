@@ -1,20 +1,39 @@
-"""What a vocabulary knows of each subject: its classes, synonyms, related terms and definition."""
+"""What a language model may learn from: indexed records, and what a vocabulary knows of each subject."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pyoxigraph import Literal
 
-from kgtool.formats.records.record import subject_key
+from kgtool.errors import KgtoolError
+from kgtool.formats.records.record import Record, subject_key
 from kgtool.graphs.inputs import GraphInput
-from kgtool.graphs.open_graph import open_graph
 from kgtool.store.folder import StorePath
-from kgtool.store.graph import Graph, Term, text_of
+from kgtool.store.graph import Term, text_of
 from kgtool.subjects.llm.prompts import heading, joined
-from kgtool.subjects.vocabulary import Vocabulary
+from kgtool.subjects.vocabulary import Vocabulary, vocabulary_with_graph
 from kgtool.vocabulary.labels import label_of
 
 _MOST_LISTED = 8
+
+
+class Example(NamedTuple):
+    record: Record
+    #: Its live subjects' numbers, in the record's order.
+    subjects: list[int]
+
+
+def examples_from(records: Iterable[Record], vocabulary: Vocabulary) -> list[Example]:
+    numbered = (
+        Example(record, [n for n in dict.fromkeys(map(vocabulary.number, record.subjects)) if n is not None])
+        for record in records
+        if record.title or record.abstract
+    )
+    if examples := [example for example in numbered if example.subjects]:
+        return examples
+    raise KgtoolError("No record has both text and a subject of this vocabulary.")
 
 
 @dataclass(frozen=True)
@@ -41,11 +60,8 @@ class Knowledge:
         return "\n".join(f"{name}: {joined(texts[:_MOST_LISTED])}" for name, texts in parts.items() if texts)
 
 
-def read_knowledge(
-    graph: GraphInput, vocabulary: Vocabulary, *, language: str | None, store: StorePath
-) -> Knowledge:
-    with open_graph(graph, store=store, language=language) as opened:
-        view = Graph(opened.in_memory())
+def read_knowledge(graph: GraphInput, language: str | None = None, store: StorePath = None) -> Knowledge:
+    vocabulary, view = vocabulary_with_graph(graph, language, store)
     numbers, main = vocabulary.subjects.numbers, next(iter(vocabulary.subjects.labels), "")
     found: dict[str, dict[int, list[Term]]] = defaultdict(lambda: defaultdict(list))
     for concept, kind, value in view.select("subjects/facts"):

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.records.record import subject_key
 from kgtool.models.encoders import MULTILINGUAL_ENCODER, open_encoder
 from kgtool.models.lora import open_tuned
 from kgtool.models.model_files import is_adapter
@@ -24,7 +23,7 @@ from kgtool.subjects.model_choice import ModelChoice
 from kgtool.subjects.model_files import OpenModel, from_labels, open_model
 from kgtool.subjects.runs import TASK
 from kgtool.subjects.sources.embeddings import EncodedLabels
-from kgtool.subjects.vocabulary import Subjects, Vocabulary, read_vocabulary
+from kgtool.subjects.vocabulary import Subjects, Vocabulary
 
 _TEMPERATURE = 0.5
 #: Beside labels alone. A small model does not improve on a trained ranker, so there it is 0.
@@ -48,14 +47,23 @@ def open_pipeline(settings: ModelChoice) -> tuple[OpenModel, Callable[[SubjectMo
     An adapter, given as the model or as the LLM, is sampled. A model of `subjects train` retrieves.
     """
     options, tuned = settings.llm_options or LlmOptions(), _open_adapter(settings)
-    trained = None if is_adapter(StoreFolder(settings.store), settings.model) else settings.model
+    store = StoreFolder(settings.store)
+    trained = None if is_adapter(store, settings.model) else settings.model
     if not (tuned or trained) and settings.vocab is None:
         raise KgtoolError("Give the vocabulary with --vocab, or a trained model with --model.")
     sampler = assistant = tuned.sampler if tuned else open_llm(settings.llm)
     base = tuned.base if tuned else None
     if (options.extract or RERANKINGS[options.rerank]) and (options.assistant or base):
         assistant = open_llm(options.assistant or base)
-    retriever, vocabulary = _open_retriever(settings, trained, tuned)
+    language, spec = settings.language, None if trained else settings.encoder
+    if tuned and not trained and settings.vocab is None:
+        named = tuned.folder.provenance["vocabulary"]
+        retriever = from_labels(tuned.vocabulary, spec, language).without_deprecated(named, store)
+    else:
+        retriever = open_model(
+            trained, vocab=settings.vocab, encoder=spec, language=language, store=settings.store
+        )
+    vocabulary = _vocabulary_of(retriever)
     if options.llm_weight is None:
         options = replace(options, llm_weight=0.0 if trained else _LLM_WEIGHT)
     if not options.llm_weight and (options.order, options.rerank) == ("blend", "none"):
@@ -100,25 +108,11 @@ def _open_adapter(settings: ModelChoice) -> _Tuned | None:
         return _Tuned(open_tuned(folder, llm), folder, vocabulary, llm or folder.provenance["llm"])
 
 
-def _open_retriever(
-    settings: ModelChoice, trained: str | None, tuned: _Tuned | None
-) -> tuple[OpenModel, Vocabulary]:
-    language, store = settings.language, settings.store
-    if trained:
-        opened = open_model(trained, vocab=settings.vocab, language=language, store=store)
-        subjects = opened.model.lexicon.subjects
-        names = subjects.names()
-        # A trained model keeps no synonym's text.
-        if settings.vocab is not None:
-            given = read_vocabulary(settings.vocab, language=language, store=store)
-            known = dict(zip(map(subject_key, given.subjects.iris), given.names, strict=True))
-            names = [known.get(subject_key(iri), own) for iri, own in zip(subjects.iris, names, strict=True)]
-        return opened, Vocabulary(subjects, names, {})
-    if settings.vocab is not None:
-        vocabulary = read_vocabulary(settings.vocab, language=language, store=store)
-        return from_labels(vocabulary, settings.encoder, language), vocabulary
-    assert tuned
-    opened = from_labels(tuned.vocabulary, settings.encoder, language)
-    return opened.without_deprecated(
-        tuned.folder.provenance["vocabulary"], StoreFolder(store)
-    ), tuned.vocabulary
+def _vocabulary_of(retriever: OpenModel) -> Vocabulary:
+    """Its subjects by its own numbers, with the synonyms of the vocabulary that was given."""
+    subjects, given = retriever.model.lexicon.subjects, retriever.vocabulary
+    if given and given.subjects is subjects:
+        return given
+    known = dict(zip(given.subjects.numbers, given.names, strict=True)) if given else {}
+    names = [known.get(key, own) for key, own in zip(subjects.numbers, subjects.names(), strict=True)]
+    return Vocabulary(subjects, names, {})

@@ -23,9 +23,7 @@ from kgtool.store.catalogue import Catalogue, check_name
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.sources import put_source
 from kgtool.subjects.llm import prompts
-from kgtool.subjects.llm.examples import Example, examples_from
-from kgtool.subjects.llm.knowledge import Knowledge, read_knowledge
-from kgtool.subjects.vocabulary import read_vocabulary
+from kgtool.subjects.llm.knowledge import Example, Knowledge, examples_from, read_knowledge
 from kgtool.terms import encodable
 
 MOST_HEADINGS = 8
@@ -85,9 +83,9 @@ def synthesize(
         raise KgtoolError(f"--min-grade must be from 1 to {prompts.FULL_MARKS}.")
     with open_records(as_stated(corpus, from_format, encoding), folder, language=language) as opened:
         model = open_llm(llm)
-        vocabulary = read_vocabulary(vocab, language=language, store=store)
+        knowledge = read_knowledge(vocab, language, store)
+        vocabulary = knowledge.vocabulary
         examples = examples_from(opened.records, vocabulary)
-    knowledge = read_knowledge(vocab, vocabulary, language=language, store=store)
     briefs = list(briefs_for(examples, knowledge, count, rare=rare, chance=random.Random(seed)))
     written = list(_written(model, briefs, knowledge, abstract_words))
     asked = [prompts.grading(each.record, [*map(knowledge.heading, each.subjects)]) for each in written]

@@ -125,6 +125,7 @@ def _descend(
                 weight, weights[column] = weights[column], 0
                 signed[found], sizes[found] = weight, abs(weight)
                 found = np.uint32(found + (weight != 0))
-        append_strongest(sizes[:found], places, limits[subject], False, kept, subject)
+        # For a plain False, Numba would compile that function a second time.
+        append_strongest(sizes[:found], places, limits[subject], np.bool_(False), kept, subject)
         for at in range(ends[subject], ends[subject + 1]):
             kept_weights[at], kept_columns[at] = signed[kept_columns[at]], touched[kept_columns[at]]

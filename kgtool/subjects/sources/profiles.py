@@ -46,9 +46,8 @@ class Profiles:
             if self.space != "text":
                 return
             _, peaks, terms = wanted_products(vectors, self.centroids, chosen.subjects)
-            space = next(
-                each for each in query.lexicon.spaces if isinstance(each, Space) and each.kind == "text"
-            )
+            space = query.lexicon.spaces[0]
+            assert isinstance(space, Space)
             # A word that very many records have, such as an article, tells a reviewer nothing.
             slots = np.flatnonzero(peaks > 0)
             slots = slots[space.weights[terms.ravel()[slots]] > _LEAST_RARITY * space.weights.max(initial=0)]

@@ -12,10 +12,8 @@ from kgtool.formats.records.record import SYNTHETIC_BASE
 from kgtool.graphs.records import open_records
 from kgtool.store.folder import StoreFolder
 from kgtool.subjects import Record
-from kgtool.subjects.llm.examples import examples_from
-from kgtool.subjects.llm.knowledge import read_knowledge
+from kgtool.subjects.llm.knowledge import examples_from, read_knowledge
 from kgtool.subjects.llm.synthesis import briefs_for
-from kgtool.subjects.vocabulary import read_vocabulary
 
 NATURE = """
 :oak a skos:Concept ; skos:prefLabel "Oak"@en, "Eiche"@de ; skos:altLabel "Quercus"@en ;
@@ -30,8 +28,7 @@ NATURE = """
 
 @pytest.fixture
 def nature(turtle):
-    vocabulary = read_vocabulary(path := turtle(NATURE))
-    return read_knowledge(path, vocabulary, language=None, store=None)
+    return read_knowledge(turtle(NATURE))
 
 
 @pytest.fixture
