@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from http.client import HTTPException, HTTPResponse
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
-from SPARQLWrapper import JSON, POST, TURTLE, SPARQLWrapper
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from kgtool.errors import EndpointError
@@ -22,6 +21,9 @@ TOKEN_VARIABLE = "KGTOOL_ENDPOINT_TOKEN"
 SECONDS = 300.0
 GRAPH_FORMS = ("CONSTRUCT", "DESCRIBE")
 _BUSY = {429, 502, 503, 504}
+# Older servers know only the later names.
+_JSON = "application/sparql-results+json, application/json, text/javascript, application/javascript"
+_TURTLE = "text/turtle, application/turtle"
 
 
 class Refusal(EndpointError):
@@ -90,22 +92,17 @@ class Endpoint:
             response.read()
 
     def _send(self, text: str, form: str) -> HTTPResponse:
-        wrapper = SPARQLWrapper(
-            self._address, returnFormat=TURTLE if form in GRAPH_FORMS else JSON, agent=f"kgtool/{__version__}"
+        fields = {"update" if form == "INSERT" else "query": text, "default-graph-uri": self._graphs}
+        request = urllib.request.Request(
+            self._address,
+            urlencode(fields, doseq=True).encode(),
+            {"Accept": _TURTLE if form in GRAPH_FORMS else _JSON, "User-Agent": f"kgtool/{__version__}"},
         )
-        wrapper.setMethod(POST)
-        wrapper.setOnlyConneg(True)
-        # setQuery would guess the form from the text, which a label or a prefix can mislead.
-        wrapper.queryString, wrapper.queryType = text, form
-        for graph in self._graphs:
-            wrapper.addParameter("default-graph-uri", graph)
-        # SPARQLWrapper's own sending follows redirects with the password, and installs a global opener.
         # urllib's handlers fail on a challenge of another scheme, such as Bearer.
         logins = [urllib.request.HTTPDigestAuthHandler, urllib.request.HTTPBasicAuthHandler]
         opener = urllib.request.build_opener(
             _NoRedirects, *(handler(self._logins) for handler in logins if not self._token)
         )
-        request = wrapper._createRequest()
         # QLever wants it with an update and never asks. A query may go to anybody's public endpoint.
         if sends_token := bool(self._token) and (form == "INSERT" or self._wants_token):
             request.add_unredirected_header("Authorization", f"Bearer {self._token}")
