@@ -1,5 +1,6 @@
 """Answering one query, in the process that is made for it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -7,15 +8,17 @@ from typing import Any
 
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, QueryResultsFormat, QueryTriples, RdfFormat, Store
 
+from kgtool.errors import KgtoolError
 from kgtool.graphs.open_graph import OpenGraph, open_graph
-from kgtool.querying.sparql_protocol import QUERY_PREFIXES, explaining_failures
-from kgtool.store.catalogue import DECISIONS, graph_node, name_from
+from kgtool.namespaces import PREFIXES
+from kgtool.store.catalogue import DECISIONS, GRAPHS, graph_node, name_from
 from kgtool.store.decisions import DecisionLog, describe_decision
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import apart, quads
 from kgtool.store.query_index import reading_indexed
 from kgtool.store.scratch import writing_temporary_files
 
+QUERY_PREFIXES = PREFIXES | {"graph": GRAPHS}
 INFERRED = NamedNode("urn:kgtool:inferred")
 
 
@@ -63,6 +66,24 @@ def opened_dataset(
                     for decision in DecisionLog.of(snapshot).entries:
                         database.extend(quads(describe_decision(decision), DECISIONS))
         yield database, {"default_graph": default, "named_graphs": named}
+
+
+@contextmanager
+def explaining_failures() -> Iterator[None]:
+    try:
+        yield
+    except SyntaxError as error:
+        raise KgtoolError(
+            f"Not a valid SELECT, ASK, CONSTRUCT or DESCRIBE query: {syntax_fault(error)}"
+        ) from None
+    except (RuntimeError, ValueError) as error:
+        raise KgtoolError(str(error)) from None
+
+
+def syntax_fault(error: SyntaxError) -> str:
+    """Without the parser's list of every character that it would have taken."""
+    placed = re.sub(r"^error at (\d+):(\d+)", r"line \1, column \2", str(error))
+    return re.sub(r"(?s),? \[['^].*", " …", placed)[:300]
 
 
 def _merged(graphs: list[OpenGraph], curated: bool, infer: bool) -> Store:

@@ -5,8 +5,7 @@ import re
 import secrets
 import string
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,14 +14,11 @@ from pyoxigraph import NamedNode, QueryResultsFormat, QuerySolutions, QueryTripl
 from kgtool.child_process import LimitError, Limits, in_child_process
 from kgtool.errors import KgtoolError
 from kgtool.formats.table_writer import write_delimited
-from kgtool.namespaces import PREFIXES
-from kgtool.store.catalogue import GRAPHS
+from kgtool.querying.query_worker import QUERY_PREFIXES, explaining_failures, opened_dataset, syntax_fault
 from kgtool.store.decisions import logged_bytes
 from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import plain_value
 from kgtool.store.query_index import is_behind, update_index
-
-QUERY_PREFIXES = PREFIXES | {"graph": GRAPHS}
 
 #: By media type. The first of each is the default.
 TABLE_FORMATS = {
@@ -101,18 +97,8 @@ def refuse_service(text: str) -> None:
         Store().query(disarmed, prefixes=QUERY_PREFIXES)
     except SyntaxError as error:
         raise KgtoolError(
-            f"The query uses SERVICE, which is not allowed here, or is not valid: {_brief(error)}"
+            f"The query uses SERVICE, which is not allowed here, or is not valid: {syntax_fault(error)}"
         ) from None
-
-
-@contextmanager
-def explaining_failures() -> Iterator[None]:
-    try:
-        yield
-    except SyntaxError as error:
-        raise KgtoolError(f"Not a valid SELECT, ASK, CONSTRUCT or DESCRIBE query: {_brief(error)}") from None
-    except (RuntimeError, ValueError) as error:
-        raise KgtoolError(str(error)) from None
 
 
 class _Bounded(io.BytesIO):
@@ -129,8 +115,6 @@ class _Bounded(io.BytesIO):
 
 
 def _answer(question: Question, store: str, logged: int, most_bytes: int) -> tuple[str, bytes]:
-    from kgtool.querying.query_worker import opened_dataset
-
     graphs = [question.stored] if question.stored else []
     opening = opened_dataset(question.text, graphs, question.curated, False, store, logged)
     with explaining_failures(), opening as (database, dataset):
@@ -150,9 +134,3 @@ def _answer(question: Question, store: str, logged: int, most_bytes: int) -> tup
             return "text/csv", output.getvalue()
         results.serialize(output, TABLE_FORMATS[question.table_type])
         return question.table_type, output.getvalue()
-
-
-def _brief(error: SyntaxError) -> str:
-    """Without the parser's list of every character that it would have taken."""
-    placed = re.sub(r"^error at (\d+):(\d+)", r"line \1, column \2", str(error))
-    return re.sub(r"(?s),? \[['^].*", " …", placed)[:300]
