@@ -61,7 +61,7 @@ def in_child_process(
         assert child.stdin and child.stdout
         try:
             # The pipe stays open: the child ends when it closes.
-            with suppress(BrokenPipeError):
+            with suppress(OSError):
                 pickle.dump((function, arguments, limits.niceness, bool(listener)), child.stdin)
                 child.stdin.flush()
             if (reply := _await(child.stdout, child.pid, limits, job, listener)) is None:
@@ -70,7 +70,7 @@ def in_child_process(
         finally:
             child.kill()
             # A child that died before it had read its job has left some of that unsent.
-            with suppress(BrokenPipeError):
+            with suppress(OSError):
                 child.stdin.close()
     if reply is None:
         # The system ends a process that takes too much memory with the signal that `kill` also sends.
@@ -90,7 +90,10 @@ def in_child_process(
 
 def _await(pipe: IO[bytes], pid: int, limits: Limits, job: str, listener: Listener | None) -> Any:
     def receive() -> None:
+        nonlocal pid
         try:
+            # In a virtual environment on Windows, what was started is only the child's launcher.
+            pid = pickle.load(pipe)
             while isinstance((sent := pickle.load(pipe))[0], int) and listener:
                 listener(*sent)
             reply.set_result(sent)
@@ -141,8 +144,8 @@ class _ToParent(logging.Handler):
         self._pipe.flush()
 
 
-def _end_with_parent() -> None:
-    os.read(0, 1)
+def _end_with_parent(pipe: IO[bytes]) -> None:
+    os.read(pipe.fileno(), 1)
     os._exit(1)
 
 
@@ -161,14 +164,18 @@ def _answer() -> None:
     # Ctrl-C reaches the parent too, which kills this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tune_interpreter()
-    replies = os.fdopen(os.dup(1), "wb")
+    jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, a library that looks at standard input as it loads would hang while a thread reads that.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    pickle.dump(os.getpid(), replies)
+    replies.flush()
     try:
-        function, arguments, niceness, heard = pickle.load(sys.stdin.buffer)
+        function, arguments, niceness, heard = pickle.load(jobs)
         if heard:
             logging.getLogger("kgtool").addHandler(_ToParent(replies))
             logging.getLogger("kgtool").setLevel(logging.INFO)
-        threading.Thread(target=_end_with_parent, daemon=True).start()
+        threading.Thread(target=_end_with_parent, args=[jobs], daemon=True).start()
         if niceness and hasattr(os, "nice"):
             os.nice(niceness)
         replies.write(pickle.dumps((None, function(*arguments))))

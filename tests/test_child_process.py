@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from kgtool.child_process import LimitError, in_child_process
+from kgtool.child_process import LimitError, Limits, in_child_process
 from kgtool.errors import KgtoolError
 
 
@@ -21,6 +21,16 @@ def test_an_exception_in_the_child_is_named_and_not_taken_for_lack_of_memory():
         in_child_process(int, "seven")
     assert "memory" not in str(raised.value)
     assert "Traceback" in raised.value.__notes__[0]
+
+
+def test_a_job_is_stopped_at_its_memory_limit():
+    holding = "import time; held = b'x' * 2**28; time.sleep(300)"
+    with pytest.raises(LimitError, match="stopped at 128 MiB"):
+        in_child_process(exec, holding, limits=Limits(memory_bytes=2**27))
+
+
+def test_a_job_has_no_part_in_the_pipe_that_ties_it_to_its_parent():
+    assert in_child_process(os.read, 0, 1) == b""
 
 
 @pytest.mark.parametrize(

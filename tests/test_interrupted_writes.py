@@ -1,8 +1,6 @@
 """Every kind of write, killed at a step of its work on files, or starved of space."""
 
-import resource
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +15,7 @@ from kgtool.store.folder import StoreFolder
 
 #: Runs a command, and kills it at the given step among those that change a file. With 0, counts the steps.
 KILLING = """
-import os, signal, sys
+import os, sys
 from kgtool.cli import main
 
 last, steps = int(sys.argv.pop(1)), 0
@@ -28,7 +26,7 @@ def count(event, details):
     if writes or event in ("os.rename", "os.remove", "os.link", "os.mkdir", "os.truncate"):
         steps += 1
         if steps == last:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)
 
 sys.dont_write_bytecode = True
 sys.addaudithook(count)
@@ -106,8 +104,12 @@ def test_a_killed_or_starved_write_is_whole_or_absent_and_can_be_repeated(fresh,
             if done.returncode:
                 break
             step = int(done.stdout.split()[-1])
-        assert done.returncode == -signal.SIGKILL, done.stderr
+        assert done.returncode in (-9, 9), done.stderr
         check_and_repeat()
+    if sys.platform == "win32":  # It has no limit on the size of a process's files.
+        return
+    import resource
+
     for room in (100, 3000):
         fresh()
         done = subprocess.run(

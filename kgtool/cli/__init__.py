@@ -1,11 +1,14 @@
 """The command line. A command parses, calls one library function and renders."""
 
+import errno
 import io
 import logging
 import os
 import re
 import shutil
 import sys
+from collections.abc import Sequence
+from glob import glob
 from importlib import import_module
 from typing import Any
 
@@ -31,6 +34,12 @@ _NO_MEMORY = re.compile("can't allocate memory|out of memory|bad_alloc")
 class _Commands(click.Group):
     """Imports a command only when it is asked for, and turns failures into a message and status 2."""
 
+    def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
+        # Windows' shells leave wildcards to the program. click would also replace `$temp` in a query.
+        if args is None and sys.platform == "win32":
+            args = [each for typed in sys.argv[1:] for each in _expanded(typed)]
+        return super().main(args, *more, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(_MODULES)
 
@@ -43,14 +52,14 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            # The reader, such as `head`, has what it wanted.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(0)
         except ResultsPending as pending:
             _tell(str(pending))
             ctx.exit(3)
         except (KgtoolError, OSError) as error:
+            if _is_closed_pipe(error):
+                # The reader, such as `head`, has what it wanted.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                ctx.exit(0)
             _tell(f"Error: {error}")
             ctx.exit(2)
         except (MemoryError, RuntimeError) as error:
@@ -61,6 +70,20 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("Stopped.", err=True)
             ctx.exit(130)
+
+
+def _expanded(argument: str) -> list[str]:
+    """With the home folder for `~`, and the files that `*` and `?` match, if there are any."""
+    if argument.startswith(("~/", "~\\")):
+        argument = os.path.expanduser(argument)  # noqa: PTH111
+    if "*" not in argument and "?" not in argument:
+        return [argument]
+    return sorted(glob(argument.replace("[", "[[]"), recursive=True)) or [argument]  # noqa: PTH207
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    code = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
+    return isinstance(error, OSError) and error.errno in (errno.EPIPE, code) and not error.filename
 
 
 class _ToStderr(logging.Handler):
@@ -114,9 +137,10 @@ def main(store: str | None) -> None:
     Load a vocabulary, predict, check, review and export. `kgtool demo` shows the whole loop.
     """
     tune_interpreter()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Windows would write to a file in its own code page, and fail at the first letter outside it.
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    # Windows would redirect text in its own code page, and change the line ends within a CSV cell.
+    for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=errors, newline="\n")
     logger = logging.getLogger("kgtool")
     logger.handlers, logger.propagate = [_ToStderr()], False
     logger.setLevel(logging.INFO)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kgtool.errors import KgtoolError
-from kgtool.store.scratch import scratch_folder
+from kgtool.store.scratch import replace_file, scratch_folder
 
 
 @contextmanager
@@ -63,4 +63,4 @@ def _move_into(drafts: Path, folder: Path) -> None:
         else:
             if target.is_file():
                 shutil.copymode(target, draft)
-            draft.replace(target)
+            replace_file(draft, target)

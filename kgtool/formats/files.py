@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, cast
 
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.input_file import data_of, input_file, stated_encoding
-from kgtool.store.scratch import scratch_folder
+from kgtool.store.scratch import replace_file, scratch_folder
 
 #: Tables, lists and JSON are read whole. Two million rows of a vocabulary take about a quarter of this.
 MAX_WHOLE_BYTES = 2**30
@@ -182,7 +182,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            replace_file(draft, target)
     except OSError as error:
         raise KgtoolError(f"{path}: cannot be written: {error.strerror or error}.") from error
 

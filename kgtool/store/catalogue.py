@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import unicodedata
 import uuid
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -49,7 +50,8 @@ def check_name(name: str) -> None:
 
 def name_from(file: str) -> str:
     """A valid name that resembles a file's, whatever its format and whether or not it is gzipped."""
-    text = Path(file.removesuffix(".gz")).stem
+    # A Mac may spell `ü` as two characters, of which the second is no letter.
+    text = unicodedata.normalize("NFC", Path(file.removesuffix(".gz")).stem)
     return "-".join(re.findall(r"\w+", text))[:80] or "source"
 
 

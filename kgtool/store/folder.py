@@ -11,6 +11,8 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from io import FileIO
 from pathlib import Path
 
 import portalocker
@@ -18,7 +20,7 @@ import portalocker
 from kgtool.errors import StoreError
 from kgtool.store.catalogue import FILE_NAME, Catalogue
 from kgtool.store.damage import damaged, explaining_corruption
-from kgtool.store.locks import lock_file, locked
+from kgtool.store.locks import lock_file, locked, patiently
 from kgtool.store.snapshots import Draft, Snapshot
 
 StorePath = str | os.PathLike[str] | None
@@ -56,7 +58,7 @@ class StoreFolder:
         if not self.path.is_dir():
             raise StoreError(f"{self.path} is a file. Give --store a new or empty folder.")
         # The lock is the first thing that a writer makes, so names are listed before the second look.
-        others = {path.name for path in self.path.iterdir()} - {_WRITE_LOCK, f"{FILE_NAME}.new"}
+        others = {path.name for path in self.path.iterdir()} - {_WRITE_LOCK, f"{FILE_NAME}.new", ".DS_Store"}
         if others and not self.exists():
             raise StoreError(f"{self.path} holds other files. Give --store a new or empty folder.")
 
@@ -71,7 +73,7 @@ class StoreFolder:
                 yield Snapshot(self.path, folder, catalogue)
                 return
             try:
-                lease = (folder / _LEASE).open("rb")
+                lease = patiently(partial(FileIO, folder / _LEASE))
             except FileNotFoundError:
                 if self._is_current(catalogue):
                     if not folder.is_dir():
@@ -98,7 +100,7 @@ class StoreFolder:
                 self._sweep()
                 try:
                     with self.read() as current:
-                        draft = Draft(self._versions / f"draft-{uuid.uuid4().hex}", current)
+                        draft = Draft(self._versions / f"draft-{uuid.uuid4().hex[:12]}", current)
                     del current  # Windows deletes no file that its database has open.
                     try:
                         yield draft
@@ -126,13 +128,13 @@ class StoreFolder:
         for folder in self._versions.glob("*"):
             if folder.name == current:
                 continue
-            with suppress(portalocker.AlreadyLocked):
+            with suppress(portalocker.AlreadyLocked, PermissionError):
                 with suppress(FileNotFoundError, NotADirectoryError), (folder / _LEASE).open("rb") as lease:
                     lock_file(lease, wait=False)
                 # Under its own name, a draft that somebody still has open would gain files from compaction.
                 discarded = folder
                 with suppress(OSError):
-                    discarded = folder.rename(self._versions / f"discarded-{uuid.uuid4().hex}")
+                    discarded = folder.rename(self._versions / f"discarded-{uuid.uuid4().hex[:12]}")
                 shutil.rmtree(discarded, ignore_errors=True)
         digests = {entry.digest for entry in catalogue.entries.values()}
         for folder in self.path.glob(f"{CACHE}/[0-9a-f]*"):
@@ -142,4 +144,5 @@ class StoreFolder:
         if all(folder.name == current for folder in self._versions.glob("[0-9]*")):
             for journal in self.path.glob("decisions-" + "[0-9a-f]" * 12 + ".jsonl"):
                 if journal.name != catalogue.journal:
-                    journal.unlink()
+                    with suppress(OSError):  # The write has happened, and the next one tries again.
+                        journal.unlink()

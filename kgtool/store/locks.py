@@ -17,21 +17,20 @@ from kgtool.errors import StoreError
 Result = TypeVar("Result")
 
 _SILENT_SECONDS = 1.0
-_TRIES, _PAUSE_SECONDS = 100, 0.05
-
-if sys.platform == "win32":
-    # Its usual lock there gives up after ten seconds.
-    _lock = portalocker.portalocker.Win32Locker().lock
-else:
-    _lock = portalocker.lock
+_TRIES, _PAUSE_SECONDS = 500, 0.01
 
 log = logging.getLogger(__name__)
 
 
 def lock_file(file: IO[bytes], *, shared: bool = False, wait: bool = True) -> None:
     """Until the file is closed. Raises `portalocker.AlreadyLocked` if it would have to wait and may not."""
-    flags = portalocker.LOCK_SH if shared else portalocker.LOCK_EX
-    _lock(file, flags if wait else flags | portalocker.LOCK_NB)
+    flags = (portalocker.LOCK_SH if shared else portalocker.LOCK_EX) | portalocker.LOCK_NB
+    # Windows' own wait either gives up after ten seconds, or is deaf to Ctrl-C.
+    while wait:
+        with suppress(portalocker.AlreadyLocked):
+            return portalocker.lock(file, flags)
+        time.sleep(_PAUSE_SECONDS)
+    return portalocker.lock(file, flags)
 
 
 def patiently(action: Callable[[], Result]) -> Result:
@@ -80,11 +79,11 @@ def sync_names(folder: Path) -> None:
 
 
 def _name_holder(path: Path) -> None:
-    holder = "unknown"
-    with suppress(OSError, ValueError):
-        holder = str(int(path.read_bytes()))
+    holder = ""
+    with suppress(OSError, ValueError):  # Windows lets nobody else read a locked file.
+        holder = f" (process {int(path.read_bytes())})"
     log.info(
-        "Waiting for another command (process %s) that is writing to %s. "
+        "Waiting for another command%s that is writing to %s. "
         "If it is suspended, resume it or end it: nothing is left half written.",
         holder,
         path.parent,

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,7 +72,8 @@ def new_model(store: StoreFolder, model: str, task: str, provenance: Mapping[str
             return
         with store.write() as draft:
             _check_name_is_free(draft.catalogue, model, task)
-            shutil.rmtree(draft.model(model), ignore_errors=True)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(draft.model(model))
             draft.model(model).parent.mkdir(exist_ok=True)
             _sync(Path(shutil.move(folder, draft.model(model))))
             entry = Entry(name=model, kind="model", content=task, digest=_digest(files), provenance=made)

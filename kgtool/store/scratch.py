@@ -14,10 +14,12 @@ from typing import IO
 import portalocker
 
 from kgtool.errors import KgtoolError
-from kgtool.store.locks import lock_file
+from kgtool.store.locks import lock_file, patiently
 
 _PREFIX, _SUFFIX = ".kgtool-scratch-", ".lock"
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+# On Windows a file would stay private when it is moved out, and temporary files are the user's own anyway.
+_MODE = 0o777 if sys.platform == "win32" else 0o700
 
 
 @contextmanager
@@ -35,7 +37,7 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
                 lock_file(lock)
             # A sweep may have come between making the file and locking it.
             if Path(name).exists():
-                (folder := Path(name.removesuffix(_SUFFIX))).mkdir(0o700)
+                (folder := Path(name.removesuffix(_SUFFIX))).mkdir(_MODE)
                 yield folder
                 return
 
@@ -59,14 +61,24 @@ def is_disk_full(error: BaseException) -> bool:
     return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
 
 
+def replace_file(new: Path, target: Path) -> None:
+    """Move a file from a scratch folder into place."""
+    try:
+        patiently(lambda: new.replace(target))
+    except PermissionError as error:
+        new.chmod(0o700)  # It may have a read-only target's mode, and Windows deletes no such file.
+        cause = f"{error.strerror}. If another program has it open, close it there"
+        raise PermissionError(error.errno, cause) from error
+
+
 def replace_folder(new: Path, target: Path) -> None:
     """Move a folder from a scratch folder into place. On Linux, `target` is at no moment missing."""
     if target.exists():
         rename = getattr(ctypes.CDLL(None), "renameat2", None) if os.name == "posix" else None
         if rename and not rename(_AT_FDCWD, bytes(new), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE):
             return
-        target.rename(new.with_name("replaced"))
-    new.rename(target)
+        patiently(lambda: target.rename(new.with_name("replaced")))
+    patiently(lambda: new.rename(target))
 
 
 def _sweep(parent: Path) -> None:
@@ -87,5 +99,7 @@ def _discarding(path: Path, lock: IO[bytes]) -> Iterator[IO[bytes]]:
         if sys.platform == "win32":
             lock.close()
         with suppress(OSError):
-            path.unlink()
+            # Windows deletes no open file. What is left keeps its lock, by which a later sweep finds it.
+            if not path.with_suffix("").exists():
+                path.unlink()
         lock.close()

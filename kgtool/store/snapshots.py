@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,13 @@ from kgtool.store.catalogue import DECISIONS, Catalogue, Entry, new_journal_name
 from kgtool.store.damage import checksum, damaged, explaining_corruption, unpacking
 from kgtool.store.graph import Graph
 from kgtool.store.journal import Journal
+from kgtool.store.locks import patiently
 from kgtool.store.ntriples import chunks_in, chunks_of, in_loads, load, triples_of
 from kgtool.store.prediction_files import PredictionFiles, RunGraph
 
 _LOADERS = 2
-# Removing a triple costs about as much as bulk-loading this many.
+# Removing a triple costs about as much as bulk-loading this many. Neither way will do alone: of 660,000
+# triples, copying takes 140 times as long to drop six, and removing 16 times as long to drop nine tenths.
 _REMOVAL_COST = 4
 
 
@@ -135,7 +137,9 @@ class Draft(Snapshot):
         self.catalogue.deferred.pop(name, None)
         self.original(name).unlink(missing_ok=True)
         for folder in (self.model(name), self.predictions(name), self.columns(name)):
-            shutil.rmtree(folder, ignore_errors=True)
+            # Anything that stayed would become part of the next entry of this name.
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder)
         if size * _REMOVAL_COST > others:
             old = self.database
             self._start_database()
@@ -167,7 +171,7 @@ class Draft(Snapshot):
         self.database.flush()
         self.database.backup(str(folder / "graphs"))
         self.catalogue.manifest_checksum = _manifest_checksum(folder)
-        self.files.rename(folder / "files")
+        patiently(lambda: self.files.rename(folder / "files"))
 
     def close(self) -> None:
         self.held.close()

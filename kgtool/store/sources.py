@@ -51,9 +51,12 @@ class Staged:
         """For look-ups in an input that memory should not have to hold."""
         with scratch_folder() as folder:
             graph = Graph(Store(str(folder)))
-            for chunk in in_loads(self.text()):
-                load(graph.database, chunk, graph.name)
-            yield graph
+            try:
+                for chunk in in_loads(self.text()):
+                    load(graph.database, chunk, graph.name)
+                yield graph
+            finally:
+                del graph.database  # Closes it, so that its folder can go.
 
 
 @dataclass(frozen=True)

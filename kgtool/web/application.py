@@ -1,5 +1,6 @@
 """The server's addresses, put together."""
 
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -53,6 +54,9 @@ def create_application(service: Service, token: Token) -> FastAPI:
         downloads,
     ):
         application.include_router(pages.router, include_in_schema=False)
+    # Windows' registry may call these plain text, and a browser would then refuse them.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     application.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for kind in EXPECTED:
         application.add_exception_handler(kind, _answer_failure)

@@ -27,7 +27,9 @@ class Uploads:
         folder, paths = self._new_folder(), []
         for file in files:
             name = re.split(r"[/\\]", file.filename or "")[-1]
-            if not name.strip(".") or "\0" in name or len(name.encode()) > 255:
+            # On Windows, `D:name` is on another drive.
+            elsewhere = (folder / name).parent != folder
+            if elsewhere or not name.strip(".") or "\0" in name or len(name.encode()) > 255:
                 raise KgtoolError(f"{name!r} cannot be a file's name. Rename the file.")
             if (path := folder / name).exists():
                 raise KgtoolError(f"Two of the files are named {name}. Rename one.")

@@ -1,6 +1,5 @@
 import inspect
 import json
-import os
 import subprocess
 import sys
 from functools import reduce
@@ -31,7 +30,9 @@ def leaves(group=main, path=("kgtool",)):
 def test_every_command_has_an_example_and_is_in_the_manual(name, command):
     assert name in command.help
     [row] = [
-        line for line in MANUAL.read_text().splitlines() if line.startswith((f"| `{name} ", f"| `{name}`"))
+        line
+        for line in MANUAL.read_text("utf-8").splitlines()
+        if line.startswith((f"| `{name} ", f"| `{name}`"))
     ]
     options = [each for each in command.params if isinstance(each, click.Option)]
     shared = {"--store", "--format"}
@@ -46,7 +47,9 @@ def test_every_option_is_a_keyword_of_the_function_with_the_same_default(name, c
     function = reduce(getattr, [*groups, command.callback.__name__], kgtool)
     keywords = inspect.signature(function).parameters
     dotted = ".".join([*groups, command.callback.__name__])
-    assert f"| `{name.removeprefix('kgtool ')}` | `{dotted}(" in MANUAL.with_name("python.md").read_text()
+    assert f"| `{name.removeprefix('kgtool ')}` | `{dotted}(" in MANUAL.with_name("python.md").read_text(
+        "utf-8"
+    )
     if "llm_options" in keywords:
         keywords = {**keywords, **inspect.signature(kgtool.subjects.LlmOptions).parameters}
     # These only choose what is printed, and the exit status.
@@ -134,10 +137,33 @@ def test_running_out_of_memory_is_a_clear_error(cli, monkeypatch, error):
     assert "memory ran out" in cli("list", status=2).output
 
 
-def test_results_are_utf8_whatever_the_systems_code_page(turtle, monkeypatch):
+def as_typed(*arguments):
+    return [sys.executable, "-m", "kgtool", *arguments]
+
+
+def test_results_and_messages_are_the_same_bytes_whatever_the_systems_code_page(turtle, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
-    asking = ["query", "SELECT ?o { ?s ?p ?o }", "--graph", turtle(':a :p "Ωμέγα" .'), "--format", "csv"]
-    assert (
-        subprocess.check_output([sys.executable, "-m", "kgtool", *asking]).decode()
-        == f"o{os.linesep}Ωμέγα{os.linesep}"
-    )
+    asking = ["query", "SELECT ?o { ?s ?p ?o }", "--graph", turtle(r':a :p "Ωμέγα\nä" .'), "--format", "csv"]
+    assert subprocess.check_output(as_typed(*asking)).decode() == 'o\n"Ωμέγα\nä"\n'
+    assert "Ωμέγα" in subprocess.run(as_typed("query", "Ωμέγα"), capture_output=True).stderr.decode()
+
+
+def test_an_argument_is_taken_as_it_was_typed(sky):
+    asking = as_typed("query", 'SELECT $PATH { BIND("$$ 5%% %PATH%" AS $PATH) }', "--format", "csv")
+    assert subprocess.check_output(asking) == b"PATH\n$$ 5%% %PATH%\n"
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="elsewhere the shell expands wildcards")
+def test_wildcards_name_files_on_windows(turtle, tmp_path):
+    (tmp_path / "new [2]").mkdir()
+    for name in "ab":
+        turtle(f":{name} :p :o .", f"new [2]/{name}.ttl")
+    assert b"2 triples" in subprocess.check_output(as_typed("load", tmp_path / "new [2]/*.ttl", "--as", "x"))
+
+
+def test_a_reader_that_stops_early_is_no_failure(sky):
+    asking = as_typed("query", "SELECT * { ?s ?p ?o . ?a a ?b }", "--format", "csv")
+    with subprocess.Popen(asking, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as command:
+        command.stdout.readline()
+        command.stdout.close()
+        assert (command.stderr.read(), command.wait()) == (b"", 0)

@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,6 +11,20 @@ from kgtool.querying.user_queries import packaged_queries
 from tests.server_fixtures import PATIENCE, wait_until
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { " + " ".join(f"?s{n} ?p{n} ?o{n} ." for n in range(7)) + " }"
+#: The command, which gets Ctrl-C when its input closes. Windows cannot send that to a single process.
+INTERRUPTIBLE = """
+import os, signal, threading
+from kgtool.cli import main
+
+def interrupt(pipe):
+    os.read(pipe, 1)
+    signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=interrupt, args=[os.dup(0)], daemon=True).start()
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+main()
+"""
 
 
 def test_a_runaway_query_stops_at_its_timeout(sky):
@@ -19,25 +32,33 @@ def test_a_runaway_query_stops_at_its_timeout(sky):
         kgtool.query(ENDLESS, timeout=0.5)
 
 
-def has_store_open(process):
+def is_busy(process):
+    """Starting and opening the store take a fraction of this, so the rest has gone into the query."""
     with suppress(psutil.Error):
-        return any(file.path.endswith("readers.lock") for file in process.open_files())
+        return process.cpu_times().user > 1.5
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_a_query_ends_with_its_command(sky, sent, status):
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("ending", ["interrupted", "killed"])
+def test_a_query_ends_with_its_command(sky, ending):
     with subprocess.Popen(
-        [sys.executable, "-m", "kgtool", "query", ENDLESS],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        [sys.executable, "-c", INTERRUPTIBLE, "query", ENDLESS], stdin=subprocess.PIPE
     ) as command:
-        [worker] = wait_until(lambda: [*filter(has_store_open, psutil.Process(command.pid).children())])
-        # Opening the store takes a fraction of this, so the rest has gone into the query.
-        started = worker.cpu_times().user
-        wait_until(lambda: worker.cpu_times().user > started + 0.3)
-        command.send_signal(sent)
-        assert command.wait(PATIENCE) == status
+        [worker] = wait_until(
+            lambda: [*filter(is_busy, psutil.Process(command.pid).children(recursive=True))]
+        )
+        if ending == "killed":
+            command.kill()
+        else:
+            command.stdin.close()
+            assert command.wait(PATIENCE) == 130
     try:
-        wait_until(lambda: not has_store_open(worker))
+        wait_until(lambda: has_ended(worker))
     finally:
         with suppress(psutil.NoSuchProcess):
             worker.kill()
