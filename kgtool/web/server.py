@@ -68,7 +68,7 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        cause = str(error.strerror or error).partition(" (while")[0].rstrip(".")
         raise KgtoolError(
             f"Cannot listen at {host} on port {port}: {cause}. Choose another with --port."
         ) from None

@@ -16,6 +16,8 @@ from kgtool.web.messages import for_page
 
 UPLOAD_BYTES = 2**30
 MOST_FILES = 1000
+# On Windows, `D:name` would even be on another drive.
+_FORBIDDEN = '\0<>:"|?*' if os.name == "nt" else "\0"
 
 
 class Uploads:
@@ -27,9 +29,7 @@ class Uploads:
         folder, paths = self._new_folder(), []
         for file in files:
             name = re.split(r"[/\\]", file.filename or "")[-1]
-            # On Windows, `D:name` is on another drive.
-            elsewhere = (folder / name).parent != folder
-            if elsewhere or not name.strip(".") or "\0" in name or len(name.encode()) > 255:
+            if not name.strip(".") or set(name) & set(_FORBIDDEN) or len(name.encode()) > 255:
                 raise KgtoolError(f"{name!r} cannot be a file's name. Rename the file.")
             if (path := folder / name).exists():
                 raise KgtoolError(f"Two of the files are named {name}. Rename one.")

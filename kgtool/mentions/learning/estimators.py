@@ -1,6 +1,7 @@
 """Fitting linear models and CRFs with scikit-learn and CRFsuite, and keeping only their weights."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,9 @@ def fit_crf(sentences: Iterable[Tagged], *, sparsity: float, shrinkage: float, i
             for word in words
         ]
         trainer.append(rows, tags)
-    with scratch_folder() as scratch:
-        trainer.train(path := str(Path(scratch, "model")))
+    # On Windows, CRFsuite opens no path that has a letter outside ASCII, as a user's folder may.
+    with scratch_folder() as scratch, chdir(scratch):
+        trainer.train(path := "model")
         # CRFsuite says nothing of a full disk, neither for that file nor for the dump that comes next.
         (trial := Path(scratch, "room")).write_bytes(bytes(3 * Path(path).stat().st_size + 2**16))
         trial.unlink()
