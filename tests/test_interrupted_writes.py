@@ -1,5 +1,6 @@
 """Every kind of write, killed at a step of its work on files, or starved of space."""
 
+import gc
 import shutil
 import subprocess
 import sys
@@ -60,6 +61,7 @@ def fresh(tmp_path, monkeypatch, store, sky, pair_run, turtle):
     kept = shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-kept"))
 
     def put_back():
+        gc.collect()  # Closes the databases that were read, since Windows deletes no open file.
         shutil.rmtree(store)
         shutil.copytree(kept, tmp_path, dirs_exist_ok=True)
 

@@ -32,12 +32,6 @@ def test_a_runaway_query_stops_at_its_timeout(sky):
         kgtool.query(ENDLESS, timeout=0.5)
 
 
-def is_busy(process):
-    """Starting and opening the store take a fraction of this, so the rest has gone into the query."""
-    with suppress(psutil.Error):
-        return process.cpu_times().user > 1.5
-
-
 def has_ended(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() == psutil.STATUS_ZOMBIE
@@ -45,13 +39,17 @@ def has_ended(process):
 
 
 @pytest.mark.parametrize("ending", ["interrupted", "killed"])
-def test_a_query_ends_with_its_command(sky, ending):
-    with subprocess.Popen(
-        [sys.executable, "-c", INTERRUPTIBLE, "query", ENDLESS], stdin=subprocess.PIPE
-    ) as command:
-        [worker] = wait_until(
-            lambda: [*filter(is_busy, psutil.Process(command.pid).children(recursive=True))]
-        )
+def test_a_query_ends_with_its_command(sky, ending, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    asking = [sys.executable, "-c", INTERRUPTIBLE, "query", ENDLESS]
+    with subprocess.Popen(asking, stdin=subprocess.PIPE) as command:
+        wait_until(lambda: [*tmp_path.glob("*/answer")])
+        # Launchers may stand between them.
+        [worker] = [
+            each for each in psutil.Process(command.pid).children(recursive=True) if not each.children()
+        ]
+        started = worker.cpu_times().user
+        wait_until(lambda: worker.cpu_times().user > started + 0.3)
         if ending == "killed":
             command.kill()
         else:
