@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
@@ -107,6 +108,16 @@ def holds_any(paths: Iterable[Path], *marks: bytes) -> bool:
                 if any(mark in chunk for mark in marks):
                     return True
     return False
+
+
+def check_filled(path: Path) -> None:
+    """Refuse what a failed export or download leaves, which no parser's complaint would tell."""
+    if len(start := head(path)) < _HEAD_BYTES and not start.strip():
+        raise InputError(path, "the file is empty")
+    if re.match(rb"(?i)\s*<(?:!doctype html|html[\s>])", start):
+        raise InputError(
+            path, "this is a web page", remedy="Download the file itself, past any login or preview."
+        )
 
 
 def check_text(path: Path) -> None:

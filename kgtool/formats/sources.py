@@ -9,7 +9,7 @@ from pyoxigraph import Triple
 from kgtool.errors import InputError
 from kgtool.formats.contents import CONTENT_MARKS, recognised
 from kgtool.formats.documents.reader import DocumentReader, is_annotated
-from kgtool.formats.files import extension, head, holds_any
+from kgtool.formats.files import check_filled, extension, holds_any
 from kgtool.formats.folders import input_files
 from kgtool.formats.input_file import stated_format
 from kgtool.formats.iris import checked_base
@@ -128,8 +128,7 @@ def _read_file(path: Path, conversion: Conversion, reading: Reading) -> _Part:
         raise InputError(path, f"the extension {extension(path)} names no known format", remedy=remedy)
     if not found.serves("source"):
         raise InputError(path, f"{found.name} cannot be stored as a source")
-    if not head(path):
-        raise InputError(path, "the file is empty")
+    check_filled(path)
     read: tuple[str, _Part] = found.read(path, conversion)
     name, part = read
     if name not in reading.format.split(", "):

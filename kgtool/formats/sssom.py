@@ -18,7 +18,7 @@ from kgtool.formats.cells import score_in
 from kgtool.formats.files import read_text, replacing_packed
 from kgtool.formats.schemes import Conversion
 from kgtool.formats.table_writer import write_delimited
-from kgtool.formats.tables import Grid, Table, split_rows
+from kgtool.formats.tables import TableFile
 from kgtool.namespaces import PREFIXES
 from kgtool.terms import namespace_of
 
@@ -63,23 +63,18 @@ def sssom_rows(path: Path, conversion: Conversion) -> Iterator[tuple[Triple, flo
     """Each mapping with its confidence."""
     text = read_text(path)
     comments = list(takewhile(lambda line: line.startswith(("#", '"#')), text.split("\n")))
-    # A spreadsheet pads the comments with tabs, and may quote them.
-    lines = (line.rstrip("\t\r") for line in comments)
+    # A spreadsheet pads the comments with separators, and may quote them.
+    lines = (line.rstrip("\t;,") for line in comments)
     block = "\n".join(line[2:-1].replace('""', '"') if line[0] == '"' else line[1:] for line in lines)
     try:
         prefixes = _CUSTOMARY | _BUILT_IN | dict((yaml.safe_load(block) or {}).get("curie_map") or {})
     except (yaml.YAMLError, AttributeError, TypeError, ValueError) as error:
-        raise InputError(path, f"the comments above the table are not SSSOM's metadata ({error})") from error
-    body = "\n" * len(comments) + text.split("\n", len(comments))[-1]
-    grid = Grid(lambda: split_rows(path, body, "\t"))
-    line, header = next(grid.rows(), (0, []))
-    header = [name.lower() for name in header]
-    if not set(_ENDS) <= set(header):
-        raise InputError(path, f"no header names the columns {', '.join(_ENDS)}", line=line)
-    read = {
-        name: header.index(name) for name in (*_ENDS, "predicate_modifier", "confidence") if name in header
-    }
-    table = Table(path, grid, line, header, read)
+        cause = f"the comments above the table are not SSSOM's YAML ({getattr(error, 'problem', error)})"
+        raise InputError(path, cause) from error
+    file = TableFile(path, "\n" * len(comments) + "".join(text.split("\n", len(comments))[len(comments) :]))
+    table = file.find_named({name: [name] for name in (*_ENDS, "predicate_modifier", "confidence")}, _ENDS)
+    if table is None:
+        raise file.missing_header(", ".join(_ENDS))
     for column in (each for each in table.unread_columns() if each not in _COLUMNS):
         conversion.repairs.note("Columns not read", column)
     for line, cells in table.rows():
@@ -139,7 +134,9 @@ def _justification(mapping: Mapping) -> str:
 
 
 def _expanded(name: str, prefixes: dict[str, str], path: Path, line: int) -> NamedNode:
-    prefix, _, local = name.partition(":")
+    prefix, colon, local = name.partition(":")
+    if not colon:
+        raise InputError(path, f"{name!r} stands where an id such as skos:exactMatch belongs", line=line)
     if prefix not in prefixes and prefix not in ("http", "https", "urn"):
         raise InputError(path, f"the curie_map has no prefix for {name!r}", line=line)
     try:

@@ -20,7 +20,7 @@ from kgtool.formats.templates import Template, read_template
 from kgtool.formats.term_columns import column_name, is_iri, kind_of
 from kgtool.formats.term_headers import find_term_table, names_terms
 from kgtool.formats.term_tables import TermTable
-from kgtool.formats.thesauri import is_code, read_entries, thesaurus_triples
+from kgtool.formats.thesauri import is_code, read_entries, respelt, thesaurus_triples
 from kgtool.terms import Pair, clean_term
 
 _EXPECTED = "subject, object (for pairs) or term, parent, synonyms (for a vocabulary)"
@@ -69,7 +69,7 @@ def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator
     entries = read_entries(table)
     if ieee.is_ieee_table(entries, conversion.base):
         return "IEEE Thesaurus table", ieee.ieee_table_triples(entries, conversion)
-    node_of = cache(conversion.node_of)
+    entries, node_of = respelt(entries, repairs), cache(conversion.node_of)
     return "thesaurus table", thesaurus_triples(entries, node_of, conversion.scheme(), conversion)
 
 

@@ -76,6 +76,7 @@ class Table:
             for name, text in named.items():
                 if isinstance(text, LostCell):
                     remedy = "Format the cell as text and type its value again."
+                    name = self.header[self.columns[name]] if self.header else name
                     raise InputError(self.path, f"the {name} cell holds {text}", line=line, remedy=remedy)
             if any(named.values()):
                 yield Row(line, named)
@@ -108,7 +109,8 @@ class Table:
 class TableFile:
     """A file that is read once, and then asked which table it holds."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str | None = None) -> None:
+        """`text` is for a file that has more than the table in it."""
         self.path = path
         #: The whole text, unless the file is a workbook.
         self.text: str | None = None
@@ -127,7 +129,7 @@ class TableFile:
                 if sheet
             ]
         else:
-            self.text = _SEPARATOR_HINT.sub("", self._fenced(read_text(path)))
+            self.text = _SEPARATOR_HINT.sub("", self._fenced(read_text(path) if text is None else text))
             if "--" in self.text and _MARKDOWN_RULE.search(self.text):
                 self.text = _MARKDOWN_RULE.sub("", self.text).replace("**", "")
             separators = ",;\t|" if format_of(path) is FORMATS["csv"] else "\t,;|"

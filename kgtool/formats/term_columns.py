@@ -45,6 +45,7 @@ _HEADERS = {
     "related": "related, related term, related concept, rt, see also",
     "path": "path, full path, category path, breadcrumb, hierarchy",
     "tree number": "tree number, outline number, outline",
+    "depth": "level, depth, hierarchy level, ebene, niveau",
     "level 01": "category",
     "level 02": "subcategory, subcategories",
     "level 03": "subsubcategory",

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise, zip_longest
@@ -75,7 +75,7 @@ def names_terms(names: set[str]) -> bool:
 
 
 def _repeats(name: str) -> bool:
-    return kind_of(name) in REPEATABLE or bool(_MAYBE_NUMBERS.search(name))
+    return kind_of(name) in (*REPEATABLE, "depth") or bool(_MAYBE_NUMBERS.search(name))
 
 
 def _language_column(header: str) -> str | None:
@@ -102,14 +102,20 @@ def _settled(table: Table) -> Table:
     if len(set(map(kind_of, levels))) == 1:
         as_terms = {column.replace(kind_of(column), "term"): columns.pop(column) for column in levels}
         columns |= {} if names_terms(set(columns)) else as_terms  # `category, parent`
-        levels = []
     table = replace(table, columns=columns)
     links = LINK_COLUMNS.keys() & map(kind_of, columns)
-    if not (levels or links - {"related"} or {"path", "tree number"} & columns.keys()):
+    if not has_tree(columns):
         _find_tree(table)
+    if has_tree(columns):
+        columns.pop("depth", None)
     if not links and columns.get("row number") != columns.get("tree code"):
         columns.pop("row number", None)
     return table
+
+
+def has_tree(columns: Iterable[str]) -> bool:
+    """Whether some column gives a row's place, whatever the order of the rows."""
+    return any(re.match("level|path|tree|parent|children", column) for column in columns)
 
 
 def _holds_its_kind(table: Table, column: str) -> bool:
@@ -125,10 +131,21 @@ def _holds_its_kind(table: Table, column: str) -> bool:
             return bool(paths_of(table))
         case "tree number":
             return all(len(cell.split()) == 1 or ";" in cell or "|" in cell for cell in cells)
+        case _ if kind_of(column) == "depth":
+            return column == "depth" and _are_depths([cell.removesuffix(".0") for cell in cells])
         case "use" if header != "USE":
             named = (each for each in table.columns if kind_of(each) in ("term", "id", "iri"))
             return not {cell for each in named for cell in cells_of(table, each)}.isdisjoint(cells)
     return True
+
+
+def _are_depths(cells: list[str]) -> bool:
+    """Whether they walk a tree from the top, as levels of difficulty and rows sorted by level do not."""
+    if not cells or not all(re.fullmatch(r"\d\d?", cell) for cell in cells):
+        return False
+    depths = list(map(int, cells))
+    is_sorted = depths == sorted(depths) and depths.index(depths[-1]) > depths[-1] - depths[0]
+    return not is_sorted and all(depths[0] <= depth <= above + 1 for above, depth in pairwise(depths))
 
 
 def _find_tree(table: Table) -> None:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from kgtool.formats.list_markup import indents
 from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.tables import Row, Table
-from kgtool.formats.term_columns import LINK_COLUMNS, NO_VALUE, NOTE_COLUMNS, kind_of
-from kgtool.formats.term_headers import paths_of
+from kgtool.formats.term_columns import NO_VALUE, NOTE_COLUMNS, kind_of
+from kgtool.formats.term_headers import has_tree, paths_of
 from kgtool.formats.tree_codes import Steps, is_tree_number
 from kgtool.terms import clean_term
 
@@ -48,10 +48,7 @@ class TermRows:
         self._terms = kinds.get("term", [])
         self._levels = [columns for kind, columns in kinds.items() if kind.startswith("level")]
         self._paths = paths_of(table) if "path" in kinds else {}
-        has_tree = self._levels or kinds.keys() & {"path", "tree number", "tree code", *LINK_COLUMNS} - {
-            "related"
-        }
-        self._indents = {} if has_tree or not self._terms else self._indentation()
+        self._indents = {} if has_tree(kinds) or not self._terms else self._indentation()
         self._fillers = self._filler_words(
             [c for c in ordered if _MAY_BE_EMPTY.match(c) and c not in self._terms[:1]]
         )
@@ -128,6 +125,8 @@ class TermRows:
         return {column: found.get(column) for column in columns}
 
     def _indentation(self) -> dict[int, int]:
+        if "depth" in self._table.columns:
+            return {line: int(float(row["depth"])) for line, row in self._table.rows() if row["depth"]}
         cells = self._table.padded(min(self._terms, key=self._table.columns.__getitem__))
         found = dict(zip(cells, indents(cells.values()), strict=True))
         return found if any(found.values()) else {}

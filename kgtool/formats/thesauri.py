@@ -7,6 +7,8 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import InputError
+from kgtool.formats.cells import loose_key
+from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.schemes import Conversion, Scheme
 from kgtool.formats.tables import Table, header_key
 from kgtool.namespaces import SKOS
@@ -51,6 +53,21 @@ def read_entries(table: Table) -> list[Entry]:
             )
         entries.append(Entry(term, _CODES[header_key(code)], other))
     return entries
+
+
+def respelt(entries: Sequence[Entry], repairs: Repairs) -> list[Entry]:
+    """As in a vocabulary table, a link finds a term that has rows of its own despite its spelling."""
+    spellings, subjects = defaultdict(set), {entry.term for entry in entries}
+    for term in {entry.term for entry in entries if entry.code != "USE"}:
+        spellings[loose_key(term)].add(term)
+    found = []
+    for term, code, other in entries:
+        meant = spellings[loose_key(other)] if code in (*_LINKS, "USE") and other not in subjects else set()
+        if len(meant) == 1 and term not in meant:
+            repairs.note("Linked terms matched despite their spelling", other)
+            [other] = meant
+        found.append(Entry(term, code, other))
+    return found
 
 
 def thesaurus_triples(

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 from kgtool.errors import InputError
 from kgtool.formats.files import MAX_LINE_BYTES, opened, opened_as_utf8
 from kgtool.formats.input_file import stated_encoding
+from kgtool.formats.json_files import CORRECT_IT
 
 
 def xml_events(path: Path, *events: str, tag: str | None = None) -> Iterator[tuple[str, Any]]:
@@ -47,7 +48,7 @@ def _explained(error: Any, path: Path) -> InputError:
     elif "entit" in error.msg.lower():
         remedy = "Entities must be declared in the file itself, and may not grow without bound."
     else:
-        remedy = "If the file was cut short, copy or download it again."
+        remedy = CORRECT_IT
     return InputError(path, cause, line=error.lineno, remedy=remedy)
 
 

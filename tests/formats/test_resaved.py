@@ -1,6 +1,7 @@
 """The readers beside those of tables, on files as Windows, spreadsheets and scripts save them."""
 
 import json
+import re
 
 import pytest
 
@@ -11,6 +12,8 @@ from kgtool.formats.documents.reader import DocumentReader
 from kgtool.formats.files import read_text
 from kgtool.formats.records.reader import RecordReader
 from kgtool.formats.records.results import read_annif_results
+from kgtool.namespaces import SKOS
+from tests.sample_files import MARC, pdf
 
 ANNIF_CORPUS = "Bees\t<urn:s:1>\nShips\t<urn:s:2>\n"
 RESULTS = [
@@ -101,3 +104,47 @@ def test_a_query_may_be_saved_by_powershell(saved, turtle):
 def test_a_baseline_that_a_merge_has_broken_is_refused_with_its_line(saved):
     with pytest.raises(InputError, match=r"line 2: .*<<<<<<< HEAD"):
         read_baseline(saved("baseline.json", '{"baseline": {\n<<<<<<< HEAD\n}}'))
+
+
+def test_a_table_of_results_may_have_decimal_commas_and_names_the_line_of_a_bad_score(saved):
+    table = "document_id;uri;score\na;urn:s:1;0,75\n"
+    assert [each.suggestions[0].score for each in read_annif_results(saved("r.csv", table))] == [0.75]
+    with pytest.raises(InputError, match="line 3: the score 'n/a' is not a number"):
+        list(read_annif_results(saved("r.csv", table + "a;urn:s:2;n/a\n")))
+
+
+@pytest.mark.parametrize("separator", ";,")
+def test_sssom_may_have_another_separator(saved, read, separator):
+    text = "#curie_map:\t\t\n#  a: urn:a/\t\t\nsubject_id\tpredicate_id\tobject_id\na:1\tskos:exactMatch\ta:2"
+    source = read(saved("m.sssom.tsv", text.replace("\t", separator)))
+    assert source.pairs(SKOS.exactMatch) == {("urn:a/1", "urn:a/2")}
+
+
+def test_placeholders_in_a_table_of_records_are_empty_cells(saved):
+    [record] = RecordReader([saved("r.csv", "title,abstract,subjects,ddc\nBees,nan,-,n/a\n")])
+    assert (record.title, record.abstract, record.subjects, record.class_numbers) == ("Bees", "", (), ())
+
+
+def test_a_quoted_text_of_an_annif_corpus_may_hold_a_tab(saved):
+    records = RecordReader([saved("r.tsv", ANNIF_CORPUS + '"Wax\tand honey"\t<urn:s:1>\n')])
+    assert [(each.abstract, each.subjects) for each in records][-1] == ("Wax and honey", ("urn:s:1",))
+
+
+def test_marcxml_reads_the_same_after_an_editor_has_wrapped_it(saved):
+    wrapped = re.sub(r"(<m:leader>|\"008\">)", r"\1\n    ", MARC).replace("Vom Honig", "Vom\n      Honig")
+    assert list(RecordReader([saved("b.xml", wrapped)])) == list(RecordReader([saved("a.xml", MARC)]))
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_pdf_reads_the_same_after_its_pages_were_turned(saved, degrees):
+    upright = pdf((700, "We used"), (700, "R 4.1 and", 92), (688, "then"), (688, "SPSS.", 73))
+    turned = upright.replace(b"/MediaBox", b"/Rotate %d/MediaBox" % degrees)
+    assert [each.text for each in DocumentReader([saved("a.pdf", turned)])] == [
+        "We used R 4.1 and\nthen SPSS."
+    ]
+
+
+@pytest.mark.parametrize(("content", "cause"), [("", "is empty"), ("<!DOCTYPE html><p>Sign in", "web page")])
+def test_a_failed_download_is_named_as_such(saved, content, cause):
+    with pytest.raises(InputError, match=cause):
+        list(RecordReader([saved("paper.pdf", content)]))

@@ -185,3 +185,30 @@ def test_an_export_keeps_untagged_labels_odd_synonyms_and_kinds_of_broader(read,
 def test_a_padded_label_is_not_exported_as_indentation(read, turtle, tmp_path):
     kgtool.export(turtle(':a skos:prefLabel "Ash"@en . :b skos:prefLabel "    Oak"@en .'), tmp_path / "v.csv")
     assert paths(read(tmp_path / "v.csv")) == {"Ash", "Oak"}
+
+
+@pytest.mark.parametrize("levels", ["1 2 3 1 2", "0 1 2 0 1", "1.0 2.0 3.0 1.0 2.0"])
+def test_a_column_of_levels_gives_the_tree(saved, read, levels):
+    rows = zip(levels.split(), ["Plants", "Trees", "Oaks", "Animals", "Birds"], strict=True)
+    source = read(saved("t.csv", "Level,Term\n" + "\n".join(map(",".join, rows))))
+    assert source.pairs(SKOS.broader) == TREE
+
+
+@pytest.mark.parametrize("levels", ["1 3 2 1", "2 1 2 2", "1 1 2 2", "easy hard easy hard"])
+def test_levels_that_walk_no_tree_are_named_as_unread(saved, read, levels):
+    rows = zip("abcd", levels.split(), strict=True)
+    source = read(saved("t.csv", "Term,Level\n" + "\n".join(map(",".join, rows))))
+    assert not source.pairs(SKOS.broader)
+    assert "Columns not read: 1 ('Level')" in source.report
+
+
+def test_a_parent_goes_before_a_level(saved, read):
+    source = read(saved("t.csv", "Level,Term,Parent\n1,A,\n2,B,C\n1,C,"))
+    assert source.pairs(SKOS.broader) == {("B", "C")}
+
+
+def test_a_thesaurus_link_finds_its_term_despite_the_spelling(saved, read):
+    rows = "Optics,NT,Lasers\nLight,USE,OPTICS\nLenses,BT,optics.\nAids,RT,Lenses\nAIDS,BT,Diseases"
+    source = read(saved("t.csv", "subject,predicate,object\n" + rows))
+    assert source.concepts() == {"Optics", "Lasers", "Lenses", "Aids", "AIDS", "Diseases"}
+    assert source.pairs(SKOS.altLabel) == {("Optics", "Light")}

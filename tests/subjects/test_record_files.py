@@ -148,7 +148,7 @@ def test_one_bad_file_of_several_is_skipped_but_never_loaded(tmp_path, store):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("empty.jsonl", "", "no records"),
+        ("empty.jsonl", "", "the file is empty"),
         ("empty.txt", "\n", "is empty"),
         ("other.csv", "name,age\nAda,3\n", "no header names"),
         ("other.xml", "<html/>", "no MARC records"),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from ctypes import c_double
 from itertools import groupby
+from statistics import mode
 
 import pypdfium2
 from pypdfium2 import raw
@@ -30,7 +31,7 @@ def pdf_pages(data: bytes) -> tuple[list[str], dict[str, str], int, str] | str:
 
 
 def _words(page: pypdfium2.PdfPage) -> Iterator[Word]:
-    with closing(page), closing(page.get_textpage()) as characters:
+    with closing(page), closing(_upright_text(page)) as characters:
         # One by one, since the page's whole text counts otherwise than the characters' places do.
         codes = (raw.FPDFText_GetUnicode(characters.raw, at) for at in range(characters.count_chars()))
         text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
@@ -41,7 +42,7 @@ def _words(page: pypdfium2.PdfPage) -> Iterator[Word]:
             if not (left <= origin.real <= right and bottom <= origin.imag <= top):
                 continue
             # Sideways text is measured as if the page were turned.
-            turn = 1j ** round(raw.FPDFText_GetCharAngle(characters.raw, found.start()) / (math.pi / 2))
+            turn = 1j ** _quarter_turns(characters, found.start())
             places = range(*found.span()) if _DIGIT.search(found[0]) else [found.start()]
             baselines = (((_origin(characters, at) * turn).imag, at) for at in places)
             starts = [next(group) for _, group in groupby(baselines, lambda each: round(each[0], 1))]
@@ -57,6 +58,21 @@ def _words(page: pypdfium2.PdfPage) -> Iterator[Word]:
                     height=abs((first[0] - first[1]).imag),
                     glued=start > found.start(),
                 )
+
+
+def _upright_text(page: pypdfium2.PdfPage) -> pypdfium2.PdfTextPage:
+    """PDFium orders words as the page is shown, so it is turned the way that most of its text runs."""
+    characters = page.get_textpage()
+    turns = [_quarter_turns(characters, at) for at in range(0, characters.count_chars(), 20)]
+    if not turns or (rotation := -90 * mode(turns) % 360) == page.get_rotation():
+        return characters
+    characters.close()
+    page.set_rotation(rotation)
+    return page.get_textpage()
+
+
+def _quarter_turns(characters: pypdfium2.PdfTextPage, at: int) -> int:
+    return round(float(raw.FPDFText_GetCharAngle(characters.raw, at)) / (math.pi / 2)) % 4
 
 
 def _origin(characters: pypdfium2.PdfTextPage, at: int) -> complex:

@@ -22,7 +22,7 @@ from kgtool.formats.documents.nif import corpus_triples
 from kgtool.formats.documents.plain_text import read_plain_text
 from kgtool.formats.documents.somd import read_somd, somd_file, somd_split
 from kgtool.formats.documents.table_documents import read_table_documents
-from kgtool.formats.files import beside, check_size, extension, head, opened
+from kgtool.formats.files import beside, check_filled, check_size, extension, head, opened
 from kgtool.formats.folders import input_files, visible_files
 from kgtool.formats.input_file import data_of, stated_format
 from kgtool.formats.known_formats import FORMATS, extensions_of, format_of
@@ -49,6 +49,7 @@ def is_annotated(path: Path) -> bool:
 
 def read_articles(path: Path, kind: str) -> list[Document]:
     """Those of a `pdf` or `jats` file. Only then are their libraries imported."""
+    check_filled(path)
     check_size(path, _MAX_DOCUMENT_BYTES)
     if kind == "pdf":
         from kgtool.formats.documents.pdf import read_pdf

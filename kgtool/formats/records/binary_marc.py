@@ -59,7 +59,8 @@ def read_binary_marc(path: Path) -> Iterator[MarcRecord | InputError]:
                 cause = f"record {number} is not in {encoding.upper() if encoding else 'MARC-8 or UTF-8'}"
             yield InputError(path, cause, remedy="Export the records in UTF-8, or name their --encoding.")
         except ValueError as error:
-            yield InputError(path, f"record {number} is damaged or cut short ({error})")
+            remedy = "Export it again: binary MARC does not survive a text editor or a change of encoding."
+            yield InputError(path, f"record {number} is damaged or cut short ({error})", remedy=remedy)
 
 
 def _decoded(data: bytes, encoding: str | None) -> MarcRecord:

@@ -138,13 +138,18 @@ def marc_elements(path: Path, refusal: str) -> Iterator[Any]:
 
 
 def xml_record(element: Any, cleaned: Callable[[str], str] = str.strip) -> MarcRecord:
-    control = {child.get("tag"): child.text or "" for child in element.iterchildren("{*}controlfield")}
+    control = {child.get("tag"): _unwrapped(child.text) for child in element.iterchildren("{*}controlfield")}
     fields = [
         Field(
             field.get("tag", ""),
             field.get("ind1", " ") + field.get("ind2", " "),
-            [(child.get("code") or "?", cleaned(child.text or "")) for child in field],
+            [(child.get("code") or "?", cleaned(_unwrapped(child.text))) for child in field],
         )
         for field in element.iterchildren("{*}datafield")
     ]
-    return MarcRecord(element.findtext("{*}leader") or "", control, fields)
+    return MarcRecord(_unwrapped(element.findtext("{*}leader")), control, fields)
+
+
+def _unwrapped(text: str | None) -> str:
+    """Without the line breaks and indentation that an XML editor puts into a text."""
+    return re.sub(r"\n[ \t]+", " ", text).strip() if text and "\n" in text else text or ""

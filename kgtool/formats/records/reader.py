@@ -14,7 +14,7 @@ from kgtool.errors import InputError, KgtoolError
 from kgtool.formats import known_formats
 from kgtool.formats.cells import visible
 from kgtool.formats.documents.reader import read_articles
-from kgtool.formats.files import beside, extension, head
+from kgtool.formats.files import beside, check_filled, extension, head
 from kgtool.formats.folders import input_files
 from kgtool.formats.input_file import stated_format
 from kgtool.formats.known_formats import FORMATS
@@ -151,6 +151,7 @@ class RecordReader:
         if (kind := format_of(path)) is None:
             remedy = "Records are read from JSON, tables, RIS, MARC, XML, PDF and .txt. Name one with --from."
             raise InputError(path, "this is no known format of records", remedy=remedy)
+        check_filled(path)
         read = _READERS[kind][1]
         return (
             read(path, self.left_out) if read else (self._from_marc(each, path) for each in read_marc(path))

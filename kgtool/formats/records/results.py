@@ -4,7 +4,8 @@ import json
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +23,7 @@ from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.json_records import annif_record
 from kgtool.formats.records.record import Record, subject_term
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
-from kgtool.formats.tables import read_table
+from kgtool.formats.tables import Row, read_table
 
 RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS)
 _COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence", "notation", "expected_f1")
@@ -102,23 +103,31 @@ def _write_submission(folder: Path, results: Iterable[Result]) -> None:
 def read_annif_results(path: Path) -> Iterator[Result]:
     """What `annif index` wrote: JSON Lines, or a `.annif` file beside each text. Or our own table."""
     if extension(path) in TABLE_EXTENSIONS:
-        listed = read_table(path, {name: [name] for name in _COLUMNS}, ["document_id", "uri", "score"])
-        hits_of: defaultdict[tuple[str, str], list[dict[str, str]]] = defaultdict(list)
-        for _, cells in listed:
-            hits_of[cells["document_id"], cells["title"]].append(cells)
-        for (identifier, title), own in hits_of.items():
-            yield _result(Record(title, identifier=identifier), own, path, None, own[0]["expected_f1"])
+        rows_of: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
+        for row in read_table(path, {name: [name] for name in _COLUMNS}, ["document_id", "uri", "score"]):
+            rows_of[row.cells["document_id"], row.cells["title"]].append(row)
+        for (identifier, title), own in rows_of.items():
+            yield _result(Record(title, identifier=identifier), own, path, own[0].cells["expected_f1"])
         return
     if path.is_dir():
         for file in sorted(path.rglob("*.annif")):
             text = file.with_suffix(".txt")
             record = Record(abstract=read_text(text) if text.is_file() else "", identifier=str(text))
-            rows = [line.split("\t") for line in read_text(file).splitlines() if line.strip()]
+            rows = [line.split("\t") for line in read_text(file).split("\n")]
             hits = [
-                {"uri": row[0], "label": "".join(row[1:2]), "notation": "".join(row[2:-1]), "score": row[-1]}
-                for row in rows
+                (
+                    line,
+                    {
+                        "uri": row[0],
+                        "label": "".join(row[1:2]),
+                        "notation": "".join(row[2:-1]),
+                        "score": row[-1],
+                    },
+                )
+                for line, row in enumerate(rows, 1)
+                if "".join(row).strip()
             ]
-            yield _result(record, hits, file, None)
+            yield _result(record, hits, file)
         return
     for line, value in json_values(path):
         if isinstance(value, InputError):
@@ -128,27 +137,32 @@ def read_annif_results(path: Path) -> Iterator[Result]:
             raise InputError(path, 'the line has no list of "results"', line=line, remedy=remedy)
         described = annif_record({"text": "", **value}, path, line)
         assert isinstance(described, Record)
-        yield _result(described, value["results"], path, line, value.get("expected_f1"))
+        yield _result(described, [(line, hit) for hit in value["results"]], path, value.get("expected_f1"))
 
 
-def _result(record: Record, hits: list[Any], path: Path, line: int | None, expected: Any = None) -> Result:
+def _result(
+    record: Record, hits: Sequence[tuple[int | None, Any]], path: Path, expected: Any = None
+) -> Result:
+    """Each hit comes with its line."""
     notations = {}
     found: dict[str, Suggestion] = {}
-    try:
-        for hit in hits:
-            node, score = subject_term(hit["uri"]), float(hit["score"])
-            if not isinstance(node, NamedNode) or not math.isfinite(score):
-                raise ValueError
-            label, evidence, notation = (
-                visible(str(hit.get(key) or "")) for key in ("label", "evidence", "notation")
-            )
-            if notation:
-                notations[node.value] = notation
-            found.setdefault(node.value, Suggestion(node.value, label, score, evidence))
-    except (KeyError, TypeError, ValueError):
-        raise InputError(path, "a result lacks a subject's IRI or a number as its score", line=line) from None
-    try:
-        expected_f1 = None if expected in (None, "") else float(expected)
-    except (TypeError, ValueError):
-        raise InputError(path, "expected_f1 is not a number", line=line) from None
+    for line, hit in hits:
+        uri, label, evidence, notation = (
+            visible(str(hit.get(key) or "")) if isinstance(hit, dict) else ""
+            for key in ("uri", "label", "evidence", "notation")
+        )
+        if not isinstance(node := subject_term(uri), NamedNode):
+            raise InputError(path, f"a result has {uri!r} in place of a subject's IRI", line=line)
+        if notation:
+            notations[node.value] = notation
+        score = _number(hit.get("score"), "score", path, line)
+        found.setdefault(node.value, Suggestion(node.value, label, score, evidence))
+    expected_f1 = None if expected in (None, "") else _number(expected, "expected_f1", path, None)
     return Result(record, sorted(found.values(), key=lambda each: -each.score), notations, expected_f1)
+
+
+def _number(value: object, name: str, path: Path, line: int | None) -> float:
+    with suppress(ValueError):
+        if math.isfinite(number := float(str(value).replace(",", "."))):
+            return number
+    raise InputError(path, f"the {name} {value!r} is not a number", line=line)

@@ -14,15 +14,15 @@ from kgtool.formats.records.class_numbers import class_number
 from kgtool.formats.records.record import Record
 from kgtool.formats.records.record_columns import record_table
 from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile, header_key
-from kgtool.formats.term_columns import split_values
+from kgtool.formats.term_columns import NO_VALUE, split_values
 
 _CITED = re.compile(
     r"<[a-z][\w+.-]*:[^\s<>]+>|(?:https?://|urn:|gnd:|\(DE-588\) ?)"
     r"(?:[^\s<>;|,'\]]|['\]](?=\w)|,(?!\s|\Z|https?:|urn:|gnd:|\(DE-))+",
     re.IGNORECASE,
 )
-# As a spreadsheet quotes a text: where it has a quote or a line break, or else along with all other cells.
-_QUOTED_TEXT = re.compile(r'^"(?=[^"\t]*(?:""|\n|"\t"))((?:[^"\t]|"")*+)"(?=\t)', re.MULTILINE)
+# As a spreadsheet quotes a text: where it has a quote, a tab or a line break, or along with all other cells.
+_QUOTED_TEXT = re.compile(r'(?m)^"(?=[^"\t]*(?:""|[\t\n]|"\t"))((?:[^"\t]|""|\t(?![\n<]|\w+:))*+)"(?=\t)')
 #: Any more rows without subjects at the top are records.
 _MOST_TITLES = 3
 _TEXTS = ("title", "abstract", "language", "type")
@@ -90,7 +90,7 @@ def _joined(first: Record, second: Record) -> Record | None:
 def _record(cells: dict[str, str]) -> Record:
     parts: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for column, cell in cells.items():
-        if cell and cell != _NO_ABSTRACT:
+        if cell and cell != _NO_ABSTRACT and not NO_VALUE.match(cell):
             parts[column.partition("#")[0]][cell] = None
     return Record(
         title=" : ".join(filter(None, (" = ".join(parts["title"]), *parts["subtitle"]))),
@@ -159,8 +159,6 @@ def holds_table(path: Path) -> bool:
 
 def read_text_record(path: Path, _: Repairs) -> Iterator[Record]:
     text = read_text(path)
-    if not text.strip():
-        raise InputError(path, "the file is empty")
     for name, start in _UNREAD_EXPORTS.items():
         if re.search(start, text[:4000], re.MULTILINE):
             raise InputError(path, f"this is {name}, which is not read", remedy="Export RIS, CSV or MARC.")
