@@ -141,7 +141,7 @@ def _holds_its_kind(table: Table, column: str) -> bool:
 
 def _are_depths(cells: list[str]) -> bool:
     """Whether they walk a tree from the top, as levels of difficulty and rows sorted by level do not."""
-    if not cells or not all(re.fullmatch(r"\d\d?", cell) for cell in cells):
+    if len(set(cells)) < 2 or not all(re.fullmatch(r"\d\d?", cell) for cell in cells):
         return False
     depths = list(map(int, cells))
     is_sorted = depths == sorted(depths) and depths.index(depths[-1]) > depths[-1] - depths[0]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from kgtool.errors import InputError
 from kgtool.formats.list_markup import indents
 from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.tables import Row, Table
@@ -126,7 +127,11 @@ class TermRows:
 
     def _indentation(self) -> dict[int, int]:
         if "depth" in self._table.columns:
-            return {line: int(float(row["depth"])) for line, row in self._table.rows() if row["depth"]}
+            depths = {line: cells["depth"] for line, cells in self._table.rows()}
+            if line := next((line for line, depth in depths.items() if not depth), None):
+                remedy = "Fill it in or delete the row."
+                raise InputError(self._table.path, "the level is empty", line=line, remedy=remedy)
+            return {line: int(float(depth)) for line, depth in depths.items()}
         cells = self._table.padded(min(self._terms, key=self._table.columns.__getitem__))
         found = dict(zip(cells, indents(cells.values()), strict=True))
         return found if any(found.values()) else {}

@@ -202,6 +202,11 @@ def test_levels_that_walk_no_tree_are_named_as_unread(saved, read, levels):
     assert "Columns not read: 1 ('Level')" in source.report
 
 
+def test_a_row_without_its_level_is_refused(saved, read):
+    with pytest.raises(InputError, match="line 4: the level is empty"):
+        read(saved("t.csv", "Level,Term\n1,A\n2,B\n,C\n1,D"))
+
+
 def test_a_parent_goes_before_a_level(saved, read):
     source = read(saved("t.csv", "Level,Term,Parent\n1,A,\n2,B,C\n1,C,"))
     assert source.pairs(SKOS.broader) == {("B", "C")}
