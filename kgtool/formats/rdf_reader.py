@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -87,16 +86,28 @@ class RdfFile:
                 yield Triple(numbered(quad.subject), quad.predicate, value)
 
     def _mended(self, quads: Iterable[Quad]) -> Iterator[Quad]:
-        mended = lru_cache(_REMEMBERED_TERMS)(self._mended_term)
+        # Most terms recur, and most quads need no mending.
+        sound: set[Term] = set()
         is_json = self.syntax == RdfFormat.JSON_LD
         for quad in quads:
+            if is_json and ":" not in quad.predicate.value:
+                self.repairs.note(
+                    "JSON keys left out, as the context does not define them", quad.predicate.value
+                )
+                continue
             terms = quad.subject, quad.predicate, quad.object
-            if is_json and ":" not in terms[1].value:
-                self.repairs.note("JSON keys left out, as the context does not define them", terms[1].value)
-            elif (sound := tuple(map(mended, terms))) == terms:
-                yield quad
-            else:
-                yield Quad(*sound, quad.graph_name)  # type: ignore[arg-type, call-arg]
+            if not sound.issuperset(terms):
+                subject, predicate, value = terms
+                subject = subject if subject in sound else self._mended_node(subject)
+                predicate = predicate if predicate in sound else self._mended_node(predicate)
+                value = value if value in sound else self._mended_term(value)
+                if (subject, predicate, value) != terms:
+                    yield Quad(subject, predicate, value, quad.graph_name)
+                    continue
+                if len(sound) > _REMEMBERED_TERMS:
+                    sound.clear()
+                sound.update(terms)
+            yield quad
 
     def _mended_term(self, term: Term) -> Term:
         if isinstance(term, Literal):

@@ -143,7 +143,11 @@ def xml_record(element: Any, cleaned: Callable[[str], str] = str.strip) -> MarcR
         Field(
             field.get("tag", ""),
             field.get("ind1", " ") + field.get("ind2", " "),
-            [(child.get("code") or "?", cleaned(_unwrapped(child.text))) for child in field],
+            [
+                (child.get("code") or "?", cleaned(_unwrapped(text) if "\n" in text else text))
+                for child in field
+                for text in [child.text or ""]
+            ],
         )
         for field in element.iterchildren("{*}datafield")
     ]
