@@ -150,7 +150,7 @@ def test_an_external_entity_is_not_read(saved, read):
         ("v.ttl", "# nothing\n", "no statements"),
         ("v.ttl", f'{A} {P} "{"x" * 2**25}" .', "v.ttl: .*16"),
         ("v.rdf", xml(described("a") + "\n<rdf:Description>text</rdf:Description>"), "line 3: .*RDF/XML"),
-        ("v.rdf", "<html><body>Not found</body></html>", "neither RDF/XML nor MARCXML"),
+        ("v.rdf", "<html><body>Not found</body></html>", "this is a web page"),
         ("v.json", '{"name": "x"}', "no JSON-LD statements"),
         ("v.json", '{"a:b":' * 100_000 + "1" + "}" * 100_000, "nested"),
         ("v.pdf", "%PDF", "no known format"),
