@@ -115,3 +115,36 @@ def test_a_relation_follows_the_type_of_its_attribute(is_accepted, tmp_path):
         relations = json.loads((tmp_path / "out.jsonl").read_text())["relations"]
         assert [each["type"] for each in relations] == ["Version_of", "Citation_of"]
         assert not list(kgtool.query("incomplete-mentions", graphs=name).values())
+
+
+@pytest.mark.parametrize("is_accepted", [False, True])
+def test_relations_follow_each_correction_of_a_span_and_none_stays_behind(is_accepted, tmp_path):
+    numbers = proposals("Data were analysed using SAS 9.4 again [3].", tmp_path)
+    if is_accepted:
+        kgtool.review.accept("run", everything=True)
+    steps = [
+        ("SAS", "using SAS", "using SAS", "9.4"),
+        ("9.4", "9.4 again", "using SAS", "9.4 again"),
+        ("SAS", "analysed using SAS", "analysed using SAS", "9.4 again"),
+        ("SAS", '"SAS"', "SAS", "9.4 again"),
+    ]
+    for proposed, answer, name, version in steps:
+        kgtool.review.accept("run", [numbers[proposed, "is"]], instead=answer)
+        assert name == "SAS" or not kgtool.review.list_proposals("run", status="pending")
+        kgtool.export("software-mentions", output=tmp_path / "out.nt")
+        assert (tmp_path / "out.nt").read_text().count("referredToBy") == 2
+        for stored in ("run", "software-mentions"):
+            assert exported(stored, tmp_path)[1] == {(version, name), ("[3]", name)}
+        assert [row[1] for row in kgtool.query("software-versions", graphs="run").values()] == [version]
+        assert not list(kgtool.query("incomplete-mentions", graphs="run").values())
+
+
+def test_a_moved_relation_no_longer_counts_once_its_attribute_has_another_type(tmp_path):
+    numbers = proposals("Data were analysed using SAS 9.4.", tmp_path)
+    kgtool.review.accept("run", [numbers["SAS", "is"]], instead="using SAS")
+    kgtool.review.accept("run", [numbers["9.4", "is"]], instead="Extension")
+    assert not list(kgtool.query("software-versions", graphs="run").values())
+    for _ in range(2):
+        kgtool.review.undo()
+        assert [row[1] for row in kgtool.query("software-versions", graphs="run").values()] == ["9.4"]
+    assert {row.status for row in kgtool.review.list_proposals("run")} == {"pending"}
