@@ -1,4 +1,4 @@
-"""Numbers that look like versions, and words that look like software, but whose context rules that out."""
+"""What looks like a version, a developer or software, but is ruled out by its context."""
 
 import re
 from bisect import bisect_left
@@ -9,6 +9,9 @@ from kgtool.formats.documents.identities import squashed
 from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linking import MAKERS
 from kgtool.mentions.tagger import Mark, Sentence
+
+#: What a tagger takes an author for.
+NAMED_LIKE_AUTHORS = {"Developer", "AlternativeName"}
 
 _NUMBER = r"\d+(?:\.\d+)?"
 #: These match a sentence's words with spaces between.
@@ -47,6 +50,8 @@ _IN_PARENTHESES = re.compile(r"(?<=[\w)]\s)\([1-9]\d{0,2}((?:\s?[,–-]\s?[1-9]\
 _RUN_ON = re.compile(
     r"([1-9](?:(?<=[A-Za-z].)|(?<=[A-Za-z][.,].))\d{0,2})((?:[,–-][1-9]\d{0,2})*)(?![.-]\d|\w)"
 )
+_IN_BRACKETS = re.compile(r"\[[1-9]\d{0,2}[\],–-]")
+_BY_AUTHOR = re.compile(r"[a-z]\.?,?\s\(?(?:19|20)\d\d[a-z]?[\]);]")
 _ORDINARY_END = re.compile(r"(?<!\S)[a-z]{5,}[.,]?\Z")
 _SHORTEST_COUNT, _FEWEST_CITED = 4, 8
 #: Works are cited in order, so a citation's number is within so much of one next to it.
@@ -95,6 +100,27 @@ def without_lookalikes(sentence: Sentence, lexicon: Lexicon, others: Container[i
         mark for mark in numbered if mark.first in barred or cited_author(sentence, mark.stop - 1, lexicon)
     }
     return [mark for mark in sentence.marks if mark not in false]
+
+
+def cites_by_author(text: str) -> bool:
+    return len(_BY_AUTHOR.findall(text)) > len(_IN_BRACKETS.findall(text))
+
+
+def with_citations(sentence: Sentence, lexicon: Lexicon) -> list[Mark]:
+    """Its marks in an article that `cites_by_author`, where "R Core Team 2017" is a work and no developer.
+
+    Taggers cannot learn that from SoMeSci, nearly all of which cites by number.
+    """
+
+    def as_cited(mark: Mark) -> Mark:
+        year = mark.stop - 1 if _YEAR.fullmatch(sentence.words[mark.stop - 1]) else mark.stop
+        year += sentence.words[year : year + 1] == [","]
+        is_free = all(each == mark or not each.first <= year < each.stop for each in sentence.marks)
+        if year < len(sentence.words) and is_free and cited_author(sentence, year, lexicon):
+            return mark._replace(stop=year + 1, type="Citation")
+        return mark
+
+    return [as_cited(each) if each.type in NAMED_LIKE_AUTHORS else each for each in sentence.marks]
 
 
 def _is_long_word(text: str) -> bool:

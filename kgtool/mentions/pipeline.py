@@ -9,7 +9,14 @@ from typing import Literal, Protocol
 
 from kgtool.formats.documents.document import Document, Mention, MentionRelation, Span
 from kgtool.mentions.corrections import completed
-from kgtool.mentions.false_positives import other_numbers, possible_software, without_lookalikes
+from kgtool.mentions.false_positives import (
+    NAMED_LIKE_AUTHORS,
+    cites_by_author,
+    other_numbers,
+    possible_software,
+    with_citations,
+    without_lookalikes,
+)
 from kgtool.mentions.forms import certain_marks
 from kgtool.mentions.mention_types import classify
 from kgtool.mentions.model import MentionModel
@@ -127,8 +134,10 @@ def annotate(document: Document, method: Method, model: MentionModel, given: Giv
         method.add_attributes(document, sentences)
         types = {mark.type for each in sentences.values() for mark in each.marks}
         others = other_numbers(document.text) if types & {"Version", "Release"} else set()
+        by_author = types & NAMED_LIKE_AUTHORS and cites_by_author(document.text)
         for sentence in sentences.values():
             sentence.marks = without_lookalikes(sentence, model.lexicon, others)
+            sentence.marks = with_citations(sentence, model.lexicon) if by_author else sentence.marks
             model.corrections.correct_attributes(sentence)
     answers = method.relations(document, sentences)
     mentions: list[Mention] = []

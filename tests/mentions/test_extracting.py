@@ -253,3 +253,16 @@ def test_copies_of_a_document_each_have_their_line_but_are_stored_once(articles)
     twice = kgtool.mentions.extract(articles)
     _, first, copy, _ = twice.documents()
     assert (twice.run.predictions, copy.mentions) == (once.run.predictions, first.mentions)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Analyses were done in R (R Core Team 2017).", ("R Core Team 2017", "Citation")),
+        ("We used R 3.2 (R Development Core Team, 2015).", ("R Development Core Team, 2015", "Citation")),
+        ("See [1] and [2]. Analyses were done in R (R Core Team 2017).", ("R Core Team", "Developer")),
+        ("We used Stata 14 (StataCorp 2015).", ("StataCorp", "Developer")),
+    ],
+)
+def test_a_team_with_a_year_is_a_citation_where_the_article_cites_so(built_in, text, expected):
+    assert expected in found(built_in, text)
