@@ -63,13 +63,13 @@ class LlamaCppModel:
         llama = self._generator
         # The library's chat call obeys control tokens in a message, and silently ignores a `json_schema`.
         grammar = LlamaGrammar.from_json_schema(json.dumps(schema), verbose=False) if schema else None
-        chats = self._tokens(llama).chats(prompts, max_tokens)
+        head, tails = self._tokens(llama).chat_continuations("", prompts, max_tokens)
         # Each call keeps the cache of whatever its prompt has in common with the one before.
         replies = (
             llama.create_completion(
-                chat, max_tokens=max_tokens, temperature=0, repeat_penalty=1, grammar=grammar
+                head + tail, max_tokens=max_tokens, temperature=0, repeat_penalty=1, grammar=grammar
             )
-            for chat in chats
+            for tail in tails
         )
         return [reply["choices"][0]["text"].strip() for reply in replies]
 

@@ -80,10 +80,7 @@ class LlamaCppReader:
             for sequence in sequences.values():
                 c.llama_memory_seq_cp(self._memory, _PREFIX, sequence, -1, -1)
             while True:
-                choices = tree.choices()
-                tree.grow(
-                    [row[each] for row, each in zip(rows, choices, strict=True)] if choices else rows, choices
-                )
+                tree.grow_from_all(rows)
                 if not tree.branches:
                     return
                 self._submit(

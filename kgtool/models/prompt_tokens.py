@@ -40,10 +40,6 @@ class PromptTokens:
             raise ModelError(f"The model cannot tell the options {list(options)} apart by their first token.")
         return firsts
 
-    def chats(self, prompts: Sequence[str], reply: int) -> list[list[int]]:
-        head, tails = self.chat_continuations("", prompts, reply)
-        return [head + tail for tail in tails]
-
     def chat_continuations(
         self, prefix: str, suffixes: Sequence[str], reply: int
     ) -> tuple[list[int], list[list[int]]]:

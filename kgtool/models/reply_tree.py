@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +37,10 @@ class ReplyTree:
         ends: Sequence[int],
         labels: LabelTrie | None,
         samples: range,
+        matcher: Any = None,
     ) -> None:
+        """`matcher` is llguidance's, and holds a single greedy reply to its grammar."""
+        self._matcher = matcher and matcher.deep_copy()
         self.prompt, self._sampling, self._ends, self._labels = prompt, sampling, ends, labels
         # Each reply has random numbers of its own, so no other prompt or reply can change it.
         key = int.from_bytes(hashlib.sha256(f"{sampling.seed} {prompt}".encode()).digest())
@@ -62,6 +66,13 @@ class ReplyTree:
                     grown.append(following)
         self.branches = grown
 
+    def grow_from_all(self, logits: Sequence[Floats] | Floats) -> None:
+        """`grow`, for rows that are always over all tokens."""
+        choices = self.choices()
+        self.grow(
+            [row[each] for row, each in zip(logits, choices, strict=True)] if choices else logits, choices
+        )
+
     def _choices(self, branch: Branch, labels: LabelTrie) -> Tokens:
         children = labels.children(branch.stretch)
         tokens = np.fromiter(children, np.int64, len(children))
@@ -73,6 +84,12 @@ class ReplyTree:
         return np.concatenate([self._ends, np.array(more, np.int64), tokens[1:]])
 
     def _draw(self, logits: Floats, samples: list[int]) -> Sequence[int] | Tokens:
+        if self._matcher:
+            allowed = np.flatnonzero(
+                np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(logits)]
+            )
+            self._matcher.consume_token(token := int(allowed[logits[allowed].argmax()]))
+            return [token]
         if not self._sampling.temperature:
             return [int(logits.argmax())] * len(samples)
         cumulative = np.exp(log_softmax(logits / self._sampling.temperature)).cumsum()

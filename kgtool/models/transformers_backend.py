@@ -116,20 +116,20 @@ class TransformersModel:
     def generate(
         self, prompts: Sequence[str], *, max_tokens: int, schema: JsonSchema | None = None
     ) -> list[str]:
-        from kgtool.models.transformers_generation import generate_replies
+        matcher = self._matcher(schema) if schema else None
+        return [reply for [reply] in self.sample("", prompts, Sampling(max_tokens=max_tokens), matcher)]
 
-        chats = self.tokens.chats(prompts, max_tokens)
-        return generate_replies(self._generator, self.tokenizer, chats, max_tokens=max_tokens, schema=schema)
-
-    def sample(self, prefix: str, suffixes: Sequence[str], sampling: Sampling) -> list[list[str]]:
+    def sample(
+        self, prefix: str, suffixes: Sequence[str], sampling: Sampling, matcher: Any = None
+    ) -> list[list[str]]:
         head, tails = self.tokens.chat_continuations(prefix, suffixes, sampling.max_tokens)
-        labels = self.tokens.label_trie(sampling.labels)
-        trees = [ReplyTree(tail, sampling, self.end_tokens, labels, range(sampling.count)) for tail in tails]
+        labels, samples = self.tokens.label_trie(sampling.labels), range(sampling.count)
+        trees = [ReplyTree(tail, sampling, self.end_tokens, labels, samples, matcher) for tail in tails]
         if trees and head and TreeReader.suits(self.config):
             grow_together(self._tree_reader(self.config.num_hidden_layers), head, trees)
         else:
             for tree in trees:
-                grow_alone(self._generator, head, tree)
+                grow_alone(self._whole_model, head, tree)
         return [
             [
                 self.tokenizer.decode([*reply], skip_special_tokens=True).strip()
@@ -137,6 +137,16 @@ class TransformersModel:
             ]
             for tree in trees
         ]
+
+    def _matcher(self, schema: JsonSchema) -> Any:
+        from llguidance import LLMatcher
+        from llguidance.hf import from_tokenizer
+
+        grammar = LLMatcher.grammar_from_json_schema(dict(schema), defaults={"whitespace_pattern": " ?"})
+        matcher = LLMatcher(from_tokenizer(self.tokenizer), grammar, log_level=0)
+        if matcher.is_error():
+            raise ModelError(f"The JSON schema cannot be enforced: {matcher.get_error()}")
+        return matcher
 
     @cached_property
     def end_tokens(self) -> list[int]:
@@ -204,11 +214,13 @@ class TransformersModel:
         }
 
     @cached_property
-    def _generator(self) -> Any:
+    def _whole_model(self) -> Any:
         return self.load(self._dtype).to(self._device)
 
     def _reader_of_depth(self, depth: int) -> TreeReader | WholeTextReader:
-        return self._tree_reader(depth) if TreeReader.suits(self.config) else WholeTextReader(self._generator)
+        return (
+            self._tree_reader(depth) if TreeReader.suits(self.config) else WholeTextReader(self._whole_model)
+        )
 
     def _tree_reader(self, depth: int) -> TreeReader:
         if self._reader is None or self._reader.decoder.depth != depth:

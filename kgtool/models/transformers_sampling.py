@@ -119,10 +119,7 @@ def grow_alone(model: Any, prefix: Sequence[int], tree: ReplyTree) -> None:
         output = model(
             torch.tensor(tokens, device=model.device), cache=cache, use_cache=True, logits_to_keep=1
         )
-        logits, choices = output.logits[:, -1].float().cpu().numpy(), tree.choices()
-        tree.grow(
-            [row[each] for row, each in zip(logits, choices, strict=True)] if choices else logits, choices
-        )
+        tree.grow_from_all(output.logits[:, -1].float().cpu().numpy())
         if not tree.branches:
             return
         cache.reorder_cache(torch.tensor([branch.parent for branch in tree.branches]))  # type: ignore[arg-type]

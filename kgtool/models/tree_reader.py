@@ -73,8 +73,7 @@ class TreeReader:
         self, prefix: Sequence[int], suffixes: Sequence[Sequence[int]], layers: Sequence[int]
     ) -> Tensor:
         """The last token's state by suffix and layer."""
-        if prefix != self._prefix:
-            self._set_prefix(prefix)
+        self._set_prefix(prefix)
         states = torch.empty(len(suffixes), len(layers), self.decoder.config.hidden_size)
         for tree in pack(suffixes, max_tokens=self.tokens_a_step, max_sequences=self.tokens_a_step):
             ends = list(tree.ends.values())
@@ -85,8 +84,7 @@ class TreeReader:
         return self.decoder.logits(self.states(prefix, suffixes, [FINAL_LAYER])[:, 0], tokens)
 
     def keys_and_values(self, prefix: Sequence[int]) -> KeysAndValues:
-        if prefix != self._prefix:
-            self._set_prefix(prefix)
+        self._set_prefix(prefix)
         kind = self.decoder.dtype
         return {
             layer: (keys.to(kind), values.to(kind)) for layer, (keys, values) in self._prefix_cache.items()
@@ -94,6 +92,8 @@ class TreeReader:
 
     def _set_prefix(self, prefix: Sequence[int]) -> None:
         """The cache has room for one prefix of each decoder: a job's first, which the next job may share."""
+        if prefix == self._prefix:
+            return
         key = "" if self._prefix or not self.decoder.key else f"{self.decoder.key} {self.decoder.depth}"
         kept = load_file(path) if key and (path := recall_file("prefixes", key)) else {}
         if kept and kept["tokens"].tolist() == list(prefix):

@@ -98,8 +98,6 @@ class AskingClassifier:
             "strategy": "two-way" if both_ways else "one-way",
             "prompt_hash": hashlib.sha256(PROMPT.encode()).hexdigest()[:16],
         }
-        if self.provenance.get("precision") == "int8":
-            self.provenance["precision"] = "float32"  # Integers serve for reading, not for generating.
 
     def classify(self, pairs: Sequence[Pair]) -> list[Verdict]:
         check_terms(pairs)

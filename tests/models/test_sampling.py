@@ -53,8 +53,12 @@ def test_replies_that_agree_are_read_once():
 
 def test_a_greedy_sample_is_what_transformers_generates(tiny_model):
     model = TransformersModel(tiny_model, precision="float32")
-    expected = model.generate([f"Describe:\n{thing}" for thing in THINGS], max_tokens=8)
+    head, tails = model.tokens.chat_continuations("Describe:\n", THINGS, 8)
+    theirs = model.load(torch.float32)
+    rows = (theirs.generate(torch.tensor([head + each]), max_new_tokens=8, do_sample=False) for each in tails)
+    expected = [model.tokenizer.decode(row[0, -8:], skip_special_tokens=True).strip() for row in rows]
     assert model.sample("Describe:\n", THINGS, Sampling(max_tokens=8)) == [[each] for each in expected]
+    assert model.generate([f"Describe:\n{thing}" for thing in THINGS], max_tokens=8) == expected
 
 
 @pytest.mark.parametrize("labels", [(), ("oak", "oak tree", "trout", "brown trout", "granite rock")])
