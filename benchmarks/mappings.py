@@ -15,18 +15,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from mapping_classifiers import save, train
 from measuring import KGTOOL, measure
 from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 
 import kgtool
 from kgtool.graphs.open_graph import open_graph
 from kgtool.mappings.alignment import LIKELY, align, encoder_for
-from kgtool.mappings.classifiers import (
-    EXACT,
-    NONE,
-    UNKNOWN,
-    train,
-)
+from kgtool.mappings.classifiers import EXACT, NONE, UNKNOWN
 from kgtool.mappings.concepts import concepts_of
 from kgtool.mappings.features import Side, candidate_pairs, ranks
 from kgtool.namespaces import MATCHES, SKOS
@@ -114,7 +110,7 @@ def labelled(name, source, target, gold):
 
 
 def rebuild(data, _):
-    train([labelled(name, *case) for name, case in development_cases(data).items()]).save()
+    save(train([labelled(name, *case) for name, case in development_cases(data).items()]))
 
 
 def scores(found, gold):

@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,14 +19,6 @@ BUILT_IN = Path(__file__).with_name("data") / "classifiers.json.gz"
 #: A pair's kind is its place in `MATCHES`, or one of these.
 EXACT, NONE, UNKNOWN = 0, len(MATCHES), -1
 
-#: Sameness is symmetric, so only the other relations may read which name is the longer.
-_DIRECTED = ("surplus", "longer", "head", "modifier", "under", "over")
-#: Held to their obvious directions, so that what was learnt carries over to other vocabularies.
-_RISING = re.compile(
-    "likeness|meaning|spelling|equal|lead|chance|ratio|overlap|harmless|optional|definitions|best_preferred"
-    "|parents|ancestors|children"
-)
-_FALLING = "more_words fewer_words differing marks telling rival rival_back crossing"
 _SETTINGS = {"learning_rate": 0.08, "max_leaf_nodes": 15, "min_samples_leaf": 40}
 _SETTINGS |= {"l2_regularization": 10.0, "max_features": 0.6}
 
@@ -56,7 +47,7 @@ class Classifiers:
     relations: Classifier
 
     def features(self, source: Side, target: Side, pairs: Pairs, stated: Integers) -> dict[str, Floats]:
-        placed = _placed(self.by_names, source, target, pairs, stated)
+        placed = placed_features(self.by_names, source, target, pairs, stated)
         return placed | rival_features(pairs, self.by_place(placed)[:, 1])
 
     def probabilities(self, features: Mapping[str, Floats]) -> Floats:
@@ -66,34 +57,15 @@ class Classifiers:
 
     def taught(self, examples: Examples, features: Mapping[str, Floats]) -> Floats:
         """`probabilities`, blended with those of one crosswalk's own classifier as far as its size allows."""
-        own = _fit([examples], _names([examples]), NONE + 1, max_iter=70, max_leaf_nodes=8)(features)[:, :-1]
+        own = fit_classifier([examples], feature_names([examples]), NONE + 1, max_iter=70, max_leaf_nodes=8)(
+            features
+        )[:, :-1]
         count = int(((examples.kinds >= EXACT) & (examples.kinds < NONE)).sum())
         share = min(0.7, count / (count + 100))
         return share * own + (1 - share) * self.probabilities(features)
 
-    def save(self) -> None:
-        saved = {name: {"features": each.features} | vars(each.trees) for name, each in vars(self).items()}
-        BUILT_IN.write_bytes(gzip.compress(json.dumps(saved).encode(), mtime=0))
 
-
-def train(cases: Sequence[tuple[Side, Side, Pairs, Integers]]) -> Classifiers:
-    """Each case has the kind of each of its pairs."""
-    first = fit_sameness([Examples(pairs.features, kinds) for *_, pairs, kinds in cases], 150)
-    placed = [
-        Examples(_placed(first, source, target, pairs, np.full(len(kinds), UNKNOWN)), kinds)
-        for source, target, pairs, kinds in cases
-    ]
-    second = fit_sameness(placed, 150)
-    whole = [
-        Examples({**features, **rival_features(case[2], second(features)[:, 1])}, kinds)
-        for case, (features, kinds) in zip(cases, placed, strict=True)
-    ]
-    # A reference of exact matches alone says nothing about the other kinds.
-    typed = [each for each in whole if ((each.kinds > EXACT) & (each.kinds < NONE)).any()]
-    return Classifiers(first, second, fit_sameness(whole, 150), fit_relations(typed, 60))
-
-
-def _placed(
+def placed_features(
     by_names: Classifier, source: Side, target: Side, pairs: Pairs, stated: Integers
 ) -> dict[str, Floats]:
     settled = np.where(stated == UNKNOWN, by_names(pairs.features)[:, 1], stated == EXACT)
@@ -111,27 +83,13 @@ def built_in_revision() -> str:
     return hashlib.sha256(BUILT_IN.read_bytes()).hexdigest()
 
 
-def fit_sameness(cases: Sequence[Examples], rounds: int) -> Classifier:
-    names = [name for name in _names(cases) if name not in _DIRECTED]
-    signs = [bool(_RISING.search(name)) - (name in _FALLING.split()) for name in names]
-    labelled = [
-        each._replace(kinds=np.where(each.kinds == UNKNOWN, UNKNOWN, each.kinds == EXACT)) for each in cases
-    ]
-    return _fit(labelled, names, 2, max_iter=rounds, monotonic_cst=signs)
-
-
-def fit_relations(cases: Sequence[Examples], rounds: int) -> Classifier:
-    labelled = [each._replace(kinds=each.kinds - 1) for each in cases]
-    return _fit(labelled, _names(cases), NONE, max_iter=rounds)
-
-
-def _fit(cases: Sequence[Examples], names: list[str], classes: int, **settings: Any) -> Classifier:
+def fit_classifier(cases: Sequence[Examples], names: list[str], classes: int, **settings: Any) -> Classifier:
     rows = np.vstack([_matrix(each.features, names)[each.kinds >= 0] for each in cases])
     kinds = np.concatenate([each.kinds[each.kinds >= 0] for each in cases])
     return Classifier(names, BoostedTrees.fit(rows, kinds, classes, **_SETTINGS | settings))
 
 
-def _names(cases: Sequence[Examples]) -> list[str]:
+def feature_names(cases: Sequence[Examples]) -> list[str]:
     return [name for name in cases[0].features if name != "found"]
 
 

@@ -1,6 +1,6 @@
 """A decision list that overrules a model: what a name is anywhere, and what words are in one context."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,7 +8,7 @@ from kgtool.formats.documents.document import Document
 from kgtool.formats.documents.labels import KINDS, NAMED_KINDS
 from kgtool.formats.documents.words import words_in
 from kgtool.mentions.relation_extraction import Answer, Option
-from kgtool.mentions.tagger import NAME, Mark, Sentence
+from kgtool.mentions.tagger import NAME, Mark, Names, Sentence
 
 #: The label of words that are no mention, and of a pair that is not related.
 NOTHING = "O"
@@ -25,8 +25,8 @@ def context_key(sentence: Sentence, mark: Mark) -> str:
     return "\n".join([name_key(sentence, mark), " ".join(before), " ".join(after[:_WINDOW])])
 
 
-def overlap(one: Mark, other: Mark) -> bool:
-    return one.first < other.stop and other.first < one.stop
+def names_of(keys: Iterable[str]) -> Names:
+    return Names(tuple(key.partition("\n")[0].split("\t")) for key in keys)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Corrections:
         for mark in occurrences:
             score = self.sought.get(name_key(sentence, mark))
             if score and not any(each.first <= mark.first and mark.stop <= each.stop for each in marks):
-                marks = [*(each for each in marks if not overlap(each, mark)), mark._replace(score=score)]
+                marks = [*(each for each in marks if not each.overlaps(mark)), mark._replace(score=score)]
         sentence.marks = [_labelled(each, self.names.get(name_key(sentence, each), NAME)) for each in marks]
         _overrule(sentence, occurrences, self.software, is_software=True)
 
@@ -82,28 +82,12 @@ class Corrections:
         ]
 
     @cached_property
-    def _software(self) -> "Names":
-        return Names([*self.sought, *self.software])
+    def _software(self) -> Names:
+        return names_of([*self.sought, *self.software])
 
     @cached_property
-    def _attributes(self) -> "Names":
-        return Names(self.attributes)
-
-
-class Names:
-    """Finds the words of some keys."""
-
-    def __init__(self, keys: Iterable[str]) -> None:
-        self._names = {tuple(key.partition("\n")[0].split("\t")) for key in keys}
-        self._lengths: dict[str, set[int]] = {}
-        for name in self._names:
-            self._lengths.setdefault(name[0], set()).add(len(name))
-
-    def marks(self, words: list[str]) -> Iterator[Mark]:
-        for at, word in enumerate(words):
-            for length in sorted(self._lengths.get(word, ())):
-                if at + length <= len(words) and tuple(words[at : at + length]) in self._names:
-                    yield Mark(at, at + length, NAME)
+    def _attributes(self) -> Names:
+        return names_of(self.attributes)
 
 
 def _labelled(mark: Mark, label: str) -> Mark:
@@ -118,7 +102,7 @@ def _overrule(
     for place in places:
         if not (label := labels.get(context_key(sentence, place))):
             continue
-        touched = [each for each in marks if overlap(each, place)]
+        touched = [each for each in marks if each.overlaps(place)]
         # Software is settled before its attributes, and may have been given.
         if not is_software and any(each.is_software for each in touched):
             continue

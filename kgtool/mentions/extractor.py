@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -12,7 +13,6 @@ from kgtool.formats.documents.runs import TASK
 from kgtool.mentions.llm.rounds import Rounds
 from kgtool.mentions.model import MentionModel, model_location
 from kgtool.mentions.pipeline import Given, Method, TrainedMethod, annotate
-from kgtool.mentions.recognition import Thresholds
 from kgtool.mentions.registry import Registry
 from kgtool.store.folder import StoreFolder, StorePath
 from kgtool.store.models import open_model
@@ -94,11 +94,7 @@ class Settings:
                 registry = Registry.read(self.registry, self.store)
                 model = replace(model, registry=registry)
                 provenance |= {"registry": Path(self.registry).name, "registry_digest": registry.digest()}
-            thresholds = Thresholds(gate=(-1e9, -1e9), encoder=-1) if self.ungated else Thresholds()
-
-            def trained() -> TrainedMethod:
-                return TrainedMethod(model, thresholds, nearest=self.nearest)
-
+            trained = partial(TrainedMethod, model, ungated=self.ungated, nearest=self.nearest)
             if self.llm:
                 return self._with_llm(Extractor(model, provenance, trained, self.given), folder.path)
         return Extractor(model, provenance, trained, self.given)

@@ -20,7 +20,7 @@ from kgtool.mentions.false_positives import (
 from kgtool.mentions.forms import certain_marks
 from kgtool.mentions.mention_types import classify
 from kgtool.mentions.model import MentionModel
-from kgtool.mentions.recognition import Finder, Thresholds
+from kgtool.mentions.recognition import Finder
 from kgtool.mentions.relation_extraction import Answer, chosen_answers, nearest_answers
 from kgtool.mentions.tagger import (
     ATTRIBUTE_TAGS,
@@ -59,16 +59,16 @@ class Method(Protocol):
 
 
 class TrainedMethod:
-    def __init__(self, model: MentionModel, thresholds: Thresholds, *, nearest: bool = False) -> None:
+    def __init__(self, model: MentionModel, *, ungated: bool = False, nearest: bool = False) -> None:
         """With `nearest`, relations come from the baseline's rule."""
-        self._model, self._thresholds, self._nearest = model, thresholds, nearest
+        self._model, self._ungated, self._nearest = model, ungated, nearest
         self._encoded: dict[int, Scores] = {}
         self.problems: list[str] = []
         self.counts: Counter[str] = Counter()
 
     def software(self, document: Document) -> Sentences:
         model = self._model
-        finder = Finder(model.lexicon, model.gate, model.finder, model.encoder, self._thresholds)
+        finder = Finder(model.lexicon, model.gate, model.finder, model.encoder, self._ungated)
         found = finder.find(document, model.judge)
         sentences = {number: each.sentence for number, each in found.items()}
         self._encoded = {number: each.encoded for number, each in found.items() if each.encoded is not None}

@@ -14,7 +14,7 @@ from kgtool.formats.documents.words import words_in
 from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Crf, Features, Linear
 from kgtool.mentions.sentence_filter import Gate
-from kgtool.mentions.tagger import NAME, SOFTWARE_TAGS, Mark, Scores, Sentence, Tagger, probability
+from kgtool.mentions.tagger import NAME, SOFTWARE_TAGS, Mark, Names, Scores, Sentence, Tagger, probability
 from kgtool.mentions.word_features import CUES, EDGE, finding_features
 
 #: A stretch of words is weighed from this probability on, and its name looked for elsewhere from the next.
@@ -24,20 +24,13 @@ _LONGEST_MENTION = 14
 #: A candidate sees the contexts of so many others of its name on each side.
 _NEIGHBOURS = 3
 _TAGGED = SOFTWARE_TAGS.stop
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    """Chosen on development data."""
-
-    #: The gate's log-odds from which the CRF reads a sentence, without an encoder and with one.
-    gate: tuple[float, float] = -3.5, -4.0
-    #: The CRF's probability of a mention from which the encoder reads it too.
-    encoder: float = 0.005
-    #: The encoder's share in the scores of words.
-    encoder_share: float = 0.65
-    #: The score from which a mention is kept, likewise.
-    accept: tuple[float, float] = 0.3, 0.4
+# These were chosen on development data.
+#: The gate's log-odds from which the CRF reads a sentence, without an encoder and with one.
+_GATE = -3.5, -4.0
+#: The CRF's probability of a mention from which the encoder reads it too, and its share in the scores.
+_ENCODED, _ENCODER_SHARE = 0.005, 0.65
+#: The score from which a mention is kept, without an encoder and with one.
+_ACCEPTED = 0.3, 0.4
 
 
 @dataclass
@@ -61,11 +54,11 @@ class Candidate:
 
 
 class Finder:
-    def __init__(
-        self, lexicon: Lexicon, gate: Gate, crf: Crf, encoder: Tagger | None, thresholds: Thresholds
-    ) -> None:
-        self._lexicon, self._gate, self._crf = lexicon, gate, crf
-        self._encoder, self._thresholds = encoder, thresholds
+    def __init__(self, lexicon: Lexicon, gate: Gate, crf: Crf, encoder: Tagger | None, ungated: bool) -> None:
+        self._lexicon, self._gate, self._crf, self._encoder = lexicon, gate, crf, encoder
+        self._least_odds, self._least_chance = (
+            (-math.inf, -1) if ungated else (_GATE[bool(encoder)], _ENCODED)
+        )
 
     def find(self, document: Document, judge: Linear) -> dict[int, Read]:
         """The sentences that name software, by number, each with its marks."""
@@ -76,9 +69,7 @@ class Finder:
             weighed = [((score + each.chance) / 2, each) for score, each in weighed]
         for score, each in sorted(weighed, key=lambda pair: -pair[0]):
             mark, marks = each.mark, read[each.number].sentence.marks
-            if score >= self._thresholds.accept[bool(self._encoder)] and all(
-                other.stop <= mark.first or mark.stop <= other.first for other in marks
-            ):
+            if score >= _ACCEPTED[bool(self._encoder)] and not any(map(mark.overlaps, marks)):
                 marks.append(mark._replace(score=score))
         for one in read.values():
             one.sentence.marks.sort()
@@ -86,18 +77,17 @@ class Finder:
 
     def candidates(self, document: Document) -> tuple[dict[int, Read], list[Candidate]]:
         words = [words_in(document.text[start:end]) for start, end in document.sentences]
-        least = self._thresholds.gate[bool(self._encoder)]
-        passed = (at for at, each in enumerate(words) if each and self._gate.score(each) >= least)
+        passed = (at for at, each in enumerate(words) if each and self._gate.score(each) >= self._least_odds)
         read = self._read(document, passed)
-        self._encode([each for each in read.values() if _chance(each.tags) >= self._thresholds.encoder])
+        self._encode([each for each in read.values() if _chance(each.tags) >= self._least_chance])
         marks = {number: dict(_stretches(each.tags)) for number, each in read.items()}
-        sought = {
+        sought = Names(
             read[number].sentence.name(mark)
             for number, found in marks.items()
             for mark, chance in found.items()
             if chance >= _LOOKED_FOR and mark.type == NAME
-        }
-        elsewhere = _occurrences(words, sought)
+        )
+        elsewhere = {at: own for at, each in enumerate(words) if (own := list(sought.marks(each)))}
         read |= self._read(document, sorted(elsewhere.keys() - read.keys()))
         for number, found in elsewhere.items():
             marks.setdefault(number, {}).update(
@@ -115,11 +105,9 @@ class Finder:
 
     def _encode(self, chosen: list[Read]) -> None:
         if self._encoder:
-            share = self._thresholds.encoder_share
-            for each, scores in zip(
-                chosen, self._encoder.scores([each.sentence for each in chosen]), strict=True
-            ):
-                blend = share * _software_only(scores) + (1 - share) * each.tags
+            encoded = self._encoder.scores([each.sentence for each in chosen])
+            for each, scores in zip(chosen, encoded, strict=True):
+                blend = _ENCODER_SHARE * _software_only(scores) + (1 - _ENCODER_SHARE) * each.tags
                 each.encoded, each.tags = scores, blend - np.logaddexp.reduce(blend, 1, keepdims=True)
 
     def _weighed(
@@ -167,14 +155,8 @@ class Finder:
         name = sentence.name(mark)
         first, last = self._lexicon.word(name[0]), self._lexicon.word(name[-1])
         standing = self._lexicon.standing(squashed(name), name[0])
-        apart = [
-            each for other, each in rivals.items() if other.stop <= mark.first or mark.stop <= other.first
-        ]
-        overlapping = [
-            each
-            for other, each in rivals.items()
-            if other != mark and other.stop > mark.first < mark.stop > other.first
-        ]
+        apart = [each for other, each in rivals.items() if not other.overlaps(mark)]
+        overlapping = [each for other, each in rivals.items() if other != mark and other.overlaps(mark)]
         return {
             "odds": _odds(chance),
             "chance": chance,
@@ -214,16 +196,3 @@ def _stretches(tags: Scores) -> Iterator[tuple[Mark, float]]:
                 yield mark, chance
             if stop == len(tags) or not likely[stop, mark.tag + 1]:
                 break
-
-
-def _occurrences(sentences: list[list[str]], names: set[tuple[str, ...]]) -> dict[int, list[Mark]]:
-    starting: dict[str, list[tuple[str, ...]]] = defaultdict(list)
-    for name in sorted(names):
-        starting[name[0]].append(name)
-    found: dict[int, list[Mark]] = defaultdict(list)
-    for number, words in enumerate(sentences):
-        for at, word in enumerate(words) if not starting.keys().isdisjoint(words) else ():
-            for name in starting.get(word, ()):
-                if tuple(words[at : at + len(name)]) == name:
-                    found[number].append(Mark(at, at + len(name), NAME))
-    return found

@@ -1,6 +1,7 @@
 """Sentences as words with marked stretches, and the scores that a tagger gives each word."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Protocol
@@ -57,6 +58,9 @@ class Mark(NamedTuple):
         """The number of its first word's tag."""
         return 1 + 2 * CLASSES.index(NAME if self.type in NAMED_KINDS else self.type)
 
+    def overlaps(self, other: "Mark") -> bool:
+        return self.first < other.stop and other.first < self.stop
+
 
 @dataclass(slots=True)
 class Sentence:
@@ -98,6 +102,21 @@ class Sentence:
             if mark.intention:
                 words[:, 2] = INTENTIONS.index(mark.intention)
         return targets
+
+
+class Names:
+    """Finds where a sentence has the words of some names."""
+
+    def __init__(self, names: Iterable[tuple[str, ...]]) -> None:
+        self._starting: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+        for name in sorted(set(names)):
+            self._starting[name[0]].append(name)
+
+    def marks(self, words: list[str]) -> Iterator[Mark]:
+        for at, word in enumerate(words) if not self._starting.keys().isdisjoint(words) else ():
+            for name in self._starting.get(word, ()):
+                if tuple(words[at : at + len(name)]) == name:
+                    yield Mark(at, at + len(name), NAME)
 
 
 def annotated_sentences(document: Document) -> list[Sentence]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kgtool.errors import InputError, ModelError, ResultsPending
-from kgtool.models.cache import make_room_for
+from kgtool.models.cache import write_whole
 from kgtool.models.completions import (
     FILTERED,
     THINKING_TOKENS,
@@ -20,7 +20,6 @@ from kgtool.models.completions import (
     response_format,
 )
 from kgtool.models.protocol import FaultyReply, Floats, JsonSchema, Sampling
-from kgtool.store.scratch import scratch_folder
 from kgtool.terms import encodable
 
 #: A request that has failed so often is given up.
@@ -104,11 +103,8 @@ class BatchModel:
     def _write(self, requests: list[dict[str, Any]], first_number: int) -> Iterator[Path]:
         for number, start in enumerate(range(0, len(requests), _REQUESTS_A_FILE), first_number):
             path = self._folder / f"requests-{number}.jsonl"
-            make_room_for(path)
-            with scratch_folder(self._folder) as scratch:
-                lines = (json.dumps(each) + "\n" for each in requests[start : start + _REQUESTS_A_FILE])
-                (scratch / "new").write_text("".join(lines), encoding="utf-8")
-                (scratch / "new").replace(path)
+            lines = (json.dumps(each) + "\n" for each in requests[start : start + _REQUESTS_A_FILE])
+            write_whole(path, "".join(lines).encode())
             yield path
 
 

@@ -45,7 +45,7 @@ def recall(kind: str, key: str) -> bytes | None:
 def remember(kind: str, key: str, content: bytes) -> None:
     """Keeps all of `content` or none. A folder that cannot be written to only costs time."""
     with suppress(OSError):
-        _write(cache_entry(kind, key), with_checksum(key, content))
+        write_whole(cache_entry(kind, key), with_checksum(key, content))
 
 
 def recall_file(kind: str, key: str) -> Path | None:
@@ -62,11 +62,11 @@ def remember_file(kind: str, key: str, content: bytes) -> None:
     with suppress(OSError):
         make_room_for(entry)
         if shutil.disk_usage(entry.parent).free > len(content) + _SPARE_BYTES:
-            _write(entry, content, durably=True)
+            write_whole(entry, content, durably=True)
             remember("digests", f"{kind} {key}", content_hash([entry]).encode())
 
 
-def _write(entry: Path, content: bytes, *, durably: bool = False) -> None:
+def write_whole(entry: Path, content: bytes, *, durably: bool = False) -> None:
     make_room_for(entry)
     with scratch_folder(entry.parent) as scratch:
         with (scratch / "new").open("wb") as file:

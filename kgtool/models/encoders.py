@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_BATCH_TOKENS = 1024
 #: So many texts are embedded between two writes to the cache, and two reports of progress.
 _CHUNK = 2000
 #: Names of a model's own prompts for comparing texts of one kind, best first.
@@ -91,10 +89,8 @@ class SentenceEncoder:
         bert = None if self._embedded > _CHUNK and _has_gpu() else self._bert
         progress = Progress("Embedding texts", len(texts))
         for chunk in in_batches(sorted(texts, key=len), _CHUNK):
-            if bert:
-                yield dict(zip(chunk, bert.embed([self._prompt + text for text in chunk]), strict=True))
-            else:
-                yield dict(self._embed(chunk))
+            vectors = bert.embed([self._prompt + text for text in chunk]) if bert else self._embed(chunk)
+            yield dict(zip(chunk, vectors, strict=True))
             progress.add(len(chunk))
 
     @cached_property
@@ -107,21 +103,10 @@ class SentenceEncoder:
                 return Bert(self._folder)
         return None
 
-    def _embed(self, texts: list[str]) -> Iterator[tuple[str, Vectors]]:
-        # Terms are a few tokens long, so padding them to their batch's longest would cost a third more.
-        counts = [1] * len(texts)
-        if callable(tokenizer := self._model.tokenizer):  # A static model's is not, and it pads nothing.
-            counts = [len(ids) for ids in tokenizer(texts, truncation=True)["input_ids"]]
-        for count, group in groupby(sorted(zip(counts, texts, strict=True)), key=lambda each: each[0]):
-            batch = [text for _, text in group]
-            vectors = self._model.encode(
-                batch,
-                prompt=self._prompt or None,
-                batch_size=max(1, _BATCH_TOKENS // max(count, 1)),
-                normalize_embeddings=True,
-                show_progress_bar=False,
-            )
-            yield from zip(batch, vectors, strict=True)
+    def _embed(self, texts: list[str]) -> Any:
+        return self._model.encode(
+            texts, prompt=self._prompt or None, normalize_embeddings=True, show_progress_bar=False
+        )
 
     @cached_property
     def _model(self) -> Any:

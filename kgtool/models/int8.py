@@ -60,10 +60,6 @@ class Int8Linear(nn.Module):
             self._adopt(**load_file(path))
         self.exact = self._packed is None
 
-    @staticmethod
-    def suits(module: nn.Module) -> bool:
-        return type(module) is nn.Linear and module.in_features % BLOCK == 0
-
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1])
         outputs = self._float_product(rows) if self.exact else self._integer_product(rows)
@@ -119,17 +115,11 @@ class Int8Linear(nn.Module):
         return product.mul_(step)
 
 
-def linear_layers(part: nn.Module) -> list[tuple[nn.Module, str, nn.Linear]]:
-    """Each with its parent, and its name there."""
-    children = ((parent, *named) for parent in part.modules() for named in parent.named_children())
-    return [(parent, name, child) for parent, name, child in children if type(child) is nn.Linear]
-
-
 def replace_linear_layers(part: nn.Module) -> list[Int8Linear]:
     """The stand-ins that have taken the places of all suitable layers."""
     replaced = []
-    for parent, name, child in linear_layers(part):
-        if Int8Linear.suits(child):
+    for name, child in list(part.named_modules()):
+        if type(child) is nn.Linear and child.in_features % BLOCK == 0:
             replaced.append(Int8Linear(child))
-            setattr(parent, name, replaced[-1])
+            part.set_submodule(name, replaced[-1])
     return replaced

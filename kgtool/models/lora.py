@@ -104,7 +104,7 @@ class Tuner:
         seed: int,
     ) -> Stage:
         """Goes on from the adapter `start`: supervised or, where answers are rejected, by DPO."""
-        from kgtool.models.lora_training import finished_losses, run_stage
+        from kgtool.models.lora_training import numbers_in, run_stage
 
         digest = hashlib.sha256()
         for lesson in lessons:
@@ -117,12 +117,12 @@ class Tuner:
                 # Another command with the same lessons would work in the same folder.
                 held.enter_context(locked(folder.with_suffix(".lock")))
             self._processes.wait_for_everyone()
-            if finished_losses(folder):
+            if numbers_in(folder):
                 log.info("%s: done before", name)
             else:
                 with _room_in(folder.parent):
                     run_stage(name, self.base, lessons, settings, start, seed, folder)
-            losses = finished_losses(folder)
+            losses = numbers_in(folder)
         tenth = max(1, len(losses) // 10)
         first, last = (round(sum(each) / tenth, 4) for each in (losses[:tenth], losses[-tenth:]))
         return Stage(folder / "end", folder / "halfway", first, last)

@@ -105,16 +105,12 @@ class _Watcher(TrainerCallback):
             self._reported = time.monotonic()
 
 
-def finished_losses(folder: Path) -> list[float]:
-    """Each step's loss. None at all if the stage is unfinished, or has been damaged since."""
-    return _kept_in(folder)
-
-
 def _mark_whole(folder: Path, numbers: list[float]) -> None:
     (folder / _WHOLE).write_text(sealed({"files": _files_hash(folder), "numbers": numbers}))
 
 
-def _kept_in(folder: Path) -> list[float]:
+def numbers_in(folder: Path) -> list[float]:
+    """A stage's losses, or a checkpoint's step. Nothing if it is unfinished, or has been damaged since."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         check_seal(mark := json.loads((folder / _WHOLE).read_bytes()))
         return list(mark["numbers"]) if mark["files"] == _files_hash(folder) else []
@@ -156,7 +152,7 @@ def run_stage(
     )
     trainer.remove_callback(PrinterCallback)
     trainer.pack()
-    whole = [path for path in work.glob("checkpoint-*") if _kept_in(path)]
+    whole = [path for path in work.glob("checkpoint-*") if numbers_in(path)]
     latest = max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
     if latest:
         log.info("%s: resuming after step %s", name, latest.name.rpartition("-")[2])

@@ -40,6 +40,7 @@ _DISPENSABLE = ("temperature", "seed", "response_format")
 #: The most values that OpenAI allows in a schema. Other servers take more, and become very slow.
 _MOST_LABELS = 1000
 _JSON_FRAME_TOKENS = 24
+_REQUESTS_AT_ONCE = 4
 #: No token is this long, so a longer reply is none that the request allowed.
 _MOST_CHARACTERS_A_TOKEN = 200
 #: Where all options together are less likely, the model is writing something else.
@@ -50,18 +51,9 @@ _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 class ServerModel:
     """Opening one sends a few short requests, which show what the server runs and what it offers."""
 
-    def __init__(
-        self,
-        spec: str,
-        *,
-        concurrency: int = 4,
-        timeout: float | None = None,
-        attempts: int = 6,
-        first_wait: float = 1,
-    ) -> None:
+    def __init__(self, spec: str) -> None:
         address, self._name = _parse(spec)
-        self._client = ServerClient(address, timeout=timeout, attempts=attempts, first_wait=first_wait)
-        self._concurrency = concurrency
+        self._client = ServerClient(address)
         self._thinks = False
         self._refused: set[str] = set()
         self._length_field = "max_tokens"
@@ -223,7 +215,7 @@ class ServerModel:
 
     def _map(self, ask: Callable[[str], _Result], texts: Sequence[str]) -> list[_Result]:
         # Unlike an executor's, these threads are not waited for on exit, so Ctrl-C takes effect at once.
-        with ThreadPool(self._concurrency) as pool:
+        with ThreadPool(_REQUESTS_AT_ONCE) as pool:
             return list(pool.imap(ask, texts))
 
 

@@ -12,12 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
-from tenacity import (
-    RetryCallState,
-    Retrying,
-    retry_if_exception_type,
-    wait_exponential_jitter,
-)
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential_jitter
 
 from kgtool.errors import ModelError
 from kgtool.models.completions import FILTERED, is_filtered
@@ -25,7 +20,7 @@ from kgtool.models.completions import FILTERED, is_filtered
 KEY_VARIABLE = "KGTOOL_API_KEY"
 TIMEOUT_VARIABLE = "KGTOOL_API_TIMEOUT"
 _PASSING_FAULTS = {408, 409, 429, 500, 502, 503, 504, 529}
-_LONGEST_WAIT = 60.0
+_ATTEMPTS, _LONGEST_WAIT = 6, 60.0
 _SECONDS, _SILENT_SECONDS = 300.0, 20.0
 _MOST_BYTES = 16 * 2**20
 #: Servers that want no key are given a word such as `none` or `test`, which a reply may well hold.
@@ -59,12 +54,9 @@ class _Stalled(Unavailable):
 class ServerClient:
     """Safe to share between threads."""
 
-    def __init__(
-        self, address: httpx.URL, *, timeout: float | None, attempts: int, first_wait: float
-    ) -> None:
-        self._server, self._attempts = f"The model server at {address}", attempts
-        self._timeout = timeout = timeout or _chosen_timeout()
-        self._backoff = wait_exponential_jitter(first_wait, _LONGEST_WAIT, jitter=first_wait)
+    def __init__(self, address: httpx.URL) -> None:
+        self._server = f"The model server at {address}"
+        self._timeout = timeout = _chosen_timeout()
         # OpenAI's own variable is set on many machines, and its key is not for other people's servers.
         is_openai = (address.scheme, address.host) == ("https", "api.openai.com")
         key = os.environ.get(KEY_VARIABLE) or (os.environ.get("OPENAI_API_KEY", "") if is_openai else "")
@@ -85,8 +77,8 @@ class ServerClient:
         """The server's response, which has at least one choice."""
         retrying = Retrying(
             retry=retry_if_exception_type(_PassingFault),
-            stop=self._gives_up,
-            wait=self._wait,
+            stop=_gives_up,
+            wait=_wait,
             before_sleep=_tell_of_retry,
             reraise=True,
         )
@@ -105,14 +97,6 @@ class ServerClient:
         ):
             text = text.replace(form, "[key]")
         return text
-
-    def _gives_up(self, state: RetryCallState) -> bool:
-        has_stalled = isinstance(state.outcome and state.outcome.exception(), _Stalled)
-        return state.attempt_number >= (min(2, self._attempts) if has_stalled else self._attempts)
-
-    def _wait(self, state: RetryCallState) -> float:
-        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0.0)
-        return min(max(asked, self._backoff(state)), _LONGEST_WAIT)
 
     def _post_once(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -193,6 +177,16 @@ def _is_choice(choice: dict[str, Any]) -> bool:
     if choice.get("message") is None:
         return "text" in choice or "logprobs" in choice
     return isinstance(choice["message"].get("content"), str | list | None)
+
+
+def _gives_up(state: RetryCallState) -> bool:
+    has_stalled = isinstance(state.outcome and state.outcome.exception(), _Stalled)
+    return state.attempt_number >= (2 if has_stalled else _ATTEMPTS)
+
+
+def _wait(state: RetryCallState) -> float:
+    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0.0)
+    return min(max(asked, wait_exponential_jitter()(state)), _LONGEST_WAIT)
 
 
 def _tell_of_retry(state: RetryCallState) -> None:

@@ -5,11 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kgtool.models.protocol import Floats, LanguageModel, LocalModel
+from kgtool.parallel import in_batches
+from kgtool.progress import Progress
 from kgtool.relations.short_prompt import ANSWERS, PREFIX, suffix
 from kgtool.terms import Pair
 
 #: Reads each pair in the order given. The result is by pair and channel.
 Reader = Callable[[Sequence[Pair]], Floats]
+
+_BATCH = 64
 
 
 def read_states(model: LocalModel, layers: Sequence[int], pairs: Sequence[Pair]) -> Floats:
@@ -32,6 +36,9 @@ def read_options(model: LanguageModel, pairs: Sequence[Pair]) -> Floats:
 
 
 def both_ways(read: Reader, pairs: Sequence[Pair]) -> Floats:
-    """By pair, direction (as given, then swapped) and channel."""
-    directed = [each for pair in pairs for each in (pair, Pair(pair.object, pair.subject))]
-    return read(directed).reshape(len(pairs), 2, -1)
+    """What a head is fitted on: by pair, direction (as given, then swapped) and channel."""
+    progress, batches = Progress("Pairs read to fit a head for the language model", len(pairs)), []
+    for batch in in_batches(pairs, _BATCH):
+        batches.append(read([each for pair in batch for each in (pair, Pair(pair.object, pair.subject))]))
+        progress.add(len(batch))
+    return np.concatenate(batches).reshape(len(pairs), 2, -1)

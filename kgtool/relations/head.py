@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,20 +62,6 @@ class Head:
         return hashlib.sha256(self.to_bytes()).hexdigest()[:16]
 
 
-def fit_head(
-    features: Floats, relations: Sequence[Relation], *, strength: float, facts: dict[str, str]
-) -> Head:
-    """Fits on all the pairs, then sets the confidence by how heads fitted without a pair did on it.
-
-    `strength` is the inverse of the penalty on the weights, times the number of channels.
-    """
-    labels = labels_of(relations)
-    head, held_out = cross_fit(features, labels, balancing_weights(labels), strength)
-    accuracy = f"{(held_out.mean(axis=1).argmax(axis=1) == labels).mean():.3f}"
-    # Rounded as on disk, so that the run that fits a head and those that find it cached agree.
-    return Head.from_bytes(replace(head, facts={**facts, "held_out_accuracy": accuracy}).to_bytes())
-
-
 def labels_of(relations: Iterable[Relation | None]) -> Labels:
     return np.array([RELATIONS.index(relation) for relation in relations])
 
@@ -88,7 +74,10 @@ def balancing_weights(labels: Labels) -> Floats:
 
 
 def cross_fit(features: Floats, labels: Labels, weights: Floats, strength: float) -> tuple[Head, Floats]:
-    """A calibrated head, and each pair's `directed_logits` from a head that was fitted without it."""
+    """A calibrated head, and each pair's `directed_logits` from a head that was fitted without it.
+
+    `strength` is the inverse of the penalty on the weights, times the number of channels.
+    """
     from scipy.optimize import minimize_scalar
 
     # Dealt out by relation, so that no fold holds all the pairs of a rare one.

@@ -4,7 +4,7 @@ import csv
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,10 +13,10 @@ import numpy as np
 
 from kgtool.errors import ModelError
 from kgtool.models.cache import recall, remember
-from kgtool.models.protocol import Floats, LanguageModel, LocalModel
+from kgtool.models.protocol import LanguageModel, LocalModel
 from kgtool.relations.answers import Chances, verdicts_for
 from kgtool.relations.features import Reader, both_ways, read_options, read_states
-from kgtool.relations.head import Head, fit_head
+from kgtool.relations.head import Head, balancing_weights, cross_fit, labels_of
 from kgtool.relations.short_prompt import PROMPT_HASH
 from kgtool.relations.verdicts import Verdict
 from kgtool.terms import Pair, Relation
@@ -30,7 +30,6 @@ _PROBE_PAIRS = 400
 _LOGITS_STRENGTH = 4.0
 _LOGITS_PAIRS = 96
 _TELLING_PAIRS = 4
-_BATCH = 64
 
 log = logging.getLogger(__name__)
 
@@ -60,16 +59,6 @@ def logits_classifier(model: LanguageModel) -> "ReadingClassifier":
     source = (packaged_pairs()[:_LOGITS_PAIRS], _LOGITS_STRENGTH)
     provenance = {**model.provenance, "strategy": "logits"}
     return ReadingClassifier(partial(read_options, model), source, provenance)
-
-
-def features_in_batches(features: Callable[[Sequence[Pair]], Floats], pairs: Sequence[Pair]) -> Floats:
-    batches = []
-    for start in range(0, len(pairs), _BATCH):
-        log.info(
-            "Fitting a head for the language model: %s of %s pairs read", f"{start:,}", f"{len(pairs):,}"
-        )
-        batches.append(features(pairs[start : start + _BATCH]))
-    return np.concatenate(batches)
 
 
 class ReadingClassifier:
@@ -125,16 +114,14 @@ class ReadingClassifier:
         key = json.dumps(self.provenance | known_by, sort_keys=True)
         with suppress(ValueError):
             return Head.from_bytes(recall("heads", key) or b"")
-        features = features_in_batches(partial(both_ways, self._read), pairs)
-        answered = np.array([np.isfinite(each).all() for each in features])
+        features = both_ways(self._read, pairs)
+        answered = np.isfinite(features).all(axis=(1, 2))
         if answered.mean() < 0.75:
             raise ModelError("The model does not answer with one of the options. Use the strategy two-way.")
-        relations = [
-            pair.relation for pair, kept in zip(pairs, answered, strict=True) if kept and pair.relation
-        ]
-        head = fit_head(features[answered], relations, strength=strength, facts={})
-        log.info(
-            "The head is right on %.0f%% of held-out pairs", 100 * float(head.facts["held_out_accuracy"])
-        )
-        remember("heads", key, head.to_bytes())
-        return head
+        labels = labels_of(pair.relation for pair in pairs)[answered]
+        head, held_out = cross_fit(features[answered], labels, balancing_weights(labels), strength)
+        right = held_out.mean(axis=1).argmax(axis=1) == labels
+        log.info("The head is right on %.0f%% of held-out pairs", 100 * right.mean())
+        remember("heads", key, saved := head.to_bytes())
+        # Rounded as on disk, so that the run that fits a head and those that find it cached agree.
+        return Head.from_bytes(saved)

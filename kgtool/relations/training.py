@@ -22,7 +22,6 @@ from kgtool.relations.features import both_ways
 from kgtool.relations.gold_sets import excluded_terms
 from kgtool.relations.head import INVERSES, RELATIONS, balancing_weights, labels_of
 from kgtool.relations.parts import Parts, open_parts
-from kgtool.relations.probe import features_in_batches
 from kgtool.relations.sampling import question_of
 from kgtool.relations.short_prompt import PROMPT_HASH
 from kgtool.relations.trained import TASK
@@ -123,8 +122,7 @@ def train_on(
     """`train`, once the examples are chosen. The quality that it reports leaves out the `unreported` ones."""
     pairs = [example.pair for example in examples]
     log.info("Learning from %s pairs", f"{len(pairs):,}")
-    read = partial(features_in_batches, partial(both_ways, parts.read))
-    fitted = fit_cascade(examples, parts.features(pairs), read, recipe)
+    fitted = fit_cascade(examples, parts.features(pairs), partial(both_ways, parts.read), recipe)
     shares = fitted.shares * [question_of(pair) not in unreported for pair in pairs]
     training = Training(
         model,

@@ -12,7 +12,7 @@ from kgtool.models.protocol import Floats
 from kgtool.relations.cascade_training import Example
 from kgtool.relations.features import both_ways, read_options
 from kgtool.relations.head import Head, balancing_weights, cross_fit, labels_of
-from kgtool.relations.probe import ReadingClassifier, features_in_batches
+from kgtool.relations.probe import ReadingClassifier
 from kgtool.relations.sampling import reverse
 from kgtool.relations.short_prompt import ANSWERS, PREFIX, suffix
 from kgtool.relations.trained import TASK
@@ -60,9 +60,8 @@ def lessons_of(tuner: Tuner, pairs: Sequence[Pair]) -> list[Lesson]:
 
 def calibrating_head(tuner: Tuner, adapter: Path, pairs: list[Pair]) -> tuple[Head, Floats]:
     """The head, and each pair's logits from a head that was fitted without it."""
-    read = partial(both_ways, partial(read_options, tuner.with_adapter(adapter)))
+    features = both_ways(partial(read_options, tuner.with_adapter(adapter)), pairs)
     labels = labels_of(pair.relation for pair in pairs)
-    features = features_in_batches(read, pairs)
     head, logits = cross_fit(features, labels, balancing_weights(labels), _HEAD_STRENGTH)
     return head, logits.mean(axis=1)
 

@@ -176,7 +176,10 @@ def test_a_local_server_is_never_asked_through_a_proxy(server, silent_server, mo
 
 
 def test_an_unreadable_opinion_raises_no_links_score():
-    verdicts = {"sure": Verdict(Relation.OTHER), "garbled": Verdict(None)}
+    verdicts = {
+        "sure": Verdict(Relation.OTHER, probabilities={Relation.NARROWER: 0.1}),
+        "garbled": Verdict(None),
+    }
     classifier = SimpleNamespace(
         provenance={"backend": "server"}, classify=lambda pairs: [verdicts[pair.object] for pair in pairs]
     )

@@ -71,9 +71,10 @@ def test_a_lasting_fault_ends_in_the_servers_own_words(server, waits):
     assert len(server.requests) == 6
 
 
-def test_a_silent_server_times_out(silent_server, waits):
+def test_a_silent_server_times_out(silent_server, waits, monkeypatch):
+    monkeypatch.setenv("KGTOOL_API_TIMEOUT", "0.05")
     with pytest.raises(ModelError, match="in time"):
-        ServerModel(f"{silent_server.address}/v1#m", timeout=0.05, attempts=2)
+        ServerModel(f"{silent_server.address}/v1#m")
     assert len(waits) == 1
 
 
@@ -91,14 +92,14 @@ def test_an_answer_that_is_no_completion_is_reported(server):
 
 
 def test_requests_run_side_by_side_and_replies_keep_their_order(server):
-    model, all_arrived = ServerModel(server.spec, concurrency=3), threading.Barrier(3, timeout=PATIENCE)
+    model, all_arrived = ServerModel(server.spec), threading.Barrier(4, timeout=PATIENCE)
 
     def echo(request):
         all_arrived.wait()
         return completion(request["messages"][0]["content"])
 
     server.answer = echo
-    assert model.generate(list("abcdef"), max_tokens=1) == list("abcdef")
+    assert model.generate(list("abcdefgh"), max_tokens=1) == list("abcdefgh")
 
 
 def test_the_key_is_sent_and_shows_nowhere_else(server, caplog):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kgtool.relations.head import RELATIONS, Head, fit_head
+from kgtool.relations.head import RELATIONS, Head, balancing_weights, cross_fit
 
 
 def noisy_pairs(count, seed):
@@ -17,7 +17,7 @@ def noisy_pairs(count, seed):
 def head():
     features, labels = noisy_pairs(400, seed=0)
     # So strong a penalty makes the raw head timid, and leaves the calibration something to do.
-    return fit_head(features, [RELATIONS[label] for label in labels], strength=0.01, facts={"layers": "[1]"})
+    return cross_fit(features, labels, balancing_weights(labels), strength=0.01)[0]
 
 
 def test_confidence_matches_accuracy_on_new_pairs(head):

@@ -1,14 +1,10 @@
-from types import SimpleNamespace
-
 import pytest
 from rdflib import SKOS, Graph
 
 import kgtool
 from kgtool.relations.taxonomy.inputs import open_terms
 from kgtool.relations.taxonomy.second_opinion import ask_about, revised
-from kgtool.relations.verdicts import Verdict
 from kgtool.store.folder import StoreFolder
-from kgtool.terms import Relation
 from tests.models.hosted_services import hosting, serving_answers
 
 TERMS = [
@@ -137,18 +133,6 @@ def test_a_language_model_reads_only_doubtful_links_and_only_once(small_model, m
     assert ask_about(names, scores, classifier) == opinions
     shares = revised(scores, {(0, 1): 0.9, (0, 2): 0.1})
     assert (shares[0, 1] > 0.4, sum(shares.values())) == (True, pytest.approx(0.6))
-
-
-def test_a_server_is_asked_again_as_its_model_may_have_changed(tmp_path, monkeypatch):
-    monkeypatch.setenv("KGTOOL_CACHE", str(tmp_path))
-
-    def opinions(relation):
-        server = SimpleNamespace(
-            provenance={"backend": "server"}, classify=lambda pairs: [Verdict(relation) for _ in pairs]
-        )
-        return set(ask_about(["Owls", "Birds", "Night"], {(0, 1): 0.3, (0, 2): 0.3}, server).values())
-
-    assert (opinions(Relation.OTHER), opinions(Relation.NARROWER)) == ({0.25}, {0.75})
 
 
 def test_a_vocabulary_is_not_learnt_in_a_language_that_it_lacks(shop, as_file, small_encoder):

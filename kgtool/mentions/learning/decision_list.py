@@ -8,13 +8,12 @@ from kgtool.formats.documents.document import Document, Span
 from kgtool.formats.documents.identities import SOFTWARE_BASE, squashed, unlinked_iri
 from kgtool.formats.documents.labels import NAMED_KINDS
 from kgtool.formats.documents.words import words_in
-from kgtool.mentions.corrections import NOTHING, Corrections, Names, context_key, name_key, overlap
+from kgtool.mentions.corrections import NOTHING, Corrections, context_key, name_key, names_of
 from kgtool.mentions.learning.corpus import layers
 from kgtool.mentions.lexicon import ROLES, Lexicon
 from kgtool.mentions.model import MentionModel
 from kgtool.mentions.pipeline import TrainedMethod, annotate
-from kgtool.mentions.recognition import Thresholds
-from kgtool.mentions.tagger import NAME, Mark, Sentence
+from kgtool.mentions.tagger import NAME, Mark, Names, Sentence
 
 #: Mending software changes the attributes that are found, and those change the relations.
 _PASSES = 4
@@ -61,7 +60,7 @@ def _contradicted(decided: Iterable[Lesson], model: MentionModel) -> int:
     """How many decisions the model goes against, when it reads each sentence alone."""
     count = 0
     for lesson in decided:
-        found = _labels(annotate(lesson.document, TrainedMethod(model, Thresholds()), model))
+        found = _labels(annotate(lesson.document, TrainedMethod(model), model))
         for place, label in lesson.labels.items():
             right, _, refused = label.partition(" ")
             count += found.get(place) == refused if refused else found.get(place) != right
@@ -85,7 +84,7 @@ def mistakes_in(document: Document, model: MentionModel) -> Lesson:
         labels = _labels(kept if has_relations else replace(kept, relations=()))
         return dict.fromkeys(labels, NAME) if document.names_only else labels
 
-    right, found = judged(document), judged(annotate(document, TrainedMethod(model, Thresholds()), model))
+    right, found = judged(document), judged(annotate(document, TrainedMethod(model), model))
     wrong = {place: label for place, label in right.items() if found.get(place) != label}
     return Lesson(document, _refused({at: label for at, label in found.items() if at not in right}) | wrong)
 
@@ -137,7 +136,7 @@ def _learn_names(
                 # Part of a longer name may well stand for it elsewhere.
                 if not any(m.type and m.start <= span[0] and span[1] <= m.end for m in document.mentions):
                     refused.add("\t".join(words_in(name)))
-    names = Names(kinds)
+    names = names_of(kinds)
     unmarked = Counter(name for each in documents for name in _unmarked(each, names))
     for name in sorted(refused | kinds.keys()):
         if _is_well_known(name.split("\t"), lexicon):
@@ -163,7 +162,7 @@ def _unmarked(document: Document, names: Names) -> Iterator[str]:
                 document.text, span, [document.mentions[at] for at in inside.get(span, ())]
             )
             for mark in names.marks(sentence.words):
-                if not any(overlap(each, mark) for each in sentence.marks):
+                if not any(each.overlaps(mark) for each in sentence.marks):
                     yield name_key(sentence, mark)
 
 

@@ -14,7 +14,7 @@ from kgtool.mentions.learning.estimators import Tagged, fit_crf, fit_linear
 from kgtool.mentions.lexicon import Lexicon
 from kgtool.mentions.linear import Crf, Features, Linear
 from kgtool.mentions.mention_types import named_software
-from kgtool.mentions.recognition import Finder, Thresholds
+from kgtool.mentions.recognition import Finder
 from kgtool.mentions.relation_extraction import option_features, questions
 from kgtool.mentions.sentence_filter import Gate, gate_features
 from kgtool.mentions.tagger import NAME, SOFTWARE_TAGS, TAGS, Sentence
@@ -102,7 +102,7 @@ def judged_candidates(
     for number, (each, lexicon) in enumerate(corpus):
         if number % FOLDS == fold:
             right = {one.span(mark) for one in each.sentences for mark in one.marks if mark.is_software}
-            finder = Finder(lexicon, Gate(gate, lexicon), crf, None, Thresholds())
+            finder = Finder(lexicon, Gate(gate, lexicon), crf, None, False)
             read, candidates = finder.candidates(each.document)
             rows += [
                 (one.features, int(read[one.number].sentence.span(one.mark) in right)) for one in candidates

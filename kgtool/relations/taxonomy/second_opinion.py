@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from kgtool.models.reply_cache import forget_server_replies, kept_replies
+from kgtool.models.reply_cache import kept_replies
 from kgtool.progress import Progress
 from kgtool.relations.taxonomy.hierarchy import Link
 from kgtool.relations.verdicts import PairClassifier
@@ -60,15 +60,6 @@ def _probabilities(pairs: list[str], classifier: PairClassifier) -> list[float |
     def ask(some: list[str]) -> list[float | None]:
         verdicts = classifier.classify([Pair(*json.loads(pair)) for pair in some])
         progress.add(len(some))
-        # A strategy that gives only a word is taken to be right three times in four.
-        by_word = {None: None, Relation.NARROWER: 0.75}
-        return [
-            float(each.probabilities[Relation.NARROWER])
-            if each.probabilities
-            else by_word.get(each.relation, 0.25)
-            for each in verdicts
-        ]
+        return [each.probabilities[Relation.NARROWER] if each.probabilities else None for each in verdicts]
 
-    answers = kept_replies(classifier, _QUESTION, pairs, ask, chunk=_BATCH)
-    forget_server_replies(classifier, _QUESTION)
-    return answers
+    return kept_replies(classifier, _QUESTION, pairs, ask, chunk=_BATCH)
