@@ -104,8 +104,6 @@ def sky():
 @pytest.fixture
 def pair_run():
     """Stores given answers as a run: rows of subject, object, relation and score."""
-    from kgtool.executor import LocalExecutor
-    from kgtool.relations.classify import classify_with
     from kgtool.relations.verdicts import Verdict
 
     def record(rows, name="run", vocab="sky", **options):
@@ -116,6 +114,7 @@ def pair_run():
             batch_size=50,
             classify=lambda pairs: [Verdict(*verdicts[pair], "as given", None) for pair in pairs],
         )
-        return classify_with(LocalExecutor(given), "pairs", list(verdicts), vocab=vocab, run=name, **options)
+        with mock.patch.dict(kgtool.relations.classify.__globals__, open_classifier=lambda **_: given):
+            return kgtool.relations.classify(list(verdicts), vocab=vocab, run=name, **options)
 
     return record

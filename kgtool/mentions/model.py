@@ -86,6 +86,7 @@ class MentionModel:
             gate=Gate(tables["gate"], lexicon),
             links=tables["links"],
             encoder=encoder,
+            registry=None,
             corrections=Corrections(**tables.get("corrections", {})),
             finder=Crf(tables["finder"]),
             describer=Crf(tables["describer"]),

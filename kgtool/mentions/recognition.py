@@ -56,9 +56,8 @@ class Candidate:
 class Finder:
     def __init__(self, lexicon: Lexicon, gate: Gate, crf: Crf, encoder: Tagger | None, ungated: bool) -> None:
         self._lexicon, self._gate, self._crf, self._encoder = lexicon, gate, crf, encoder
-        self._least_odds, self._least_chance = (
-            (-math.inf, -1) if ungated else (_GATE[bool(encoder)], _ENCODED)
-        )
+        self._least_odds = -math.inf if ungated else _GATE[bool(encoder)]
+        self._least_chance = -math.inf if ungated else _ENCODED
 
     def find(self, document: Document, judge: Linear) -> dict[int, Read]:
         """The sentences that name software, by number, each with its marks."""

@@ -27,6 +27,9 @@ class Example:
     settled: bool = False
     #: Whether it is as hard as the pairs that will be asked about. Only such pairs calibrate the scores.
     typical: bool = True
+    #: Whether it is a decision from review, or one of the packaged pairs, which no report counts.
+    reviewed: bool = False
+    packaged: bool = False
 
 
 @dataclass(frozen=True)

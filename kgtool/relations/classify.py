@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from os import PathLike as AnyPath
@@ -13,7 +13,7 @@ from pyoxigraph import Literal, Triple
 
 from kgtool.cluster import open_executor
 from kgtool.errors import KgtoolError
-from kgtool.executor import Executor, LocalExecutor
+from kgtool.executor import LocalExecutor
 from kgtool.formats.input_file import as_path
 from kgtool.formats.pairs import read_pairs
 from kgtool.formats.sources import is_rdf
@@ -81,52 +81,18 @@ def classify(
     `model` is one that `train` made; `llm` and `encoder` then only say where its pretrained models are now.
     `cluster` is the address of a Dask scheduler, whose workers then predict.
     """
+    from kgtool.relations.judge import JudgeClassifier
+    from kgtool.relations.priors import weighed
+    from kgtool.relations.taxonomy.hierarchy import Hierarchy
+    from kgtool.relations.taxonomy.inputs import curated_hierarchy, digest_of
+
     pairs = as_stated(pairs, from_format, encoding)
     folder = store_for_run(store, run)
     if output:
         check_output(output, TABLE_EXTENSIONS, inputs=[pairs, vocab])
     label, listed = open_pairs(pairs, folder)
     check_terms(listed)
-    opener = partial(
-        open_classifier,
-        model=model,
-        llm=llm,
-        encoder=encoder,
-        strategy=strategy,
-        language=language,
-        store=folder.path,
-    )
-    with open_executor(opener, cluster) as executor:
-        result = classify_with(
-            executor, label, listed, vocab=vocab, run=run, language=language, base=base, store=store
-        )
-    if output:
-        rows = [
-            (each.subject, each.object, str(each.relation or UNPARSED), each.score) for each in result.answers
-        ]
-        write_table(Path(output), ["subject", "object", "relation", "score"], rows)
-    return result
-
-
-def classify_with(
-    executor: Executor[PairClassifier],
-    label: str,
-    pairs: Sequence[Pair],
-    *,
-    vocab: "GraphInput | None" = None,
-    run: str | None = None,
-    language: str | None = None,
-    base: str | None = None,
-    store: StorePath = None,
-) -> Classification:
-    """`classify`, with a classifier that is already open. `label` names the pair list."""
-    from kgtool.relations.judge import JudgeClassifier
-    from kgtool.relations.priors import weighed
-    from kgtool.relations.taxonomy.hierarchy import Hierarchy
-    from kgtool.relations.taxonomy.inputs import curated_hierarchy, digest_of
-
-    folder = StoreFolder(store)
-    asked = [Pair(pair.subject, pair.object) for pair in pairs]
+    asked = [Pair(pair.subject, pair.object) for pair in listed]
     target = link_terms(
         (term for pair in asked for term in (pair.subject, pair.object)),
         vocab,
@@ -141,20 +107,7 @@ def classify_with(
     if vocab is not None:
         hierarchy = curated_hierarchy(target.source, folder, target.language)
         settings["curated_view"] = digest_of(hierarchy)
-    if isinstance(executor, LocalExecutor) and isinstance(executor.model, JudgeClassifier):
-        executor = LocalExecutor(replace(executor.model, hierarchy=hierarchy))
-    job = Job(
-        task="relations",
-        target=target.name,
-        inputs={label: digest, target.name: target.digest},
-        parameters=executor.provenance | settings,
-    )
-
     distinct = list(dict.fromkeys(asked))
-    size: int = executor.ask(attrgetter("batch_size"))
-
-    def verdicts_from(done: int) -> Iterator[tuple[Pair, Verdict]]:
-        return executor.stream(_judged, in_batches(distinct[done:], size))
 
     def predictions(batch: Sequence[tuple[Pair, Verdict]]) -> Iterator[Prediction]:
         for pair, given in batch:
@@ -172,17 +125,36 @@ def classify_with(
                 context=target.terms[pair.subject] + target.terms[pair.object],
             )
 
-    entry = record_run(
-        folder,
-        job,
-        verdicts_from,
-        predictions,
-        name=run,
-        target=target.source,
-        batch_size=size,
-        total=len(distinct),
-    )
-    return Classification(entry, _stored_answers(entry, asked, folder))
+    choice = {"model": model, "llm": llm, "encoder": encoder, "strategy": strategy, "language": language}
+    with open_executor(partial(open_classifier, **choice, store=folder.path), cluster) as executor:
+        if isinstance(executor, LocalExecutor) and isinstance(executor.model, JudgeClassifier):
+            executor.model.hierarchy = hierarchy
+        job = Job(
+            task="relations",
+            target=target.name,
+            inputs={label: digest, target.name: target.digest},
+            parameters=executor.provenance | settings,
+        )
+        size: int = executor.ask(attrgetter("batch_size"))
+
+        def verdicts_from(done: int) -> Iterator[tuple[Pair, Verdict]]:
+            return executor.stream(_judged, in_batches(distinct[done:], size))
+
+        entry = record_run(
+            folder,
+            job,
+            verdicts_from,
+            predictions,
+            name=run,
+            target=target.source,
+            batch_size=size,
+            total=len(distinct),
+        )
+    answers = _stored_answers(entry, asked, folder)
+    if output:
+        rows = [(each.subject, each.object, str(each.relation or UNPARSED), each.score) for each in answers]
+        write_table(Path(output), ["subject", "object", "relation", "score"], rows)
+    return Classification(entry, answers)
 
 
 def _judged(classifier: PairClassifier, pairs: list[Pair]) -> list[tuple[Pair, Verdict]]:

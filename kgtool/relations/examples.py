@@ -71,30 +71,28 @@ def read_material(
 
 def choose_examples(
     material: Material, barred: Collection[str], *, hard_share: float, seed: int
-) -> tuple[list[Example], set[frozenset[str]]]:
-    """The examples in random order, and the questions of the packaged pairs among them.
+) -> list[Example]:
+    """In random order.
 
     Decisions go before pair lists and those before vocabularies, where they disagree and where room runs out.
     """
-    given = [*consistent(material.decided, barred), *shuffled(consistent(material.listed, barred), seed)]
+    given = [Example(pair, reviewed=True) for pair in consistent(material.decided, barred)]
+    given += map(Example, shuffled(consistent(material.listed, barred), seed))
     room = max(0, MAX_PAIRS - len(given)) // max(1, len(material.vocabularies))
     drawn = [pair for each in material.vocabularies for pair in _mixture(each, room, hard_share, barred)]
-    examples = distinct([*map(Example, given), *(Example(pair, True) for pair in consistent(drawn, barred))])
+    examples = distinct([*given, *(Example(pair, True) for pair in consistent(drawn, barred))])
     if len(examples) > MAX_PAIRS:
         log.warning("Learning from %s of the %s pairs.", f"{MAX_PAIRS:,}", f"{len(examples):,}")
         del examples[MAX_PAIRS:]
     if not examples:
         raise KgtoolError("No pair is left to learn from: each holds an excluded term, or one term twice.")
-    own = len(examples)
     if scarce := _scarce(examples):
         log.warning("With so few pairs of %s, the packaged pairs are learnt from too.", ", ".join(scarce))
-        examples = distinct(
-            [*examples, *map(Example, consistent(packaged_pairs()[:_PACKAGED_PAIRS], barred))]
-        )
+        packaged = consistent(packaged_pairs()[:_PACKAGED_PAIRS], barred)
+        examples = distinct([*examples, *(Example(pair, packaged=True) for pair in packaged)])
         if scarce := _scarce(examples):
             raise KgtoolError(f"Too few pairs of {', '.join(scarce)} are left to learn from. Exclude less.")
-    packaged = {question_of(example.pair) for example in examples[own:]}
-    return sorted(examples, key=lambda example: _lot(example.pair, seed)), packaged
+    return sorted(examples, key=lambda example: _lot(example.pair, seed))
 
 
 def consistent(pairs: Iterable[Pair], barred: Collection[str]) -> list[Pair]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -22,7 +22,6 @@ from kgtool.relations.features import both_ways
 from kgtool.relations.gold_sets import excluded_terms
 from kgtool.relations.head import INVERSES, RELATIONS, balancing_weights, labels_of
 from kgtool.relations.parts import Parts, open_parts
-from kgtool.relations.sampling import question_of
 from kgtool.relations.short_prompt import PROMPT_HASH
 from kgtool.relations.trained import TASK
 from kgtool.store.folder import StoreFolder, StorePath
@@ -89,23 +88,13 @@ def train(
     material = read_material(one_or_more(sources), language, folder, seed)
     if hard_share != _HARD_SHARE and not material.vocabularies:
         raise KgtoolError("--hard-share is for the pairs drawn from a vocabulary, and none was given.")
-    examples, packaged = choose_examples(material, barred, hard_share=hard_share, seed=seed)
+    examples = choose_examples(material, barred, hard_share=hard_share, seed=seed)
     facts = {"sources": ", ".join(material.names), "excluded_terms": str(len(barred)), "seed": str(seed)}
-    reviewed = {question_of(pair) for pair in material.decided}
     if lora:
-        return _tune(examples, Tuner(llm), *tuning, seed, model, folder, facts, reviewed, packaged)
+        return _tune(examples, Tuner(llm), *tuning, seed, model, folder, facts)
     language = language or max(material.languages, key=material.languages.__getitem__, default="en")
     parts = open_parts(encoder=encoder, language=language, llm=llm, with_llm=probe_pairs > 0)
-    return train_on(
-        examples,
-        parts,
-        Recipe(probe_pairs),
-        model=model,
-        folder=folder,
-        facts=facts,
-        reviewed=reviewed,
-        unreported=packaged,
-    )
+    return train_on(examples, parts, Recipe(probe_pairs), model=model, folder=folder, facts=facts)
 
 
 def train_on(
@@ -116,20 +105,14 @@ def train_on(
     model: str,
     folder: StoreFolder,
     facts: dict[str, str],
-    reviewed: Collection[frozenset[str]] = (),
-    unreported: Collection[frozenset[str]] = (),
 ) -> Training:
-    """`train`, once the examples are chosen. The quality that it reports leaves out the `unreported` ones."""
+    """`train`, once the examples are chosen."""
     pairs = [example.pair for example in examples]
     log.info("Learning from %s pairs", f"{len(pairs):,}")
     fitted = fit_cascade(examples, parts.features(pairs), partial(both_ways, parts.read), recipe)
-    shares = fitted.shares * [question_of(pair) not in unreported for pair in pairs]
+    quality = _quality(examples, fitted.held_out, fitted.shares, fitted.readings == 0)
     training = Training(
-        model,
-        len(pairs),
-        sum(question_of(pair) in reviewed for pair in pairs),
-        fitted.probe_pairs,
-        *_quality(pairs, fitted.held_out, shares, fitted.readings == 0),
+        model, len(pairs), sum(each.reviewed for each in examples), fitted.probe_pairs, *quality
     )
     with new_model(folder, model, TASK, parts.description() | facts | _facts(training, pairs)) as destination:
         fitted.cascade.save(destination)
@@ -145,16 +128,13 @@ def _tune(
     model: str,
     folder: StoreFolder,
     facts: dict[str, str],
-    reviewed: Collection[frozenset[str]],
-    unreported: Collection[frozenset[str]],
 ) -> Training:
-    learnt, held_out = ([each.pair for each in part] for part in tuned.held_out_apart(examples))
-    pairs = learnt[:most]
+    learnt, held_out = tuned.held_out_apart(examples)
+    pairs = [each.pair for each in learnt[:most]]
     stage = tuner.train("pairs", tuned.lessons_of(tuner, pairs), settings, start=None, seed=seed)
-    head, logits = tuned.calibrating_head(tuner, stage.adapter, held_out)
-    shares = np.array([question_of(pair) not in unreported for pair in held_out], float)
-    quality = _quality(held_out, np.exp(log_softmax(logits)), shares, np.zeros(len(held_out), bool))
-    training = Training(model, len(pairs), sum(question_of(pair) in reviewed for pair in pairs), 0, *quality)
+    head, logits = tuned.calibrating_head(tuner, stage.adapter, [each.pair for each in held_out])
+    quality = _quality(held_out, np.exp(log_softmax(logits)), 1.0, np.zeros(len(held_out), bool))
+    training = Training(model, len(pairs), sum(each.reviewed for each in learnt[:most]), 0, *quality)
     tuning = asdict(settings) | {"first_loss": stage.first_loss, "last_loss": stage.last_loss}
     provenance = tuner.provenance | facts | _facts(training, pairs) | {"lora": json.dumps(tuning)}
     if tuner.is_main:
@@ -174,11 +154,11 @@ def _facts(training: Training, pairs: Sequence[Pair]) -> dict[str, str]:
 
 
 def _quality(
-    pairs: Sequence[Pair], probabilities: Floats, shares: Floats, settled: "np.ndarray"
+    examples: Sequence[Example], probabilities: Floats, shares: Floats | float, settled: "np.ndarray"
 ) -> tuple[float, dict[str, float], float, float]:
     """The measured fields of a `Training`."""
-    labels, found = labels_of(pair.relation for pair in pairs), probabilities.argmax(axis=1)
-    weights = shares * balancing_weights(labels)
+    labels, found = labels_of(each.pair.relation for each in examples), probabilities.argmax(axis=1)
+    weights = shares * balancing_weights(labels) * [not each.packaged for each in examples]
     weights /= weights.sum() or 1
     confusion = np.zeros((len(RELATIONS), len(RELATIONS)))
     np.add.at(confusion, (labels, found), weights)

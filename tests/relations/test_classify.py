@@ -5,9 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import kgtool
-from kgtool.executor import LocalExecutor
 from kgtool.packaged import packaged_path
-from kgtool.relations.classify import classify_with
 from kgtool.relations.strategies import open_classifier
 from kgtool.relations.verdicts import Verdict
 from kgtool.terms import Pair, Relation
@@ -97,7 +95,7 @@ def test_terms_that_differ_in_a_telling_word_are_not_taken_for_one():
         assert answer.relation != "same-as" or answer.score < 0.5
 
 
-def test_what_the_vocabulary_says_of_two_terms_counts(sky):
+def test_what_the_vocabulary_says_of_two_terms_counts(sky, monkeypatch):
     sure = {Relation.BROADER: 0.01, Relation.NARROWER: 0.01, Relation.SAME_AS: 0.9, Relation.OTHER: 0.08}
     model = SimpleNamespace(
         provenance={"model": "given"},
@@ -105,6 +103,7 @@ def test_what_the_vocabulary_says_of_two_terms_counts(sky):
         classify=lambda pairs: [Verdict(Relation.SAME_AS, 0.9, "alike", sure) for _ in pairs],
     )
     pairs = [Pair("Comets", "Planets"), Pair("Variable stars", "celestial bodies"), Pair("Stars", "Suns")]
-    answers = classify_with(LocalExecutor(model), "pairs", pairs, vocab="sky").answers
+    monkeypatch.setitem(kgtool.relations.classify.__globals__, "open_classifier", lambda **_: model)
+    answers = kgtool.relations.classify(pairs, vocab="sky").answers
     assert [each.relation for each in answers] == ["other", "narrower", "same-as"]
     assert "siblings" in answers[0].evidence and answers[2].score == 0.9

@@ -26,9 +26,8 @@ def pair_list(path, pairs):
 
 def examples_from(sources, exclude=(), hard_share=0.5):
     material = read_material(sources, None, StoreFolder(None), 0)
-    examples, packaged = choose_examples(material, term_keys(exclude), hard_share=hard_share, seed=0)
-    pairs = [example.pair for example in examples]
-    return [pair for pair in pairs if question_of(pair) not in packaged], pairs
+    examples = choose_examples(material, term_keys(exclude), hard_share=hard_share, seed=0)
+    return [each.pair for each in examples if not each.packaged], [each.pair for each in examples]
 
 
 def relation_in(pairs, first, second):
