@@ -1,4 +1,4 @@
-"""Fill a store with a generated vocabulary and one large run, for `benchmarks/serve.py`.
+"""Fill a store with a generated vocabulary and one large run, for the other benchmarks.
 
 python benchmarks/large_review.py relations STORE 207000 500000
 python benchmarks/large_review.py subjects STORE 207000 500000 [SEED]

@@ -1,28 +1,32 @@
 """`kgtool serve` as a process of its own, timed over HTTP on loopback.
 
-    python benchmarks/serve.py review STORE [--crowd]
+    python benchmarks/serve.py review WORK
     python benchmarks/serve.py suggest WORK --annif PATH/bin/annif
 
-`benchmarks/large_review.py` fills STORE, to which this adds decisions. `benchmarks/subjects.py annif` fills
-WORK with both systems' models of one corpus.
+`review` fills its own stores, in a folder under WORK that it removes. For `suggest`,
+`benchmarks/subjects.py annif` fills WORK with both systems' models of one corpus.
 """
 
 import argparse
 import json
 import random
 import re
+import shutil
 import statistics
+import sys
 import threading
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 
 import measuring
+from generated_vocabulary import write_vocabulary
 from measuring import KGTOOL
 
 from kgtool.store.decisions import DecisionLog
@@ -84,34 +88,48 @@ def report(title, times):
         taken = sorted(1000 * each for each in taken)
         figures = statistics.median(taken), taken[int(0.95 * len(taken))], taken[-1]
         print(
-            "  {}: {} times; median {:.0f}, 95% {:.0f}, worst {:.0f} ms".format(kind, len(taken), *figures),
-            end="",
+            "| {} | {:,} | {:.0f} ms | {:.0f} ms | {:.0f} ms |".format(kind, len(taken), *figures), flush=True
         )
-        print(f"; {sum(each >= 200 for each in taken)} over 200 ms", flush=True)
     times.clear()
 
 
 def review(options):
-    times, chance = defaultdict(list), random.Random(0)
-    with serving(KGTOOL, "serve", "--store", options.folder) as port, closing(Client(port, times)) as client:
+    options.folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=options.folder) as scratch:
+        for store in stores(Path(scratch, "large"), options.predictions, "relations", "subjects"):
+            with serving(KGTOOL, "serve", "--store", store) as port:
+                alone(port, store.name, options.decisions)
+        for store in stores(Path(scratch, "small"), options.predictions // 10, "relations"):
+            with serving(KGTOOL, "serve", "--store", store) as port:
+                acknowledged = crowd(port, options.seconds or 35)
+            with StoreFolder(store).read() as snapshot:
+                log = DecisionLog.of(snapshot).entries
+    logged = {(each.number, each.who, each.action, each.prediction.rpartition("#")[2]) for each in log}
+    lost = sum((*decision[:3], str(decision[3])) not in logged for decision in acknowledged)
+    print(f"  after kill -9, the log lacks {lost} of {len(acknowledged):,} acknowledged decisions")
+
+
+def stores(folder, predictions, *kinds):
+    """One for each kind of run. With 500,000 predictions, the vocabulary is of the GND's size."""
+    concepts = predictions * 207 // 500
+    folder.mkdir()
+    write_vocabulary(folder / "vocabulary.ttl", concepts)
+    measuring.measure(
+        KGTOOL, "--store", folder / "loaded", "load", folder / "vocabulary.ttl", "--as", "vocabulary"
+    )
+    for kind in kinds:
+        store = shutil.copytree(folder / "loaded", folder / kind)
+        filling = Path(__file__).resolve().with_name("large_review.py")
+        measuring.measure(sys.executable, filling, kind, store, concepts, predictions)
+        yield store
+
+
+def alone(port, title, decisions):
+    times = defaultdict(list)
+    with closing(Client(port, times)) as client:
         client.ask("first page", "/parts/runs/run/rows")
-        steps = client.reviewing("one", chance)
-        for _ in range(options.decisions):
-            next(steps)
-        report("One reviewer", times)
-        asked = {"action": "accept", "threshold": options.threshold, "skip_conflicts": True}
-        outcome = json.loads(client.ask("threshold", "/api/runs/run/decisions", body=asked))
-        steps = client.reviewing("one", chance)
-        for _ in range(options.decisions):
-            next(steps)
-        report(f"After accepting {outcome['decided']:,} by score ({len(outcome['skipped'])} skipped)", times)
-        acknowledged = crowd(port, options.seconds) if options.crowd else []
-    if acknowledged:
-        with StoreFolder(options.folder).read() as snapshot:
-            log = DecisionLog.of(snapshot).entries
-        logged = {(each.number, each.who, each.action, each.prediction.rpartition("#")[2]) for each in log}
-        lost = sum((*decision[:3], str(decision[3])) not in logged for decision in acknowledged)
-        print(f"  after kill -9, the log lacks {lost} of {len(acknowledged):,} acknowledged decisions")
+        deque(islice(client.reviewing("one", random.Random(0)), decisions), 0)
+    report(f"One reviewer of {title}", times)
 
 
 def crowd(port, seconds):
@@ -134,8 +152,8 @@ def crowd(port, seconds):
             while True:
                 client.ask("runaway query, stopped", "/sparql", form={"query": RUNAWAY}, statuses=(503,))
 
-    # The first query after a large batch waits for its copy into the graph of decisions.
     with closing(Client(port, times)) as client:
+        client.ask("first page", "/parts/runs/run/rows")
         client.ask("first query", "/sparql", form={"query": "ASK {}"})
     end = time.monotonic() + seconds
     threading.Thread(target=run_away, daemon=True).start()
@@ -155,7 +173,8 @@ def suggest(options):
     for name, (command, project) in servers.items():
         print(name)
         with serving(*command, cwd=options.folder) as port:
-            for clients, seconds in ((1, 0), (1, 1), (1, options.seconds), (8, options.seconds)):
+            timed = options.seconds or 8
+            for clients, seconds in ((1, 0), (1, 1), (1, timed), (8, timed)):
                 rate, median = hammer(port, f"/v1/projects/{project}/suggest", texts, clients, seconds)
                 if seconds > 1:
                     print(
@@ -185,9 +204,8 @@ if __name__ == "__main__":
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--decisions", type=int, default=200)
-    parser.add_argument("--threshold", type=float, default=0.98)
-    parser.add_argument("--crowd", action="store_true")
-    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--predictions", type=int, default=500_000)
+    parser.add_argument("--seconds", type=int, help="of the crowd (35), or of each timing of suggest (8)")
     parser.add_argument("--annif", default="annif")
     parser.add_argument("--store", help="kgtool's store, if it is not in WORK")
     parser.add_argument("--model", default="fast")
