@@ -57,7 +57,7 @@ class Version(Statements):
         #: As N-Triples, in order. Two versions mostly agree, so only what is looked up is parsed.
         self.lines = sorted(chain.from_iterable(with_stable_names(chunks_of(triples), content_names)))
         self._about = cache(lambda start: _parsed_once(self.lines[self._span(start)]))
-        self._citing = cache(self._by_value)
+        self._citing = cache(lambda predicate: _grouped(self.using(predicate), 2))
 
     def match(
         self, subject: Term | None = None, predicate: NamedNode | None = None, value: Term | None = None
@@ -76,10 +76,7 @@ class Version(Statements):
         return str(triple) in self.lines[self._span(str(triple))]
 
     def using(self, predicate: NamedNode | None) -> list[str]:
-        if not predicate:
-            return self.lines
-        spelt = str(predicate)
-        return [line for line in self.lines if spelt in line and line.split(" ", 2)[1] == spelt]
+        return self._by_predicate.get(str(predicate), []) if predicate else self.lines
 
     def describes(self, node: Term) -> bool:
         """Another vocabulary's concept is at most the subject of a mapping."""
@@ -97,11 +94,16 @@ class Version(Statements):
         beyond = start[:-1] + chr(ord(start[-1]) + 1)
         return slice(bisect_left(self.lines, start), bisect_left(self.lines, beyond))
 
-    def _by_value(self, predicate: NamedNode | None) -> dict[str, list[str]]:
-        groups = defaultdict(list)
-        for line in self.using(predicate):
-            groups[line.split(" ", 2)[2]].append(line)
-        return groups
+    @cached_property
+    def _by_predicate(self) -> dict[str, list[str]]:
+        return _grouped(self.lines, 1)
+
+
+def _grouped(lines: Iterable[str], by_term: int) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for line in lines:
+        groups[line.split(" ", 2)[by_term]].append(line)
+    return groups
 
 
 def _parsed_once(lines: Iterable[str]) -> list[Triple]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -78,9 +79,10 @@ class Queue:
         self._identities = self._own.copy()
         self._replaced: list[int] = []
         #: The run's terms that are no concept's label yet.
-        self.new_concepts: dict[Node, Literal] = {}
+        self.new_concepts: dict[Node, Literal] = dict(self._terms.values())
         self._statuses = np.zeros(len(self.numbers), np.int8)
-        self._identify(self._terms, merges=True)
+        labelled = (places for text, places in self._terms_by_text.items() if vocabulary.labels(text))
+        self._identify(chain.from_iterable(labelled), merges=True)
         self._restate(vocabulary.rulings, [])
 
     def follow(self, steps: Sequence[Step]) -> None:

@@ -273,3 +273,11 @@ def test_an_accepted_synonym_stays_so_while_it_is_any_label(load, pairs):
     review.undo()
     review.retract("v", "Autos", "prefLabel", "Autos")
     assert status() == ["pending"]
+
+
+def test_a_notation_names_the_concept_that_has_it_now(load):
+    load("A B", ':A skos:notation "K1" .')
+    review.retract("v", "K1", "notation", "K1")
+    edit.state("v", "B", "notation", "K1")
+    edit.rename("v", "K1", "Bee")
+    assert kgtool.export_graph("v").value(EX.B, SKOS.prefLabel) == Literal("Bee", lang="en")
