@@ -14,6 +14,7 @@ from kgtool.namespaces import KG, RDF
 from kgtool.terms import Pair, Relation, clean_term, describe_term, term_node
 
 _SIDES = ("term", "topic", "concept")
+_SCORES = ("score", "confidence")
 _COLUMNS = {
     "subject": ("subject", "first", "source", *(side + mark for side in _SIDES for mark in "a1")),
     "object": ("object", "second", "target", *(side + mark for side in _SIDES for mark in "b2")),
@@ -39,7 +40,7 @@ def read_pairs(path: Path) -> list[Pair]:
     table = find_pairs(file)
     if table is None:
         raise file.missing_header("subject, object")
-    if unread := table.unread_columns():
+    if unread := [each for each in table.unread_columns() if header_key(each) not in _SCORES]:
         log.warning("%s: Columns not read: %s (%s)", path, len(unread), ", ".join(map(repr, unread)))
     if above := table.above():
         log.warning("%s: Rows above the pairs left out: %s", path, len(above))
@@ -48,9 +49,7 @@ def read_pairs(path: Path) -> list[Pair]:
 
 def read_scores(path: Path) -> list[float | None]:
     """Each pair's score, if the list has such a column."""
-    table = TableFile(path).find_named(
-        _COLUMNS | {"score": ("score", "confidence")}, ("subject", "object", "score")
-    )
+    table = TableFile(path).find_named(_COLUMNS | {"score": _SCORES}, ("subject", "object", "score"))
     return [score_in(cells["score"], path, line) for line, cells in table.rows()] if table else []
 
 
