@@ -96,7 +96,8 @@ def propose(
                 file, language=language if whole else tag, base=base if whole else None, context=context
             )
             version = Version(reading.triples)
-            for repair in reading.repairs:
+            # A pair list is read again, with its scores, and reports for itself.
+            for repair in reading.repairs if reading.content != "pairs" else ():
                 log.warning("%s: %s", name, repair)
             if reading.content == "pairs" and not whole:
                 predictions = list(_pairs(paths[0], graph, linker))
