@@ -6,6 +6,7 @@ from safetensors import safe_open
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 from transformers import AutoTokenizer
 
 from kgtool.errors import ModelError
@@ -32,5 +33,7 @@ def word_clusters(encoder: Path) -> dict[str, int]:
                         normalize(vectors)
                     )
                     means = KMeans(1 + len(tokens) // _WORDS_A_CLUSTER, max_iter=20, random_state=0)
-                    return dict(zip(tokens, means.fit_predict(normalize(reduced)).tolist(), strict=True))
+                    # On macOS, its OpenMP threads can crash beside PyTorch's.
+                    with threadpool_limits(1, "openmp"):
+                        return dict(zip(tokens, means.fit_predict(normalize(reduced)).tolist(), strict=True))
     raise ModelError(f"{encoder} is not an encoder of BERT's family: it has no word embeddings.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 from kgtool.errors import KgtoolError
 from kgtool.graphs.inputs import GraphInput, as_stated, one_or_more
@@ -145,7 +146,8 @@ def _fields(hierarchy: Hierarchy, encoder: Encoder, random: np.random.Generator)
     )
     count = min(len(tops), 1 + len(hierarchy) // _FIELD_SIZE)
     centres = unit(np.array([meaning[branch].mean(axis=0) for branch in branches]))
-    field_of = KMeans(count, n_init=1, random_state=0).fit_predict(centres)
+    with threadpool_limits(1, "openmp"):  # On macOS, its OpenMP threads can crash beside PyTorch's.
+        field_of = KMeans(count, n_init=1, random_state=0).fit_predict(centres)
     left = _MOST_CONCEPTS
     for field in random.permutation(count):
         members = {
