@@ -111,8 +111,8 @@ def strongest_products(queries: Rows, postings: Rows, limit: int | Integers, *, 
     """`strongest(queries @ postings, limit)`, for positive values."""
     width = postings.shape[1]
     limits = np.minimum(np.broadcast_to(limit, queries.shape[0]), width).astype(np.int64)
-    best, found = blank_parts(limits), blank_parts(np.array([width + 1]))
-    _strongest_products(parts(queries), parts(postings), limits, ranked, _zeros(width)[:width], found, best)
+    best, found, sums = blank_parts(limits), blank_parts(np.array([width + 1])), np.zeros(width, np.float32)
+    _strongest_products(parts(queries), parts(postings), limits, ranked, sums, found, best)
     return as_rows(*best, width)
 
 
