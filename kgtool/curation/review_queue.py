@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
-from typing import cast
+from itertools import chain, count
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,13 +42,14 @@ class Page:
 class Queue:
     """The arrays only find the rows that a ruling may bear on. Each of those is then asked for its status."""
 
-    def __init__(self, columns: RunColumns, reader: RunReader, vocabulary: CuratedGraph) -> None:
+    def __init__(self, parts: list[RunColumns], reader: RunReader, vocabulary: CuratedGraph) -> None:
         self._reader, self._graph = reader, vocabulary
         self._is_verbatim = reader.graph.has(None, KG.kind, Literal("verbatim"))
         self._has_own_keys = reader.graph.has(None, KG.restores)
-        self.numbers, self.scores = np.array(columns.numbers, np.int64), np.array(columns.scores, np.float64)
-        self._removes = np.isin(self.numbers, columns.removals)
-        self._alternative = np.isin(self.numbers, columns.alternatives)
+        self.numbers = np.concatenate([np.array(part.numbers, np.int64) for part in parts])
+        self.scores = np.concatenate([np.array(part.scores, np.float64) for part in parts])
+        self._removes = np.isin(self.numbers, [each for part in parts for each in part.removals])
+        self._alternative = np.isin(self.numbers, [each for part in parts for each in part.alternatives])
         ranked = np.nan_to_num(self.scores)
         self._orders = {
             "highest": np.argsort(-ranked, kind="stable"),
@@ -56,30 +57,27 @@ class Queue:
             "input": np.arange(len(ranked)),
         }
         # Each node has a place. So has each identity, which is what keys know a node by.
-        self._places: dict[str, int] = {}
-        self._subjects, self._predicates, self._objects = (
-            self._places_of(column, columns.denotes)
-            for column in (columns.subjects, columns.predicates, columns.objects)
-        )
+        self._places, columns = _joined(parts)
+        self._subjects, self._predicates, self._objects = list[NDArray[np.int32]](columns)
         self._spelt = list(self._places)
-        labels = parsed(
-            f"{node} {KG.newLabel} {label}"
-            for node, label in columns.new_labels.items()
-            if node in self._places
-        )
-        self._terms = {
-            self._places[str(each.subject)]: (cast(NamedNode, each.subject), cast(Literal, each.object))
-            for each in labels
+        new_label = str(KG.newLabel)
+        lines = {
+            place: f"{node} {new_label} {label}"
+            for part in parts
+            for node, label in part.new_labels.items()
+            if (place := self._places.get(node)) is not None
         }
+        terms: list[Any] = [(each.subject, each.object) for each in parsed(lines.values())]
+        self._terms: dict[int, tuple[NamedNode, Literal]] = dict(zip(lines, terms, strict=True))
         self._terms_by_text = defaultdict(list)
-        self._own = np.arange(len(self._spelt))
         for place, (_, label) in self._terms.items():
             self._terms_by_text[folded(label.value)].append(place)
-            self._own[place] = self._place(term_id(label))
+        self._own = np.arange(len(self._spelt))
+        self._own[list(lines)] = [self._place(term_id(label)) for _, label in terms]
         self._identities = self._own.copy()
         self._replaced: list[int] = []
         #: The run's terms that are no concept's label yet.
-        self.new_concepts: dict[Node, Literal] = dict(self._terms.values())
+        self.new_concepts: dict[Node, Literal] = dict(terms)
         self._statuses = np.zeros(len(self.numbers), np.int8)
         labelled = (places for text, places in self._terms_by_text.items() if vocabulary.labels(text))
         self._identify(chain.from_iterable(labelled), merges=True)
@@ -260,12 +258,21 @@ class Queue:
     def _place(self, spelt: str) -> int:
         return self._places.setdefault(spelt, len(self._places))
 
-    def _places_of(self, column: list[str], denotes: dict[str, str]) -> NDArray[np.int32]:
-        places = {each: self._place(denotes.get(each, each)) for each in dict.fromkeys(column)}
-        return np.fromiter(map(places.__getitem__, column), np.int32, len(column))
-
     def _identity(self, node: Term) -> int:
         """One that the run lacks has the place after the last."""
         if node in self.new_concepts:
             return int(self._identities[self._places[str(node)]])
         return self._places.get(identity(self._graph, node, None), len(self._places))
+
+
+def _joined(parts: list[RunColumns]) -> tuple[dict[str, int], NDArray[np.int32]]:
+    """A place for all that the terms denote, and the places of the rows' subjects, predicates and objects."""
+    denotes = dict(chain.from_iterable(part.denotes.items() for part in parts))
+    places: defaultdict[str, int] = defaultdict(count().__next__)
+    known, columns = np.empty(0, np.int32), []
+    for part in parts:
+        added = map(places.__getitem__, map(denotes.get, part.terms, part.terms))
+        known = np.concatenate([known[: part.known], np.fromiter(added, np.int32)])
+        columns.append(known[np.array([part.subjects, part.predicates, part.objects], np.int32)])
+    places.default_factory = None
+    return places, np.concatenate(columns, axis=1)

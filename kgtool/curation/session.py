@@ -100,7 +100,7 @@ class ReviewSession:
             self._forget(next(iter(self._runs)))
         return opened
 
-    def queue(self, name: str, columns: RunColumns | None = None) -> "Queue":
+    def queue(self, name: str, columns: list[RunColumns] | None = None) -> "Queue":
         # A single decision needs no queue, and should not wait for numpy.
         from kgtool.curation.review_queue import Queue
 

@@ -5,10 +5,11 @@ Oxigraph looks every IRI up on disk as it answers, so reading the same from the 
 
 import gzip
 import json
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 from pyoxigraph import Triple
 
@@ -19,31 +20,45 @@ from kgtool.store.locks import sync_file
 from kgtool.store.predictions import Prediction
 from kgtool.store.snapshots import Draft, Snapshot
 
+_MOST_TERMS_HELD = 500_000
+
 
 @dataclass
 class RunColumns:
-    """A row for each proposal, in the order of their numbers. Terms are spelt as in N-Triples."""
+    """A row for each proposal of one commit, in the order of their numbers."""
 
     #: How many predictions were gone through. Unreadable answers, and what the run gave up, have no row.
-    predictions: int = 0
-    numbers: list[int] = field(default_factory=list)
-    subjects: list[str] = field(default_factory=list)
-    predicates: list[str] = field(default_factory=list)
-    objects: list[str] = field(default_factory=list)
-    scores: list[float | None] = field(default_factory=list)
+    predictions: int
+    numbers: list[int]
+    #: Terms are numbered through the commits. This many are known from earlier ones; at 0 the count restarts.
+    known: int
+    #: The others, spelt as in N-Triples. The next three columns hold the terms' numbers.
+    terms: list[str]
+    subjects: list[int]
+    predicates: list[int]
+    objects: list[int]
+    scores: list[float | None]
     #: The numbers of the removals, and of the runners-up.
-    removals: list[int] = field(default_factory=list)
-    alternatives: list[int] = field(default_factory=list)
-    #: What each term denotes, and the label of each concept that the target lacked.
-    denotes: dict[str, str] = field(default_factory=dict)
-    new_labels: dict[str, str] = field(default_factory=dict)
+    removals: list[int]
+    alternatives: list[int]
+    #: What each term denotes, and the label of each concept that the target lacked, for the whole run.
+    denotes: dict[str, str]
+    new_labels: dict[str, str]
 
     @classmethod
-    def of(cls, predictions: Iterable[tuple[int, Prediction]], facts: Iterable[Triple]) -> "RunColumns":
+    def of(
+        cls, predictions: Iterable[tuple[int, Prediction]], facts: Iterable[Triple], known: dict[str, int]
+    ) -> "RunColumns":
+        """`known` has the terms of the commit before, and gains those of this one."""
         every = list(predictions)
         rows = [row for row in every if row[1].is_proposal]
         triples = [each.triple for _, each in rows]
-        columns = cls(
+        kept: dict[object, dict[str, str]] = {KG.denotes: {}, KG.newLabel: {}}
+        for fact in facts:
+            if (column := kept.get(fact.predicate)) is not None:
+                column[str(fact.subject)] = str(fact.object)
+        return _with_terms(
+            known,
             predictions=len(every),
             numbers=[number for number, _ in rows],
             subjects=[str(each.subject) for each in triples],
@@ -52,39 +67,34 @@ class RunColumns:
             scores=[None if each.score is None else float(each.score) for _, each in rows],
             removals=[number for number, each in rows if each.removes],
             alternatives=[number for number, each in rows if each.details and each.detail(KG.alternative)],
+            denotes=kept[KG.denotes],
+            new_labels=kept[KG.newLabel],
         )
-        kept = {KG.denotes: columns.denotes, KG.newLabel: columns.new_labels}
-        for fact in facts:
-            if (column := kept.get(fact.predicate)) is not None:
-                column[str(fact.subject)] = str(fact.object)
-        return columns
 
 
-def packed_columns(predictions: Sequence[Prediction], numbered: int, facts: Iterable[Triple]) -> bytes:
-    columns = RunColumns.of(enumerate(predictions, numbered + 1), facts)
-    return gzip.compress(json.dumps(vars(columns)).encode(), 1, mtime=0)
+def _with_terms(known: dict[str, int], **columns: Any) -> RunColumns:
+    """From columns that spell each row's terms out."""
+    if len(known) > _MOST_TERMS_HELD:
+        known.clear()
+    before = len(known)
+    for name in ("subjects", "predicates", "objects"):
+        columns[name] = [known.setdefault(term, len(known)) for term in columns[name]]
+    return RunColumns(known=before, terms=list(islice(known, before, None)), **columns)
 
 
-def put_columns(draft: Draft, run: str, packed: bytes) -> None:
+def put_columns(draft: Draft, run: str, columns: RunColumns) -> None:
     folder = draft.columns(run)
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{len(list(folder.iterdir())):08}.columns"
-    path.write_bytes(packed)
+    path = folder / f"{len(list(folder.iterdir())):08}.places"
+    path.write_bytes(gzip.compress(json.dumps(vars(columns), separators=(",", ":")).encode(), 1, mtime=0))
     sync_file(path)
 
 
-def stored_columns(snapshot: Snapshot, run: str) -> RunColumns:
+def stored_columns(snapshot: Snapshot, run: str) -> Iterator[RunColumns]:
     """They stop short at a file that is damaged, which loses nothing: the triples say the same."""
-    whole = RunColumns()
     with suppress(StoreError):
-        for path in sorted(snapshot.columns(run).glob("*.columns")):
+        for path in sorted(snapshot.columns(run).glob("[0-9]*")):
             with unpacking(path, snapshot.store) as file:
                 columns = json.load(file)
-            for name, part in columns.items():
-                if isinstance(part, dict):
-                    getattr(whole, name).update(part)
-                elif isinstance(part, list) and part and isinstance(part[0], str):
-                    getattr(whole, name).extend(map(sys.intern, part))
-                else:
-                    vars(whole)[name] += part
-    return whole
+            # An earlier release spelt the terms out.
+            yield _with_terms({}, **columns) if path.suffix == ".columns" else RunColumns(**columns)

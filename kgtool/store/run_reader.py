@@ -60,14 +60,14 @@ class RunReader:
                     column[number] = triple.object
         return list(columns.values())
 
-    def columns(self) -> RunColumns:
+    def columns(self) -> list[RunColumns]:
         """Any thread may ask."""
-        columns = stored_columns(self.snapshot, self.name)
-        if columns.predictions == self.entry.predictions:
-            return columns
+        parts = list(stored_columns(self.snapshot, self.name))
+        if parts and sum(each.predictions for each in parts) == self.entry.predictions:
+            return parts
         # Format 1 has the triples alone, and a file may have been lost.
         facts = (fact for each in (KG.denotes, KG.newLabel) for fact in self.graph.match(None, each))
-        return RunColumns.of(RunReader(self.snapshot, self.name).predictions(), facts)
+        return [RunColumns.of(RunReader(self.snapshot, self.name).predictions(), facts, {})]
 
     def _describe(self, node: Term) -> dict[NamedNode, Term]:
         return {triple.predicate: triple.object for triple in self.graph.match(node)}

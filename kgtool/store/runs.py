@@ -22,7 +22,7 @@ from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Graph
 from kgtool.store.prediction_files import PredictionFile
 from kgtool.store.predictions import Prediction, reified_text
-from kgtool.store.run_columns import packed_columns, put_columns
+from kgtool.store.run_columns import RunColumns, put_columns
 from kgtool.store.snapshots import Draft
 from kgtool.store.sources import Source, put_source
 from kgtool.terms import encodable
@@ -101,7 +101,7 @@ def record_run(
     pending: list[Prediction | Triple] = []
     done, committed_at = entry.items_done, time.monotonic()
     progress = Progress(entry.name, total, done)
-    commit = partial(_commit, store, job, sources)
+    commit = partial(_commit, store, job, sources, {})
     committed: Future[Entry] = Future()
     committed.set_result(entry)
     with ThreadPoolExecutor(1) as writer:
@@ -156,6 +156,7 @@ def _commit(
     store: StoreFolder,
     job: Job,
     sources: Sequence[Source],
+    known_terms: dict[str, int],
     entry: Entry,
     results: list[Prediction | Triple],
     done: int,
@@ -165,7 +166,7 @@ def _commit(
     predictions = [each for each in results if isinstance(each, Prediction)]
     facts = [triple for prediction in predictions for triple in prediction.context]
     facts += (each for each in results if isinstance(each, Triple))
-    reified, columns = _reified(predictions, entry), packed_columns(predictions, entry.predictions, facts)
+    reified = _reified(predictions, entry)
     if not entry.items_done:
         facts += _describe_job(job, entry, _activity(entry))
     if finished:
@@ -179,6 +180,7 @@ def _commit(
         draft.add(new, entry.graph)
         draft.catalogue.deferred.setdefault(entry.name, entry.predictions)
         reified.save_in(draft.predictions(entry.name))
+        columns = RunColumns.of(enumerate(predictions, entry.predictions + 1), new, known_terms)
         put_columns(draft, entry.name, columns)
         entry = draft.catalogue.entries[entry.name] = replace(
             entry,

@@ -1,3 +1,4 @@
+import random
 import subprocess
 import sys
 from dataclasses import replace
@@ -6,8 +7,10 @@ import pytest
 from pyoxigraph import Literal, NamedNode, Triple
 
 import kgtool
+from kgtool.curation.review_queue import _joined
 from kgtool.graphs.staged_sources import vocabulary_source
-from kgtool.store import runs
+from kgtool.namespaces import KG
+from kgtool.store import run_columns, runs
 from kgtool.store.folder import StoreFolder
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
@@ -143,3 +146,29 @@ def test_the_sources_that_a_run_needs_are_committed_with_its_first_results(turtl
                 batch_size=3,
             )
         assert StoreFolder().catalogue().entries.keys() == names
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_columns_spell_the_proposals_across_commits_stops_and_restarted_numbering(monkeypatch, seed):
+    monkeypatch.setattr(runs, "COMMIT_SECONDS", 0)
+    monkeypatch.setattr(run_columns, "_MOST_TERMS_HELD", 8)
+    chance, nodes = random.Random(seed), [NamedNode(f"urn:x:{number}") for number in range(12)]
+    triples = [Triple(*chance.choices(nodes, k=3)) for _ in range(20)]
+    meaning, stop = Triple(nodes[0], KG.denotes, nodes[1]), chance.randrange(4, 20)
+
+    def proposing(batch):
+        if stop in batch:
+            raise KeyboardInterrupt
+        return [Prediction(triples[item], context=(meaning,)) for item in batch]
+
+    with pytest.raises(KeyboardInterrupt):
+        record_run(StoreFolder(), JOB, range(20), proposing, batch_size=2)
+    stop = None
+    entry = record_run(StoreFolder(), JOB, range(20), proposing, batch_size=2)
+    with StoreFolder().read() as snapshot:
+        parts = RunReader(snapshot, entry.name).columns()
+    places, columns = _joined(parts)
+    assert {part.known > 0 for part in parts[1:]} == {True, False}
+    assert [[list(places)[place] for place in row] for row in columns.T] == [
+        [str(nodes[1] if term == nodes[0] else term) for term in triple] for triple in triples
+    ]
