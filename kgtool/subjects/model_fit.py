@@ -168,8 +168,8 @@ def _read_corpus(
     def analysed(some: Iterable[Record]) -> Iterator[Batch]:
         return (Batch(each, analyser) for each in in_batches(some, _RECORDS_A_STEP))
 
-    # The sample is gone through twice, and memory has room for the words of only so many records.
-    held, later = list(analysed(sample[:_RECORDS_A_FOLD])), sample[_RECORDS_A_FOLD:]
+    # The sample is gone through twice. A large one's words are found anew, as Python would keep their memory.
+    held, later = (list(analysed(sample)), []) if len(sample) <= _RECORDS_A_FOLD else ([], sample)
     spaces = _spaces(chain(held, analysed(later)), len(sample), analyser, pieces)
     lexicon = Lexicon(vocabulary.subjects, analyser, NameIndex.build(vocabulary, analyser), spaces)
     others = compress(records(), ~_is_sampled(keys)) if len(keys) > len(sample) else ()
