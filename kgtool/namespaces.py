@@ -35,6 +35,8 @@ SMS = Namespace("http://data.gesis.org/somesci/")
 PRISM = Namespace("http://prismstandard.org/namespaces/basic/2.0/")
 XSD = Namespace("http://www.w3.org/2001/XMLSchema#")
 
+#: The GND's addresses, as they are and as older records have them.
+GND, OLD_GND = "https://d-nb.info/gnd/", "http://d-nb.info/gnd/"
 #: The local names of the properties that label a concept, in SKOS and in SKOS-XL.
 LABEL_ROLES = ("prefLabel", "altLabel", "hiddenLabel")
 #: The mapping properties.

@@ -2,7 +2,8 @@
 
 import json
 
-from kgtool.formats.gnd import GND, GNDO
+from kgtool.formats.gnd import GNDO
+from kgtool.namespaces import GND
 
 JATS = """<!DOCTYPE article PUBLIC "-//NLM//DTD JATS" "absent.dtd">
 <article><front><article-meta><article-id pub-id-type="pmc">77</article-id>{doi}

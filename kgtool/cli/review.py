@@ -112,7 +112,10 @@ def accept(run: str, numbers: tuple[int, ...], **options: Any) -> None:
 
     Example: kgtool review accept first-try --above 0.9
     """
-    print_outcome(kgtool.review.accept(run, numbers, **options))
+    outcome = kgtool.review.accept(run, numbers, **options)
+    print_outcome(outcome, in_bulk=not numbers)
+    if options["instead"] and any(each.action == "reject" for each in outcome.decisions):
+        click.echo("What your correction replaces counts as rejected, so that no run offers it again.")
 
 
 @review.command()
@@ -128,7 +131,7 @@ def reject(run: str, numbers: tuple[int, ...], **options: Any) -> None:
 
     Example: kgtool review reject first-try 4 17 --why "siblings"
     """
-    print_outcome(kgtool.review.reject(run, numbers, **options))
+    print_outcome(kgtool.review.reject(run, numbers, **options), in_bulk=not numbers)
 
 
 @review.command()
@@ -204,13 +207,14 @@ def log(vocab: str | None, form: str, store: str | None) -> None:
     print_records(rows, columns + ["despite"] * any(row.despite for row in rows), form)
 
 
-def print_outcome(outcome: "Outcome") -> None:
+def print_outcome(outcome: "Outcome", *, in_bulk: bool = False) -> None:
     counts = Counter(_PAST[decision.action] for decision in outcome.decisions)
-    click.echo(
-        ", ".join(f"{count:,} {action}" for action, count in counts.items()) + "."
-        if counts
-        else "Nothing new."
-    )
+    if counts:
+        click.echo(", ".join(f"{count:,} {action}" for action, count in counts.items()) + ".")
+    elif in_bulk and not outcome.skipped:
+        click.echo("Nothing was decided: that takes in no pending proposal. See `kgtool review list`.")
+    else:
+        click.echo("Nothing new.")
     if outcome.concepts and outcome.decisions[0].action == "edit":
         click.echo(f"The new concept is {outcome.concepts[0]}")
     for lead, lines in (("Undid", outcome.undone), ("As a result,", outcome.revised)):

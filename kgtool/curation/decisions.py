@@ -160,6 +160,9 @@ class _Batch:
             if status == "rejected":
                 self.skipped[choice.number] = "it comes to a statement that was rejected or retracted"
             return ""
+        if choice.by != "number" and choice.proposal and choice.proposal.overruled:
+            self.skipped[choice.number] = choice.proposal.overruled
+            return ""
         if choice.by == "score" and _merges(graph, change):
             self.skipped[choice.number] = "it merges two concepts, which takes a decision by number"
             return ""

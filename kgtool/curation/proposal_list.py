@@ -91,8 +91,10 @@ def listed(
 def proposal_row(
     proposal: Proposal, run: OpenRun, findings: Sequence[str] = (), *, language: str | None = None
 ) -> ProposalRow:
-    words = proposal.words(run.vocabulary, language or run.language)
-    notes = ["runner-up"] * proposal.alternative
+    value = proposal.change.lead.object
+    of_text = value.language if isinstance(value, Literal) else None
+    words = proposal.words(run.vocabulary, language or of_text or run.language)
+    notes = ["runner-up"] * proposal.alternative + [proposal.overruled] * bool(proposal.overruled)
     if proposal.obstacle:
         notes.insert(0, proposal.obstacle)
     elif proposal.status != "accepted" and run.task.has_tree:
@@ -107,7 +109,7 @@ def proposal_row(
     ):
         notes.append("already stated")
     expected_f1 = run.reader.value(proposal.change.lead.subject, KG.expectedF1)
-    notation = run.reader.value(proposal.change.lead.object, SKOS.notation)
+    notation = run.reader.value(value, SKOS.notation)
     return ProposalRow(
         proposal.number,
         proposal.score,

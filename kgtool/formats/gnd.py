@@ -13,12 +13,10 @@ from kgtool.errors import InputError
 from kgtool.formats.cells import loose_key, visible
 from kgtool.formats.json_files import json_items, listed
 from kgtool.formats.schemes import Conversion, Scheme
-from kgtool.namespaces import DCTERMS, RDFS, SKOS, Namespace
+from kgtool.namespaces import DCTERMS, GND, OLD_GND, RDFS, SKOS, Namespace
 from kgtool.store.graph import Term, text_of
 from kgtool.terms import clean_term
 
-GND = "https://d-nb.info/gnd/"
-OLD_GND = "http://d-nb.info/gnd/"
 _Term = TypeVar("_Term", bound=Term)
 
 GNDO = Namespace("https://d-nb.info/standards/elementset/gnd#")

@@ -18,7 +18,7 @@ from kgtool.formats.schemes import Conversion
 from kgtool.formats.tables import Grid, NumberedCells, Table, TableFile, header_key
 from kgtool.formats.templates import Template, read_template
 from kgtool.formats.term_columns import column_name, is_iri, kind_of
-from kgtool.formats.term_headers import find_term_table, names_terms
+from kgtool.formats.term_headers import find_term_table, has_tree, names_terms
 from kgtool.formats.term_tables import TermTable
 from kgtool.formats.thesauri import is_code, read_entries, respelt, thesaurus_triples
 from kgtool.terms import Pair, clean_term
@@ -61,6 +61,9 @@ def read_table_source(path: Path, conversion: Conversion) -> tuple[str, Iterator
             shown = " ".join(cell for cell in cells if not isinstance(cell, LostCell))
             repairs.note("Rows above the header left out", shown.strip())
     file.note_unread(template.tables, repairs, template.sheets)
+    if layout == "vocabulary" and not has_tree(table.columns):
+        for header in (each for each in table.unread_columns() if column_name(each) == "depth"):
+            repairs.name("Levels that give no tree, as they are sorted, skip one or are no numbers", header)
     if layout == "pairs":
         return "pair list", pairs_in(table)
     if layout != "thesaurus":

@@ -10,10 +10,11 @@ from pyoxigraph import NamedNode
 
 from kgtool.errors import InputError
 from kgtool.formats.cells import loose_key
-from kgtool.formats.gnd import GND, OLD_GND, gnd_node
+from kgtool.formats.gnd import gnd_node
 from kgtool.formats.iris import mended_iri
 from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.term_columns import is_iri, join_values, split_values
+from kgtool.namespaces import GND, OLD_GND
 from kgtool.terms import clean_term
 
 #: `ex:oak`. `GO:0008150` is as likely to be an id that never had a namespace.

@@ -11,7 +11,6 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
 from kgtool.formats.files import holds_any
-from kgtool.formats.gnd import GND, OLD_GND
 from kgtool.formats.language_tags import language_named
 from kgtool.formats.list_markup import is_comment
 from kgtool.formats.parsed_source import IMPLIED, MERGED
@@ -30,7 +29,7 @@ from kgtool.formats.term_headers import cells_of
 from kgtool.formats.term_index import FLOAT_ID, PREFIXED, TermIndex
 from kgtool.formats.term_rows import PlacedRow, TermRows, language_of
 from kgtool.formats.tree_codes import Steps, code_key, parent_code
-from kgtool.namespaces import OWL, SKOS
+from kgtool.namespaces import GND, OLD_GND, OWL, SKOS
 from kgtool.terms import clean_term, concept_node
 
 _PLACEHOLDERS = {"", "na", "nan", "none", "null", "root", "top", "0"}

@@ -66,8 +66,8 @@ def write_vocabulary_table(triples: Iterable[Triple], path: Path) -> None:
     unheld = [each for each in lost if each.predicate not in _READ]
     _warn("A table has no column for %s statements (%s). RDF holds them.", unheld)
     _warn(
-        "%s statements will not load back as they are (%s): a table holds no schemes, datatypes or padding, "
-        "and one preferred label in each language.",
+        "A table simplifies %s statements (%s): it holds no schemes, datatypes or padding, and one preferred "
+        "label in each language. To keep them, bring your edits back with `kgtool propose`.",
         lost.difference(unheld),
     )
 

@@ -106,7 +106,7 @@ def fit_model(
 
     def held_out() -> Iterator[Examples]:
         for number, fold in enumerate(folds, 1):
-            log.info("Training without %s records (round %s of %s)", f"{len(fold):,}", number, len(folds))
+            log.info("Setting %s records aside to test on (%s of %s)", f"{len(fold):,}", number, len(folds))
             others = np.flatnonzero(~np.isin(keys, keys[fold.start : fold.stop]) & is_real)
             yield from _examples(
                 replace(untrained, sources=fit_sources(corpus.only(others))), sample, corpus, fold

@@ -57,7 +57,7 @@ def record_results(
     def described(node: NamedNode, label: str, notation: str | None) -> Iterator[Triple]:
         iri, tag, form = node.value, "", None
         if (key := subject_key(iri)) != iri:
-            # Records and decisions know a GND id by one spelling, whichever the vocabulary has.
+            # Decisions know a GND id by one spelling, whichever the vocabulary has.
             yield Triple(node, KG.denotes, NamedNode(key))
         if headings:
             number = headings.subjects.places[iri]

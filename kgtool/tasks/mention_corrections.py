@@ -1,14 +1,16 @@
 """What a reviewer's correction of a mention changes: the mention, its relations, and other proposals."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from pyoxigraph import NamedNode, Triple
 
 from kgtool.errors import KgtoolError
 from kgtool.formats.documents.corrected_mentions import added_mention, corrected_mention, stated_mention
 from kgtool.formats.documents.document import Document
+from kgtool.formats.documents.identities import SOFTWARE_BASE
 from kgtool.formats.documents.labels import ATTRIBUTES, RELATION_NAMES, RELATION_PROPERTIES, TYPE_NAMES
 from kgtool.formats.documents.nif import Anchored, NifReader, corpus_triples
 from kgtool.formats.documents.statements import anchors_of, is_about_mention
@@ -22,6 +24,8 @@ from kgtool.vocabulary.curated_graph import CuratedGraph
 from kgtool.vocabulary.decision_keys import status_of, triple_key
 
 CLAIMS = (ITS.taClassRef, ITS.taIdentRef, PROV.wasRevisionOf)
+
+log = logging.getLogger(__name__)
 
 
 def correction_of(change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
@@ -43,6 +47,10 @@ def correction_of(change: Change, answer: str, run: RunReader, graph: CuratedGra
         for name in run.graph.objects(each.object, NIF.anchorOf)
     ]
     mention = corrected_mention(document, answer, run.graph, makers)
+    link, name = document.mentions[0].identity, " ".join(mention.text.split())
+    is_lost = link and not link.startswith(SOFTWARE_BASE) and mention.identity.startswith(SOFTWARE_BASE)
+    if is_lost and "no link" not in answer.lower():
+        log.warning("%r has no link now. To keep it, add `; %s` to your correction.", name, link)
     anchored = Anchored(document := replace(document, mentions=(mention,)))
     new, claims = anchored.mentions[0], anchored.mention_triples(0)
     added = [*claims, *corpus_triples(document)]
@@ -101,6 +109,18 @@ def latest_form(phrase: Term, graph: CuratedGraph) -> Term:
     return min(graph.subjects(PROV.wasRevisionOf, phrase), key=str, default=phrase)
 
 
+def is_rejected(triple: Triple, graph: CuratedGraph) -> bool:
+    return status_of(graph.rulings.get(triple_key(triple))) == "rejected"
+
+
+def is_no_mention(phrase: Term, graph: CuratedGraph) -> bool:
+    """Whether it was rejected, and not corrected."""
+    types = (Triple(cast(Node, phrase), ITS.taClassRef, each) for each in TYPE_NAMES)
+    return not graph.has(latest_form(phrase, graph), ITS.taClassRef) and any(
+        is_rejected(each, graph) for each in types
+    )
+
+
 def mention_of(change: Change) -> Document:
     return stated_mention((each for each, removes in change.operations if not removes), change.lead.subject)
 
@@ -156,19 +176,11 @@ def _moved_relations(
         decided = (each for each in graph.match(node) if not is_about_mention(each))
         return run.facts(node) or [each for each in decided if each.predicate != PROV.wasRevisionOf]
 
-    def is_rejected(triple: Triple) -> bool:
-        return status_of(graph.rulings.get(triple_key(triple))) == "rejected"
-
     def is_gone(phrase: Term) -> bool:
-        if phrase in covered:
-            return True
-        types = (each for _, each in _proposed(run, phrase) if each.predicate == ITS.taClassRef)
-        return (
-            phrase != old and not graph.has(latest(phrase), ITS.taClassRef) and any(map(is_rejected, types))
-        )
+        return phrase in covered or (phrase != old and is_no_mention(phrase, graph))
 
     accepted = [each for end in forms for each in (*graph.match(end), *graph.match(None, None, end))]
-    proposed = [each for _, each in _proposed(run, old) if not is_rejected(each)]
+    proposed = [each for _, each in _proposed(run, old) if not is_rejected(each, graph)]
     for each in sorted({each for each in accepted + proposed if each.predicate in RELATION_NAMES}, key=str):
         subject, predicate, value = each
         renamed = _relation_for(kind, predicate) if value in forms else predicate

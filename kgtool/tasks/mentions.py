@@ -8,6 +8,7 @@ from typing import Any
 
 from pyoxigraph import NamedNode, Triple
 
+from kgtool.formats.documents.labels import RELATION_NAMES
 from kgtool.formats.documents.results import FOLDER_EXTENSIONS, RESULT_EXTENSIONS, compacted, write_results
 from kgtool.formats.documents.runs import TASK, graph_documents
 from kgtool.formats.documents.statements import anchors_of, is_about_mention, mention_in_words
@@ -24,7 +25,7 @@ from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Node, Term, in_memory, text_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
-from kgtool.tasks.mention_corrections import addition_beside, correction_of, entailed_by
+from kgtool.tasks.mention_corrections import addition_beside, correction_of, entailed_by, is_no_mention
 from kgtool.tasks.protocol import Task, Words
 from kgtool.tasks.reviewed_documents import reviewed_documents
 from kgtool.vocabulary.curated_graph import CuratedGraph
@@ -80,6 +81,11 @@ class Mentions(Task):
     def relation(self, predicate: NamedNode) -> str:
         stated = Triple(predicate, predicate, predicate)
         return mention_in_words([stated])[1] if is_about_mention(stated) else super().relation(predicate)
+
+    def overruled(self, change: Change, graph: CuratedGraph) -> str:
+        subject, predicate, value = change.lead
+        ends = (subject, value) if predicate in RELATION_NAMES and not change.removes else ()
+        return "one of its mentions was rejected" if any(is_no_mention(end, graph) for end in ends) else ""
 
     def exhibits(
         self, change: Change, run: RunReader, graph: CuratedGraph, name: Callable[[Node], str]

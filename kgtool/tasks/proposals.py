@@ -35,6 +35,8 @@ class Proposal:
     status: Status
     #: A runner-up answer, which is only accepted by choice and never for its score.
     alternative: bool
+    #: Why earlier decisions keep it from being accepted in bulk, if they do.
+    overruled: str = ""
     #: The statement's subject and object as they were typed, where they were.
     typed: tuple[str, str]
     #: The terms that named several concepts when they were predicted.
@@ -111,12 +113,16 @@ def suppose_accepted(graph: CuratedGraph, proposals: Iterable[Proposal]) -> dict
         applied[number] = proposal
         return ""
 
-    in_turn([each for each in proposals if not (each.alternative or each.obstacle)], attempt)
+    in_turn(
+        [each for each in proposals if not (each.alternative or each.obstacle or each.overruled)], attempt
+    )
     return applied
 
 
 def _proposal(number: int, prediction: Prediction, run: RunReader, graph: CuratedGraph) -> Proposal:
-    change = task_named(run.entry.content).change(number, prediction, run, graph)
+    task = task_named(run.entry.content)
+    change = task.change(number, prediction, run, graph)
+    status = status_of(graph.rulings.get(change_key(graph, change))) if graph.rulings else "pending"
     ends = prediction.triple.subject, prediction.triple.object
     subject, value = (text_of(text) if (text := run.value(end, KG.text)) else "" for end in ends)
     return Proposal(
@@ -126,7 +132,8 @@ def _proposal(number: int, prediction: Prediction, run: RunReader, graph: Curate
         number=number,
         score=prediction.score,
         evidence=prediction.evidence,
-        status=status_of(graph.rulings.get(change_key(graph, change))) if graph.rulings else "pending",
+        status=status,
+        overruled=task.overruled(change, graph) if graph.rulings and status == "pending" else "",
         alternative=bool(prediction.detail(KG.alternative)),
         typed=(subject, value),
         ambiguous={

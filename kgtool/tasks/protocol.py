@@ -106,6 +106,10 @@ class Task:
         """That in which a reviewer is shown concepts."""
         return run.language
 
+    def overruled(self, change: Change, graph: CuratedGraph) -> str:
+        """Why earlier decisions leave a pending proposal to be accepted only by number, if they do."""
+        return ""
+
     def is_stated(self, triple: Triple, run: RunReader, graph: Statements) -> bool:
         return holds(graph, triple)
 

@@ -18,7 +18,9 @@ from kgtool.store.graph import text_of
 from kgtool.store.predictions import Prediction
 from kgtool.store.run_reader import RunReader
 from kgtool.tasks.protocol import Task
+from kgtool.terms import folded
 from kgtool.vocabulary.curated_graph import CuratedGraph
+from kgtool.vocabulary.links import parents
 
 _TERMS = Field("terms", "Terms, one a line", "lines", required=True)
 _NAMES_SHOWN = 30
@@ -91,6 +93,13 @@ class Extension(Taxonomy):
     def change(self, number: int, prediction: Prediction, run: RunReader, graph: CuratedGraph) -> Change:
         """A term under another new term must not bring that one in as a top concept."""
         return replace(super().change(number, prediction, run, graph), kind="place")
+
+    def overruled(self, change: Change, graph: CuratedGraph) -> str:
+        """A term's candidates exclude each other. A translation is proposed as the label itself."""
+        term = change.new_label(change.lead.subject) or change.lead.object
+        holders = graph.labels(folded(term.value)) if isinstance(term, Literal) else []
+        is_placed = any(not each.preferred or parents(graph, each.concept) for each in holders)
+        return "its term has been placed already" if is_placed else ""
 
     def remarks(self, run: RunReader) -> list[str]:
         known = run.graph.subjects(KG.verdict, Literal("known"))

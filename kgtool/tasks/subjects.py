@@ -9,6 +9,7 @@ from typing import Any
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
+from kgtool.formats.gnd import gnd_node
 from kgtool.formats.records.class_numbers import in_field
 from kgtool.formats.records.marc_headings import from_marc_key
 from kgtool.formats.records.record import Record, records_from, subject_key
@@ -145,8 +146,9 @@ class Subjects(Task):
 
 def label_in_run(run: RunReader, subject: Term) -> str:
     """The run names a subject as its vocabulary spells the IRI."""
-    labels = (run.value(each, SKOS.prefLabel) for each in (subject, *run.graph.subjects(KG.denotes, subject)))
-    return text_of(next(filter(None, labels), run.value(subject, RDFS.label) or subject))
+    node = gnd_node(text_of(subject)) or subject
+    labels = (run.value(each, SKOS.prefLabel) for each in (node, *run.graph.subjects(KG.denotes, node)))
+    return text_of(next(filter(None, labels), run.value(node, RDFS.label) or subject))
 
 
 def _language_of(change: Change, vocabulary: CuratedGraph) -> str | None:

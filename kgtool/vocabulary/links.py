@@ -5,10 +5,10 @@ from functools import partial
 
 from pyoxigraph import NamedNode, Quad, Store, Triple
 
-from kgtool.namespaces import KG, OWL, RDFS, SKOS, Namespace
+from kgtool.namespaces import DCTERMS, GND, KG, OLD_GND, OWL, RDFS, SKOS, Namespace
 from kgtool.reachability import between
 from kgtool.reachability import reach as reach
-from kgtool.store.graph import Graph, Node, Statements, Term
+from kgtool.store.graph import Graph, Node, Statements, Term, text_of
 
 #: Each property's inverse, the canonical direction first. A symmetric one is its own.
 _CANONICAL_FIRST = [
@@ -71,6 +71,8 @@ def with_plain_links(triples: Iterable[Triple]) -> list[Triple]:
 def all_forms(graph: Statements, triple: Triple) -> list[Triple]:
     """Each triple by which a graph might state this."""
     forms = both_directions(triple)
+    if triple.predicate == DCTERMS.subject and (iri := text_of(triple.object)).startswith(GND):
+        forms.append(Triple(triple.subject, DCTERMS.subject, NamedNode(iri.replace(GND, OLD_GND))))
     return forms + [
         Triple(each.subject, sub, each.object)
         for each in forms

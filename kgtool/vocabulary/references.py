@@ -9,9 +9,9 @@ from itertools import islice
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import KgtoolError
-from kgtool.formats.gnd import GND, OLD_GND, gnd_node
+from kgtool.formats.gnd import gnd_node
 from kgtool.formats.language_tags import checked_tag
-from kgtool.namespaces import DCTERMS, OWL, PREFIXES, RDF, RDFS, SKOS, XSD
+from kgtool.namespaces import DCTERMS, GND, OLD_GND, OWL, PREFIXES, RDF, RDFS, SKOS, XSD
 from kgtool.store.graph import Node, Term, as_stored, is_typed
 from kgtool.terms import clean_term, folded, spelling_key
 from kgtool.vocabulary.curated_graph import CuratedGraph

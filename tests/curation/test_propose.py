@@ -263,3 +263,9 @@ def test_a_sheet_does_not_replace_the_vocabulary_that_it_holds_little_of(load, t
     with pytest.raises(kgtool.KgtoolError, match="propose it"):
         kgtool.load(tmp_path / "v.xlsx", name="v", replace=True)
     assert exported("v", tmp_path) == before
+
+
+def test_a_concept_is_named_in_the_language_of_the_label_that_is_proposed(load, proposed):
+    load("", ':a a skos:Concept ; skos:prefLabel "Stars"@en , "Stjärnor"@sv ; skos:altLabel "Solar"@sv .')
+    run = proposed("term@en,synonyms@en\nStars,Suns\n", language="sv")
+    assert sentences(run) == ["Stars has altLabel Suns@en"]

@@ -2,8 +2,8 @@ import pytest
 from pyoxigraph import Literal, NamedNode, Triple
 
 from kgtool.errors import InputError
-from kgtool.formats.gnd import GND, gnd_node
-from kgtool.namespaces import DCTERMS, SKOS
+from kgtool.formats.gnd import gnd_node
+from kgtool.namespaces import DCTERMS, GND, SKOS
 from tests.sample_files import GND_FORMS as FORMS
 from tests.sample_files import GND_RECORDS, authority_record
 

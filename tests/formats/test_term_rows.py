@@ -199,7 +199,7 @@ def test_levels_that_walk_no_tree_are_named_as_unread(saved, read, levels):
     rows = zip("abcd", levels.split(), strict=True)
     source = read(saved("t.csv", "Term,Level\n" + "\n".join(map(",".join, rows))))
     assert not source.pairs(SKOS.broader)
-    assert "Columns not read: 1 ('Level')" in source.report
+    assert "Levels that give no tree, as they are sorted, skip one or are no numbers" in source.report
 
 
 def test_a_row_without_its_level_is_refused(saved, read):

@@ -148,3 +148,18 @@ def test_a_moved_relation_no_longer_counts_once_its_attribute_has_another_type(t
         kgtool.review.undo()
         assert [row[1] for row in kgtool.query("software-versions", graphs="run").values()] == ["9.4"]
     assert {row.status for row in kgtool.review.list_proposals("run")} == {"pending"}
+
+
+def test_the_relations_of_a_rejected_mention_are_not_accepted_in_bulk(numbers):
+    kgtool.review.reject("run", [numbers["SPSS"], numbers["14"]])
+    kgtool.review.accept("run", numbers["SAS"], instead="PlugIn")
+    assert len(kgtool.review.accept("run", everything=True).skipped) == 2
+    left = {(row.subject, row.object, *row.notes) for row in kgtool.review.list_proposals("run")}
+    assert left == {
+        (*ends, "one of its mentions was rejected") for ends in (("SPSS", "22.0"), ("Stata", "14"))
+    }
+
+
+def test_a_span_that_loses_its_link_says_so(numbers, caplog):
+    kgtool.review.accept("run", numbers["SPSS"], instead="with SPSS")
+    assert "'with SPSS' has no link now. To keep it, add `; http" in caplog.text

@@ -243,3 +243,13 @@ def test_the_manuals_query_joins_both_spellings_of_the_gnd(books):
         "Honig",
         "Imker",
     ]
+
+
+def test_a_subject_that_a_record_cites_with_http_is_not_added_again(tmp_path):
+    record = {"document_id": "b1", "text": "Honig", "subjects": [{"uri": "http://d-nb.info/gnd/2-2"}]}
+    (tmp_path / "books.jsonl").write_text(json.dumps(record))
+    accept_for(tmp_path / "books.jsonl", ["b1"], tmp_path)
+    noted = [row.object for row in kgtool.review.list_proposals("run", status="all") if row.notes]
+    assert noted == ["Da"]
+    subjects = kgtool.query("SELECT ?s { ?record dcterms:subject ?s }", graphs="books", curated=True).values()
+    assert sorted(each[-3:] for [each] in subjects) == ["2-2", "3-3", "4-4"]

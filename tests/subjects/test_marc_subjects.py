@@ -7,8 +7,9 @@ import pytest
 
 import kgtool
 from kgtool import InputError
-from kgtool.formats.gnd import GND, GNDO
+from kgtool.formats.gnd import GNDO
 from kgtool.formats.records.reader import RecordReader
+from kgtool.namespaces import GND
 from kgtool.subjects import export, import_results
 from kgtool.subjects.vocabulary import read_vocabulary
 

@@ -230,3 +230,14 @@ def test_a_large_model_chooses_and_its_answers_close_no_cycle(sky, extend):
     ]
     assert (placed["Hens"].parents[0].score, placed["Hens"].parents[0].evidence) == (0.9, "so it is")
     assert all(len({parent.concept for parent in each.parents}) == 5 for each in placed.values())
+
+
+@pytest.mark.parametrize("term", ["Spiral galaxies", "Comet"])
+def test_a_term_that_was_placed_otherwise_gets_no_first_candidate_in_bulk(sky, extend, term):
+    extend("sky", [term, "Neutron stars"])
+    own = [row for row in kgtool.review.list_proposals("run") if row.subject == term]
+    [first] = [row.number for row in own if "runner-up" not in row.notes]
+    kgtool.review.accept("run", own[-1].number)
+    outcome = kgtool.review.accept("run", everything=True)
+    assert (len(outcome.decisions), outcome.skipped) == (1, {first: "its term has been placed already"})
+    assert kgtool.review.accept("run", first).decisions

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from kgtool.errors import InputError
-from kgtool.formats.gnd import OLD_GND
 from kgtool.formats.json_files import json_values, listed
 from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.record import Record
+from kgtool.namespaces import OLD_GND
 from kgtool.terms import encodable
 
 _TASK_FOLDER = re.compile(r"/(Article|Book|Conference|Report|Thesis)/([a-z]{2})$")

@@ -17,13 +17,14 @@ from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.cells import visible
 from kgtool.formats.file_sets import new_folder
 from kgtool.formats.files import extension, read_text
-from kgtool.formats.gnd import GND, gnd_node
+from kgtool.formats.gnd import gnd_node
 from kgtool.formats.json_files import json_values, write_json_lines
 from kgtool.formats.parsed_source import Repairs
 from kgtool.formats.records.json_records import annif_record
 from kgtool.formats.records.record import Record, subject_term
 from kgtool.formats.table_writer import TABLE_EXTENSIONS, Cell, write_table
 from kgtool.formats.tables import Row, read_table
+from kgtool.namespaces import GND
 
 RESULT_EXTENSIONS = (".jsonl", *TABLE_EXTENSIONS)
 _COLUMNS = ("document_id", "title", "rank", "uri", "label", "score", "evidence", "notation", "expected_f1")

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from kgtool.formats.gnd import GND, gnd_node
+from kgtool.formats.gnd import gnd_node
+from kgtool.namespaces import GND
 
 
 class System(NamedTuple):
