@@ -72,14 +72,25 @@ class RunColumns:
         )
 
 
-def _with_terms(known: dict[str, int], **columns: Any) -> RunColumns:
+def _with_terms(
+    known: dict[str, int], *, subjects: list[str], predicates: list[str], objects: list[str], **others: Any
+) -> RunColumns:
     """From columns that spell each row's terms out."""
     if len(known) > _MOST_TERMS_HELD:
         known.clear()
     before = len(known)
-    for name in ("subjects", "predicates", "objects"):
-        columns[name] = [known.setdefault(term, len(known)) for term in columns[name]]
-    return RunColumns(known=before, terms=list(islice(known, before, None)), **columns)
+
+    def numbered(column: list[str]) -> list[int]:
+        return [known.setdefault(term, len(known)) for term in column]
+
+    return RunColumns(
+        subjects=numbered(subjects),
+        predicates=numbered(predicates),
+        objects=numbered(objects),
+        known=before,
+        terms=list(islice(known, before, None)),
+        **others,
+    )
 
 
 def put_columns(draft: Draft, run: str, columns: RunColumns) -> None:

@@ -87,7 +87,7 @@ def test_a_fitted_head_is_cached_and_a_damaged_one_is_fitted_again(small_gguf, t
         caplog.clear()
         classifier = open_classifier(llm=small_gguf)
         assert caplog.messages == [], "nothing is loaded before the first pairs"
-        return classifier.classify(UNSEEN), classifier.provenance, "Fitting" in caplog.text
+        return classifier.classify(UNSEEN), classifier.provenance, "held-out" in caplog.text
 
     verdicts, provenance, fitted = run()
     assert fitted and provenance["strategy"] == "probe"

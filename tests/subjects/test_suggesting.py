@@ -138,7 +138,7 @@ def test_an_output_never_replaces_an_input_or_fills_a_used_folder(library, tmp_p
     (tmp_path / "used" / "notes").touch()
     for output, cause in [
         (library.new, "is an input"),
-        (tmp_path / "used", "not empty"),
+        (tmp_path / "used", "Name a new folder"),
         (tmp_path / "a.pdf", "must end in"),
     ]:
         with pytest.raises(KgtoolError, match=cause):
