@@ -119,7 +119,7 @@ def beside_peers(scratch, options):
     row(f"The first page of {run}", cost(*ours, "review", "list", "run", "--limit", 25), *dump)
     if options.skosify:
         real = options.vocabulary.resolve()
-        theirs = cost(options.skosify, real, "-o", "skosified.ttl", repeats=1)
+        theirs = cost(options.skosify, real, "-o", "skosified.ttl")
         own = cost(*ours, "check", real, "--fail-on", "never", "-o", "report.json")
         row(f"`check {real.name}`", own, "Skosify", theirs)
 
