@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 from itertools import chain, count, islice, pairwise
 
 import rustworkx as rx
-from pyoxigraph import BlankNode, NamedNode, QueryResultsFormat, Store, Triple
+from pyoxigraph import BlankNode, NamedNode, Store, Triple
 
 from kgtool.checks.findings import Finding, Result
 from kgtool.checks.hierarchy import Hierarchy, Link, Spelt
@@ -149,13 +149,9 @@ class PathChecks:
             "" if first[-1] == last else f" → … → {self._name(last)}"
         )
 
-    def _ends(self, kind: NamedNode) -> tuple[list[Spelt], list[Spelt]]:
+    def _ends(self, kind: NamedNode) -> list[list[Spelt]]:
         """The subjects and the objects of a property's links."""
-        table = self._graph.select("reasoning/links", link=kind.value).serialize(
-            format=QueryResultsFormat.TSV
-        )
-        cells = (table or b"").decode().replace("\n", "\t").split("\t")
-        return cells[2:-1:2], cells[3::2]
+        return self._graph.columns("reasoning/links", link=kind.value)
 
     def _links(self, kind: NamedNode) -> _Links:
         return dict.fromkeys(zip(*self._ends(kind), strict=True), kind)

@@ -13,6 +13,7 @@ from pyoxigraph import (
     Literal,
     NamedNode,
     Quad,
+    QueryResultsFormat,
     QuerySolutions,
     RdfFormat,
     Store,
@@ -83,6 +84,13 @@ class Graph(Statements):
         solutions = self.database.query(packaged_query(query), default_graph=self.name, prefixes=graphs)
         assert isinstance(solutions, QuerySolutions)
         return solutions
+
+    def columns(self, query: str, **graphs: str) -> list[list[str]]:
+        """The same by variable, each term spelt as in Turtle. Other threads run while Oxigraph answers."""
+        table = self.select(query, **graphs).serialize(format=QueryResultsFormat.TSV) or b""
+        head, _, body = table.decode().partition("\n")
+        width, cells = head.count("\t") + 1, body.replace("\n", "\t").split("\t")[:-1]
+        return [cells[column::width] for column in range(width)]
 
 
 def subject_of(triple: Triple) -> Node:

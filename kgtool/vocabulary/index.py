@@ -8,14 +8,15 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from pyoxigraph import Literal, NamedNode
 
 from kgtool.namespaces import DCTERMS, SKOS, SKOSXL
-from kgtool.store.graph import Graph
+from kgtool.store.graph import Graph, text_of
 from kgtool.terms import folded, searchable
 from kgtool.vocabulary.labels import labels_in
 
@@ -78,13 +79,16 @@ class SourceIndex:
 
 def index_text(source: Graph) -> bytes:
     lines, languages = [], Counter[str]()
-    for concept, label, preferred in labels_in(source):
-        text, language = label.value, label.language or ""
-        spelt = text if text.isprintable() and text[:1] != '"' else json.dumps(text)
-        lines.append(f"{folded(text)}\t{concept.value}\t{preferred:d}\t{language}\t{spelt}")
-        languages[language] += 1
+    with ThreadPoolExecutor(1) as beside:
+        conventions = beside.submit(_conventions, source)
+        for concept, label, preferred in labels_in(source):
+            text, language = label.value, label.language or ""
+            spelt = text if text.isprintable() and text[:1] != '"' else json.dumps(text)
+            lines.append(f"{folded(text)}\t{concept.value}\t{preferred:d}\t{language}\t{spelt}")
+            languages[language] += 1
     ranked = sorted(languages, key=lambda tag: (-languages[tag], tag != "en", tag))
-    return "\n".join([json.dumps(vars(_conventions(source, ranked))), *dict.fromkeys(sorted(lines))]).encode()
+    head = json.dumps(vars(replace(conventions.result(), languages=ranked)))
+    return "\n".join([head, *dict.fromkeys(sorted(lines))]).encode()
 
 
 def _label(line: str) -> Label:
@@ -93,16 +97,20 @@ def _label(line: str) -> Label:
     return Label(NamedNode(concept), Literal(text, language=language or None), preferred == "1")
 
 
-def _conventions(source: Graph, languages: list[str]) -> Conventions:
-    concepts = [each for row in source.select("vocabulary/concepts") if type(each := row[0]) is NamedNode]
-    iris = sorted(each.value for each in concepts)
+def _iris(source: Graph, query: str) -> list[str]:
+    return [spelt[1:-1] for spelt in source.columns(query)[0] if spelt[0] == "<" and spelt[1] != "<"]
+
+
+def _conventions(source: Graph) -> Conventions:
+    """All but the languages, which only the labels tell."""
+    iris = sorted(_iris(source, "vocabulary/concepts"))
     namespaces = Counter(match[0] for iri in iris if (match := _NAMESPACE.match(iri)))
     stem, highest, digits = _numbering(source, iris)
     sample = [NamedNode(iri) for iri in iris[:: len(iris) // _SAMPLE + 1]]
     plain, extended = (sum(source.has(each, names.prefLabel) for each in sample) for names in (SKOS, SKOSXL))
-    dates, is_concept = {}, set(concepts).__contains__
+    dates, concepts = {}, set(iris)
     for predicate in (DCTERMS.created, DCTERMS.modified):
-        stated = (each.object for each in source.match(None, predicate) if is_concept(each.subject))
+        stated = (each.object for each in source.match(None, predicate) if text_of(each.subject) in concepts)
         if latest := max((each for each in stated if type(each) is Literal), key=str, default=None):
             dates[predicate.value] = latest.value, latest.datatype.value
     schemes = (row[0] for row in source.select("vocabulary/schemes"))
@@ -113,7 +121,7 @@ def _conventions(source: Graph, languages: list[str]) -> Conventions:
         digits=digits,
         schemes=[each.value for each in schemes if type(each) is NamedNode],
         containers=[str(row[0]) for row in source.select("vocabulary/containers")],
-        languages=languages,
+        languages=[],
         plain_labels=2 * plain >= extended,
         extended_labels=2 * extended > plain,
         dates=dates,
@@ -131,7 +139,7 @@ def _numbering(source: Graph, iris: list[str]) -> tuple[str | None, int | None, 
     if is_uuid:
         return stem, None, 0
     # Deprecated concepts are often not typed, and their numbers are taken all the same.
-    described = [*iris, *(row[0].value for row in source.select("vocabulary/described"))]
+    described = [*iris, *_iris(source, "vocabulary/described")]
     numbers = [rest for iri in described if (rest := iri.removeprefix(stem)).isascii() and rest.isdecimal()]
     padded = (len(number) for number in numbers if number.startswith("0"))
     # A stray number far beyond the rest does not carry the series on.
