@@ -23,6 +23,7 @@ from kgtool.vocabulary.links import canonical
 from kgtool.vocabulary.patched_graph import NetPatch
 from kgtool.vocabulary.rebase import ABSORBED, StoredVocabulary, changed, made_by, replay
 from kgtool.vocabulary.term_matching import StaleError, WaitingError
+from kgtool.vocabulary.withdrawals import first_withdrawn
 
 SHOWN = 10
 #: How a change was chosen. Only by `number` does it override a rejection, and a `score` merges no concepts.
@@ -94,6 +95,7 @@ def decide(
             raise IntegrityError(
                 [batch.explain(reason, [each]) for each, reason in refused], _remedy(choices, force=False)
             )
+        must_check |= batch.remake_concepts()
         net = trial.difference()
         errors = breakage(vocabulary, net, asked=batch.asked, restoring=not others) if must_check else []
         if errors and not force:
@@ -183,6 +185,18 @@ class _Batch:
         self.asked |= asked
         self._log(choice, change, patch)
         return ""
+
+    def remake_concepts(self) -> bool:
+        """Rebase if a term whose acceptance was rejected has now gained or lost a place. Tells if so."""
+        graph, log = self._graph, self._graph.log
+        if not (first := first_withdrawn(log, graph.name, self.decisions)):
+            return False
+        first = min([first, *(each.number for each in self.revised)])
+        graph.rewind(first)
+        replayed = replay(graph, [*log.about(graph.name, first), *self.decisions])
+        self.revised = changed([each for each in replayed if each.number < self._first], log)
+        self.decisions = [each for each in replayed if each.number >= self._first]
+        return True
 
     def behind(self, error: Finding, net: NetPatch) -> list[Choice]:
         return [self._choices[each - self._first] for each in causes_of(error, net) if each >= self._first]

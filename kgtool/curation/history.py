@@ -1,6 +1,6 @@
 """Past decisions in words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -99,10 +99,10 @@ def decision_in_words(decision: Decision, graph: CuratedGraph) -> str:
     return f"decision {decision.number} ({sense}{statement_of(decision, graph)})"
 
 
-def revisions_in_words(graph: StoredVocabulary, revised: Iterable[Decision]) -> list[str]:
+def revisions_in_words(graph: StoredVocabulary, revised: Sequence[Decision]) -> list[str]:
     """Those that do something other than the log has them do, but for being absorbed or overruled."""
-    lines = []
-    for decision in revised:
+    lines, overruled = [], {each.overrules for each in revised}
+    for decision in (each for each in revised if not each.overrules and each.number not in overruled):
         was, now = (each.patch or Patch() for each in (graph.log.entries[decision.number - 1], decision))
         if now.state in (ABSORBED, SUPERSEDED) or (was.state, _lines(was)) == (now.state, _lines(now)):
             continue

@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from kgtool.curation.decisions import Basis, Choice, Outcome, decide
 from kgtool.curation.session import OpenRun, ReviewSession
 from kgtool.errors import KgtoolError
+from kgtool.namespaces import KG
+from kgtool.store.changes import Change
 from kgtool.store.decisions import Action
+from kgtool.store.graph import subject_of
 from kgtool.tasks.proposals import Proposal
-from kgtool.vocabulary.decision_keys import Status, change_key
+from kgtool.vocabulary.decision_keys import Status, change_key, identity
+from kgtool.vocabulary.links import canonical
+from kgtool.vocabulary.rebase import StoredVocabulary
 
 
 class OvertakenError(KgtoolError):
@@ -89,4 +94,22 @@ def corrected(run: OpenRun, proposal: Proposal, answer: str, why: str) -> list[C
     ]
     # To move a concept is to agree that its link should go.
     agrees = proposal.change.removes or change_key(graph, change) == change_key(graph, proposal.change)
-    return [*entailed, *[Choice(proposal.change, "reject", why, proposal)] * (not agrees), accepted]
+    rejected = [*[proposal.change] * (not agrees), *_earlier_corrections(graph, proposal, change)]
+    return [*entailed, *(Choice(each, "reject", why, proposal) for each in rejected), accepted]
+
+
+def _earlier_corrections(graph: StoredVocabulary, proposal: Proposal, correction: Change) -> list[Change]:
+    """Those that still stand. A mention that was added beside the proposal is about something else."""
+
+    def about(change: Change) -> str:
+        node = subject_of(canonical(change.lead))
+        return "" if change.lead.predicate == KG.synonym else identity(graph, node, change.new_label(node))
+
+    statement = proposal.statement.value
+    kept = {change_key(graph, correction), change_key(graph, proposal.change)}
+    return [
+        each.change
+        for each in graph.log.in_force.values()
+        if each.prediction == statement and each.action == "accept" and graph.decision_on(each.change) is each
+        if change_key(graph, each.change) not in kept and about(each.change) == about(correction)
+    ]

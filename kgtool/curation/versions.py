@@ -14,6 +14,7 @@ from kgtool.store.folder import StoreFolder
 from kgtool.store.snapshots import Draft
 from kgtool.vocabulary.links import canonical, parents
 from kgtool.vocabulary.rebase import ABSORBED, StoredVocabulary, absorb_idle, carried_over, changed, replay
+from kgtool.vocabulary.withdrawals import first_withdrawn
 
 
 def undo_decisions(
@@ -61,6 +62,7 @@ def _without(vocabulary: StoredVocabulary, undone: Sequence[Decision]) -> list[D
     """The decisions that do otherwise without these."""
     numbers, log = {each.number for each in undone}, vocabulary.log
     first = min(each.overrules or each.number for each in undone)
+    first = min(first, first_withdrawn(log, vocabulary.name, undone) or first)
     with vocabulary.supposing() as trial:
         vocabulary.rewind(first)
         replayed = replay(

@@ -138,7 +138,7 @@ def _require_concepts(graph: CuratedGraph, change: Change, bound: Bound) -> None
             ends = [triple.subject]
         for end in ends:
             if not (end in bound.to_make or graph.describes(end) or graph.has(None, None, end)):
-                raise StaleError(f"the vocabulary lacks {end} at that point")
+                raise StaleError(f"the vocabulary lacks {end}")
         link = canonical(triple)
         if link.predicate in (SKOS.broader, SKOS.related) and link.subject == link.object:
             raise StaleError("its two terms name the same concept")

@@ -24,6 +24,7 @@ from kgtool.vocabulary.patched_graph import Step
 from kgtool.vocabulary.preconditions import is_redundant
 from kgtool.vocabulary.term_matching import StaleError, is_numbered
 from kgtool.vocabulary.verbatim import presence
+from kgtool.vocabulary.withdrawals import Withdrawals
 
 ABSORBED, SUPERSEDED, SUSPENDED = "absorbed", "superseded", "suspended"
 
@@ -83,7 +84,7 @@ def replay(
     graph: CuratedGraph, decisions: Sequence[Decision], overruled: Collection[int] = ()
 ) -> list[Decision]:
     """Compile decisions again, as the graph's next steps. `overruled` adds to those that they overrule."""
-    superseded = {*overruled, *(each.overrules for each in decisions)}
+    withdrawals = Withdrawals(decisions, overruled)
     moved: dict[Node, Node] = {}
     replayed = []
     for decision in decisions:
@@ -94,7 +95,7 @@ def replay(
             )
         if earlier.state == ABSORBED:
             patch = _absorbed(graph, decision, change)
-        elif decision.number in superseded:
+        elif withdrawals.is_whole(decision, graph):
             graph.apply(decision.number, patch := Patch(state=SUPERSEDED))
         else:
             made = made_by(decision)
