@@ -212,10 +212,10 @@ def print_outcome(outcome: "Outcome", *, in_bulk: bool = False) -> None:
     if counts:
         click.echo(", ".join(f"{count:,} {action}" for action, count in counts.items()) + ".")
     elif in_bulk and not outcome.skipped:
-        click.echo("Nothing was decided: that takes in no pending proposal. See `kgtool review list`.")
+        click.echo("Nothing was decided, since no pending proposal qualifies. See `kgtool review list`.")
     else:
         click.echo("Nothing new.")
-    if outcome.concepts and outcome.decisions[0].action == "edit":
+    if len(outcome.concepts) == 1:
         click.echo(f"The new concept is {outcome.concepts[0]}")
     for lead, lines in (("Undid", outcome.undone), ("As a result,", outcome.revised)):
         for line in lines[:_LINES_SHOWN]:
@@ -225,4 +225,4 @@ def print_outcome(outcome: "Outcome", *, in_bulk: bool = False) -> None:
     for error in outcome.errors:
         click.echo(f"Despite {plain(error)}")
     for number, reason in sorted(outcome.skipped.items()):
-        click.echo(f"Left {number} pending: {plain(reason)}")
+        click.echo(f"Proposal {number} stays pending: {plain(reason)}")

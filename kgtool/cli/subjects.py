@@ -258,6 +258,7 @@ def import_results(results: str, **options: Any) -> None:
 @subjects.command()
 @click.argument("run")
 @click.option("-o", "--output", required=True, metavar="FILE", help=_OUTPUT_HELP)
+@click.option("--accepted", is_flag=True, help="Write a table of the accepted subjects, with corrections.")
 @click.option(
     "--marc", metavar="ORIGINAL", help="Copy this MARC file or folder, adding the accepted subjects."
 )
@@ -269,12 +270,13 @@ def import_results(results: str, **options: Any) -> None:
 )
 @store_option
 def export(run: str, output: str, **options: Any) -> None:
-    """Write a run's suggestions, or MARC records with their accepted subjects.
+    """Write a run's suggestions, or the accepted subjects as a table or in MARC records.
 
     Example: kgtool subjects export spring --marc new-books.xml -o indexed.xml
     """
     count = kgtool.subjects.export(run, output, **options)
-    click.echo(f"Wrote {output}, with {count:,} {'subjects added' if options['marc'] else 'suggestions'}.")
+    what = "accepted subjects" if options["accepted"] else "suggestions, as they were before any review"
+    click.echo(f"Wrote {output}, with {count:,} {'subjects added' if options['marc'] else what}.")
 
 
 def print_subject_evaluations(evaluations: "Sequence[SubjectEvaluation]") -> None:

@@ -10,7 +10,7 @@ from typing import Literal as OneOf
 from kgtool.curation.decisions import Choice, Outcome, decide
 from kgtool.curation.proposal_filters import Order, Selection
 from kgtool.curation.proposal_list import ProposalRow, listed, optional_columns
-from kgtool.curation.run_decisions import corrected
+from kgtool.curation.run_decisions import corrected, dependants_of
 from kgtool.curation.session import OpenRun, ReviewSession, for_one_command
 from kgtool.errors import InputError, KgtoolError
 from kgtool.formats.input_file import as_path
@@ -122,7 +122,9 @@ def apply(
                 choices += _choices(row, proposals[number], seen, opened, who)
             except KgtoolError as error:
                 raise InputError(path, str(error), line=row.line) from None
-        # A row's own decision goes before what another row's correction entails.
+        plain = (proposals[number] for row, _, number, *_ in rows if _is_rejection(row))
+        choices += dependants_of(opened, list(plain), "")
+        # A row's own decision goes before what another row's entails.
         choices = [each for each in choices if each.by == "number" or each.number not in proposals]
         return decide(session, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts)
 
@@ -201,6 +203,10 @@ def _choices(row: Row, proposal: Proposal, seen: str, run: OpenRun, who: str) ->
     if cells["instead"]:
         return corrected(run, proposal, cells["instead"], cells["reason"])
     return [Choice(proposal.change, action, cells["reason"], proposal)]
+
+
+def _is_rejection(row: Row) -> bool:
+    return not row.cells["instead"] and _ACTIONS[folded(row.cells["decision"]) or "accept"] == "reject"
 
 
 def _rows(path: Path) -> list[Row]:

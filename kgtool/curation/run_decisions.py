@@ -9,6 +9,7 @@ from kgtool.namespaces import KG
 from kgtool.store.changes import Change
 from kgtool.store.decisions import Action
 from kgtool.store.graph import subject_of
+from kgtool.store.predictions import Operation
 from kgtool.tasks.proposals import Proposal
 from kgtool.vocabulary.decision_keys import Status, change_key, identity
 from kgtool.vocabulary.links import canonical
@@ -75,10 +76,25 @@ def decide_run(
         else:
             by: Basis = "number" if numbers else "all" if everything else "score"
             choices = [Choice(each.change, action, why, each, by) for each in chosen]
+            choices += dependants_of(opened, chosen, why) if action == "reject" else []
         if also is not None:
             change = opened.task.also(chosen[0].change, also, opened.reader, opened.vocabulary)
             choices.append(Choice(change, "accept", why, chosen[0]))
         return decide(session, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts, force=force)
+
+
+def dependants_of(run: OpenRun, rejected: Sequence[Proposal], why: str) -> list[Choice]:
+    """Rejections of the accepted proposals that rest on these."""
+    standing = (each.change for each in rejected if each.status != "rejected")
+    numbers = {
+        number for each in standing for number in run.task.dependants(each, run.reader, run.vocabulary)
+    }
+    numbers -= {each.number for each in rejected}
+    return [
+        Choice(each.change, "reject", why, each, "all")
+        for each in (run.proposals(sorted(numbers)) if numbers else ())
+        if each.status == "accepted"
+    ]
 
 
 def corrected(run: OpenRun, proposal: Proposal, answer: str, why: str) -> list[Choice]:
@@ -99,7 +115,7 @@ def corrected(run: OpenRun, proposal: Proposal, answer: str, why: str) -> list[C
 
 
 def _earlier_corrections(graph: StoredVocabulary, proposal: Proposal, correction: Change) -> list[Change]:
-    """Those that still stand. A mention that was added beside the proposal is about something else."""
+    """Those that stand, unless this one takes them out itself. A mention added beside it stays."""
 
     def about(change: Change) -> str:
         node = subject_of(canonical(change.lead))
@@ -112,4 +128,5 @@ def _earlier_corrections(graph: StoredVocabulary, proposal: Proposal, correction
         for each in graph.log.in_force.values()
         if each.prediction == statement and each.action == "accept" and graph.decision_on(each.change) is each
         if change_key(graph, each.change) not in kept and about(each.change) == about(correction)
+        if Operation(each.change.lead, removes=True) not in correction.operations
     ]

@@ -208,7 +208,7 @@ def _put_sources(draft: Draft, job: Job, sources: Sequence[Source]) -> None:
         if source.staged and held is None:
             put_source(draft, source)
             if name == job.target:
-                log.info("Loaded as %s. What you accept goes there.", name)
+                log.info("Stored the input under the name %s. What you accept is added to that.", name)
         elif held is None or held.digest != source.entry.digest:
             raise StoreError(f"Another command has changed {name!r}, so this one stops. Start it again.")
 

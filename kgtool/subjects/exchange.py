@@ -31,8 +31,9 @@ from kgtool.formats.records.reader import (
     is_article,
     read_marc,
 )
-from kgtool.formats.records.record import Record, subject_key
+from kgtool.formats.records.record import Record, records_from, subject_key
 from kgtool.formats.records.results import Result, read_annif_results, write_results
+from kgtool.formats.table_writer import TABLE_EXTENSIONS, write_table
 from kgtool.graphs.inputs import GraphInput, PathLike, as_stated
 from kgtool.graphs.open_graph import OpenGraph, open_target
 from kgtool.graphs.outputs import check_output, store_for_run
@@ -132,6 +133,7 @@ def export(
     run: str,
     output: PathLike,
     *,
+    accepted: bool = False,
     marc: PathLike | None = None,
     vocab: "GraphInput | None" = None,
     source_code: str | None = None,
@@ -139,6 +141,7 @@ def export(
 ) -> int:
     """Write a run's suggestions as `suggest` does: `.jsonl`, a table, or a submission folder.
 
+    With `accepted`, write a table of the subjects accepted for the run's records instead, corrections too.
     With `marc`, copy that MARC file or folder instead, adding the subjects accepted for the run's records.
     Each becomes a 6XX, or a class's 08X, with an 883. Retracted headings go, and no other byte changes.
     Headings are as in `vocab`, or else as the run's model knew them. `source_code` is the `$2` of a
@@ -149,9 +152,26 @@ def export(
         return _export_marc(run, Path(marc), Path(output), vocab, source_code, folder)
     if source_code or vocab is not None:
         raise KgtoolError("--source-code and --vocab are for MARC. Name the records' file with --marc.")
+    if accepted:
+        return _export_accepted(run, Path(output), folder)
     check_results_output(output, [])
     write_results(Path(output), stored_results(folder, run))
     return folder.catalogue().entry(run).predictions
+
+
+def _export_accepted(run: str, target: Path, folder: StoreFolder) -> int:
+    check_output(target, TABLE_EXTENSIONS)
+    with folder.read() as snapshot:
+        subjects_run(snapshot, run)
+        records = open_target(snapshot, run)
+        headings = _accepted_headings(records)
+        rows = [
+            (record.identifier or record.iri, record.title, each.iri, each.label, each.score)
+            for record in records_from(records.written())
+            for each in headings.get(record.iri, ())
+        ]
+    write_table(target, ("document_id", "title", "uri", "label", "score"), rows)
+    return len(rows)
 
 
 def _export_marc(

@@ -125,6 +125,10 @@ def mention_of(change: Change) -> Document:
     return stated_mention((each for each, removes in change.operations if not removes), change.lead.subject)
 
 
+def proposed_relations(run: RunReader, phrase: Term) -> list[int]:
+    return [number for number, each in _proposed(run, phrase) if each.predicate in RELATION_NAMES]
+
+
 def _proposed(run: RunReader, phrase: Term) -> Iterator[tuple[int, Triple]]:
     """The proposals of a phrase's type and of its relations, with their numbers."""
     for statement in (each for end in (RDF.subject, RDF.object) for each in run.graph.subjects(end, phrase)):

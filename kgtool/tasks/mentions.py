@@ -17,7 +17,7 @@ from kgtool.forms import RUN_NAME, Field, Form, download
 from kgtool.graphs.documents import open_documents
 from kgtool.graphs.open_graph import OpenGraph
 from kgtool.graphs.outputs import check_output
-from kgtool.namespaces import DCTERMS, NIF, RDF
+from kgtool.namespaces import DCTERMS, ITS, NIF, RDF
 from kgtool.store.catalogue import Entry
 from kgtool.store.changes import Change
 from kgtool.store.decisions import Action
@@ -25,7 +25,13 @@ from kgtool.store.folder import StoreFolder
 from kgtool.store.graph import Node, Term, in_memory, text_of
 from kgtool.store.predictions import Operation, Prediction
 from kgtool.store.run_reader import RunReader
-from kgtool.tasks.mention_corrections import addition_beside, correction_of, entailed_by, is_no_mention
+from kgtool.tasks.mention_corrections import (
+    addition_beside,
+    correction_of,
+    entailed_by,
+    is_no_mention,
+    proposed_relations,
+)
 from kgtool.tasks.protocol import Task, Words
 from kgtool.tasks.reviewed_documents import reviewed_documents
 from kgtool.vocabulary.curated_graph import CuratedGraph
@@ -124,6 +130,11 @@ class Mentions(Task):
 
     def entailed(self, correction: Change, run: RunReader) -> dict[int, Action]:
         return entailed_by(correction, run)
+
+    def dependants(self, change: Change, run: RunReader, graph: CuratedGraph) -> list[int]:
+        phrase, predicate, _ = change.lead
+        is_mention = predicate == ITS.taClassRef and not change.removes
+        return proposed_relations(run, phrase) if is_mention and graph.has(phrase) else []
 
     def also(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
         return addition_beside(change, answer, run, graph)

@@ -176,6 +176,10 @@ class Task:
         """By number, what accepting a change from `instead` decides of other proposals."""
         return {}
 
+    def dependants(self, change: Change, run: RunReader, graph: CuratedGraph) -> list[int]:
+        """The numbers of the proposals that cannot stay accepted once this one is rejected."""
+        return []
+
     def also(self, change: Change, answer: str, run: RunReader, graph: CuratedGraph) -> Change:
         """What a reviewer found beside a proposal."""
         raise KgtoolError("Only a mention can be added beside a proposal. For a concept, use `kgtool edit`.")

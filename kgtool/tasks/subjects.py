@@ -76,6 +76,13 @@ class Subjects(Task):
             purpose="The accepted subjects are added to a copy of your file, and nothing else changes.",
             saves="{name}-indexed{suffix}",
         ),
+        Form(
+            "accepted",
+            "Table of the accepted subjects",
+            "kgtool:subjects.export",
+            saves="{name}-accepted.xlsx",
+            fixed={"accepted": True},
+        ),
         *(
             Form(extension, "Suggestions", "kgtool:subjects.export", saves=f"{{name}}.{extension}")
             for extension in ("xlsx", "csv", "jsonl")
@@ -119,6 +126,7 @@ class Subjects(Task):
         provenance, entries = run.entry.provenance, run.snapshot.catalogue.entries
         model = entries.get(provenance.get("retriever_model") or provenance.get("model", ""))
         sample = [each.subject for each in islice(run.graph.match(None, SKOS.prefLabel), 1)]
+        sample += [NamedNode(subject_key(text_of(each))) for each in sample]
         holding = (
             name
             for name, entry in reversed(entries.items())

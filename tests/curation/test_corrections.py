@@ -1,10 +1,15 @@
 """Changing one's mind about a proposal changes no more than that proposal."""
 
+import random
+from contextlib import closing, suppress
+
 import pytest
 from rdflib import SKOS
 
 import kgtool
-from kgtool import edit, review
+from kgtool import KgtoolError, edit, review
+from kgtool.curation.session import ReviewSession
+from kgtool.vocabulary.rebase import replay
 
 NUMBERED = "".join(
     f':{number} a skos:Concept ; skos:prefLabel "{name}"@en . ' for number, name in enumerate("ABC", 1)
@@ -87,3 +92,32 @@ def test_a_second_correction_replaces_the_first(run):
     assert not review.accept(run, [1], instead="C").decisions
     review.undo()
     assert named(SKOS.broader) == {("New", "B"), ("Child", "New")}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_changes_of_mind_leave_what_the_log_gives_afresh(load, pairs, seed):
+    load("", NUMBERED) if seed % 2 else load("A B C")
+    run = pairs("A,New,broader", "B,New,broader", "C,Other,broader", "New,Other,broader")
+    chance = random.Random(seed)
+    for step in range(25):
+        number, term = [chance.randint(1, 4)], chance.choice(["New", "Other"])
+        with suppress(KgtoolError):
+            match chance.choice(["accept", "accept", "reject", "correct", "define", "add", "undo"]):
+                case "accept":
+                    review.accept(run, number)
+                case "reject":
+                    review.reject(run, number)
+                case "correct":
+                    review.accept(run, number, instead=chance.choice("ABC"))
+                case "define":
+                    edit.state("v", term, "definition", f"Sense {step}")
+                case "add":
+                    edit.add("v", f"Child {step}", parents=[term])
+                case "undo":
+                    review.undo()
+        with closing(ReviewSession(None)) as session, session.reading():
+            graph = session.vocabulary("v")
+            logged = set(graph.added), set(graph.removed)
+            graph.rewind(1)
+            replay(graph, graph.log.about("v"))
+            assert (set(graph.added), set(graph.removed)) == logged, (step, review.log())

@@ -160,6 +160,23 @@ def test_the_relations_of_a_rejected_mention_are_not_accepted_in_bulk(numbers):
     }
 
 
+@pytest.mark.parametrize("in_sheet", [False, True])
+def test_rejecting_a_mention_takes_back_its_accepted_relations(numbers, in_sheet, tmp_path):
+    kgtool.review.accept("run", everything=True)
+    if in_sheet:
+        kgtool.review.sheet("run", sheet := tmp_path / "sheet.csv", status="all")
+        head, *rows = sheet.read_text(encoding="utf-8-sig").splitlines()
+        [row] = [each for each in rows if f"run/{numbers['SPSS']}/" in each]
+        sheet.write_text(f"{head}\nreject{row}\n", encoding="utf-8")
+        kgtool.review.apply(sheet)
+    else:
+        kgtool.review.reject("run", [numbers["SPSS"]])
+    assert kgtool.review.list_proposals("run", status="rejected")[1:]
+    kgtool.export("software-mentions", tmp_path / "software.nt")
+    exported = (tmp_path / "software.nt").read_text(encoding="utf-8")
+    assert '#anchorOf> "SAS"' in exported and '#anchorOf> "SPSS"' not in exported
+
+
 def test_a_span_that_loses_its_link_says_so(numbers, caplog):
     kgtool.review.accept("run", numbers["SPSS"], instead="with SPSS")
     assert "'with SPSS' has no link now. To keep it, add `; http" in caplog.text

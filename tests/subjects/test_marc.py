@@ -112,6 +112,23 @@ def test_a_subject_that_no_model_suggested_is_accepted_instead(tmp_path, turtle)
     assert written["(DE-588)6-6"] == "Imkerei" and "(DE-588)5-5" not in written
 
 
+def test_a_table_of_accepted_subjects_follows_the_review(tmp_path, turtle, cli):
+    (books := tmp_path / "books.xml").write_text(XML)
+    accept_for(books, ["b1"], tmp_path)
+    names = {"2-2": "Da", "3-3": "Bank", "4-4": "Sitz", "5-5": "Nein", "6-6": "Imkerei", "7-7": "Wachs"}
+    said = (f'<{GND}{code}> a skos:Concept ; skos:prefLabel "{name}"@de .' for code, name in names.items())
+    kgtool.load(turtle("".join(said)), name="gnd")
+    kgtool.review.reject("run", [1, 3])
+    for correction in ("Wachs", "Imkerei"):
+        kgtool.review.accept("run", [4], instead=correction)
+    cli("subjects", "export", "run", "--accepted", "-o", table := tmp_path / "accepted.csv")
+    assert table.read_text(encoding="utf-8-sig").splitlines() == [
+        "document_id,title,uri,label,score",
+        f"b1,Die Bienen : ein Buch,{GND}4-4,Bank (Möbel),0.8",
+        f"b1,Die Bienen : ein Buch,{GND}6-6,Imkerei,",
+    ]
+
+
 def test_a_retracted_heading_is_taken_out(catalogue, tmp_path):
     accept_for(catalogue, ["b1"], tmp_path)
     copy, [record, _] = catalogue.with_stem("copy"), RecordReader([catalogue])
