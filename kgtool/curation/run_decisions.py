@@ -121,6 +121,9 @@ def _earlier_corrections(graph: StoredVocabulary, proposal: Proposal, correction
         node = subject_of(canonical(change.lead))
         return "" if change.lead.predicate == KG.synonym else identity(graph, node, change.new_label(node))
 
+    # It has never been corrected, which spares each row of a sheet a pass over the log.
+    if proposal.status == "pending" and not proposal.change.removes:
+        return []
     statement = proposal.statement.value
     kept = {change_key(graph, correction), change_key(graph, proposal.change)}
     return [
