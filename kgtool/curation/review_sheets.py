@@ -122,8 +122,8 @@ def apply(
                 choices += _choices(row, proposals[number], seen, opened, who)
             except KgtoolError as error:
                 raise InputError(path, str(error), line=row.line) from None
-        plain = (proposals[number] for row, _, number, *_ in rows if _is_rejection(row))
-        choices += dependants_of(opened, list(plain), "")
+        kept = {each.number for each in choices if (each.action, each.by) == ("accept", "number")}
+        choices += dependants_of(opened, [each for each in proposals.values() if each.number not in kept], "")
         # A row's own decision goes before what another row's entails.
         choices = [each for each in choices if each.by == "number" or each.number not in proposals]
         return decide(session, opened.vocabulary, choices, who, skip_conflicts=skip_conflicts)
@@ -203,10 +203,6 @@ def _choices(row: Row, proposal: Proposal, seen: str, run: OpenRun, who: str) ->
     if cells["instead"]:
         return corrected(run, proposal, cells["instead"], cells["reason"])
     return [Choice(proposal.change, action, cells["reason"], proposal)]
-
-
-def _is_rejection(row: Row) -> bool:
-    return not row.cells["instead"] and _ACTIONS[folded(row.cells["decision"]) or "accept"] == "reject"
 
 
 def _rows(path: Path) -> list[Row]:

@@ -13,7 +13,6 @@ from kgtool.store.predictions import Operation
 from kgtool.tasks.proposals import Proposal
 from kgtool.vocabulary.decision_keys import Status, change_key, identity
 from kgtool.vocabulary.links import canonical
-from kgtool.vocabulary.rebase import StoredVocabulary
 
 
 class OvertakenError(KgtoolError):
@@ -110,12 +109,13 @@ def corrected(run: OpenRun, proposal: Proposal, answer: str, why: str) -> list[C
     ]
     # To move a concept is to agree that its link should go.
     agrees = proposal.change.removes or change_key(graph, change) == change_key(graph, proposal.change)
-    rejected = [*[proposal.change] * (not agrees), *_earlier_corrections(graph, proposal, change)]
+    rejected = [*[proposal.change] * (not agrees), *_earlier_corrections(run, proposal, change)]
     return [*entailed, *(Choice(each, "reject", why, proposal) for each in rejected), accepted]
 
 
-def _earlier_corrections(graph: StoredVocabulary, proposal: Proposal, correction: Change) -> list[Change]:
+def _earlier_corrections(run: OpenRun, proposal: Proposal, correction: Change) -> list[Change]:
     """Those that stand, unless this one takes them out itself. A mention added beside it stays."""
+    graph = run.vocabulary
 
     def about(change: Change) -> str:
         node = subject_of(canonical(change.lead))
@@ -130,6 +130,7 @@ def _earlier_corrections(graph: StoredVocabulary, proposal: Proposal, correction
         each.change
         for each in graph.log.in_force.values()
         if each.prediction == statement and each.action == "accept" and graph.decision_on(each.change) is each
+        if each.when >= run.entry.created  # A dropped run's name may have passed to this one.
         if change_key(graph, each.change) not in kept and about(each.change) == about(correction)
         if Operation(each.change.lead, removes=True) not in correction.operations
     ]

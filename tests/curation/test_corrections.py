@@ -94,6 +94,23 @@ def test_a_second_correction_replaces_the_first(run):
     assert named(SKOS.broader) == {("New", "B"), ("Child", "New")}
 
 
+def test_a_correction_spares_what_was_accepted_from_a_dropped_run_of_that_name(load, tmp_path, monkeypatch):
+    def propose(row):
+        (tmp_path / "pairs.csv").write_text(f"subject,object,relation\n{row}")
+        kgtool.propose(tmp_path / "pairs.csv", vocab="v", run="run")
+
+    load("A B C")
+    propose("A,Alpha,same-as")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("kgtool.curation.decisions.now", lambda: "2020-01-01T00:00:00Z")
+        review.accept("run", [1])
+    kgtool.drop("run", force=True)
+    propose("B,Gamma,same-as")
+    review.reject("run", [1])
+    review.accept("run", [1], instead="C")
+    assert named(SKOS.altLabel) == {("A", "Alpha"), ("C", "Gamma")}
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_any_changes_of_mind_leave_what_the_log_gives_afresh(load, pairs, seed):
     load("", NUMBERED) if seed % 2 else load("A B C")
